@@ -1,0 +1,7 @@
+add_subdirectory(base)
+add_subdirectory(policy)
+add_subdirectory(language)
+add_subdirectory(kueue)
+add_subdirectory(jobs)
+add_subdirectory(table)
+add_subdirectory(driver)

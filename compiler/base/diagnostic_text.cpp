@@ -1,0 +1,106 @@
+#include "compiler/base/diagnostic_text.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "compiler/base/text.h"
+
+namespace kueuec {
+namespace {
+
+constexpr std::size_t max_shown = 50;
+// A minified file is one long line, of which only the neighbourhood of the span is worth showing.
+constexpr std::size_t max_context = 90;
+
+constexpr std::string_view bold = "1";
+constexpr std::string_view blue = "1;34";
+
+std::string_view style_of(Level level) {
+  switch (level) {
+    case Level::Error: return "1;31";
+    case Level::Warning: return "1;33";
+    case Level::Note: return "1;36";
+  }
+  std::unreachable();
+}
+
+std::size_t width_of(std::string_view text) {
+  const std::string shown = printable(text);
+  return static_cast<std::size_t>(std::ranges::count_if(shown, [](char c) { return (c & 0xC0) != 0x80; }));
+}
+
+}  // namespace
+
+std::string TextRenderer::render(const Diagnostics& diagnostics) const {
+  const std::span<const Diagnostic> all = diagnostics.all();
+  std::string text;
+  for (const Diagnostic& diagnostic : all.first(std::min(all.size(), max_shown))) {
+    text +=
+        headline(diagnostic.level, spell(diagnostic.code), diagnostic.message) + excerpts(diagnostic.labels);
+    if (!diagnostic.help.empty()) text += footnote("help", diagnostic.help);
+    text += '\n';
+  }
+  if (all.size() > max_shown) text += fmt::format("... and {} more\n", all.size() - max_shown);
+  return text;
+}
+
+std::string TextRenderer::headline(Level level, std::string_view code, std::string_view message) const {
+  return paint(style_of(level), fmt::format("{}[{}]", spell(level), code)) +
+         paint(bold, ": " + printable(message)) + '\n';
+}
+
+std::string TextRenderer::excerpts(std::span<const Label> labels) const {
+  std::size_t gutter = 2;
+  for (const Label& label : labels) gutter = std::max(gutter, fmt::formatted_size("{}", label.span.line));
+
+  std::string text;
+  const Label* previous = nullptr;
+  for (const Label& label : labels) {
+    const Span span = label.span;
+    if (!span.is_known()) continue;
+    const bool has_text = sources_->line(span.file, span.line).has_value();
+    if (!previous || previous->span.file != span.file || !has_text) {
+      text += fmt::format("{:{}}{} {}:{}", "", gutter, paint(blue, "-->"),
+                          printable(sources_->location(span)), span.column);
+      text += has_text || label.text.empty() ? "\n" : fmt::format(": {}\n", printable(label.text));
+    }
+    if (has_text) text += excerpt(label, previous ? '-' : '^', gutter);
+    previous = &label;
+  }
+  return text;
+}
+
+std::string TextRenderer::excerpt(const Label& label, char underline, std::size_t gutter) const {
+  const std::string_view line = *sources_->line(label.span.file, label.span.line);
+  const std::size_t begin = std::min<std::size_t>(std::max(label.span.column, 1U) - 1, line.size());
+  const std::size_t first = begin - std::min(begin, max_context);
+  const std::string_view shown = line.substr(first, begin - first + max_context);
+  const std::string_view before = shown.substr(0, begin - first);
+  const std::string_view marked = shown.substr(before.size(), label.span.length);
+  const std::string_view lead = first > 0 ? "..." : "";
+  const std::string_view tail = first + shown.size() < line.size() ? "..." : "";
+
+  std::string marks(std::max<std::size_t>(width_of(marked), 1), underline);
+  if (!label.text.empty()) marks += ' ' + printable(label.text);
+  return fmt::format("{} {}{}{}\n{} {:{}}{}\n", paint(blue, fmt::format("{:>{}} |", label.span.line, gutter)),
+                     lead, printable(shown), tail, paint(blue, fmt::format("{:{}} |", "", gutter)), "",
+                     lead.size() + width_of(before), paint(blue, marks));
+}
+
+std::string TextRenderer::footnote(std::string_view title, std::string_view text) const {
+  return fmt::format("   {} {}: {}\n", paint(blue, "="), paint(bold, title), printable(text));
+}
+
+std::string TextRenderer::paint(std::string_view style, std::string_view text) const {
+  return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+}
+
+std::string first_error(const Diagnostics& diagnostics, const Sources& sources) {
+  const auto error = std::ranges::find(diagnostics.all(), Level::Error, &Diagnostic::level);
+  if (error == diagnostics.all().end()) return "";
+  if (error->labels.empty()) return printable(error->message);
+  return printable(fmt::format("{}: {}", sources.location(error->labels.front().span), error->message));
+}
+
+}  // namespace kueuec

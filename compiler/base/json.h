@@ -1,0 +1,24 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/base/diagnostic.h"
+#include "compiler/base/value.h"
+
+namespace kueuec {
+
+/// The values of a JSON or JSON Lines file, with their spans. Stops at the first syntax error.
+std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics);
+
+/// One JSON text that is not a user's file, such as a server's reply. Its values have no spans.
+std::expected<Value, std::string> parse_json(std::string_view text);
+
+/// JSON on one line.
+std::string to_json(const Value& value);
+/// Indented JSON with a final newline.
+std::string to_pretty_json(const Value& value);
+
+}  // namespace kueuec

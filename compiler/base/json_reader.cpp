@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include "compiler/base/json.h"
+
+namespace kueuec {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+constexpr std::string_view white_space = " \t\r\n";
+
+struct Malformed {
+  std::size_t offset;
+  std::string cause;
+  Code code = Code::Syntax;
+};
+
+/// Turns one JSON text into a Value. `locate` makes a span from an offset and a length.
+template <class Locate>
+class Converter {
+ public:
+  Converter(std::string_view text, Locate locate) : text_(text), locate_(locate) {}
+
+  std::expected<Value, Malformed> run() {
+    ondemand::parser parser;
+    ondemand::document document;
+    try {
+      document = parser.iterate(text_);
+      Value value = convert(document, 0);
+      if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
+      return value;
+    } catch (const simdjson::simdjson_error& error) {
+      if (error.error() == simdjson::DEPTH_ERROR) {
+        return std::unexpected(Malformed{
+            offset_, fmt::format("more than {} levels of nesting", max_document_depth), Code::LimitExceeded});
+      }
+      return std::unexpected(Malformed{offset_, describe(error.error())});
+    }
+  }
+
+ private:
+  static std::string describe(simdjson::error_code code) {
+    switch (code) {
+      case simdjson::UNCLOSED_STRING: return "a string is never closed";
+      case simdjson::UNESCAPED_CHARS: return "a string holds a raw control character";
+      case simdjson::UTF8_ERROR: return "the text is not UTF-8";
+      case simdjson::STRING_ERROR: return "a string has an invalid escape";
+      case simdjson::NUMBER_ERROR: return "a number is malformed";
+      case simdjson::TRAILING_CONTENT: return "more text follows the value";
+      case simdjson::INCOMPLETE_ARRAY_OR_OBJECT: return "the text ends in the middle of a value";
+      default: return "a comma, colon, quote or bracket is missing or out of place near here";
+    }
+  }
+
+  Span mark(std::string_view token) {
+    offset_ = static_cast<std::size_t>(token.data() - text_.data());
+    return locate_(offset_, trimmed(token).size());
+  }
+
+  static std::string_view trimmed(std::string_view token) {
+    return token.substr(0, token.find_last_not_of(white_space) + 1);
+  }
+
+  template <class Node>
+  Value convert(Node& node, std::size_t depth) {
+    if (depth > max_document_depth) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
+    const std::string_view token = node.raw_json_token();
+    const Span span = mark(token);
+    Value value;
+    switch (node.type().value()) {
+      case ondemand::json_type::object: value = convert_object(node.get_object(), depth); break;
+      case ondemand::json_type::array: value = convert_array(node.get_array(), depth); break;
+      case ondemand::json_type::string: value = node.get_string().value(); break;
+      case ondemand::json_type::boolean: value = node.get_bool().value(); break;
+      case ondemand::json_type::number:
+        node.get_double().value();
+        value = Value::Number{std::string(trimmed(token))};
+        break;
+      default:
+        if (!node.is_null().value()) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+    }
+    value.set_span(span);
+    return value;
+  }
+
+  Value convert_object(ondemand::object object, std::size_t depth) {
+    const std::size_t first = members_.size();
+    for (ondemand::field field : object) {
+      const Span key_span = mark(field.key_raw_json_token());
+      const std::string_view key = field.unescaped_key();
+      Value value = convert(field.value(), depth + 1);
+      members_.emplace_back(std::string(key), std::move(value), key_span);
+    }
+    return take_from(members_, first);
+  }
+
+  Value convert_array(ondemand::array array, std::size_t depth) {
+    const std::size_t first = items_.size();
+    for (ondemand::value item : array) items_.push_back(convert(item, depth + 1));
+    return take_from(items_, first);
+  }
+
+  template <class T>
+  static std::vector<T> take_from(std::vector<T>& stack, std::size_t first) {
+    const auto begin = stack.begin() + static_cast<std::ptrdiff_t>(first);
+    std::vector<T> taken(std::make_move_iterator(begin), std::make_move_iterator(stack.end()));
+    stack.erase(begin, stack.end());
+    return taken;
+  }
+
+  simdjson::padded_string text_;
+  Locate locate_;
+  std::size_t offset_ = 0;
+  // The children of every open container, so that each container is allocated once, at its final size.
+  Value::Object members_;
+  Value::Array items_;
+};
+
+/// The length of the top-level value that `text` starts with, going by its brackets alone.
+std::size_t length_of_first_value(std::string_view text) {
+  std::size_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (in_string) {
+      if (c == '\\') ++i;
+      in_string = c != '"';
+    } else if (c == '"') {
+      in_string = true;
+    } else if (c == '{' || c == '[') {
+      ++depth;
+    } else if ((c == '}' || c == ']') && depth-- <= 1) {
+      return i + 1;
+    }
+  }
+  return text.size();
+}
+
+}  // namespace
+
+std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics) {
+  const std::string_view text = sources.text(file);
+  std::vector<Value> values;
+  for (std::size_t begin = text.find_first_not_of(white_space); begin != std::string_view::npos;) {
+    const std::string_view part = text.substr(begin, length_of_first_value(text.substr(begin)));
+    const auto locate = [&](std::size_t offset, std::size_t length) {
+      return sources.span_at(file, begin + offset, length);
+    };
+    std::expected<Value, Malformed> value = Converter(part, locate).run();
+    if (!value) {
+      diagnostics.error(value.error().code, locate(value.error().offset, 1),
+                        "invalid JSON: " + value.error().cause);
+      break;
+    }
+    values.push_back(std::move(*value));
+    begin = text.find_first_not_of(white_space, begin + part.size());
+  }
+  return values;
+}
+
+std::expected<Value, std::string> parse_json(std::string_view text) {
+  return Converter(text, [](std::size_t, std::size_t) { return Span(); })
+      .run()
+      .transform_error([](const Malformed& error) {
+        return fmt::format("invalid JSON at byte {}: {}", error.offset, error.cause);
+      });
+}
+
+}  // namespace kueuec

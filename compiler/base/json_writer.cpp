@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "compiler/base/json.h"
+#include "compiler/base/text.h"
+
+namespace kueuec {
+namespace {
+
+class Writer {
+ public:
+  explicit Writer(bool indented) : indented_(indented) {}
+
+  std::string run(const Value& value) && {
+    write(value, 0);
+    break_line(0);
+    return std::move(out_);
+  }
+
+ private:
+  void write(const Value& value, std::size_t depth) {
+    switch (value.type()) {
+      case Value::Type::Null: out_ += "null"; break;
+      case Value::Type::Boolean: out_ += value.is_true() ? "true" : "false"; break;
+      case Value::Type::Number: out_ += value.text(); break;
+      case Value::Type::String: write_string(value.text()); break;
+      case Value::Type::Array: write_all(value.items(), "[]", depth); break;
+      case Value::Type::Object: write_all(value.members(), "{}", depth); break;
+    }
+  }
+
+  void write(const Member& member, std::size_t depth) {
+    write_string(member.key);
+    out_ += indented_ ? ": " : ":";
+    write(member.value, depth);
+  }
+
+  template <class T>
+  void write_all(std::span<const T> children, std::string_view brackets, std::size_t depth) {
+    out_ += brackets.front();
+    for (const T& child : children) {
+      if (&child != children.data()) out_ += ',';
+      break_line(depth + 1);
+      write(child, depth + 1);
+    }
+    if (!children.empty()) break_line(depth);
+    out_ += brackets.back();
+  }
+
+  void write_string(std::string_view text) {
+    // Only a file's name can be in another encoding; its bytes must not make the output invalid.
+    if (find_invalid_utf8(text) != std::string_view::npos) {
+      write_string(printable(text));
+      return;
+    }
+    out_ += '"';
+    for (const char c : text) {
+      if (c == '\n') {
+        out_ += "\\n";
+      } else if (static_cast<unsigned char>(c) < 0x20) {
+        out_ += fmt::format("\\u{:04x}", static_cast<int>(c));
+      } else {
+        if (c == '"' || c == '\\') out_ += '\\';
+        out_ += c;
+      }
+    }
+    out_ += '"';
+  }
+
+  void break_line(std::size_t depth) {
+    if (indented_) out_.append(1, '\n').append(2 * depth, ' ');
+  }
+
+  bool indented_;
+  std::string out_;
+};
+
+}  // namespace
+
+std::string to_json(const Value& value) { return Writer(false).run(value); }
+
+std::string to_pretty_json(const Value& value) { return Writer(true).run(value); }
+
+}  // namespace kueuec

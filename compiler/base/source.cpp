@@ -1,0 +1,53 @@
+#include "compiler/base/source.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/ConvertUTF.h>
+
+namespace kueuec {
+namespace {
+
+std::string to_plain_utf8(std::string text) {
+  const llvm::ArrayRef<char> bytes(text.data(), text.size());
+  // Windows PowerShell writes UTF-16 when output is redirected to a file.
+  if (std::string utf8; llvm::hasUTF16ByteOrderMark(bytes) && llvm::convertUTF16ToUTF8String(bytes, utf8))
+    return utf8;
+  constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
+  return text;
+}
+
+}  // namespace
+
+FileId Sources::add(std::string name, std::string text) {
+  File file{std::move(name), to_plain_utf8(std::move(text)), {0}};
+  for (auto end = file.text.find('\n'); end != std::string::npos; end = file.text.find('\n', end + 1)) {
+    file.line_starts.push_back(static_cast<std::uint32_t>(end + 1));
+  }
+  return files_.add(std::move(file));
+}
+
+std::optional<std::string_view> Sources::line(FileId file, std::uint32_t number) const {
+  const File& source = files_[file];
+  if (source.text.empty() || number == 0 || number > source.line_starts.size()) return std::nullopt;
+  std::string_view text = std::string_view(source.text).substr(source.line_starts[number - 1]);
+  if (number < source.line_starts.size())
+    text = text.substr(0, source.line_starts[number] - source.line_starts[number - 1] - 1);
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  return text;
+}
+
+Span Sources::span_at(FileId file, std::size_t offset, std::size_t length) const {
+  const std::vector<std::uint32_t>& starts = files_[file].line_starts;
+  const auto next_line = std::ranges::upper_bound(starts, offset);
+  return {file, static_cast<std::uint32_t>(next_line - starts.begin()),
+          static_cast<std::uint32_t>(offset - *std::prev(next_line) + 1), static_cast<std::uint32_t>(length)};
+}
+
+std::string Sources::location(Span span) const {
+  return span.is_known() ? fmt::format("{}:{}", name(span.file), span.line) : "";
+}
+
+}  // namespace kueuec

@@ -1,0 +1,69 @@
+#include "compiler/base/text.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/ConvertUTF.h>
+
+namespace kueuec {
+
+std::size_t find_invalid_utf8(std::string_view text) {
+  const auto* begin = reinterpret_cast<const llvm::UTF8*>(text.data());
+  const llvm::UTF8* cursor = begin;
+  if (llvm::isLegalUTF8String(&cursor, begin + text.size()) != 0) return std::string_view::npos;
+  return static_cast<std::size_t>(cursor - begin);
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  std::size_t invalid = find_invalid_utf8(text);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '\t') {
+      shown += "    ";
+    } else if (byte < 0x20 || byte == 0x7F || i == invalid) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += text[i];
+    }
+    if (i == invalid) {
+      const std::size_t next = find_invalid_utf8(text.substr(i + 1));
+      invalid = next == std::string_view::npos ? next : i + 1 + next;
+    }
+  }
+  return shown;
+}
+
+std::string did_you_mean(std::string_view typed, std::span<const std::string_view> candidates) {
+  const auto tolerance = static_cast<unsigned>(std::clamp<std::size_t>(typed.size() / 3, 1, 4));
+  unsigned best_distance = tolerance + 1;
+  std::string_view best;
+  for (const std::string_view candidate : candidates) {
+    const unsigned distance = llvm::StringRef(typed).edit_distance_insensitive(candidate, true, tolerance);
+    if (distance < best_distance && distance < typed.size() && candidate != typed) {
+      best_distance = distance;
+      best = candidate;
+    }
+  }
+  return best.empty() ? "" : fmt::format("did you mean `{}`?", best);
+}
+
+std::string join_words(std::span<const std::string> items, std::string_view conjunction, std::size_t limit) {
+  const std::size_t listed = items.size() > limit ? limit - 1 : items.size();
+  std::string text;
+  for (std::size_t i = 0; i < listed; ++i) {
+    if (i > 0) text += i + 1 == items.size() ? fmt::format(" {} ", conjunction) : ", ";
+    text += items[i];
+  }
+  if (listed < items.size()) text += fmt::format(" {} {} more", conjunction, items.size() - listed);
+  return text;
+}
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string ticked(std::string_view name) { return fmt::format("`{}`", name); }
+
+}  // namespace kueuec

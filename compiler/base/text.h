@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace kueuec {
+
+/// `text` with control characters and invalid UTF-8 escaped, so that it cannot steer a terminal or forge a
+/// log line.
+std::string printable(std::string_view text);
+
+/// The offset of the first byte that is not valid UTF-8, or `npos`.
+std::size_t find_invalid_utf8(std::string_view text);
+
+/// "did you mean `x`?" for the candidate that `typed` most looks like a slip for, or nothing.
+std::string did_you_mean(std::string_view typed, std::span<const std::string_view> candidates);
+
+/// "a, b and c". Past `limit` items, the rest are only counted.
+std::string join_words(std::span<const std::string> items, std::string_view conjunction = "and",
+                       std::size_t limit = 8);
+
+/// "1 queue", "2 queues".
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// `name` in backticks.
+std::string ticked(std::string_view name);
+
+}  // namespace kueuec

@@ -1,0 +1,29 @@
+#include "compiler/policy/policy.h"
+
+namespace kueuec {
+
+const Configuration& Policy::configuration() const {
+  static const Configuration defaults;
+  return configurations.empty() ? defaults : configurations.front();
+}
+
+bool Policy::is_external(ExternalKind kind, std::string_view name) const {
+  return std::ranges::any_of(externals, [&](const External& external) {
+    return external.kind == kind && external.meta.name == name;
+  });
+}
+
+bool applies_to(const PreemptionRule& rule, PreemptionScope scope) {
+  return rule.scope == scope ||
+         (scope == PreemptionScope::Borrowers && rule.scope == PreemptionScope::BorrowersWhileBorrowing);
+}
+
+Condition preemption_condition(const Queue& queue, PreemptionScope scope) {
+  std::vector<Condition> alternatives;
+  for (const PreemptionRule& rule : queue.preemption) {
+    if (applies_to(rule, scope)) alternatives.push_back(rule.when);
+  }
+  return Condition::any(std::move(alternatives));
+}
+
+}  // namespace kueuec

@@ -1,0 +1,262 @@
+#pragma once
+
+// The policy model: what a cluster's administrators decided, whether they wrote it in YAML or in the
+// language. Objects name each other by name, and a name may dangle.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/base/condition.h"
+#include "compiler/base/labels.h"
+#include "compiler/base/quantity.h"
+#include "compiler/base/settings.h"
+#include "compiler/base/value.h"
+#include "compiler/policy/metadata.h"
+#include "compiler/policy/workload.h"
+
+namespace kueuec {
+
+/// A kind of node: a ResourceFlavor.
+struct Flavor {
+  Metadata meta;
+  Labels node_labels;
+  std::vector<Taint> taints;
+  std::vector<Toleration> tolerations;
+  std::optional<Reference> topology;
+};
+
+struct ResourceQuota {
+  Reference resource;
+  Spanned<Quantity> nominal;
+  std::optional<Spanned<Quantity>> borrowing_limit;
+  std::optional<Spanned<Quantity>> lending_limit;
+};
+
+struct FlavorQuota {
+  Reference flavor;
+  /// One for each resource of the group, in the group's order.
+  std::vector<ResourceQuota> resources;
+};
+
+/// Resources that a pod set takes from one flavor, and the flavors to try, in order.
+struct ResourceGroup {
+  std::vector<Reference> resources;
+  std::vector<FlavorQuota> flavors;
+  Span span;
+};
+
+/// What cohorts and queues have in common: a place in the tree, and quota.
+struct QuotaHolder {
+  Metadata meta;
+  /// The cohort above, which needs no object of its own.
+  std::optional<Reference> parent;
+  std::vector<ResourceGroup> groups;
+  /// Its weight under fair sharing; 1 if unset.
+  std::optional<Spanned<Quantity>> weight;
+};
+
+struct Cohort : QuotaHolder {};
+
+/// `preempt SCOPE when CONDITION`. Any one rule of a scope suffices.
+struct PreemptionRule {
+  PreemptionScope scope = PreemptionScope::Own;
+  Condition when;
+  Span span;
+};
+
+struct CheckUse {
+  Reference check;
+  /// Empty for every flavor of the queue.
+  std::vector<Reference> on_flavors;
+};
+
+/// A ClusterQueue, with every rule and setting that it inherits.
+struct Queue : QuotaHolder {
+  /// Unset selects no namespace.
+  std::optional<Spanned<Selector>> namespaces;
+  Spanned<QueueingStrategy> strategy;
+  Spanned<StopPolicy> stop;
+  std::vector<PreemptionRule> preemption;
+  Spanned<ScanChoice> when_borrowing{ScanChoice::Stop};
+  Spanned<ScanChoice> when_preempting{ScanChoice::TryNext};
+  std::optional<Spanned<FlavorPreference>> preference;
+  std::vector<CheckUse> checks;
+  std::optional<AdmissionMode> admission_mode;
+  /// Kueue's `concurrentAdmissionPolicy`, which has no effect while its feature gate is off.
+  Value concurrent_admission;
+};
+
+struct LocalQueue {
+  Metadata meta;
+  Reference queue;
+  Spanned<StopPolicy> stop;
+  std::optional<Spanned<Quantity>> weight;
+};
+
+/// A WorkloadPriorityClass, or a PriorityClass of pods.
+struct PriorityClass {
+  Metadata meta;
+  std::int32_t value = 0;
+  std::string description;
+  /// For pods only.
+  bool global_default = false;
+};
+
+struct AdmissionCheck {
+  Metadata meta;
+  std::string controller;
+  /// Kueue's `parameters`: the object that configures the controller.
+  Value parameters;
+  /// Its `Active` condition. Git holds no status, and a check without one is taken to be active.
+  std::optional<bool> active;
+};
+
+struct Topology {
+  Metadata meta;
+  /// Node labels, from the widest domain to the narrowest.
+  std::vector<Reference> levels;
+};
+
+/// A Kueue object that only an admission check's controller reads. It is validated and passed through.
+struct CheckSettings {
+  Metadata meta;
+  std::string kind;
+  /// In the form of v1beta2.
+  Value spec;
+};
+
+struct Namespace {
+  Metadata meta;
+};
+
+/// Identical nodes: a Node object, or a `nodes` block. Their labels are `meta.labels`.
+struct NodePool {
+  Metadata meta;
+  std::int32_t count = 1;
+  std::vector<Taint> taints;
+  ResourceList allocatable;
+  /// False if it is cordoned, or known not to be ready.
+  bool schedulable = true;
+};
+
+struct LimitRange {
+  struct Item {
+    /// Otherwise it is about each container.
+    bool is_for_pod = false;
+    ResourceList default_limits;
+    ResourceList default_requests;
+    ResourceList min;
+    ResourceList max;
+  };
+
+  Metadata meta;
+  std::vector<Item> items;
+};
+
+struct RuntimeClass {
+  Metadata meta;
+  ResourceList overhead;
+};
+
+/// Charges `outputs` for each unit of `input` that a pod requests.
+struct Transformation {
+  std::string input;
+  bool replaces_input = false;
+  std::string multiply_by;
+  ResourceList outputs;
+};
+
+/// The parts of the controller's configuration that change decisions. There is at most one.
+struct Configuration {
+  Metadata meta;
+  /// Fair sharing is on exactly when there is a strategy.
+  std::vector<FairStrategy> fair_strategies;
+  std::optional<UsageAccounting> usage_accounting;
+  std::vector<std::string> excluded_prefixes;
+  std::vector<Transformation> transformations;
+  /// Requests that a queue does not cover are ignored, instead of keeping the workload out.
+  bool ignore_undeclared = false;
+  bool block_admission = false;
+  /// Settings that change Kueue's decisions and not ours, such as feature gates. Nothing is proved under
+  /// them.
+  std::vector<Reference> unmodelled;
+};
+
+enum class ExternalKind : std::uint8_t { Flavor, Cohort, Queue, Priority, Check, Topology };
+constexpr auto spellings(ExternalKind) {
+  return spelled_as("flavor", "cohort", "queue", "priority", "check", "topology");
+}
+
+/// A promise that a name is defined elsewhere.
+struct External {
+  Metadata meta;
+  ExternalKind kind = ExternalKind::Flavor;
+};
+
+struct Policy {
+  std::vector<Configuration> configurations;
+  std::vector<Namespace> namespaces;
+  std::vector<Topology> topologies;
+  std::vector<Flavor> flavors;
+  std::vector<PriorityClass> priorities;
+  std::vector<CheckSettings> check_settings;
+  std::vector<AdmissionCheck> checks;
+  std::vector<Cohort> cohorts;
+  std::vector<Queue> queues;
+  std::vector<LocalQueue> local_queues;
+  std::vector<NodePool> nodes;
+  std::vector<PriorityClass> pod_priorities;
+  std::vector<LimitRange> limit_ranges;
+  std::vector<RuntimeClass> runtime_classes;
+  /// The kinds of job that get submitted.
+  std::vector<Workload> samples;
+  std::vector<External> externals;
+
+  /// The one that was given, or else the defaults.
+  const Configuration& configuration() const;
+  bool is_external(ExternalKind kind, std::string_view name) const;
+};
+
+/// Calls `visit(noun, &Policy::list)` for each list of a policy. The nouns are part of the compiled format.
+template <class Visit>
+void for_each_kind(Visit visit) {
+  visit("configuration", &Policy::configurations);
+  visit("namespace", &Policy::namespaces);
+  visit("topology", &Policy::topologies);
+  visit("flavor", &Policy::flavors);
+  visit("priority", &Policy::priorities);
+  visit("check settings", &Policy::check_settings);
+  visit("check", &Policy::checks);
+  visit("cohort", &Policy::cohorts);
+  visit("queue", &Policy::queues);
+  visit("LocalQueue", &Policy::local_queues);
+  visit("node", &Policy::nodes);
+  visit("PriorityClass", &Policy::pod_priorities);
+  visit("LimitRange", &Policy::limit_ranges);
+  visit("RuntimeClass", &Policy::runtime_classes);
+  visit("workload", &Policy::samples);
+  visit("external", &Policy::externals);
+}
+
+/// The object of that name in a list that `normalize` has sorted, or null.
+template <class T>
+const T* find_named(const std::vector<T>& objects, std::string_view name,
+                    std::string_view namespace_name = "") {
+  const auto key_of = [](const T& object) {
+    return std::pair<std::string_view, std::string_view>(object.meta.namespace_name, object.meta.name);
+  };
+  const auto found = std::ranges::lower_bound(objects, std::pair(namespace_name, name), {}, key_of);
+  return found != objects.end() && key_of(*found) == std::pair(namespace_name, name) ? &*found : nullptr;
+}
+
+/// When the queue may evict within a scope: any of its rules. A rule for borrowing also holds without
+/// borrowing.
+Condition preemption_condition(const Queue& queue, PreemptionScope scope);
+
+/// Whether `rule` is one of those that `preemption_condition` joins for `scope`.
+bool applies_to(const PreemptionRule& rule, PreemptionScope scope);
+
+}  // namespace kueuec
