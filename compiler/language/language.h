@@ -18,6 +18,7 @@ struct LanguageFile {
 ///
 /// `policy` already holds the objects that were read from YAML, in any order, which the files may name and
 /// extend. The caller validates the result, and reports names that are defined twice.
-void elaborate(std::span<const LanguageFile> files, Sources& sources, Policy& policy, Diagnostics& diagnostics);
+void elaborate(std::span<const LanguageFile> files, Sources& sources, Policy& policy,
+               Diagnostics& diagnostics);
 
 }  // namespace kueuec

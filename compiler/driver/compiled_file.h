@@ -1,0 +1,29 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "compiler/policy/policy.h"
+#include "compiler/table/table.h"
+
+namespace kueuec {
+
+struct Compiled {
+  Policy policy;
+  Table table;
+  /// Identifies a roll-out. It does not change when source lines only move.
+  std::string hash;
+};
+
+struct CompiledFile {
+  std::string bytes;
+  std::string hash;
+};
+
+CompiledFile write_compiled(const Policy& policy, const Table& table, const Sources& sources);
+
+/// Adds the files of its source map to `sources`. The error says why the bytes are refused.
+std::expected<Compiled, std::string> read_compiled(std::string_view bytes, Sources& sources);
+
+}  // namespace kueuec

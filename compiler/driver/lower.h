@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/policy/policy.h"
+#include "compiler/table/table.h"
+
+namespace kueuec {
+
+/// The decision table of a valid, normalized policy. A name that dangles leaves its queue inactive, as in
+/// Kueue.
+Table lower(const Policy& policy);
+
+}  // namespace kueuec

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <string>
+
+#include "compiler/base/workload.h"
+#include "compiler/policy/policy.h"
+
+namespace kueuec {
+
+/// The class that gives a workload its priority. Both names are empty if none does.
+struct ResolvedPriority {
+  std::int32_t value = 0;
+  std::string workload_class;
+  std::string pod_class;
+};
+
+/// The error is the class that the workload names and the policy does not define.
+std::expected<ResolvedPriority, Reference> resolve_priority(const Workload& workload, const Policy& policy);
+
+/// What one pod takes of its node: its containers, init containers and overhead, added up as Kubernetes does.
+ResourceList pod_requests(const PodTemplate& pod);
+
+/// What admission is told of a workload, after LimitRanges, RuntimeClasses, exclusions and transformations.
+/// The caller adds `uid` and `queued`.
+WorkloadSpec to_spec(const Workload& workload, const Policy& policy);
+
+}  // namespace kueuec

@@ -1,0 +1,49 @@
+#pragma once
+
+// Kueue's Workload objects, in and out.
+
+#include <optional>
+#include <string>
+
+#include "compiler/base/diagnostic.h"
+#include "compiler/base/value.h"
+#include "compiler/base/workload.h"
+#include "compiler/policy/workload.h"
+
+namespace kueuec {
+
+/// A Workload, with what its status says has happened to it.
+struct WorkloadObject {
+  Workload workload;
+  std::string uid;
+  /// When it was created or, after some kinds of eviction, when it was evicted.
+  std::optional<Instant> queued;
+  bool active = true;
+  bool finished = false;
+  /// Something else must happen before it is queued: a gate must open, or a failed check be reset.
+  bool held = false;
+  /// Set exactly when it holds quota.
+  std::optional<Admission> admission;
+  Instant reserved_at;
+  bool evicted = false;
+  /// The `namespace/name` of the running slice that it is a larger or smaller version of.
+  std::string replaces;
+};
+
+bool is_workload_object(const Value& manifest);
+
+WorkloadObject read_workload_object(const Value& manifest, Diagnostics& diagnostics);
+
+/// A pending v1beta2 Workload that asks for what `workload` does. Its containers have no image.
+Value write_workload_object(const Workload& workload, Instant created);
+
+/// A pod set's `topologyRequest`, or null if it asks for nothing.
+Value write_topology_request(const TopologyRequest& request);
+
+/// A Workload's `status.admission`.
+Value write_admission(const Admission& admission);
+
+/// The entry of that type in `status.conditions`, or null.
+const Value& find_condition(const Value& object, std::string_view type);
+
+}  // namespace kueuec

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "compiler/base/diagnostic.h"
+#include "compiler/policy/policy.h"
+
+namespace kueuec {
+
+/// Sorts every list by name, so that the order of the input cannot matter, and reports what is defined twice
+/// or nests too deep. An object that is given only as context yields to one of the same name that is not.
+void normalize(Policy& policy, Diagnostics& diagnostics);
+
+/// Adds the objects of `changes` to `policy`, each in place of any that has its name. Keeps `policy` sorted.
+void overlay(Policy& policy, Policy changes);
+
+}  // namespace kueuec

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compiler/base/condition.h"
+
+namespace kueuec {
+
+/// A set of rules, answered ahead of time.
+///
+/// Each input that the rules test is cut into bands at their constants, and there is one row for each
+/// combination of bands. Asking is then a look-up, however the rules were written.
+struct Decision {
+  struct Axis {
+    Input input = Input::WorkloadPriority;
+    /// The first value of each band but the lowest, in order.
+    std::vector<std::int64_t> cuts;
+
+    auto operator<=>(const Axis&) const = default;
+  };
+
+  /// The highest priority that any row lets a workload evict, relative to its own.
+  enum class Reach : std::uint8_t { Nobody, Lower, LowerOrEqual, Higher };
+
+  std::vector<Axis> axes;
+  /// The number, from 1, of the first rule that says yes; 0 for no. The last axis varies fastest.
+  std::vector<std::uint32_t> rows{0};
+
+  // Worked out by `derive`.
+  Reach reach = Reach::Nobody;
+  bool allows_everything = false;
+
+  static Decision tabulate(std::span<const Condition> rules);
+
+  /// Whether the axes are sound and the rows match them. Only then may the other functions be called.
+  bool is_well_formed() const;
+  void derive();
+
+  /// The index of the rule that says yes.
+  std::optional<std::size_t> rule_for(const Facts& facts) const;
+  bool allows(const Facts& facts) const { return rows[row_of(facts)] != 0; }
+  bool allows_anything() const { return reach != Reach::Nobody; }
+
+  std::size_t row_of(const Facts& facts) const;
+  /// The band on each axis of one row.
+  std::vector<std::size_t> bands_of(std::size_t row) const;
+  /// Facts that between them reach every row that any facts can reach.
+  std::vector<Facts> representatives() const;
+};
+
+}  // namespace kueuec

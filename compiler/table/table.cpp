@@ -1,0 +1,79 @@
+#include "compiler/table/table.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace kueuec {
+namespace {
+
+template <class Id, class T, class Key, class KeyOf>
+Id find_sorted(const Store<Id, T>& store, const Key& key, KeyOf key_of) {
+  const auto found = std::ranges::lower_bound(store, key, {}, key_of);
+  if (found == store.end() || key_of(*found) != key) return no_id<Id>;
+  return static_cast<Id>(found - store.begin());
+}
+
+}  // namespace
+
+const Table::Group* Table::Queue::group_of(ResourceId resource) const {
+  const auto group = std::ranges::find_if(
+      groups, [&](const Group& g) { return std::ranges::contains(g.resources, resource); });
+  return group == groups.end() ? nullptr : &*group;
+}
+
+ResourceId Table::find_resource(std::string_view name) const {
+  return find_sorted(resources, name,
+                     [](const std::string& resource) -> std::string_view { return resource; });
+}
+
+FlavorId Table::find_flavor(std::string_view name) const {
+  return find_sorted(flavors, name, [](const Flavor& flavor) -> std::string_view { return flavor.name; });
+}
+
+QueueId Table::find_queue(std::string_view name) const {
+  return find_sorted(queues, name,
+                     [&](const Queue& queue) -> std::string_view { return holders[queue.holder].name; });
+}
+
+RouteId Table::find_route(std::string_view namespace_name, std::string_view name) const {
+  using Key = std::pair<std::string_view, std::string_view>;
+  return find_sorted(routes, Key(namespace_name, name),
+                     [](const Route& route) { return Key(route.namespace_name, route.name); });
+}
+
+SlotId Table::find_slot(HolderId holder, Cell cell) const {
+  const std::vector<SlotId>& candidates = holders[holder].slots;
+  const auto found =
+      std::ranges::lower_bound(candidates, cell, {}, [&](SlotId slot) { return slots[slot].cell; });
+  return found != candidates.end() && slots[*found].cell == cell ? *found : no_id<SlotId>;
+}
+
+const Table::Quota* Table::find_quota(HolderId holder, Cell cell) const {
+  const std::vector<Quota>& quotas = holders[holder].quotas;
+  const auto found = std::ranges::lower_bound(quotas, cell, {}, &Quota::cell);
+  return found != quotas.end() && found->cell == cell ? &*found : nullptr;
+}
+
+std::string describe(const Table::Fault& fault) {
+  const std::string& name = fault.culprit.value;
+  switch (fault.kind) {
+    case FaultKind::FlavorNotFound:
+      return fmt::format("it needs ResourceFlavor `{}`, which is not defined", name);
+    case FaultKind::CheckNotFound:
+      return fmt::format("it needs AdmissionCheck `{}`, which is not defined", name);
+    case FaultKind::CheckInactive:
+      return fmt::format("it needs AdmissionCheck `{}`, which is not active", name);
+    case FaultKind::SeveralMultiKueueChecks: return fmt::format("`{}` is its second MultiKueue check", name);
+    case FaultKind::MultiKueueCheckPerFlavor:
+      return fmt::format("its MultiKueue check `{}` covers only some flavors", name);
+    case FaultKind::MultiKueueWithProvisioning:
+      return fmt::format("it has both a MultiKueue check and the provisioning check `{}`", name);
+    case FaultKind::TopologyNotFound:
+      return fmt::format("it needs Topology `{}`, which is not defined", name);
+    case FaultKind::CohortCycle: return fmt::format("cohort `{}` is its own ancestor", name);
+  }
+  std::unreachable();
+}
+
+}  // namespace kueuec

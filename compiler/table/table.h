@@ -1,0 +1,236 @@
+#pragma once
+
+// The decision table: all that the engine and the verifier know of a policy.
+
+#include <array>
+#include <cstdint>
+#include <expected>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/base/amount.h"
+#include "compiler/base/ids.h"
+#include "compiler/base/labels.h"
+#include "compiler/base/quantity.h"
+#include "compiler/base/settings.h"
+#include "compiler/base/source.h"
+#include "compiler/table/decision.h"
+
+namespace kueuec {
+
+enum class ResourceId : std::uint32_t {};
+enum class TopologyId : std::uint32_t {};
+enum class FlavorId : std::uint32_t {};
+/// A node of the quota tree: a cohort or a queue.
+enum class HolderId : std::uint32_t {};
+enum class QueueId : std::uint32_t {};
+/// A LocalQueue: the way from a namespace to a queue.
+enum class RouteId : std::uint32_t {};
+enum class DecisionId : std::uint32_t {};
+/// One cell of one holder.
+enum class SlotId : std::uint32_t {};
+
+/// One resource of one flavor: the unit in which quota is kept.
+struct Cell {
+  FlavorId flavor = no_id<FlavorId>;
+  ResourceId resource = no_id<ResourceId>;
+
+  auto operator<=>(const Cell&) const = default;
+};
+
+/// Why a queue admits nothing, in the words of its `Active` condition where Kueue has them.
+enum class FaultKind : std::uint8_t {
+  FlavorNotFound,
+  CheckNotFound,
+  CheckInactive,
+  SeveralMultiKueueChecks,
+  MultiKueueCheckPerFlavor,
+  MultiKueueWithProvisioning,
+  TopologyNotFound,
+  CohortCycle,
+};
+constexpr auto spellings(FaultKind) {
+  return spelled_as("FlavorNotFound", "AdmissionCheckNotFound", "AdmissionCheckInactive",
+                    "MultipleMultiKueueAdmissionChecks", "MultiKueueAdmissionCheckAppliedPerFlavor",
+                    "MultiKueueWithProvisioningRequest", "TopologyNotFound", "CohortCycle");
+}
+
+/// The deepest that cohorts may nest.
+inline constexpr std::uint32_t max_cohort_depth = 64;
+
+/// Everything with a name is sorted by it, except holders, where parents come first. Members that are marked
+/// as derived are not stored: `finish` works them out.
+struct Table {
+  struct Topology {
+    std::string name;
+    std::vector<std::string> levels;
+
+    bool ends_in_hosts() const { return levels.back() == hostname_label; }
+  };
+
+  struct Flavor {
+    std::string name;
+    Labels labels;
+    std::vector<Taint> taints;
+    std::vector<Toleration> tolerations;
+    TopologyId topology = no_id<TopologyId>;
+    Span span;
+  };
+
+  /// What one holder declares for one cell.
+  struct Quota {
+    Cell cell;
+    Spanned<Amount> nominal;
+    std::optional<Spanned<Amount>> borrowing_limit;
+    std::optional<Spanned<Amount>> lending_limit;
+  };
+
+  struct Holder {
+    std::string name;
+    HolderId parent = no_id<HolderId>;
+    Quantity weight = Quantity::whole(1);
+    /// Sorted by cell.
+    std::vector<Quota> quotas;
+    Span span;
+
+    // Derived.
+    /// Unset for a cohort.
+    QueueId queue = no_id<QueueId>;
+    HolderId root = no_id<HolderId>;
+    std::vector<HolderId> children;
+    std::uint32_t depth = 0;
+    /// The longest path down to an active queue or an empty cohort, in edges.
+    std::uint32_t height = 0;
+    /// One for each cell that it or anything below it declares, sorted by cell.
+    std::vector<SlotId> slots;
+  };
+
+  /// The quota arithmetic of one holder and one cell. Entirely derived.
+  struct Slot {
+    HolderId holder = no_id<HolderId>;
+    Cell cell;
+    SlotId parent = no_id<SlotId>;
+    /// Its own quota, and what its children lend it.
+    Amount total;
+    /// The part of `total` that it does not lend.
+    Amount kept;
+    /// The most that it may take from its parent: what it lends, and what it may borrow.
+    Amount draw_limit = Amount::unlimited();
+    /// The most that it could use if nobody else used anything.
+    Amount ceiling;
+  };
+
+  struct Group {
+    std::vector<ResourceId> resources;
+    /// In the order of trying.
+    std::vector<FlavorId> flavors;
+    Span span;
+  };
+
+  /// When a queue may evict within one scope.
+  struct Right {
+    DecisionId decision = no_id<DecisionId>;
+    /// Where each of the decision's rules is written.
+    std::vector<Span> rules;
+  };
+
+  struct Check {
+    std::string name;
+    /// The flavors whose use needs it. Empty for all.
+    std::vector<FlavorId> flavors;
+    /// It brings or chooses the nodes, so pods cannot be placed by topology until it passes.
+    bool delays_placement = false;
+  };
+
+  struct Fault {
+    FaultKind kind = FaultKind::FlavorNotFound;
+    /// The object that is missing or at fault.
+    Reference culprit;
+  };
+
+  struct Queue {
+    HolderId holder = no_id<HolderId>;
+    /// Unset selects no namespace.
+    std::optional<Spanned<Selector>> namespaces;
+    Spanned<QueueingStrategy> strategy;
+    Spanned<StopPolicy> stop;
+    std::vector<Group> groups;
+    /// Indexed by PreemptionScope.
+    std::array<Right, 3> rights;
+    ScanChoice when_borrowing = ScanChoice::Stop;
+    ScanChoice when_preempting = ScanChoice::TryNext;
+    FlavorPreference preference = FlavorPreference::Borrowing;
+    /// LocalQueues that have used less go first.
+    bool orders_by_usage = false;
+    std::vector<Check> checks;
+    std::vector<Fault> faults;
+
+    // Derived.
+    bool some_flavor_has_topology = false;
+    bool every_flavor_has_topology = false;
+
+    bool is_active() const { return faults.empty() && stop.value == StopPolicy::None; }
+    bool is_strict() const { return strategy.value == QueueingStrategy::StrictFifo; }
+    bool selects(const Labels& namespace_labels) const {
+      return namespaces && namespaces->value.matches(namespace_labels);
+    }
+    const Right& right(PreemptionScope scope) const { return rights[std::to_underlying(scope)]; }
+    /// The group that covers a resource, or null.
+    const Group* group_of(ResourceId resource) const;
+  };
+
+  struct Route {
+    std::string namespace_name;
+    std::string name;
+    /// The queue may not exist.
+    Reference queue_name;
+    Spanned<StopPolicy> stop;
+    Quantity weight = Quantity::whole(1);
+    Span span;
+
+    // Derived.
+    QueueId queue = no_id<QueueId>;
+  };
+
+  Store<ResourceId, std::string> resources;
+  Store<TopologyId, Topology> topologies;
+  Store<FlavorId, Flavor> flavors;
+  Store<DecisionId, Decision> decisions;
+  Store<HolderId, Holder> holders;
+  Store<QueueId, Queue> queues;
+  Store<RouteId, Route> routes;
+  /// Fair sharing is on exactly when there is a strategy.
+  std::vector<FairStrategy> fair_strategies;
+  std::optional<UsageAccounting> usage_accounting;
+  bool ignore_undeclared = false;
+
+  // Derived.
+  Store<SlotId, Slot> slots;
+
+  /// Checks that the stored members make sense together, and derives the others. Nothing else may be used
+  /// before.
+  std::expected<void, std::string> finish();
+
+  bool has_fair_sharing() const { return !fair_strategies.empty(); }
+  const Holder& holder_of(QueueId queue) const { return holders[queues[queue].holder]; }
+  const std::string& name_of(QueueId queue) const { return holder_of(queue).name; }
+  const Decision& decision(QueueId queue, PreemptionScope scope) const {
+    return decisions[queues[queue].right(scope).decision];
+  }
+
+  // Each of these gives `no_id`, or null, if there is no such thing.
+  ResourceId find_resource(std::string_view name) const;
+  FlavorId find_flavor(std::string_view name) const;
+  QueueId find_queue(std::string_view name) const;
+  RouteId find_route(std::string_view namespace_name, std::string_view name) const;
+  SlotId find_slot(HolderId holder, Cell cell) const;
+  const Quota* find_quota(HolderId holder, Cell cell) const;
+};
+
+/// "it needs AdmissionCheck `x`, which is not defined"
+std::string describe(const Table::Fault& fault);
+
+}  // namespace kueuec

@@ -1,0 +1,115 @@
+#pragma once
+
+// The admission engine: a deterministic state machine. Events and the time go in, and decisions come out.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/base/quantity.h"
+#include "compiler/base/workload.h"
+#include "runtime/engine/explanation.h"
+
+namespace kueuec {
+
+struct Table;
+
+/// Valid from `submit` or `restore` until `remove`, also across a change of table. It may then be used again.
+enum class WorkloadId : std::uint32_t {};
+
+struct Preemption {
+  WorkloadId victim;
+  WorkloadId preemptor;
+  PreemptionReason reason;
+};
+
+/// What one cycle decided.
+struct Decisions {
+  /// These hold quota from now on.
+  std::vector<WorkloadId> admitted;
+  /// These must stop. They hold their quota until `release`.
+  std::vector<Preemption> preempted;
+  /// Slices whose replacement was admitted. They hold no quota any more, and only `remove` is left to do.
+  std::vector<WorkloadId> replaced;
+  /// These had their turn and still wait. `explain` says why.
+  std::vector<WorkloadId> waiting;
+};
+
+/// A node that is ready and schedulable. Only flavors with a topology look at nodes.
+struct NodeSpec {
+  std::string name;
+  Labels labels;
+  std::vector<Taint> taints;
+  Amounts allocatable;
+};
+
+/// Not thread-safe. It reads no clock and does no I/O.
+class Engine {
+ public:
+  explicit Engine(std::shared_ptr<const Table> table);
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  /// Changes the policy under the workloads. Nobody loses quota by it, except that the workloads of a queue
+  /// that is being drained are evicted and returned.
+  std::vector<WorkloadId> swap_table(std::shared_ptr<const Table> table);
+
+  /// A namespace that was never set has only the label with its name.
+  void set_namespace(std::string_view name, Labels labels);
+  void set_node(NodeSpec node);
+  void remove_node(std::string_view name);
+  /// The room that pods which were not placed by this engine take on a node, `pods` included.
+  void set_other_pods(std::string_view node, const Amounts& requests);
+  /// What a LocalQueue has used in the past, for queues that admit by usage.
+  void set_past_usage(std::string_view namespace_name, std::string_view local_queue,
+                      const ResourceList& usage, Instant as_of);
+  /// Moves each LocalQueue's past usage towards what it uses now. Call it once each sampling interval.
+  void sample_usage(Instant now);
+
+  /// Queues a workload. If it `replaces` one that holds quota, it keeps those flavors and needs only the
+  /// difference.
+  WorkloadId submit(const WorkloadSpec& spec, std::optional<WorkloadId> replaces = std::nullopt);
+  /// Adds a workload that holds quota already, whether or not the policy would grant it now. In a queue that
+  /// is being drained it is evicted at once.
+  WorkloadId restore(const WorkloadSpec& spec, const Admission& admission, Instant reserved_at);
+  /// For one that holds quota, only its priority and its reclaimable pods take effect before `release`.
+  void update(WorkloadId workload, const WorkloadSpec& spec);
+  /// Notes that a workload was told to stop for a reason of the caller's. It is then the first choice as a
+  /// victim.
+  void evict(WorkloadId workload);
+  /// Takes back a workload's quota, once it has stopped, and queues it again.
+  void release(WorkloadId workload);
+  /// Forgets a workload that finished, was deleted or must not run.
+  void remove(WorkloadId workload);
+
+  /// Gives the head of each queue one turn.
+  Decisions cycle(Instant now);
+  /// Whether further cycles would decide nothing until the next event.
+  bool is_at_rest() const;
+
+  /// The quota that a workload holds, if any.
+  std::optional<Admission> admission(WorkloadId workload) const;
+  bool holds_quota(WorkloadId workload) const;
+  bool is_evicted(WorkloadId workload) const;
+  /// `namespace/name`
+  const std::string& key(WorkloadId workload) const;
+  /// Worked out when asked, from the present state, which it leaves as it was.
+  Explanation explain(WorkloadId workload);
+
+  /// The quota that a queue's workloads hold of one resource of one flavor.
+  Amount usage(std::string_view queue, std::string_view flavor, std::string_view resource) const;
+  /// A digest of all the state that can affect this workload. If it recurs with no event between, so will
+  /// what followed.
+  std::uint64_t digest_around(WorkloadId workload) const;
+  const Table& table() const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace kueuec
