@@ -1,0 +1,19 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Antlr.cmake)
+kueuec_grammar(kueuec_grammar Kq.g4 kueuec::grammar)
+
+# The standard library becomes one initializer for each module. Editing a module configures the build again.
+file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/policies/*.kq)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
+set(initializers "")
+foreach(module IN LISTS modules)
+  cmake_path(GET module STEM name)
+  file(READ ${module} text)
+  string(APPEND initializers "StandardModule{\"std/${name}\", R\"kq(${text})kq\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/standard_modules.inc CONTENT "@initializers@" @ONLY)
+
+kueuec_component(language
+  SOURCES body.cpp conditions.cpp evaluator.cpp fields.cpp inheritance.cpp language.cpp objects.cpp parse.cpp
+          policies.cpp queue_settings.cpp quota.cpp string_literal.cpp symbols.cpp syntax_errors.cpp
+  USES policy
+  PRIVATE kueuec_grammar)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "compiler/language/evaluator.h"
+#include "compiler/language/queue_settings.h"
+
+namespace kueuec::language {
+
+class Policies;
+enum class PolicyId : std::uint32_t {};
+
+struct Use {
+  PolicyId policy;
+  Span span;
+};
+
+/// One statement of a body, checked and evaluated.
+struct Item {
+  std::variant<Setting, PreemptionRule, FlavorQuota, Use> content;
+  /// What a copy of it counts for in the budget.
+  std::size_t size = 1;
+};
+
+/// What the blocks of a queue, a cohort or a policy say, in order. A body is evaluated once, however many
+/// queues it reaches, so each mistake in it is reported once.
+struct Body {
+  std::vector<Item> items;
+  /// The inherited policies that it opts out of.
+  std::vector<Use> without;
+};
+
+enum class BodyOwner : std::uint8_t { Queue, Cohort, Policy };
+constexpr auto spellings(BodyOwner) { return spelled_as("a queue", "a cohort", "a policy"); }
+
+/// Whether the statement declares a queue or a cohort, as a cohort's block may.
+bool declares_member(const ast::Statement& statement);
+
+/// Adds the statements of a block to `body`. The members that a cohort declares are left to the caller.
+void read_body(const ast::Block& block, BodyOwner owner, Body& body, Policies& policies,
+               const Evaluator& evaluator);
+
+}  // namespace kueuec::language

@@ -1,0 +1,61 @@
+#pragma once
+
+// The things about a queue that take one value, so that a nearer one overrides an inherited one.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "compiler/language/evaluator.h"
+
+namespace kueuec::language {
+
+/// Those up to `Weight` are written `KEY = VALUE`, and the others as rules.
+enum class SettingKey : std::uint8_t {
+  Namespaces,
+  LocalQueues,
+  Strategy,
+  Stop,
+  Checks,
+  Weight,
+  WhenBorrowing,
+  WhenPreempting,
+  Preference,
+};
+constexpr auto spellings(SettingKey) {
+  return spelled_as("namespaces", "local-queues", "strategy", "stop", "checks", "weight",
+                    "flavor when borrowing", "flavor when preempting", "prefer");
+}
+
+template <class T>
+using PerSetting = std::array<T, spellings(SettingKey{}).size()>;
+
+/// Namespaces by name, or by their labels.
+using Namespaces = std::variant<std::vector<Reference>, Selector>;
+
+struct Setting {
+  SettingKey key = SettingKey::Namespaces;
+  Span span;
+  std::variant<Namespaces, std::vector<Reference>, QueueingStrategy, StopPolicy, std::vector<CheckUse>,
+               Quantity, ScanChoice, FlavorPreference>
+      value;
+};
+
+/// `place` is what messages call the block that holds it.
+std::optional<Setting> read_setting(const ast::Setting& setting, Span span, std::string_view place,
+                                    const Evaluator& evaluator);
+
+/// Where each setting that an object already has was written. Those of a manifest count as the object's own.
+PerSetting<std::optional<Span>> explicit_settings(const QuotaHolder& holder);
+PerSetting<std::optional<Span>> explicit_settings(const Queue& queue);
+
+/// The settings that a queue ends up with, each with the span that it should carry.
+using EffectiveSettings = PerSetting<Spanned<const Setting*>>;
+
+/// Writes settings into a queue, and adds the LocalQueues that they call for.
+void apply_settings(const EffectiveSettings& settings, Queue& queue, std::vector<LocalQueue>& local_queues,
+                    Budget& budget, Diagnostics& diagnostics);
+
+}  // namespace kueuec::language

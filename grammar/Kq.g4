@@ -1,0 +1,111 @@
+// The syntax of the policy language. docs/language.md says what it means.
+//
+// Any statement parses in any block, and elaboration says where each belongs, because it can say so better.
+// No decision needs more than two tokens or the parser's stack, so SLL prediction is exact. The only recursion
+// is through brackets, so the depth of a parse tree can be bounded before it is built.
+grammar Kq;
+
+file : statement* EOF ;
+
+block : '{' statement* '}' ;
+
+// The parser does not see every line end, and sees some that were not written: see `Scanner` in parse.cpp.
+statement
+  : (setting | importing | declaration | external | extension | quota | use | preempt | scan | prefer)
+    (LINE_END | ';')
+  ;
+
+setting : name '=' expression limit* ;
+limit : kind=('borrow' | 'lend') expression ;
+
+importing : 'import' STRING ;
+
+declaration
+  : kind='resource' name '=' expression
+  | kind='priority' name '=' expression block?
+  | kind=('flavor' | 'nodes' | 'policy') name block?
+  | kind=('cohort' | 'queue') name membership? block?
+  | kind='implicit' 'cohort' name block?
+  | kind='workload' name membership block?
+  ;
+membership : 'in' name ;
+
+external : 'external' kind=('flavor' | 'cohort' | 'queue' | 'priority' | 'check' | 'topology') name ;
+
+extension : 'extend' kind=('cohort' | 'queue') name block ;
+
+quota : 'quota' name block ;
+
+use : verb=('use' | 'without') name ;
+
+preempt : 'preempt' (OWN | BORROWERS (WHILE 'borrowing')?) ('when' expression)? ;
+
+scan : (TRY 'next' | KEEP) 'flavor' 'when' need ;
+prefer : 'prefer' need ;
+need : BORROWING | PREEMPTING ;
+
+expression : conjunction ('or' conjunction)* ;
+conjunction : test ('and' test)* ;
+test : NOT? operand (comparison=('<' | '<=' | '==' | '!=' | '>=' | '>') operand)? ;
+operand : primary ('.' name)* ;
+
+primary : name | MINUS? (NUMBER | PERCENTAGE) | list | record | '(' expression ')' ;
+list : '[' (expression (',' expression)* ','?)? ']' ;
+record : '{' (name ':' expression (',' | LINE_END))* '}' ;
+
+// Every keyword is a name too, but for those that can begin or continue an expression: and, or, not, if.
+name
+  : STRING | WORD | 'borrow' | 'borrowers' | 'borrowing' | 'check' | 'cohort' | 'extend' | 'external' | 'flavor'
+  | 'implicit' | 'import' | 'in' | 'keep' | 'lend' | 'next' | 'nodes' | 'own' | 'policy' | 'preempt'
+  | 'preempting' | 'prefer' | 'priority' | 'queue' | 'quota' | 'resource' | 'topology' | 'try' | 'use' | 'when'
+  | 'while' | 'without' | 'workload'
+  ;
+
+AND : 'and' ;
+OR : 'or' ;
+NOT : 'not' ;
+IF : 'if' ;
+
+BORROW : 'borrow' ;
+BORROWERS : 'borrowers' ;
+BORROWING : 'borrowing' ;
+KEEP : 'keep' ;
+OWN : 'own' ;
+PREEMPTING : 'preempting' ;
+TRY : 'try' ;
+WHILE : 'while' ;
+
+OPEN_BRACE : '{' ;
+CLOSE_BRACE : '}' ;
+OPEN_BRACKET : '[' ;
+CLOSE_BRACKET : ']' ;
+OPEN_PAREN : '(' ;
+CLOSE_PAREN : ')' ;
+COLON : ':' ;
+COMMA : ',' ;
+DOT : '.' ;
+EQUALS : '=' ;
+SEMICOLON : ';' ;
+MINUS : '-' ;
+ARITHMETIC : [+*/%] ;
+
+WORD : [a-zA-Z_] LETTER_OR_DIGIT* ('-'+ LETTER_OR_DIGIT+)* ;
+PERCENTAGE : DECIMAL '%' ;
+// What the suffix means depends on the type that is expected, so the lexer takes any.
+NUMBER : DECIMAL ([eE] [+-] [0-9])? LETTER_OR_DIGIT* ;
+STRING : '"' CHARACTER* '"' ;
+
+LINE_END : '\r'? '\n' ;
+COMMENT : '#' ~[\r\n]* -> channel(HIDDEN) ;
+SPACE : [ \t]+ -> skip ;
+
+// Mistakes are tokens too, so that the lexer never fails and each gets a message of its own.
+UNTERMINATED_STRING : '"' CHARACTER* '\\'? ;
+SINGLE_QUOTED : '\'' ~['\r\n]* '\'' ;
+SLASH_COMMENT : '//' ~[\r\n]* ;
+// The lexer is given DEL for each byte outside ASCII.
+STRAY : '\u007F'+ | '&&' | '||' | . ;
+
+fragment DECIMAL : [0-9]+ ('.' [0-9]+)? ;
+fragment LETTER_OR_DIGIT : [a-zA-Z0-9_] ;
+fragment CHARACTER : ~["\\\r\n] | '\\' ~[\r\n] ;
