@@ -3,7 +3,7 @@ find_program(ANTLR_EXECUTABLE antlr4 REQUIRED)
 find_library(ANTLR_LIBRARY antlr4-runtime REQUIRED)
 find_path(ANTLR_INCLUDE_DIR antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
 # `antlr4` runs the first `java` on PATH, which in an environment that is not activated is the wrong one or none.
-find_program(ANTLR_JAVA java PATH_SUFFIXES lib/jvm/bin REQUIRED)
+find_program(ANTLR_JAVA java REQUIRED)
 
 # kueuec_grammar(TARGET GRAMMAR NAMESPACE)
 #

@@ -8,11 +8,10 @@
 namespace kueuec::language {
 namespace {
 
-std::size_t size_of(const ast::Expression& expression) {
-  constexpr std::size_t bytes_per_element = 32;
-  std::size_t size = 1 + expression.text.size() / bytes_per_element;
-  for (const ast::Name& name : expression.names) size += name.value.size() / bytes_per_element;
-  for (const ast::Expression& operand : expression.operands) size += size_of(operand);
+std::size_t elements_in(const ast::Expression& expression) {
+  std::size_t size = 1 + size_of(expression.text);
+  for (const ast::Name& name : expression.names) size += size_of(name.value);
+  for (const ast::Expression& operand : expression.operands) size += elements_in(operand);
   return size;
 }
 
@@ -23,7 +22,7 @@ class BodyReader {
 
   void read(const ast::Setting& setting, const ast::Statement& statement) {
     if (auto value = read_setting(setting, statement.span, spell(owner_), *evaluator_))
-      body_->items.push_back({std::move(*value), size_of(setting.value)});
+      body_->items.push_back({std::move(*value), elements_in(setting.value)});
   }
 
   void read(const ast::Scan& scan, const ast::Statement& statement) {
@@ -40,13 +39,13 @@ class BodyReader {
       body_->items.push_back({PreemptionRule{rule.scope, {}, statement.span}});
     } else if (std::optional<Condition> when = read_condition(*rule.when, *evaluator_)) {
       body_->items.push_back(
-          {PreemptionRule{rule.scope, std::move(*when), statement.span}, size_of(*rule.when)});
+          {PreemptionRule{rule.scope, std::move(*when), statement.span}, elements_in(*rule.when)});
     }
   }
 
   void read(const ast::Quota& quota, const ast::Statement&) {
     if (std::optional<FlavorQuota> value = read_quota(quota, *evaluator_))
-      body_->items.push_back({std::move(*value), quota.body.size()});
+      body_->items.push_back({std::move(*value)});
   }
 
   void read(const ast::Use& use, const ast::Statement& statement) {

@@ -21,7 +21,7 @@ struct Use {
 /// One statement of a body, checked and evaluated.
 struct Item {
   std::variant<Setting, PreemptionRule, FlavorQuota, Use> content;
-  /// What a copy of it counts for in the budget.
+  /// What a visit counts for in the budget. The cells of a quota are counted when a holder takes them.
   std::size_t size = 1;
 };
 

@@ -3,6 +3,7 @@
 // What keeps time, memory and the stack bounded, whatever the input. docs/language.md lists these figures.
 
 #include <cstddef>
+#include <string_view>
 
 #include <fmt/format.h>
 
@@ -16,6 +17,11 @@ inline constexpr std::size_t max_syntax_errors = 1000;
 /// Of brackets, of policies that use policies, and of flavors that take members from flavors.
 inline constexpr std::size_t max_depth = 64;
 inline constexpr std::size_t max_expansion = 5'000'000;
+
+/// What an object counts for in the budget, where one term of a condition is 1.
+inline constexpr std::size_t object_size = 8;
+/// What a copy of some text adds to that.
+constexpr std::size_t size_of(std::string_view text) { return text.size() / 32; }
 
 /// Counts what is copied or visited more often than it is written, so that a small file cannot become a huge
 /// policy.
@@ -34,6 +40,13 @@ class Budget {
                         fmt::format("the policy expands to more than {} elements", max_expansion),
                         "the limit is reached here");
     return false;
+  }
+
+  /// Reports a mistake that expansion can repeat, as when many queues use one policy. Messages take room too.
+  void report(Diagnostic diagnostic) {
+    std::size_t size = size_of(diagnostic.message);
+    for (const Label& label : diagnostic.labels) size += object_size + size_of(label.text);
+    if (spend(size, diagnostic.labels.front().span)) diagnostics_->report(std::move(diagnostic));
   }
 
  private:

@@ -130,7 +130,10 @@ std::optional<Condition> read_condition(const Expression& expression, const Eval
     case Kind::Access:
       if (read_attribute(expression, evaluator)) evaluator.mismatch(expression, "a condition");
       return std::nullopt;
-    default: evaluator.mismatch(expression, "a condition"); return std::nullopt;
+    default:
+      evaluator.mismatch(expression, "a condition")
+          .with_help(expression.is_word("borrowing") ? "write `preempt borrowers while borrowing`" : "");
+      return std::nullopt;
   }
   std::vector<Condition> operands;
   for (const Expression& operand : expression.operands) {

@@ -73,7 +73,7 @@ void report_repeated_key(const Reference& key, Span first, Diagnostics& diagnost
 void report_misplaced(const ast::Statement& statement, std::string_view place, Diagnostics& diagnostics) {
   diagnostics
       .error(Code::Syntax, statement.head.span,
-             fmt::format("`{}` does not belong in {}", statement.head.value, place))
+             fmt::format("{} cannot hold `{}`", place, statement.head.value))
       .with_help(fmt::format("it goes {}", home_of(statement)));
 }
 

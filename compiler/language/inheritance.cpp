@@ -23,8 +23,7 @@ class Expansion {
  public:
   using Visit = llvm::function_ref<void(const Item&, const Trail&)>;
 
-  Expansion(const Policies& policies, Budget& budget, Diagnostics& diagnostics)
-      : policies_(&policies), budget_(&budget), diagnostics_(&diagnostics) {}
+  Expansion(const Policies& policies, Budget& budget) : policies_(&policies), budget_(&budget) {}
 
   /// `owner` is blamed if the budget runs out.
   void walk(const Body& body, Span owner, Visit visit) {
@@ -34,7 +33,7 @@ class Expansion {
       if (!use) {
         visit(item, trail_);
       } else if (trail_.size() >= max_depth) {
-        report_deep_use(use->span, *diagnostics_);
+        budget_->report(too_deep(*use));
       } else if (closed_.insert(std::to_underlying(use->policy)).second) {
         trail_.push_back(*use);
         walk((*policies_)[use->policy].body, owner, visit);
@@ -50,7 +49,6 @@ class Expansion {
  private:
   const Policies* policies_;
   Budget* budget_;
-  Diagnostics* diagnostics_;
   llvm::SmallDenseSet<std::uint32_t, 8> closed_;
   Trail trail_;
 };
@@ -103,7 +101,7 @@ class Inheritance {
     PerSetting<std::optional<Span>> written;
   };
 
-  Expansion expansion() const { return {*policies_, *budget_, *diagnostics_}; }
+  Expansion expansion() const { return {*policies_, *budget_}; }
 
   Cohort* cohort_object(std::string_view name) const {
     const Symbol* symbol = symbols_->find(ExternalKind::Cohort, name);
@@ -131,8 +129,7 @@ class Inheritance {
     Diagnostic error{code, std::move(message)};
     show(error, second, "set again here");
     show(error, first, "first set here");
-    // Errors are copies too: every queue that uses a policy can repeat each conflict in it.
-    if (budget_->spend(error.labels.size() * 8, second.span)) diagnostics_->report(std::move(error));
+    budget_->report(std::move(error));
   }
 
   /// Whether the level can take a quota or a weight.
@@ -147,7 +144,7 @@ class Inheritance {
       error.message = fmt::format("{} cannot be given to every queue at once", what);
       error.help = "it is never inherited: use the policy in each queue or cohort that should have it";
     }
-    if (budget_->spend(error.labels.size() * 8, origin.span)) diagnostics_->report(std::move(error));
+    budget_->report(std::move(error));
     return false;
   }
 
@@ -203,11 +200,11 @@ class Inheritance {
   std::vector<const Body*> bodies_above(const Level& level) const {
     std::vector<const Body*> bodies;
     llvm::SmallPtrSet<const QuotaHolder*, 8> seen = {level.object};
-    for (const QuotaHolder* holder = level.object;
-         holder && holder->parent && budget_->spend(1, level.span);) {
+    const QuotaHolder* holder = level.object;
+    while (holder != nullptr && holder->parent && budget_->spend(1, level.span)) {
       const std::string& name = holder->parent->value;
       holder = cohort_object(name);
-      if (holder && !seen.insert(holder).second) break;
+      if (holder != nullptr && !seen.insert(holder).second) break;
       if (const auto found = levels_->cohorts.find(name); found != levels_->cohorts.end())
         bodies.push_back(&found->second);
     }
@@ -249,7 +246,7 @@ class Inheritance {
       if (!budget_->spend(body->without.size(), level.span)) return;
       for (const Use& without : body->without) reached.close(without.policy);
     }
-    apply_settings(settings, queue, policy_->local_queues, *budget_, *diagnostics_);
+    apply_settings(settings, queue, policy_->local_queues, *budget_);
   }
 
   const Levels* levels_;

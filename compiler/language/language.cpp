@@ -46,7 +46,7 @@ class Elaborator {
       } else if (statement.as<ast::Use>()) {
         uses_.push_back(&statement);
       } else {
-        report_misplaced(statement, "the top level of a file", *diagnostics_);
+        report_misplaced(statement, "the top level", *diagnostics_);
       }
     }
   }

@@ -1,16 +1,12 @@
 #include "compiler/language/objects.h"
 
 #include "compiler/language/fields.h"
-#include "compiler/policy/names.h"
 
 namespace kueuec::language {
 
 void read_resource(const ast::Declaration& declaration, const Evaluator& evaluator) {
   std::optional<Reference> key = evaluator.string(*declaration.value);
-  if (key && !follows(NameRule::Qualified, key->value)) {
-    check_name(NameRule::Qualified, key->value, "resource", key->span, evaluator.diagnostics());
-    key.reset();
-  }
+  if (key) key = evaluator.symbols().resolve_resource({*key, true});
   // An alias with a bad key stands for itself, so that its uses are not reported as well.
   evaluator.symbols().define_resource(declaration.name, key.value_or(declaration.name));
 }

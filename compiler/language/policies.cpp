@@ -36,7 +36,7 @@ class CycleFinder {
       if (states_[use->policy] == State::OnPath) {
         report_cycle(use->policy);
       } else if (path_.size() >= max_depth) {
-        report_deep_use(use->span, *diagnostics_);
+        diagnostics_->report(too_deep(*use));
       } else {
         search(use->policy);
       }
@@ -59,6 +59,8 @@ class CycleFinder {
     for (auto step = std::ranges::find(path_, start, &Step::user); step != path_.end(); ++step)
       error.label(step->use, fmt::format("in `{}`", name_of(step->user)));
     diagnostics_->report(std::move(error));
+    // One cycle through a policy is enough to act on.
+    states_[start] = State::Done;
   }
 
   const Policies* policies_;
@@ -140,8 +142,8 @@ void Policies::report_undefined(const Reference& name) {
       lacks_import ? fmt::format(R"(add `import "{}"` to this file)", home->path) : "");
 }
 
-void report_deep_use(Span use, Diagnostics& diagnostics) {
-  diagnostics.error(Code::LimitExceeded, use, fmt::format("`use` can nest {} deep at most", max_depth));
+Diagnostic too_deep(const Use& use) {
+  return {Code::LimitExceeded, fmt::format("`use` can nest {} deep at most", max_depth), {{use.span}}};
 }
 
 }  // namespace kueuec::language

@@ -53,6 +53,6 @@ class Policies {
   std::map<std::string_view, Module> modules_;
 };
 
-void report_deep_use(Span use, Diagnostics& diagnostics);
+Diagnostic too_deep(const Use& use);
 
 }  // namespace kueuec::language

@@ -13,9 +13,6 @@ namespace {
 using ast::Expression;
 using Kind = Expression::Kind;
 
-/// What a LocalQueue counts for in the budget, where one test of a condition is 1.
-constexpr std::size_t local_queue_size = 8;
-
 std::vector<std::string> values_of(const std::vector<Reference>& references) {
   std::vector<std::string> values(references.size());
   std::ranges::transform(references, values.begin(), &Reference::value);
@@ -121,9 +118,9 @@ std::optional<Spanned<Selector>> selector_for(const Spanned<Namespaces>& namespa
 /// `listed` is the queue's namespaces, or null if it does not list them.
 void add_local_queues(const Queue& queue, const std::vector<Reference>* listed,
                       const std::optional<Spanned<std::vector<Reference>>>& names,
-                      std::vector<LocalQueue>& local_queues, Budget& budget, Diagnostics& diagnostics) {
+                      std::vector<LocalQueue>& local_queues, Budget& budget) {
   const auto add = [&](std::string namespace_name, std::string name, Span span) {
-    if (!budget.spend(local_queue_size, span)) return;
+    if (!budget.spend(object_size + size_of(name) + size_of(queue.meta.name), span)) return;
     local_queues.push_back({.meta = {.name = std::move(name),
                                      .namespace_name = std::move(namespace_name),
                                      .span = span,
@@ -142,10 +139,10 @@ void add_local_queues(const Queue& queue, const std::vector<Reference>* listed,
     } else if (listed) {
       for (const Reference& each : *listed) add(each.value, name.value, name.span);
     } else {
-      diagnostics
-          .error(Code::MissingField, name.span, fmt::format("LocalQueue `{}` has no namespace", name.value))
-          .label(queue.meta.span, "this queue does not list its namespaces")
-          .with_help(fmt::format(R"(write `"NAMESPACE/{}"`)", name.value));
+      budget.report({.code = Code::MissingField,
+                     .message = fmt::format("LocalQueue `{}` has no namespace", name.value),
+                     .labels = {{name.span}, {queue.meta.span, "this queue does not list its namespaces"}},
+                     .help = fmt::format(R"(write `"NAMESPACE/{}"`)", name.value)});
     }
   }
 }
@@ -195,7 +192,7 @@ PerSetting<std::optional<Span>> explicit_settings(const Queue& queue) {
 }
 
 void apply_settings(const EffectiveSettings& settings, Queue& queue, std::vector<LocalQueue>& local_queues,
-                    Budget& budget, Diagnostics& diagnostics) {
+                    Budget& budget) {
   using enum SettingKey;
   if (const auto value = value_of<QueueingStrategy>(settings, Strategy)) queue.strategy = *value;
   if (const auto value = value_of<StopPolicy>(settings, Stop)) queue.stop = *value;
@@ -207,8 +204,7 @@ void apply_settings(const EffectiveSettings& settings, Queue& queue, std::vector
   const auto namespaces = value_of<language::Namespaces>(settings, Namespaces);
   if (namespaces) queue.namespaces = selector_for(*namespaces);
   add_local_queues(queue, namespaces ? std::get_if<std::vector<Reference>>(&namespaces->value) : nullptr,
-                   value_of<std::vector<Reference>>(settings, LocalQueues), local_queues, budget,
-                   diagnostics);
+                   value_of<std::vector<Reference>>(settings, LocalQueues), local_queues, budget);
 }
 
 }  // namespace kueuec::language

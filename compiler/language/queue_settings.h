@@ -56,6 +56,6 @@ using EffectiveSettings = PerSetting<Spanned<const Setting*>>;
 
 /// Writes settings into a queue, and adds the LocalQueues that they call for.
 void apply_settings(const EffectiveSettings& settings, Queue& queue, std::vector<LocalQueue>& local_queues,
-                    Budget& budget, Diagnostics& diagnostics);
+                    Budget& budget);
 
 }  // namespace kueuec::language

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "compiler/base/text.h"
+#include "compiler/policy/names.h"
 
 namespace kueuec::language {
 namespace {
@@ -73,11 +74,21 @@ void Symbols::define_resource(const Reference& alias, const Reference& key) {
 }
 
 std::optional<Reference> Symbols::resolve_resource(const ast::Name& name) {
-  if (name.is_quoted) return Reference{name.value, name.span};
+  if (name.is_quoted) {
+    if (follows(NameRule::Qualified, name.value)) return Reference{name.value, name.span};
+    check_name(NameRule::Qualified, name.value, "resource", name.span, *diagnostics_);
+    return std::nullopt;
+  }
   if (const auto found = resources_.find(name.value); found != resources_.end())
     return Reference{found->second.value, name.span};
+  const auto candidates = [&] {
+    std::vector<std::string_view> names = keys_of(resources_);
+    // `gpu`, `tpu` and their kin are one letter from `cpu`, and never a slip for it.
+    if (name.value.ends_with("pu")) std::erase(names, cpu_resource);
+    return names;
+  };
   report_undefined(
-      "resource", name, [&] { return keys_of(resources_); },
+      "resource", name, candidates,
       fmt::format(R"(declare it, as in `resource {0} = "example.com/{0}"`, or write its key in quotes)",
                   name.value));
   return std::nullopt;

@@ -1,4 +1,5 @@
 #include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
 
 #include "tests/language/elaborated.h"
 
@@ -25,11 +26,12 @@ Queue standard(const std::string& policy) {
 TEST_CASE("a comparison means the same from either side") {
   const std::array<std::string, 6> mirrored = {">", ">=", "==", "!=", "<=", "<"};
   for (const Comparison comparison : {Less, LessOrEqual, Equal, NotEqual, GreaterOrEqual, Greater}) {
+    const std::string& mirror = mirrored[std::to_underlying(comparison)];
     const auto check = [&](const std::string& left, const std::string& right, Input input, int constant) {
       INFO(left << spell(comparison) << right);
       const Condition expected = Condition::test(input, comparison, constant);
-      CHECK(equivalent(condition(left + std::string(spell(comparison)) + right), expected));
-      CHECK(equivalent(condition(right + mirrored[std::to_underlying(comparison)] + left), expected));
+      CHECK(equivalent(condition(fmt::format("{} {} {}", left, spell(comparison), right)), expected));
+      CHECK(equivalent(condition(fmt::format("{} {} {}", right, mirror, left)), expected));
     };
     check("victim.priority", "workload.priority", PriorityGap, 0);
     check("victim.queued", "workload.queued", QueueTimeGap, 0);
