@@ -1,0 +1,195 @@
+#include "runtime/kube/client.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "compiler/base/json.h"
+
+namespace kueuec::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::seconds watch_timeout = 5min;
+/// We wait this much longer than the server does, so that its own verdict normally arrives.
+constexpr std::chrono::seconds timeout_margin = 5s;
+constexpr int too_many_requests = 429;
+constexpr int max_attempts = 5;
+
+constexpr std::string_view json_type = "application/json";
+constexpr std::string_view merge_patch_type = "application/merge-patch+json";
+
+std::string escaped(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    if (llvm::isAlnum(c) || std::string_view("-._~").contains(c)) {
+      out += c;
+    } else {
+      out += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return out;
+}
+
+std::string collection_path(const Resource& resource, std::string_view namespace_name = "") {
+  return fmt::format("/{}/{}{}/{}", resource.group.empty() ? "api" : "apis", resource.api_version(),
+                     namespace_name.empty() ? "" : "/namespaces/" + escaped(namespace_name), resource.plural);
+}
+
+std::string object_path(const Resource& resource, std::string_view namespace_name, std::string_view name) {
+  // Without a name this would be the collection, all of which a DELETE would take. No object is called `%`.
+  return collection_path(resource, namespace_name) + '/' + escaped(name.empty() ? "%" : name);
+}
+
+std::string object_path(const Resource& resource, const Value& object) {
+  return object_path(resource, namespace_of(object), name_of(object));
+}
+
+HttpRequest request_for(std::string method, std::string_view path, const Value& body = {},
+                        std::string_view content_type = json_type) {
+  return {
+      .method = std::move(method),
+      .target = fmt::format("{}?timeout={}s", path, request_timeout.count()),
+      .content_type = std::string(content_type),
+      .body = body.is_null() ? "" : to_json(body),
+      .timeout = request_timeout + timeout_margin,
+  };
+}
+
+/// `json` with null in place of whatever is nested deeper than a Value may be.
+std::string without_deep_parts(std::string_view json) {
+  std::string kept;
+  std::size_t depth = 0;
+  bool in_string = false;
+  bool after_backslash = false;
+  for (const char c : json) {
+    if (!in_string && (c == '{' || c == '[') && ++depth == max_document_depth) kept += "null";
+    if (depth < max_document_depth) kept += c;
+    if (!in_string && (c == '}' || c == ']') && depth > 0) --depth;
+    if (c == '"' && !after_backslash) in_string = !in_string;
+    after_backslash = c == '\\' && !after_backslash;
+  }
+  return kept;
+}
+
+/// The server stores deeper objects than we read, and one of those must not hide the rest of its list.
+std::expected<Value, std::string> parse_body(std::string_view text) {
+  return parse_json(text).or_else([&](const std::string&) { return parse_json(without_deep_parts(text)); });
+}
+
+Outcome outcome_of_failure(std::int64_t status) {
+  switch (status) {
+    case 404: return Outcome::NotFound;
+    case 409: return Outcome::Conflict;
+    case 410: return Outcome::Expired;
+    case 422: return Outcome::Invalid;
+    default: return status >= 300 && status < 500 ? Outcome::Refused : Outcome::Unknown;
+  }
+}
+
+Reply failure(std::int64_t status, Value body) {
+  std::string message(body["message"].text());
+  if (message.empty()) message = fmt::format("HTTP status {}", status);
+  return {outcome_of_failure(status), std::move(body), std::move(message)};
+}
+
+Reply reply_to(const HttpResponse& response) {
+  if (response.status == 0) return {.outcome = Outcome::Unknown, .message = response.body};
+  std::expected<Value, std::string> body = parse_body(response.body);
+  if (response.status / 100 != 2) return failure(response.status, std::move(body).value_or(Value()));
+  if (!body) return {.outcome = Outcome::Unknown, .message = "the reply is " + body.error()};
+  return {.body = std::move(*body)};
+}
+
+}  // namespace
+
+void Client::get(const Resource& resource, std::string_view namespace_name, std::string_view name,
+                 Done done) {
+  send(request_for("GET", object_path(resource, namespace_name, name)), std::move(done));
+}
+
+void Client::list(const Resource& resource, std::size_t limit, std::string_view next, Done done) {
+  HttpRequest request = request_for("GET", collection_path(resource));
+  request.target += fmt::format("&limit={}&continue={}", limit, escaped(next));
+  send(std::move(request), std::move(done));
+}
+
+void Client::watch(const Resource& resource, std::string_view version, OnEvent on_event, Done done) {
+  // A watch that has begun can fail only by an event, after which the server ends it.
+  const auto error = std::make_shared<std::optional<Reply>>();
+  HttpRequest request{
+      .target = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                            collection_path(resource), watch_timeout.count(), escaped(version)),
+      .timeout = watch_timeout + timeout_margin,
+  };
+  request.on_line = [error, on_event = std::move(on_event)](std::string_view line) {
+    if (*error) return;
+    std::expected<Value, std::string> event = parse_body(line);
+    if (!event) {
+      *error = Reply{.outcome = Outcome::Unknown, .message = "an event is " + event.error()};
+      return;
+    }
+    Value object = std::move(event->at("object"));
+    if ((*event)["type"].text() == "ERROR") {
+      const std::int64_t status = object["code"].integer().value_or(500);
+      *error = failure(status, std::move(object));
+    } else {
+      on_event((*event)["type"].text(), std::move(object));
+    }
+  };
+  loop_->send(std::move(request), [error, done = std::move(done)](const HttpResponse& response) {
+    done(error->value_or(response.status == 200 ? Reply() : reply_to(response)));
+  });
+}
+
+void Client::create(const Resource& resource, const Value& object, Done done) {
+  send(request_for("POST", collection_path(resource, namespace_of(object)), object), std::move(done));
+}
+
+void Client::update(const Resource& resource, const Value& object, Done done) {
+  send(request_for("PUT", object_path(resource, object), object), std::move(done));
+}
+
+void Client::update_status(const Resource& resource, const Value& object, Done done) {
+  send(request_for("PUT", object_path(resource, object) + "/status", object), std::move(done));
+}
+
+void Client::remove(const Resource& resource, const Value& object, Done done) {
+  const Value& metadata = object["metadata"];
+  const Value options = Value::object({
+      {"propagationPolicy", "Background"},
+      {"preconditions",
+       Value::object({{"uid", metadata["uid"]}, {"resourceVersion", metadata["resourceVersion"]}})},
+  });
+  send(request_for("DELETE", object_path(resource, object), options), std::move(done));
+}
+
+void Client::patch(const Resource& resource, const Value& changes, Done done) {
+  send(request_for("PATCH", object_path(resource, changes), changes, merge_patch_type), std::move(done));
+}
+
+void Client::patch_status(const Resource& resource, const Value& changes, Done done) {
+  send(request_for("PATCH", object_path(resource, changes) + "/status", changes, merge_patch_type),
+       std::move(done));
+}
+
+void Client::send(HttpRequest request, Done done, int attempt) {
+  HttpRequest copy = request;
+  loop_->send(std::move(copy), [this, request = std::move(request), done = std::move(done),
+                                attempt](const HttpResponse& response) {
+    // A server that sheds load has done nothing with the request, so even a write can be sent again.
+    if (response.status != too_many_requests || attempt == max_attempts) {
+      done(reply_to(response));
+      return;
+    }
+    loop_->after(std::clamp(response.retry_after, 1s, request_timeout),
+                 [this, request, done, attempt] { send(request, done, attempt + 1); });
+  });
+}
+
+}  // namespace kueuec::kube

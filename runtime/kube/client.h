@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "compiler/base/value.h"
+#include "runtime/kube/event_loop.h"
+#include "runtime/kube/object.h"
+
+namespace kueuec::kube {
+
+enum class Outcome : std::uint8_t {
+  Ok,
+  NotFound,
+  /// The object has changed since it was read, or one of that name exists already.
+  Conflict,
+  /// The history that a watch or a further page needs is no longer kept.
+  Expired,
+  /// The object breaks a rule of its kind.
+  Invalid,
+  /// Turned down for another reason, such as a missing permission.
+  Refused,
+  /// No answer, or a failure in the server. Only after this may a write have happened, or happen yet.
+  Unknown,
+};
+
+struct Reply {
+  Outcome outcome = Outcome::Ok;
+  Value body;
+  /// What went wrong. It can hold anybody's text.
+  std::string message;
+
+  bool ok() const { return outcome == Outcome::Ok; }
+};
+
+/// The server is told to give up on a request after this long. Watches last longer.
+inline constexpr std::chrono::seconds request_timeout{30};
+
+/// The verbs of the Kubernetes API. Each returns at once, and its callback runs in a later turn of the loop.
+class Client {
+ public:
+  using Done = std::function<void(Reply)>;
+  using OnEvent = std::function<void(std::string_view type, Value object)>;
+
+  explicit Client(EventLoop& loop) : loop_(&loop) {}
+
+  EventLoop& loop() const { return *loop_; }
+
+  void get(const Resource& resource, std::string_view namespace_name, std::string_view name, Done done);
+  /// One page of the objects of all namespaces. `next` is the `continue` of the page before, if any.
+  void list(const Resource& resource, std::size_t limit, std::string_view next, Done done);
+  /// The changes after a version, and bookmarks. The server ends a watch every few minutes, with `Ok`.
+  void watch(const Resource& resource, std::string_view version, OnEvent on_event, Done done);
+
+  void create(const Resource& resource, const Value& object, Done done);
+  // These three conflict unless the server's object is still at the `resourceVersion` of this one.
+  void update(const Resource& resource, const Value& object, Done done);
+  void update_status(const Resource& resource, const Value& object, Done done);
+  /// What the object owns is deleted afterwards, by the garbage collector.
+  void remove(const Resource& resource, const Value& object, Done done);
+  /// A JSON merge patch, which names its object in its `metadata`.
+  void patch(const Resource& resource, const Value& changes, Done done);
+  void patch_status(const Resource& resource, const Value& changes, Done done);
+
+ private:
+  void send(HttpRequest request, Done done, int attempt = 1);
+
+  EventLoop* loop_;
+};
+
+}  // namespace kueuec::kube

@@ -1,0 +1,258 @@
+#include "runtime/kube/event_loop.h"
+
+#include <algorithm>
+#include <array>
+#include <list>
+#include <map>
+#include <new>
+#include <utility>
+#include <vector>
+
+#include <curl/curl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+namespace kueuec::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::seconds connect_timeout = 10s;
+/// How long a peer may stay silent before its connection is given up.
+constexpr std::chrono::milliseconds dead_peer_timeout = 45s;
+constexpr std::chrono::seconds keep_alive_interval = 15s;
+/// A kubelet replaces a token minutes before it expires.
+constexpr std::chrono::seconds token_lifetime = 60s;
+
+template <auto Free>
+struct Freeing {
+  void operator()(auto* handle) const { Free(handle); }
+};
+
+struct Transfer {
+  HttpRequest request;
+  std::function<void(HttpResponse)> done;
+  std::string received;
+  std::array<char, CURL_ERROR_SIZE> error{};
+  std::unique_ptr<curl_slist, Freeing<curl_slist_free_all>> headers;
+  std::unique_ptr<CURL, Freeing<curl_easy_cleanup>> handle{curl_easy_init()};
+
+  template <class T>
+  void set(CURLoption option, T value) {
+    curl_easy_setopt(handle.get(), option, value);
+  }
+
+  void set_blob(CURLoption option, std::string& bytes) {
+    curl_blob blob{bytes.data(), bytes.size(), CURL_BLOB_NOCOPY};
+    set(option, &blob);
+  }
+
+  void add_header(const std::string& line) {
+    headers.reset(curl_slist_append(headers.release(), line.c_str()));
+  }
+
+  int status() const {
+    long code = 0;
+    curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &code);
+    return static_cast<int>(code);
+  }
+
+  void deliver_lines() {
+    if (!request.on_line || status() != 200) return;
+    std::string_view rest = received;
+    for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
+      request.on_line(rest.substr(0, end));
+      rest.remove_prefix(end + 1);
+    }
+    received.erase(0, received.size() - rest.size());
+  }
+
+  HttpResponse take_response(CURLcode result) {
+    if (result != CURLE_OK)
+      return {.body = error.front() != '\0' ? error.data() : curl_easy_strerror(result)};
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(handle.get(), CURLINFO_RETRY_AFTER, &retry_after);
+    return {status(), std::move(received), std::chrono::seconds(retry_after)};
+  }
+};
+
+// libcurl may not be called from its own callbacks, so this only collects; `turn` delivers.
+std::size_t collect(char* bytes, std::size_t, std::size_t count, void* received) {
+  static_cast<std::string*>(received)->append(bytes, count);
+  return count;
+}
+
+// Keep-alives cover only an idle connection. One with unacknowledged data would linger for a quarter of an
+// hour, and every new request would join it.
+int limit_silence(void*, [[maybe_unused]] curl_socket_t socket, curlsocktype) {
+#ifdef TCP_USER_TIMEOUT
+  const auto limit = static_cast<unsigned>(dead_peer_timeout.count());
+  setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &limit, sizeof limit);
+#endif
+  return CURL_SOCKOPT_OK;
+}
+
+bool is_loopback(std::string_view url) {
+  const std::string_view rest = url.substr(url.find("//") + 2);
+  const std::string_view host = rest.substr(0, rest.find_first_of(":/"));
+  return host == "localhost" || host == "127.0.0.1" || rest.starts_with("[::1]");
+}
+
+}  // namespace
+
+class EventLoop::Impl {
+ public:
+  explicit Impl(ClusterAccess access) : access_(std::move(access)) {
+    if (!multi_) throw std::bad_alloc();
+  }
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  ~Impl() {
+    for (const Transfer& transfer : transfers_) curl_multi_remove_handle(multi_.get(), transfer.handle.get());
+  }
+
+  void send(HttpRequest request, std::function<void(HttpResponse)> done) {
+    Transfer& transfer = transfers_.emplace_back(std::move(request), std::move(done));
+    if (!transfer.handle) throw std::bad_alloc();
+    set_connection(transfer);
+    set_identity(transfer);
+    set_message(transfer);
+    curl_multi_add_handle(multi_.get(), transfer.handle.get());
+  }
+
+  void after(Clock::duration delay, std::function<void()> action) {
+    timers_.emplace(Clock::now() + delay, std::move(action));
+  }
+
+  void when_readable(int descriptor, std::function<void()> action) {
+    descriptors_.push_back({descriptor, CURL_WAIT_POLLIN, 0});
+    readers_.push_back(std::move(action));
+  }
+
+  void turn(Clock::duration patience) {
+    wait(patience);
+    int running = 0;
+    curl_multi_perform(multi_.get(), &running);
+    for (Transfer& transfer : transfers_) transfer.deliver_lines();
+    finish_transfers();
+    for (std::size_t i = 0; i < descriptors_.size(); ++i) {
+      if (std::exchange(descriptors_[i].revents, 0) != 0) readers_[i]();
+    }
+    const Clock::time_point now = Clock::now();
+    while (!timers_.empty() && timers_.begin()->first <= now) timers_.extract(timers_.begin()).mapped()();
+  }
+
+  const std::string& server() const { return access_.server; }
+
+ private:
+  void set_connection(Transfer& transfer) {
+    transfer.set(CURLOPT_NOSIGNAL, 1L);
+    transfer.set(CURLOPT_PIPEWAIT, 1L);
+    transfer.set(CURLOPT_CONNECTTIMEOUT, static_cast<long>(connect_timeout.count()));
+    transfer.set(CURLOPT_TCP_KEEPALIVE, 1L);
+    transfer.set(CURLOPT_TCP_KEEPIDLE, static_cast<long>(keep_alive_interval.count()));
+    transfer.set(CURLOPT_TCP_KEEPINTVL, static_cast<long>(keep_alive_interval.count()));
+    transfer.set(CURLOPT_SOCKOPTFUNCTION, limit_silence);
+    // As with `kubectl`, the environment's proxy is not for this machine's own addresses.
+    if (!access_.proxy.empty() || is_loopback(access_.server)) {
+      transfer.set(CURLOPT_PROXY, access_.proxy.c_str());
+    }
+    transfer.set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    transfer.set(CURLOPT_SSL_VERIFYPEER, access_.skip_verification ? 0L : 1L);
+    transfer.set(CURLOPT_SSL_VERIFYHOST, access_.skip_verification ? 0L : 2L);
+    if (!access_.authority.empty()) {
+      transfer.set_blob(CURLOPT_CAINFO_BLOB, access_.authority);
+      transfer.set(CURLOPT_CAINFO, nullptr);
+      transfer.set(CURLOPT_CAPATH, nullptr);
+    }
+  }
+
+  void set_identity(Transfer& transfer) {
+    if (!access_.client_certificate.empty()) {
+      transfer.set_blob(CURLOPT_SSLCERT_BLOB, access_.client_certificate);
+      transfer.set_blob(CURLOPT_SSLKEY_BLOB, access_.client_key);
+    }
+    if (!access_.token_file.empty() && Clock::now() >= token_expiry_) {
+      // If the file is being replaced just now, the old token is still good.
+      auto token = read_token(access_.token_file);
+      if (token && !token->empty()) access_.token = std::move(*token);
+      token_expiry_ = Clock::now() + token_lifetime;
+    }
+    if (!access_.token.empty()) transfer.add_header("Authorization: Bearer " + access_.token);
+  }
+
+  void set_message(Transfer& transfer) const {
+    const HttpRequest& request = transfer.request;
+    transfer.set(CURLOPT_URL, (access_.server + request.target).c_str());
+    transfer.set(CURLOPT_PATH_AS_IS, 1L);
+    transfer.set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    transfer.set(CURLOPT_USERAGENT, "kueuec");
+    transfer.set(CURLOPT_TIMEOUT, static_cast<long>(request.timeout.count()));
+    transfer.add_header("Accept: application/json");
+    if (!request.body.empty()) {
+      transfer.add_header("Content-Type: " + request.content_type);
+      transfer.set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+      transfer.set(CURLOPT_POSTFIELDS, request.body.data());
+    }
+    transfer.set(CURLOPT_HTTPHEADER, transfer.headers.get());
+    transfer.set(CURLOPT_ERRORBUFFER, transfer.error.data());
+    transfer.set(CURLOPT_WRITEFUNCTION, collect);
+    transfer.set(CURLOPT_WRITEDATA, &transfer.received);
+  }
+
+  void wait(Clock::duration patience) {
+    if (!timers_.empty()) patience = std::min(patience, timers_.begin()->first - Clock::now());
+    patience = std::clamp<Clock::duration>(patience, 0s, 1h);
+    curl_multi_poll(multi_.get(), descriptors_.data(), static_cast<unsigned>(descriptors_.size()),
+                    static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(patience).count()),
+                    nullptr);
+  }
+
+  void finish_transfers() {
+    int queued = 0;
+    while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &queued)) {
+      const auto transfer = std::ranges::find(transfers_, message->easy_handle,
+                                              [](const Transfer& each) { return each.handle.get(); });
+      HttpResponse response = transfer->take_response(message->data.result);
+      const auto done = std::move(transfer->done);
+      curl_multi_remove_handle(multi_.get(), transfer->handle.get());
+      transfers_.erase(transfer);
+      if (response.status == 401) token_expiry_ = {};
+      done(std::move(response));
+    }
+  }
+
+  ClusterAccess access_;
+  Clock::time_point token_expiry_;
+  std::unique_ptr<CURLM, Freeing<curl_multi_cleanup>> multi_{curl_multi_init()};
+  /// A list, because libcurl points into each, and callbacks add to it while it is being walked.
+  std::list<Transfer> transfers_;
+  std::multimap<Clock::time_point, std::function<void()>> timers_;
+  std::vector<curl_waitfd> descriptors_;
+  std::vector<std::function<void()>> readers_;
+};
+
+EventLoop::EventLoop(ClusterAccess access) {
+  [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
+  impl_ = std::make_unique<Impl>(std::move(access));
+}
+
+EventLoop::~EventLoop() = default;
+
+void EventLoop::send(HttpRequest request, std::function<void(HttpResponse)> done) {
+  impl_->send(std::move(request), std::move(done));
+}
+
+void EventLoop::after(Clock::duration delay, std::function<void()> action) {
+  impl_->after(delay, std::move(action));
+}
+
+void EventLoop::when_readable(int descriptor, std::function<void()> action) {
+  impl_->when_readable(descriptor, std::move(action));
+}
+
+void EventLoop::turn(Clock::duration patience) { impl_->turn(patience); }
+
+const std::string& EventLoop::server() const { return impl_->server(); }
+
+}  // namespace kueuec::kube

@@ -1,0 +1,61 @@
+#pragma once
+
+// HTTP and timers on one thread. Its implementation is the only place that sees libcurl.
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "runtime/kube/kubeconfig.h"
+
+namespace kueuec::kube {
+
+using Clock = std::chrono::steady_clock;
+
+struct HttpRequest {
+  std::string method = "GET";
+  /// The path and the query, escaped.
+  std::string target;
+  std::string content_type;
+  std::string body;
+  std::chrono::seconds timeout{};
+  /// If set, it gets each line of a successful response as that arrives.
+  std::function<void(std::string_view)> on_line;
+};
+
+struct HttpResponse {
+  /// 0 if no whole response came. The body then says why.
+  int status = 0;
+  std::string body;
+  std::chrono::seconds retry_after{};
+};
+
+/// Any number of requests to one server, sharing a connection where it speaks HTTP/2.
+///
+/// Callbacks run only inside `turn`, and may start further requests and timers. Those that are outstanding
+/// when the loop is destroyed never run.
+class EventLoop {
+ public:
+  explicit EventLoop(ClusterAccess access);
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
+  ~EventLoop();
+
+  void send(HttpRequest request, std::function<void(HttpResponse)> done);
+  void after(Clock::duration delay, std::function<void()> action);
+  /// Runs `action` in every turn in which the file descriptor has something to read.
+  void when_readable(int descriptor, std::function<void()> action);
+
+  /// Waits until something happens, but no longer than `patience`, and runs the callbacks that are due.
+  void turn(Clock::duration patience);
+
+  const std::string& server() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace kueuec::kube

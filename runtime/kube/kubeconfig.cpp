@@ -1,0 +1,210 @@
+#include "runtime/kube/kubeconfig.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Base64.h>
+
+#include "compiler/base/diagnostic_text.h"
+#include "compiler/base/field.h"
+#include "compiler/base/files.h"
+#include "compiler/base/yaml.h"
+
+namespace kueuec::kube {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+/// Some kubeconfig files, merged as `kubectl` merges them: the first to define a name wins.
+class Kubeconfig {
+ public:
+  std::expected<ClusterAccess, std::string> read(const std::vector<std::string>& paths) && {
+    for (const std::string& path : paths) {
+      auto text = read_file(path);
+      if (!text) return std::unexpected(fmt::format("cannot read the kubeconfig {}: {}", path, text.error()));
+      std::vector<Value> documents = read_documents(sources_, sources_.add(path, *text), diagnostics_);
+      if (!documents.empty()) files_.push_back(std::move(documents.front()));
+    }
+    if (const std::optional<Field> current = current_context()) {
+      read_context(*current);
+    } else if (!diagnostics_.has_errors()) {
+      return std::unexpected(fmt::format("the kubeconfig {} has no `current-context`", paths.front()));
+    }
+    if (diagnostics_.has_errors()) return std::unexpected(first_error(diagnostics_, sources_));
+    return std::move(access_);
+  }
+
+ private:
+  std::optional<Field> current_context() {
+    for (const Value& file : files_) {
+      const Field name = Field(file, "kubeconfig", diagnostics_)["current-context"];
+      if (!name.string().empty()) return name;
+    }
+    return std::nullopt;
+  }
+
+  /// The context, cluster or user that `name` names.
+  std::optional<Field> find(std::string_view list, std::string_view noun, const Field& name) {
+    for (const Value& file : files_) {
+      for (const Field& entry : Field(file, "kubeconfig", diagnostics_)[list].items()) {
+        if (entry["name"].string() == name.string()) return entry[noun];
+      }
+    }
+    name.refuse(fmt::format("is `{}`, and no {} has that name", name.string(), noun), Code::UndefinedName);
+    return std::nullopt;
+  }
+
+  void read_context(const Field& name) {
+    const std::optional<Field> context = find("contexts", "context", name);
+    if (!context) return;
+    if (const auto cluster = find("clusters", "cluster", (*context)["cluster"])) read_cluster(*cluster);
+    if ((*context)["user"].string().empty()) return;
+    if (const auto user = find("users", "user", (*context)["user"])) read_user(*user);
+  }
+
+  void read_cluster(const Field& cluster) {
+    refuse_unsupported(cluster, {"tls-server-name"});
+    access_.server = llvm::StringRef(cluster["server"].string()).rtrim('/');
+    if (!access_.server.starts_with("https://") && !access_.server.starts_with("http://")) {
+      cluster["server"].refuse("must be a URL that starts with `https://` or `http://`");
+    }
+    access_.authority = inline_or_file(cluster, "certificate-authority");
+    access_.skip_verification = cluster["insecure-skip-tls-verify"].boolean().value_or(false);
+    if (access_.skip_verification && !access_.authority.empty()) {
+      cluster["insecure-skip-tls-verify"].refuse("contradicts the certificate authority", Code::Conflict);
+    }
+    access_.proxy = cluster["proxy-url"].string();
+  }
+
+  void read_user(const Field& user) {
+    refuse_unsupported(user, {"exec", "auth-provider", "username", "password", "as", "as-uid", "as-groups",
+                              "as-user-extra"});
+    access_.token = user["token"].string();
+    if (const Field file = user["tokenFile"]; !file.string().empty()) {
+      access_.token_file = path_in(file);
+      access_.token = content_or_refusal(file, read_token(access_.token_file));
+    }
+    access_.client_certificate = inline_or_file(user, "client-certificate");
+    access_.client_key = inline_or_file(user, "client-key");
+    if (access_.client_certificate.empty() != access_.client_key.empty()) {
+      user.refuse("needs both a client certificate and its key, or neither", Code::MissingField);
+    }
+    if (std::ranges::any_of(access_.token, [](char c) { return !llvm::isPrint(c); })) {
+      user.refuse("has a token that is not one line of text");
+    }
+    if (access_.server.starts_with("http://") && !(access_.token.empty() && access_.client_key.empty())) {
+      user.refuse("has credentials, which are not sent to a server without TLS", Code::Conflict);
+    }
+  }
+
+  static void refuse_unsupported(const Field& object, std::initializer_list<std::string_view> keys) {
+    for (const std::string_view key : keys) {
+      if (object[key] && object[key].value() != Value("")) {
+        object[key].refuse("is not supported in a kubeconfig", Code::Unsupported);
+      }
+    }
+  }
+
+  /// The content of `KEY-data`, or else of the file that `KEY` names.
+  std::string inline_or_file(const Field& object, const std::string& key) const {
+    const std::string data_key = key + "-data";
+    if (std::string encoded = object[data_key].string(); !encoded.empty()) {
+      std::erase_if(encoded, llvm::isSpace);
+      std::vector<char> bytes;
+      if (llvm::errorToBool(llvm::decodeBase64(encoded, bytes))) object[data_key].refuse("is not base64");
+      return {bytes.begin(), bytes.end()};
+    }
+    const Field file = object[key];
+    return file.string().empty() ? "" : content_or_refusal(file, read_file(path_in(file)));
+  }
+
+  std::string content_or_refusal(const Field& file, std::expected<std::string, std::string> content) const {
+    if (content && !content->empty()) return std::move(*content);
+    file.refuse(fmt::format("names {}, which cannot be used: {}", path_in(file),
+                            content ? "it is empty" : content.error()),
+                Code::UnreadableFile);
+    return "";
+  }
+
+  /// A relative path starts at the file that holds it.
+  std::string path_in(const Field& field) const {
+    return fs::absolute(sources_.name(field.span().file)).parent_path() / field.string();
+  }
+
+  Sources sources_;
+  Diagnostics diagnostics_;
+  std::vector<Value> files_;
+  ClusterAccess access_;
+};
+
+std::expected<ClusterAccess, std::string> read_service_account(const Environment& environment) {
+  const std::string& host = environment.service_host;
+  const fs::path folder = environment.service_account_folder;
+  auto authority = read_file(folder / "ca.crt");
+  auto token = read_token(folder / "token");
+  if (!authority || !token) {
+    return std::unexpected(fmt::format("cannot read the service account in {}: {}", folder.string(),
+                                       authority ? token.error() : authority.error()));
+  }
+  return ClusterAccess{
+      .server = fmt::format("https://{}:{}", host.contains(':') ? '[' + host + ']' : host,
+                            environment.service_port),
+      .authority = std::move(*authority),
+      .token = std::move(*token),
+      .token_file = folder / "token",
+  };
+}
+
+}  // namespace
+
+Environment Environment::of_this_process() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string(value ? value : "");
+  };
+  return {
+      .kubeconfigs = variable("KUBECONFIG"),
+      .home = variable("HOME"),
+      .service_host = variable("KUBERNETES_SERVICE_HOST"),
+      .service_port = variable("KUBERNETES_SERVICE_PORT"),
+      .service_account_folder = "/var/run/secrets/kubernetes.io/serviceaccount",
+  };
+}
+
+std::expected<ClusterAccess, std::string> find_cluster(const std::string& kubeconfig,
+                                                       const Environment& environment) {
+  if (!kubeconfig.empty()) return Kubeconfig().read({kubeconfig});
+  if (!environment.kubeconfigs.empty()) {
+    std::vector<std::string> paths;
+    for (const llvm::StringRef path : llvm::split(environment.kubeconfigs, ':')) {
+      if (is_present(path.str())) paths.push_back(path.str());
+    }
+    // Falling back to some other cluster would be worse than failing.
+    if (paths.empty()) return std::unexpected("no file of $KUBECONFIG exists: " + environment.kubeconfigs);
+    return Kubeconfig().read(paths);
+  }
+  const std::string usual = environment.home + "/.kube/config";
+  if (!environment.home.empty() && is_present(usual)) return Kubeconfig().read({usual});
+  if (!environment.service_host.empty() && !environment.service_port.empty()) {
+    return read_service_account(environment);
+  }
+  return std::unexpected(
+      "found no cluster: there is no $KUBECONFIG or ~/.kube/config, and this is not a pod");
+}
+
+std::expected<std::string, std::string> read_token(const std::string& path) {
+  return read_file(path).transform(
+      [](const std::string& text) { return llvm::StringRef(text).trim().str(); });
+}
+
+}  // namespace kueuec::kube

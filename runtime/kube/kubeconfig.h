@@ -1,0 +1,44 @@
+#pragma once
+
+#include <expected>
+#include <string>
+
+namespace kueuec::kube {
+
+/// Where an API server is, how to recognise it, and who we are to it.
+struct ClusterAccess {
+  /// A URL with no final slash.
+  std::string server;
+  /// PEM. If it is empty, the system's authorities are trusted.
+  std::string authority;
+  bool skip_verification = false;
+  std::string proxy;
+
+  std::string token;
+  /// Where a newer token may appear.
+  std::string token_file;
+  /// PEM.
+  std::string client_certificate;
+  std::string client_key;
+};
+
+/// The places where a process looks for a cluster that it was not told of.
+struct Environment {
+  /// `$KUBECONFIG`: paths separated by colons.
+  std::string kubeconfigs;
+  std::string home;
+  std::string service_host;
+  std::string service_port;
+  std::string service_account_folder;
+
+  static Environment of_this_process();
+};
+
+/// Reads `kubeconfig` or, if that is empty, the first of `$KUBECONFIG`, `~/.kube/config` and a pod's service
+/// account. A setting that would change how we connect, and is not supported, is an error.
+std::expected<ClusterAccess, std::string> find_cluster(const std::string& kubeconfig,
+                                                       const Environment& environment);
+
+std::expected<std::string, std::string> read_token(const std::string& path);
+
+}  // namespace kueuec::kube

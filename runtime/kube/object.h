@@ -1,0 +1,48 @@
+#pragma once
+
+// What all Kubernetes objects have in common.
+
+#include <string>
+#include <string_view>
+
+#include "compiler/base/value.h"
+
+namespace kueuec::kube {
+
+/// A kind of object, and where the API serves it.
+struct Resource {
+  /// Empty for the core group.
+  std::string_view group;
+  std::string_view version;
+  std::string_view plural;
+  std::string_view kind;
+
+  std::string api_version() const;
+  /// `jobs.batch`
+  std::string str() const;
+};
+
+inline std::string_view name_of(const Value& object) { return object["metadata"]["name"].text(); }
+inline std::string_view namespace_of(const Value& object) { return object["metadata"]["namespace"].text(); }
+inline std::string_view uid_of(const Value& object) { return object["metadata"]["uid"].text(); }
+inline std::string_view version_of(const Value& object) {
+  return object["metadata"]["resourceVersion"].text();
+}
+inline bool is_being_deleted(const Value& object) {
+  return !object["metadata"]["deletionTimestamp"].is_null();
+}
+inline std::string_view label_of(const Value& object, std::string_view key) {
+  return object["metadata"]["labels"][key].text();
+}
+inline std::string_view annotation_of(const Value& object, std::string_view key) {
+  return object["metadata"]["annotations"][key].text();
+}
+
+/// `name` or `namespace/name`, which is unique within a kind.
+std::string key_of(std::string_view namespace_name, std::string_view name);
+std::string key_of(const Value& object);
+
+/// Whether one resource version is later than another of the same kind of object.
+bool is_later(std::string_view version, std::string_view than);
+
+}  // namespace kueuec::kube

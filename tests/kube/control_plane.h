@@ -1,0 +1,75 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/kube/client.h"
+#include "tests/support/test_files.h"
+
+namespace kueuec::testing {
+
+/// The one document of a YAML text.
+Value yaml(std::string_view text);
+
+/// Turns the loop until the condition holds. False if it does not within a time that a busy machine allows.
+bool eventually(kube::EventLoop& loop, const std::function<bool()>& condition);
+
+/// A client whose calls wait for their replies.
+class Api {
+ public:
+  explicit Api(kube::ClusterAccess access) : loop_(std::move(access)), client_(loop_) {}
+
+  kube::EventLoop& loop() { return loop_; }
+  kube::Client& client() { return client_; }
+
+  /// `call(&kube::Client::create, resource, object)`
+  template <class Verb, class... Arguments>
+  kube::Reply call(Verb verb, const Arguments&... arguments) {
+    std::optional<kube::Reply> answer;
+    (client_.*verb)(arguments..., [&](kube::Reply reply) { answer = std::move(reply); });
+    while (!answer) loop_.turn(kube::request_timeout);
+    return std::move(*answer);
+  }
+
+  /// The body of the reply. Fails the running test unless the call succeeds.
+  template <class Verb, class... Arguments>
+  Value must(Verb verb, const Arguments&... arguments) {
+    return body_of(call(verb, arguments...));
+  }
+
+ private:
+  static Value body_of(kube::Reply reply);
+
+  kube::EventLoop loop_;
+  kube::Client client_;
+};
+
+/// A real etcd, kube-apiserver and kube-controller-manager, until the end of the scope.
+class ControlPlane {
+ public:
+  ControlPlane();
+  ControlPlane(const ControlPlane&) = delete;
+  ControlPlane& operator=(const ControlPlane&) = delete;
+  ~ControlPlane();
+
+  /// Holds `server.crt`, `client.crt`, `client.key` and `token`.
+  const std::filesystem::path& folder() const { return scratch_.path(); }
+  std::string kubeconfig() const { return folder() / "kubeconfig"; }
+  kube::ClusterAccess access() const;
+
+  /// Fails the running test unless it succeeds.
+  void kubectl(std::vector<std::string> arguments) const;
+  /// Creates the CustomResourceDefinitions of a file or a folder, and waits until they are served.
+  void install(const std::filesystem::path& definitions) const;
+
+ private:
+  void run(std::vector<std::string> command) const;
+
+  Scratch scratch_;
+};
+
+}  // namespace kueuec::testing
