@@ -5,6 +5,10 @@
 
 namespace kueuec {
 
+Value::Value(Number number) : data_(std::move(number)) {}
+Value::Value(std::string text) : data_(std::move(text)) {}
+Value::Value(std::string_view text) : data_(std::string(text)) {}
+Value::Value(const char* text) : data_(std::string(text)) {}
 Value::Value(Array items) : data_(std::move(items)) {}
 Value::Value(Object members) : data_(std::move(members)) {}
 Value::Value(const Value&) = default;
@@ -17,6 +21,8 @@ Value Value::object(Object members) {
   std::erase_if(members, [](const Member& member) { return member.value.is_null(); });
   return {std::move(members)};
 }
+
+Value Value::object() { return {Object()}; }
 
 bool Value::is_true() const {
   const bool* boolean = std::get_if<bool>(&data_);

@@ -34,11 +34,11 @@ class Value {
   Value(std::same_as<bool> auto boolean) : data_(boolean) {}
   template <std::integral T>
     requires(!std::same_as<T, bool>)
-  Value(T integer) : data_(Number{std::to_string(integer)}) {}
-  Value(Number number) : data_(std::move(number)) {}
-  Value(std::string text) : data_(std::move(text)) {}
-  Value(std::string_view text) : data_(std::string(text)) {}
-  Value(const char* text) : data_(std::string(text)) {}
+  Value(T integer) : Value(Number{std::to_string(integer)}) {}
+  Value(Number number);
+  Value(std::string text);
+  Value(std::string_view text);
+  Value(const char* text);
   Value(Array items);
   Value(Object members);
 
@@ -50,7 +50,8 @@ class Value {
   ~Value();
 
   /// An object of the members that are not null.
-  static Value object(Object members = {});
+  static Value object(Object members);
+  static Value object();
 
   Type type() const { return static_cast<Type>(data_.index()); }
   bool is_null() const { return type() == Type::Null; }
