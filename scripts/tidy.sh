@@ -6,8 +6,15 @@ build=$1 cache=$2 file=$3
 command=$(grep -F '"command"' "$build/compile_commands.json" | grep -m1 -F " $PWD/$file\"") ||
   { echo "$file is not part of any CMake target" >&2; exit 1; }
 # System headers are covered by the compiler's path, which changes with environment.yml.
-mapfile -t inputs < <(g++ -std=c++23 -MM -MG -nostdinc -I. "$file" | tr -s ' \\' '\n' | grep -E '\.(h|cpp)$' | sort -u)
-key=$({ echo "${command//$PWD/}"; cat .clang-tidy grammar/* "${inputs[@]}" 2>/dev/null || true; } | sha256sum | cut -c1-32)
+declare -A inputs
+add_with_includes() {
+  local header
+  [ -f "$1" ] && [ -z "${inputs[$1]:-}" ] || return 0
+  inputs[$1]=1
+  for header in $(sed -n 's/^#include "\(.*\)".*/\1/p' "$1"); do add_with_includes "$header"; done
+}
+add_with_includes "$file"
+key=$({ echo "${command//$PWD/}"; cat .clang-tidy grammar/* $(printf '%s\n' "${!inputs[@]}" | sort); } | sha256sum | cut -c1-32)
 
 [ ! -e "$cache/$key" ] || exit 0
 echo "clang-tidy $file"

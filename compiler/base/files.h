@@ -8,7 +8,7 @@
 namespace kueuec {
 
 /// The largest input that is read.
-inline constexpr std::size_t max_file_bytes = std::size_t{256} << 20U;
+inline constexpr std::size_t max_file_bytes = std::size_t{1} << 30U;
 
 /// A whole file, or standard input for `-`, unpacked if it is gzipped. The error is the cause, without the
 /// path.

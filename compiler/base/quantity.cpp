@@ -131,7 +131,15 @@ std::optional<Quantity> Quantity::parse(std::string_view text) {
 }
 
 double Quantity::approximate() const {
-  return static_cast<double>(nanos_) / static_cast<double>(nanos_per_unit);
+  // Scaled from the canonical spelling, as Kubernetes does, so that shares which tie in Kueue tie here.
+  Int128 digits = nanos_;
+  double scale = 1e-9;
+  for (const double next : {1e-6, 1e-3, 1.0}) {
+    if (digits % 1000 != 0) break;
+    digits /= 1000;
+    scale = next;
+  }
+  return static_cast<double>(digits) * scale;
 }
 
 Amount Quantity::as_request(std::string_view resource) const {

@@ -15,6 +15,9 @@ namespace kueuec {
 /// The release whose API is read and whose decisions are made.
 inline constexpr std::string_view kueue_version = "v0.19.2";
 
+/// The deepest that cohorts may nest.
+inline constexpr std::uint32_t max_cohort_depth = 64;
+
 enum class QueueingStrategy : std::uint8_t { BestEffortFifo, StrictFifo };
 constexpr auto spellings(QueueingStrategy) { return spelled_as("BestEffortFIFO", "StrictFIFO"); }
 

@@ -61,6 +61,7 @@ struct PodSetSpec {
   /// together.
   std::uint64_t fingerprint = 0;
 
+  const Amounts& room_requests() const { return node_requests ? *node_requests : requests; }
   bool operator==(const PodSetSpec&) const = default;
 };
 

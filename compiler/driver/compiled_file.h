@@ -5,19 +5,13 @@
 #include <string_view>
 
 #include "compiler/policy/policy.h"
-#include "compiler/table/table.h"
+#include "compiler/table/table_file.h"
 
 namespace kueuec {
 
 struct Compiled {
   Policy policy;
   Table table;
-  /// Identifies a roll-out. It does not change when source lines only move.
-  std::string hash;
-};
-
-struct CompiledFile {
-  std::string bytes;
   std::string hash;
 };
 

@@ -8,6 +8,7 @@
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/value.h"
 #include "compiler/base/workload.h"
+#include "compiler/jobs/topology_fields.h"
 #include "compiler/policy/workload.h"
 
 namespace kueuec {
@@ -37,13 +38,7 @@ WorkloadObject read_workload_object(const Value& manifest, Diagnostics& diagnost
 /// A pending v1beta2 Workload that asks for what `workload` does. Its containers have no image.
 Value write_workload_object(const Workload& workload, Instant created);
 
-/// A pod set's `topologyRequest`, or null if it asks for nothing.
-Value write_topology_request(const TopologyRequest& request);
-
 /// A Workload's `status.admission`.
 Value write_admission(const Admission& admission);
-
-/// The entry of that type in `status.conditions`, or null.
-const Value& find_condition(const Value& object, std::string_view type);
 
 }  // namespace kueuec

@@ -1,0 +1,3 @@
+kueuec_component(kueue
+  SOURCES api_version.cpp check_settings.cpp cluster_objects.cpp configuration.cpp preemption.cpp reader.cpp writer.cpp
+  USES policy)

@@ -9,6 +9,9 @@ namespace kueuec {
 /// or nests too deep. An object that is given only as context yields to one of the same name that is not.
 void normalize(Policy& policy, Diagnostics& diagnostics);
 
+/// Adds the objects of `more` to `policy`.
+void append(Policy& policy, Policy more);
+
 /// Adds the objects of `changes` to `policy`, each in place of any that has its name. Keeps `policy` sorted.
 void overlay(Policy& policy, Policy changes);
 

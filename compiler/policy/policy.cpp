@@ -2,6 +2,19 @@
 
 namespace kueuec {
 
+Labels Namespace::labels() const {
+  Labels all = meta.labels;
+  all.insert_or_assign(std::string(namespace_name_label), meta.name);
+  return all;
+}
+
+Metadata NodePool::node(std::int32_t index) const {
+  Metadata one{.name = count == 1 ? meta.name : meta.name + '-' + std::to_string(index),
+               .labels = meta.labels};
+  one.labels.emplace(hostname_label, one.name);
+  return one;
+}
+
 const Configuration& Policy::configuration() const {
   static const Configuration defaults;
   return configurations.empty() ? defaults : configurations.front();

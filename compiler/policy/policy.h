@@ -130,6 +130,9 @@ struct CheckSettings {
 
 struct Namespace {
   Metadata meta;
+
+  /// With the one that Kubernetes adds.
+  Labels labels() const;
 };
 
 /// Identical nodes: a Node object, or a `nodes` block. Their labels are `meta.labels`.
@@ -140,6 +143,9 @@ struct NodePool {
   ResourceList allocatable;
   /// False if it is cordoned, or known not to be ready.
   bool schedulable = true;
+
+  /// The name and labels of one of its nodes. Each has a host name of its own, unless the pool gives one.
+  Metadata node(std::int32_t index) const;
 };
 
 struct LimitRange {

@@ -134,6 +134,8 @@ class Validator {
 
   void check(const NodePool& pool) {
     if (pool.count < 0) invalid(pool.meta.span, "the number of nodes cannot be negative");
+    check_count(static_cast<std::size_t>(std::max(pool.count, 0)), 0, 100'000, "nodes in a pool",
+                pool.meta.span);
     for (const auto& [resource, quantity] : pool.allocatable)
       check_not_negative({quantity, pool.meta.span}, ticked(resource));
   }

@@ -26,12 +26,6 @@ std::size_t row_count(std::span<const Decision::Axis> axes) {
   return count;
 }
 
-Decision::Reach reach_of(const Facts& facts) {
-  if (facts.victim_priority < facts.workload_priority) return Decision::Reach::Lower;
-  return facts.victim_priority == facts.workload_priority ? Decision::Reach::LowerOrEqual
-                                                          : Decision::Reach::Higher;
-}
-
 }  // namespace
 
 Decision Decision::tabulate(std::span<const Condition> rules) {
@@ -64,7 +58,7 @@ void Decision::derive() {
   allows_everything = true;
   for (const Facts& facts : representatives()) {
     if (allows(facts)) {
-      reach = std::max(reach, reach_of(facts));
+      reach = std::max(reach, reach_between(facts.workload_priority, facts.victim_priority));
     } else {
       allows_everything = false;
     }

@@ -43,6 +43,14 @@ struct Decision {
   std::optional<std::size_t> rule_for(const Facts& facts) const;
   bool allows(const Facts& facts) const { return rows[row_of(facts)] != 0; }
   bool allows_anything() const { return reach != Reach::Nobody; }
+  /// False if no row lets a workload of one priority evict a victim of the other, or of any above it.
+  bool reaches(std::int32_t workload_priority, std::int32_t victim_priority) const {
+    return reach >= reach_between(workload_priority, victim_priority);
+  }
+  static Reach reach_between(std::int32_t workload_priority, std::int32_t victim_priority) {
+    if (victim_priority < workload_priority) return Reach::Lower;
+    return victim_priority == workload_priority ? Reach::LowerOrEqual : Reach::Higher;
+  }
 
   std::size_t row_of(const Facts& facts) const;
   /// The band on each axis of one row.

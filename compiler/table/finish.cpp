@@ -108,9 +108,11 @@ class Checker {
 };
 
 void derive_queues(Table& table) {
+  table.pods = table.find_resource(pods_resource);
   for (const QueueId id : table.queues.ids()) {
     Table::Queue& queue = table.queues[id];
     table.holders[queue.holder].queue = id;
+    queue.covers_pods = queue.group_of(table.pods) != nullptr;
     const auto has_topology = [&](const Table::Quota& quota) {
       return is_set(table.flavors[quota.cell.flavor].topology);
     };

@@ -22,6 +22,12 @@ const Table::Group* Table::Queue::group_of(ResourceId resource) const {
   return group == groups.end() ? nullptr : &*group;
 }
 
+bool Table::Queue::delays_placement(FlavorId flavor) const {
+  return std::ranges::any_of(checks, [&](const Check& check) {
+    return check.delays_placement && (check.flavors.empty() || std::ranges::contains(check.flavors, flavor));
+  });
+}
+
 ResourceId Table::find_resource(std::string_view name) const {
   return find_sorted(resources, name,
                      [](const std::string& resource) -> std::string_view { return resource; });

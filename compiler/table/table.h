@@ -58,9 +58,6 @@ constexpr auto spellings(FaultKind) {
                     "MultiKueueWithProvisioningRequest", "TopologyNotFound", "CohortCycle");
 }
 
-/// The deepest that cohorts may nest.
-inline constexpr std::uint32_t max_cohort_depth = 64;
-
 /// Everything with a name is sorted by it, except holders, where parents come first. Members that are marked
 /// as derived are not stored: `finish` works them out.
 struct Table {
@@ -169,6 +166,7 @@ struct Table {
     std::vector<Fault> faults;
 
     // Derived.
+    bool covers_pods = false;
     bool some_flavor_has_topology = false;
     bool every_flavor_has_topology = false;
 
@@ -180,6 +178,8 @@ struct Table {
     const Right& right(PreemptionScope scope) const { return rights[std::to_underlying(scope)]; }
     /// The group that covers a resource, or null.
     const Group* group_of(ResourceId resource) const;
+    /// Whether pods on this flavor are placed only after a check has passed.
+    bool delays_placement(FlavorId flavor) const;
   };
 
   struct Route {
@@ -209,6 +209,8 @@ struct Table {
 
   // Derived.
   Store<SlotId, Slot> slots;
+  /// The resource `pods`, if anyone covers it.
+  ResourceId pods = no_id<ResourceId>;
 
   /// Checks that the stored members make sense together, and derives the others. Nothing else may be used
   /// before.
@@ -219,6 +221,18 @@ struct Table {
   const std::string& name_of(QueueId queue) const { return holder_of(queue).name; }
   const Decision& decision(QueueId queue, PreemptionScope scope) const {
     return decisions[queues[queue].right(scope).decision];
+  }
+
+  /// Whether a queue may preempt for more than its nominal quota.
+  bool may_evict_to_borrow(QueueId queue) const {
+    return decision(queue, has_fair_sharing() ? PreemptionScope::Borrowers
+                                              : PreemptionScope::BorrowersWhileBorrowing)
+        .allows_anything();
+  }
+  /// The queue that a route leads to. Unset if either is missing, or the route is stopped.
+  QueueId open_queue(RouteId route) const {
+    return is_set(route) && routes[route].stop.value == StopPolicy::None ? routes[route].queue
+                                                                         : no_id<QueueId>;
   }
 
   // Each of these gives `no_id`, or null, if there is no such thing.

@@ -44,6 +44,8 @@ struct NodeSpec {
   Labels labels;
   std::vector<Taint> taints;
   Amounts allocatable;
+
+  bool operator==(const NodeSpec&) const = default;
 };
 
 /// Not thread-safe. It reads no clock and does no I/O.

@@ -45,6 +45,8 @@ struct FlavorAttempt {
   /// Why the pods cannot use the flavor at all, such as a taint. If this is empty, quota was looked at.
   std::string unsuitable;
   std::vector<Shortage> shortages;
+
+  bool is_obstacle() const { return !unsuitable.empty() || !shortages.empty(); }
 };
 
 struct Explanation {
@@ -69,6 +71,8 @@ struct Explanation {
     /// It would fit, but at its last turn a workload of another queue came first and took or reserved the
     /// room.
     Overtaken,
+    /// It would fit, but failed at an earlier try and has not been woken since.
+    SetAside,
   };
 
   Cause cause = Cause::None;

@@ -1,0 +1,63 @@
+#pragma once
+
+// The commands, apart from how their arguments are parsed.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/base/spelling.h"
+
+namespace kueuec::cli {
+
+enum class ExitStatus : std::uint8_t {
+  Fine = 0,
+  /// An error-level violation, or a replay that differs from what it expects.
+  No = 1,
+  BadInput = 2,
+  /// An error-level check could be neither proved nor refuted.
+  Undecided = 3,
+};
+
+enum class Format : std::uint8_t { Text, Json };
+constexpr auto spellings(Format) { return spelled_as("text", "json"); }
+
+struct PolicyArguments {
+  std::vector<std::string> paths;
+  std::vector<std::string> context;
+};
+
+struct CheckArguments {
+  std::vector<std::string> checks;
+  bool only_samples = false;
+  bool complete = false;
+};
+
+struct VerifyArguments {
+  PolicyArguments policy;
+  CheckArguments checks;
+  Format format = Format::Text;
+  std::string traces;
+};
+ExitStatus verify_command(const VerifyArguments& arguments);
+
+enum class Emit : std::uint8_t { Table, Text, Kueue };
+constexpr auto spellings(Emit) { return spelled_as("table", "text", "kueue"); }
+
+struct CompileArguments {
+  PolicyArguments policy;
+  CheckArguments checks;
+  std::string output = "-";
+  Emit emit = Emit::Table;
+  bool skip_verification = false;
+};
+ExitStatus compile_command(const CompileArguments& arguments);
+
+struct ReplayArguments {
+  std::vector<std::string> files;
+  std::vector<std::string> policy;
+  Format format = Format::Text;
+};
+ExitStatus replay_command(const ReplayArguments& arguments);
+
+}  // namespace kueuec::cli

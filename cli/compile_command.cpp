@@ -1,0 +1,56 @@
+#include <fmt/format.h>
+
+#include "cli/console.h"
+#include "compiler/base/text.h"
+#include "compiler/base/yaml.h"
+#include "compiler/driver/compiled_file.h"
+#include "compiler/driver/lower.h"
+#include "compiler/kueue/writer.h"
+#include "compiler/table/table_text.h"
+
+namespace kueuec::cli {
+namespace {
+
+struct Output {
+  std::string content;
+  /// What it is, for the line that says that it was written.
+  std::string description;
+};
+
+std::optional<Output> emit_kueue(const Policy& policy, const Sources& sources) {
+  Diagnostics diagnostics;
+  const std::vector<Value> objects = write_kueue_objects(policy, ContextObjects::Omit, diagnostics);
+  print_diagnostics(diagnostics, sources);
+  if (diagnostics.has_errors()) return std::nullopt;
+  if (!policy.configurations.empty() && !policy.configuration().meta.is_context) {
+    print_message(
+        "note: the Configuration is the controller's file and not an API object, so it is not in the "
+        "output\n");
+  }
+  return Output{to_yaml(objects), count_of(objects.size(), "object")};
+}
+
+std::optional<Output> emit(Emit form, const Policy& policy, const Sources& sources) {
+  if (form == Emit::Kueue) return emit_kueue(policy, sources);
+  const Table table = lower(policy);
+  const std::string queues = count_of(table.queues.size(), "queue");
+  if (form == Emit::Text) return Output{to_text(table), queues};
+  CompiledFile file = write_compiled(policy, table, sources);
+  return Output{std::move(file.bytes), fmt::format("{}, {}", queues, file.hash)};
+}
+
+}  // namespace
+
+ExitStatus compile_command(const CompileArguments& arguments) {
+  Sources sources;
+  const std::optional<Policy> policy = load_policy(arguments.policy, sources);
+  if (!policy) return ExitStatus::BadInput;
+  const std::optional<Output> output = emit(arguments.emit, *policy, sources);
+  if (!output) return ExitStatus::BadInput;
+  if (!write_result(arguments.output, output->content)) return ExitStatus::BadInput;
+  if (arguments.output != "-")
+    print_message(fmt::format("wrote {}: {}\n", printable(arguments.output), output->description));
+  return ExitStatus::Fine;
+}
+
+}  // namespace kueuec::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "cli/commands.h"
+#include "compiler/base/diagnostic_text.h"
+#include "compiler/policy/policy.h"
+
+namespace kueuec::cli {
+
+enum class Stream : std::uint8_t { Results, Messages };
+
+/// In colour only for a terminal, and not under `NO_COLOR`.
+TextRenderer renderer_for(Stream stream, const Sources& sources);
+
+void print_message(std::string_view text);
+void print_diagnostics(const Diagnostics& diagnostics, const Sources& sources);
+
+/// Writes a whole result to a file, or to standard output for `-`. Says why, and returns false, if it cannot.
+[[nodiscard]] bool write_result(const std::string& path, std::string_view content);
+
+/// Reads a command's policy, and prints what there is to say about its files.
+std::optional<Policy> load_policy(const PolicyArguments& arguments, Sources& sources);
+
+}  // namespace kueuec::cli

@@ -1,0 +1,85 @@
+// The command line. This is the only file that sees CLI11.
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+
+namespace kueuec::cli {
+namespace {
+
+template <Spelled E>
+void add_choice(CLI::App& command, const std::string& name, E& target, const std::string& description) {
+  constexpr auto choices = spellings(E{});
+  command
+      .add_option_function<std::string>(
+          name, [&target](const std::string& text) { target = *parse_spelling<E>(text); }, description)
+      ->check(CLI::IsMember(std::vector<std::string>(choices.begin(), choices.end())))
+      ->default_str(std::string(spell(target)));
+}
+
+/// An option that may be repeated, and that takes one value each time so that a path can follow it.
+CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vector<std::string>& target,
+                            const std::string& description) {
+  return command.add_option(name, target, description)->allow_extra_args(false);
+}
+
+void add_policy_options(CLI::App& command, PolicyArguments& arguments) {
+  command
+      .add_option("PATH", arguments.paths,
+                  "A .kq, YAML, JSON or compiled file, a folder, or - for standard input")
+      ->required();
+  add_repeatable(command, "--context", arguments.context,
+                 "Objects that are defined elsewhere: they count, but are not emitted")
+      ->type_name("PATH");
+}
+
+void add_compile(CLI::App& app, CompileArguments& arguments, ExitStatus& status) {
+  CLI::App& command =
+      *app.add_subcommand("compile", "Verify a policy, then write its decision table or its Kueue objects");
+  add_policy_options(command, arguments.policy);
+  command.add_option("-o,--output", arguments.output, "Where to write, instead of standard output")
+      ->type_name("FILE");
+  add_choice(command, "--emit", arguments.emit, "The table, its readable form, or Kueue v1beta2 manifests");
+  command.add_flag("--no-verify", arguments.skip_verification, "Do not verify first");
+  command.callback([&] { status = compile_command(arguments); });
+}
+
+void add_replay(CLI::App& app, ReplayArguments& arguments, ExitStatus& status) {
+  CLI::App& command =
+      *app.add_subcommand("replay", "Run scenarios through the engine, and compare with what they expect");
+  command.add_option("FILE", arguments.files, "A scenario in JSON or YAML, or many in JSON Lines")
+      ->required();
+  add_repeatable(command, "--policy", arguments.policy, "A policy to add to each scenario's own")
+      ->type_name("PATH");
+  add_choice(command, "--format", arguments.format, "For people, or one JSON line for each scenario");
+  command.callback([&] { status = replay_command(arguments); });
+}
+
+ExitStatus run(int argc, char** argv) {
+  CLI::App app("Verifies, compiles and runs quota policy for Kubernetes Kueue.", "kueuec");
+  app.set_version_flag("--version", "kueuec " KUEUEC_VERSION);
+  app.footer(
+      "Exit status: 0 fine, 1 the answer is no, 2 bad input or usage, 3 an error-level check stayed "
+      "undecided.");
+  app.require_subcommand(0, 1);
+
+  ExitStatus status = ExitStatus::Fine;
+  CompileArguments compile;
+  add_compile(app, compile, status);
+  ReplayArguments replay;
+  add_replay(app, replay, status);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? ExitStatus::Fine : ExitStatus::BadInput;
+  }
+  if (!app.get_subcommands().empty()) return status;
+  std::cerr << app.help();
+  return ExitStatus::BadInput;
+}
+
+}  // namespace
+}  // namespace kueuec::cli
+
+int main(int argc, char** argv) { return static_cast<int>(kueuec::cli::run(argc, argv)); }

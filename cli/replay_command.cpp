@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include "cli/console.h"
+#include "compiler/base/files.h"
+#include "compiler/base/json.h"
+#include "compiler/base/text.h"
+#include "compiler/base/yaml.h"
+#include "runtime/scenario/outcome.h"
+#include "runtime/scenario/replay.h"
+
+namespace kueuec::cli {
+namespace {
+
+std::string to_json_line(const ReplayResult& result) {
+  Value line;
+  line.at("name") = result.name;
+  Value::Array& steps = line.at("steps").mutable_items();
+  for (const StepResult& step : result.steps) steps.push_back(write_outcome(step.outcome));
+  return to_json(line) + '\n';
+}
+
+std::string describe_step(const StepResult& step) {
+  std::string text;
+  const auto line = [&](std::string_view verb, const std::string& workload, const std::string& rest = "") {
+    text += printable(fmt::format("    {:<9} {}{}{}", verb, workload, rest.empty() ? "" : ": ", rest)) + '\n';
+  };
+  for (const std::string& workload : step.finished) line("finished", workload);
+  for (const auto& [workload, eviction] : step.outcome.preempted) {
+    line("preempted", workload, fmt::format("for `{}` ({})", eviction.preemptor, spell(eviction.reason)));
+  }
+  if (step.outcome.unsettled) return text + "    these preemptions repeat for ever\n";
+  for (const auto& [workload, admission] : step.outcome.admitted)
+    line("admitted", workload, describe(admission));
+  for (const auto& [workload, explanation] : step.waiting) line("waiting", workload, explanation.str());
+  return text.empty() ? "    nothing happens\n" : text;
+}
+
+std::string to_text(const ReplayResult& result) {
+  std::string text = printable(result.name) + '\n';
+  for (std::size_t index = 0; index < result.steps.size(); ++index)
+    text += fmt::format("  step {}\n{}", index + 1, describe_step(result.steps[index]));
+  return text;
+}
+
+void print_differences(const ReplayResult& result, const Sources& sources) {
+  const TextRenderer renderer = renderer_for(Stream::Messages, sources);
+  for (std::size_t index = 0; index < result.steps.size(); ++index) {
+    const StepResult& step = result.steps[index];
+    if (step.differences.empty()) continue;
+    std::string text = renderer.headline(
+        Level::Error, "mismatch", fmt::format("step {} of `{}` is not as expected", index + 1, result.name));
+    text += renderer.excerpts(std::array{Label{step.span}});
+    for (const std::string& difference : step.differences) text += renderer.footnote("note", difference);
+    print_message(text + '\n');
+  }
+}
+
+std::vector<Value> read_scenarios(const std::string& path, Sources& sources, Diagnostics& diagnostics) {
+  std::expected<std::string, std::string> text = read_file(path);
+  if (!text) {
+    diagnostics.error(Code::UnreadableFile, {}, fmt::format("cannot read `{}`: {}", path, text.error()));
+    return {};
+  }
+  std::vector<Value> scenarios =
+      read_documents(sources, sources.add(path == "-" ? "<stdin>" : path, std::move(*text)), diagnostics);
+  if (scenarios.empty() && !diagnostics.has_errors())
+    diagnostics.error(Code::MissingField, {}, fmt::format("`{}` holds no scenario", path));
+  return scenarios;
+}
+
+}  // namespace
+
+ExitStatus replay_command(const ReplayArguments& arguments) {
+  const ReplayOptions options{.policy_paths = arguments.policy, .explain = arguments.format == Format::Text};
+  Sources sources;
+  Diagnostics diagnostics;
+  bool is_as_expected = true;
+  for (const std::string& path : arguments.files) {
+    for (const Value& scenario : read_scenarios(path, sources, diagnostics)) {
+      const std::optional<ReplayResult> result = replay(scenario, options, sources, diagnostics);
+      if (!result) continue;
+      if (!write_result("-", arguments.format == Format::Json ? to_json_line(*result) : to_text(*result)))
+        return ExitStatus::BadInput;
+      print_differences(*result, sources);
+      is_as_expected &= result->is_as_expected();
+    }
+  }
+  print_diagnostics(diagnostics, sources);
+  if (diagnostics.has_errors()) return ExitStatus::BadInput;
+  return is_as_expected ? ExitStatus::Fine : ExitStatus::No;
+}
+
+}  // namespace kueuec::cli

@@ -1,0 +1,215 @@
+#include "compiler/driver/lower.h"
+
+#include <map>
+#include <set>
+
+#include <llvm/ADT/StringMap.h>
+
+namespace kueuec {
+namespace {
+
+constexpr std::string_view multikueue_controller = "kueue.x-k8s.io/multikueue";
+constexpr std::string_view provisioning_controller = "kueue.x-k8s.io/provisioning-request";
+
+Quantity weight_of(const std::optional<Spanned<Quantity>>& weight) {
+  return weight ? weight->value : Quantity::whole(1);
+}
+
+class Lowering {
+ public:
+  explicit Lowering(const Policy& policy) : policy_(policy) {}
+
+  Table run() && {
+    const Configuration& configuration = policy_.configuration();
+    table_.fair_strategies = configuration.fair_strategies;
+    table_.usage_accounting = configuration.usage_accounting;
+    table_.ignore_undeclared = configuration.ignore_undeclared;
+    lower_names();
+    for (const Cohort& cohort : policy_.cohorts) lower_cohort({cohort.meta.name, cohort.meta.span});
+    for (const Queue& queue : policy_.queues) lower_queue(queue);
+    for (const LocalQueue& route : policy_.local_queues) {
+      table_.routes.add({route.meta.namespace_name, route.meta.name, route.queue, route.stop,
+                         weight_of(route.weight), route.meta.span});
+    }
+    [[maybe_unused]] const auto finished = table_.finish();
+    assert(finished && "a valid policy lowers to a sound table");
+    return std::move(table_);
+  }
+
+ private:
+  struct LoweredCohort {
+    /// Unset while its ancestors are being lowered.
+    HolderId id = no_id<HolderId>;
+    /// A cohort at or above it that is its own ancestor.
+    std::optional<Reference> cycle;
+  };
+
+  /// Gives an id to each resource and flavor, whether it is defined or only named.
+  void lower_names() {
+    std::set<std::string_view> resources;
+    std::set<std::string_view> flavors;
+    const auto collect = [&](const QuotaHolder& holder) {
+      for (const ResourceGroup& group : holder.groups) {
+        for (const Reference& resource : group.resources) resources.insert(resource.value);
+        for (const FlavorQuota& quota : group.flavors) flavors.insert(quota.flavor.value);
+      }
+    };
+    std::ranges::for_each(policy_.cohorts, collect);
+    std::ranges::for_each(policy_.queues, collect);
+    for (const Flavor& flavor : policy_.flavors) flavors.insert(flavor.meta.name);
+
+    for (const std::string_view name : resources) table_.resources.add(std::string(name));
+    for (const Topology& topology : policy_.topologies) {
+      Table::Topology& lowered = table_.topologies[table_.topologies.add({topology.meta.name})];
+      for (const Reference& level : topology.levels) lowered.levels.push_back(level.value);
+    }
+    for (const std::string_view name : flavors) table_.flavors.add(lower_flavor(name));
+  }
+
+  Table::Flavor lower_flavor(std::string_view name) const {
+    const Flavor* flavor = find_named(policy_.flavors, name);
+    if (!flavor) return {std::string(name)};
+    const Topology* topology =
+        flavor->topology ? find_named(policy_.topologies, flavor->topology->value) : nullptr;
+    return {flavor->meta.name,
+            flavor->node_labels,
+            flavor->taints,
+            flavor->tolerations,
+            topology ? static_cast<TopologyId>(topology - policy_.topologies.data()) : no_id<TopologyId>,
+            flavor->meta.span};
+  }
+
+  Table::Holder lower_holder(const QuotaHolder& holder, HolderId parent) const {
+    Table::Holder lowered{.name = holder.meta.name,
+                          .parent = parent,
+                          .weight = weight_of(holder.weight),
+                          .span = holder.meta.span};
+    for (const ResourceGroup& group : holder.groups) {
+      for (const FlavorQuota& flavor : group.flavors) {
+        for (const ResourceQuota& quota : flavor.resources) {
+          const auto to_amount = [&](const Spanned<Quantity>& quantity) {
+            return Spanned<Amount>{quantity.value.as_quota(quota.resource.value), quantity.span};
+          };
+          lowered.quotas.push_back(
+              {{table_.find_flavor(flavor.flavor.value), table_.find_resource(quota.resource.value)},
+               to_amount(quota.nominal),
+               quota.borrowing_limit.transform(to_amount),
+               quota.lending_limit.transform(to_amount)});
+        }
+      }
+    }
+    std::ranges::sort(lowered.quotas, {}, &Table::Quota::cell);
+    return lowered;
+  }
+
+  /// Ancestors first. A cycle is cut where it is noticed, which is harmless since nothing below it is
+  /// admitted.
+  LoweredCohort lower_cohort(const Reference& name) {
+    if (const auto [known, is_new] = cohorts_.try_emplace(name.value); !is_new) {
+      return is_set(known->second.id) ? known->second : LoweredCohort{.cycle = name};
+    }
+    const Cohort* cohort = find_named(policy_.cohorts, name.value);
+    LoweredCohort lowered = cohort && cohort->parent ? lower_cohort(*cohort->parent) : LoweredCohort();
+    lowered.id = table_.holders.add(cohort ? lower_holder(*cohort, lowered.id)
+                                           : Table::Holder{.name = name.value, .span = name.span});
+    return cohorts_[name.value] = lowered;
+  }
+
+  void lower_queue(const Queue& queue) {
+    const LoweredCohort parent = queue.parent ? lower_cohort(*queue.parent) : LoweredCohort();
+    Table::Queue lowered{
+        .holder = table_.holders.add(lower_holder(queue, parent.id)),
+        .namespaces = queue.namespaces,
+        .strategy = queue.strategy,
+        .stop = queue.stop,
+        .when_borrowing = queue.when_borrowing.value,
+        .when_preempting = queue.when_preempting.value,
+        .preference = queue.preference ? queue.preference->value : FlavorPreference::Borrowing,
+        .orders_by_usage =
+            queue.admission_mode == AdmissionMode::ByUsage && table_.usage_accounting.has_value()};
+    for (const ResourceGroup& group : queue.groups) {
+      Table::Group& ids = lowered.groups.emplace_back(Table::Group{.span = group.span});
+      for (const Reference& resource : group.resources)
+        ids.resources.push_back(table_.find_resource(resource.value));
+      for (const FlavorQuota& quota : group.flavors) {
+        ids.flavors.push_back(table_.find_flavor(quota.flavor.value));
+        note_missing_flavor(quota.flavor, lowered);
+      }
+    }
+    for (std::size_t scope = 0; scope < lowered.rights.size(); ++scope)
+      lowered.rights[scope] = lower_right(queue, static_cast<PreemptionScope>(scope));
+    lower_checks(queue, lowered);
+    if (parent.cycle) lowered.faults.push_back({FaultKind::CohortCycle, *parent.cycle});
+    std::ranges::stable_sort(lowered.faults, {}, &Table::Fault::kind);
+    table_.queues.add(std::move(lowered));
+  }
+
+  void note_missing_flavor(const Reference& name, Table::Queue& queue) const {
+    const Flavor* flavor = find_named(policy_.flavors, name.value);
+    if (!flavor && !policy_.is_external(ExternalKind::Flavor, name.value))
+      queue.faults.push_back({FaultKind::FlavorNotFound, name});
+    if (flavor && flavor->topology && !find_named(policy_.topologies, flavor->topology->value) &&
+        !policy_.is_external(ExternalKind::Topology, flavor->topology->value)) {
+      queue.faults.push_back({FaultKind::TopologyNotFound, *flavor->topology});
+    }
+  }
+
+  void lower_checks(const Queue& queue, Table::Queue& lowered) const {
+    std::size_t flavor_count = 0;
+    for (const Table::Group& group : lowered.groups) flavor_count += group.flavors.size();
+    const auto fault = [&](FaultKind kind, const Reference& check) {
+      lowered.faults.push_back({kind, check});
+    };
+
+    bool is_dispatched = false;
+    const Reference* provisioning = nullptr;
+    for (const CheckUse& use : queue.checks) {
+      const AdmissionCheck* check = find_named(policy_.checks, use.check.value);
+      const std::string_view controller = check ? std::string_view(check->controller) : "";
+      if (!check && !policy_.is_external(ExternalKind::Check, use.check.value))
+        fault(FaultKind::CheckNotFound, use.check);
+      if (check && check->active == false) fault(FaultKind::CheckInactive, use.check);
+      if (controller == provisioning_controller) provisioning = &use.check;
+      if (controller == multikueue_controller) {
+        if (std::exchange(is_dispatched, true)) fault(FaultKind::SeveralMultiKueueChecks, use.check);
+        if (!use.on_flavors.empty() && use.on_flavors.size() < flavor_count)
+          fault(FaultKind::MultiKueueCheckPerFlavor, use.check);
+      }
+      Table::Check& ids = lowered.checks.emplace_back(use.check.value);
+      ids.delays_placement = controller == provisioning_controller || controller == multikueue_controller;
+      for (const Reference& flavor : use.on_flavors) ids.flavors.push_back(table_.find_flavor(flavor.value));
+    }
+    if (!is_dispatched) return;
+    if (provisioning) fault(FaultKind::MultiKueueWithProvisioning, *provisioning);
+    // Pods are placed on the worker clusters, so the manager needs no Topology.
+    std::erase_if(lowered.faults,
+                  [](const Table::Fault& other) { return other.kind == FaultKind::TopologyNotFound; });
+  }
+
+  /// Queues that decide alike share their rows.
+  Table::Right lower_right(const Queue& queue, PreemptionScope scope) {
+    Table::Right right;
+    std::vector<Condition> conditions;
+    for (const PreemptionRule& rule : queue.preemption) {
+      if (!applies_to(rule, scope)) continue;
+      conditions.push_back(rule.when);
+      right.rules.push_back(rule.span);
+    }
+    Decision decision = Decision::tabulate(conditions);
+    const auto [known, is_new] = decisions_.try_emplace({decision.axes, decision.rows});
+    if (is_new) known->second = table_.decisions.add(std::move(decision));
+    right.decision = known->second;
+    return right;
+  }
+
+  const Policy& policy_;
+  Table table_;
+  llvm::StringMap<LoweredCohort> cohorts_;
+  std::map<std::pair<std::vector<Decision::Axis>, std::vector<std::uint32_t>>, DecisionId> decisions_;
+};
+
+}  // namespace
+
+Table lower(const Policy& policy) { return Lowering(policy).run(); }
+
+}  // namespace kueuec

@@ -1,0 +1,18 @@
+#pragma once
+
+// Recognising a template that was given in place of what it renders to.
+
+#include <optional>
+
+#include "compiler/base/diagnostic.h"
+#include "compiler/base/value.h"
+
+namespace kueuec {
+
+/// For a file that does not parse: the first template action in it, outside comments.
+std::optional<Diagnostic> find_template_action(const Sources& sources, FileId file);
+
+/// For one that does: the first placeholder in a part of a Kueue object where it cannot be meant as text.
+std::optional<Diagnostic> find_placeholder(const Value& document);
+
+}  // namespace kueuec

@@ -1,0 +1,99 @@
+#include "compiler/jobs/pod_template.h"
+
+#include <fmt/format.h>
+
+#include "compiler/base/json.h"
+#include "compiler/base/label_fields.h"
+
+namespace kueuec {
+namespace {
+
+constexpr std::string_view required_affinity = "requiredDuringSchedulingIgnoredDuringExecution";
+
+Container read_resources(const Field& resources) {
+  resources.allow_only({"requests", "limits", "claims"});
+  return {resources["requests"].resources(), resources["limits"].resources()};
+}
+
+std::vector<Container> read_containers(const Field& list) {
+  std::vector<Container> containers;
+  for (const Field& field : list.items()) {
+    containers.push_back(read_resources(field["resources"]));
+    containers.back().sidecar = field["restartPolicy"].string() == "Always";
+  }
+  return containers;
+}
+
+std::string distinguishing_fields(const Value& spec) {
+  std::string text;
+  const auto add = [&](const Value& value) {
+    if (!value.is_null()) text += to_json(value);
+  };
+  for (const std::string_view key : {"affinity", "priority", "topologySpreadConstraints"}) add(spec[key]);
+  for (const Value& container : spec["containers"].items()) add(container["ports"]);
+  for (const Value& container : spec["initContainers"].items()) add(container["ports"]);
+  return text;
+}
+
+Value write_container_resources(const Container& container) {
+  return Value::object(
+      {{"requests", write_resources(container.requests)}, {"limits", write_resources(container.limits)}});
+}
+
+Value write_containers(const std::vector<Container>& containers, std::string_view name) {
+  return write_list(containers, [&](const Container& container) {
+    const auto index = &container - containers.data();
+    return Value::object({{"name", index == 0 ? std::string(name) : fmt::format("{}-{}", name, index)},
+                          {"restartPolicy", unless_empty(container.sidecar ? "Always" : "")},
+                          {"resources", write_container_resources(container)}});
+  });
+}
+
+Value write_affinity(const std::vector<NodeSelectorTerm>& terms) {
+  Value affinity;
+  if (terms.empty()) return affinity;
+  affinity.at("nodeAffinity").at(required_affinity).at("nodeSelectorTerms") =
+      write_list(terms, [](const NodeSelectorTerm& term) {
+        return Value::object({{"matchExpressions", write_requirements(term.expressions)},
+                              {"matchFields", write_requirements(term.fields)}});
+      });
+  return affinity;
+}
+
+}  // namespace
+
+PodTemplate read_pod_spec(const Field& spec) {
+  PodTemplate pod{.containers = read_containers(spec["containers"]),
+                  .init_containers = read_containers(spec["initContainers"]),
+                  .overhead = spec["overhead"].resources(),
+                  .runtime_class = spec["runtimeClassName"].string(),
+                  .priority_class = spec["priorityClassName"].reference(),
+                  .nodes = {.selector = spec["nodeSelector"].labels(),
+                            .tolerations = read_tolerations(spec["tolerations"])},
+                  .distinguishing = distinguishing_fields(spec.value())};
+  if (const Field resources = spec["resources"]) pod.whole_pod = read_resources(resources);
+  for (const Field& term : spec["affinity"]["nodeAffinity"][required_affinity]["nodeSelectorTerms"].items()) {
+    pod.nodes.affinity.push_back(
+        {read_requirements(term["matchExpressions"]), read_requirements(term["matchFields"])});
+  }
+  return pod;
+}
+
+Value write_pod_spec(const PodTemplate& pod) {
+  return Value::object({{"initContainers", write_containers(pod.init_containers, "init")},
+                        {"containers", write_containers(pod.containers, "main")},
+                        {"resources", pod.whole_pod ? write_container_resources(*pod.whole_pod) : Value()},
+                        {"overhead", write_resources(pod.overhead)},
+                        {"runtimeClassName", unless_empty(pod.runtime_class)},
+                        {"nodeSelector", write_labels(pod.nodes.selector)},
+                        {"affinity", write_affinity(pod.nodes.affinity)},
+                        {"tolerations", write_tolerations(pod.nodes.tolerations)}});
+}
+
+std::string find_unmodelled(const Value& pod_spec) {
+  return pod_spec["resourceClaims"].items().empty()
+             ? ""
+             : "it claims devices through Dynamic Resource Allocation, which is not counted";
+}
+
+}  // namespace kueuec

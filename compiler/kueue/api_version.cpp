@@ -1,0 +1,36 @@
+#include "compiler/kueue/api_version.h"
+
+#include <fmt/format.h>
+
+#include "compiler/base/settings.h"
+
+namespace kueuec {
+
+std::optional<ApiVersion> read_api_version(const Field& object, std::string_view group) {
+  const Field field = object.required("apiVersion");
+  if (!field) return std::nullopt;
+  const std::string text = field.string();
+  if (text == fmt::format("{}/v1beta1", group)) return ApiVersion::V1beta1;
+  if (text == fmt::format("{}/v1beta2", group)) return ApiVersion::V1beta2;
+  field.diagnostics()
+      .error(Code::UnknownVersion, field.span(),
+             fmt::format("Kueue {} has no `{}` in `{}`", kueue_version, object.name(), text))
+      .with_help(fmt::format("use `{}/v1beta2`", group));
+  return std::nullopt;
+}
+
+void allow_only(const Field& field, ApiVersion version, std::initializer_list<std::string_view> common,
+                std::initializer_list<VersionedField> versioned) {
+  std::vector<std::string_view> keys(common);
+  std::vector<Field::Retired> retired;
+  for (const VersionedField& other : versioned) {
+    if (other.only_in == version) {
+      keys.push_back(other.key);
+    } else {
+      retired.push_back({other.key, other.advice});
+    }
+  }
+  field.allow_only(keys, retired);
+}
+
+}  // namespace kueuec

@@ -1,0 +1,204 @@
+#include "compiler/kueue/configuration.h"
+
+#include <fmt/format.h>
+
+#include "compiler/base/archive.h"
+#include "compiler/base/label_fields.h"
+#include "compiler/kueue/api_version.h"
+
+namespace kueuec {
+namespace {
+
+constexpr auto frameworks = spelled_as(
+    "batch/job", "deployment", "jobset.x-k8s.io/jobset", "kubeflow.org/jaxjob", "kubeflow.org/mpijob",
+    "kubeflow.org/paddlejob", "kubeflow.org/pytorchjob", "kubeflow.org/tfjob", "kubeflow.org/xgboostjob",
+    "leaderworkerset.x-k8s.io/leaderworkerset", "pod", "ray.io/raycluster", "ray.io/rayjob",
+    "ray.io/rayservice", "sparkoperator.k8s.io/sparkapplication", "statefulset",
+    "trainer.kubeflow.org/trainjob", "workload.codeflare.dev/appwrapper");
+
+// The feature gates that change what is admitted or preempted, by their default.
+constexpr auto gates_on =
+    spelled_as("AdmissionFairSharing", "FairSharingPreemptWithinNominal", "FairSharingPrioritizeNonBorrowing",
+               "FlavorFungibility", "FlavorFungibilityPreserveScanProgress", "HierarchicalCohorts",
+               "PartialAdmission", "PrioritySortingWithinCohort", "QuotaCheckStrategy", "ReclaimablePods",
+               "SchedulingEquivalenceHashing", "TASHandleOverlappingFlavors", "TASMultiLayerTopology",
+               "TASProfileMixed", "TASRecomputeAssignmentWithinSchedulingCycle", "TopologyAwareScheduling");
+constexpr auto gates_off = spelled_as(
+    "ConcurrentAdmission", "MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption",
+    "PrioritizePreemptorWorkloads", "PriorityBoost", "RecomputeAssignmentUponPreemptionTargetsOverlap",
+    "SchedulerLibraryIntegration", "SchedulerTimestampPreemptionBuffer", "TASBalancedPlacement",
+    "TASRespectNodeAffinityPreferred", "WorkloadPriorityClassDefaulting");
+
+std::vector<FairStrategy> read_fair_strategies(const Field& field, ApiVersion version) {
+  allow_only(field, version, {"preemptionStrategies"},
+             {{"enable", ApiVersion::V1beta1, "in v1beta2, having `fairSharing` turns it on"}});
+  const bool is_old = version == ApiVersion::V1beta1;
+  if (!field || (is_old && !field["enable"].boolean().value_or(false))) return {};
+
+  const Field list = is_old ? field["preemptionStrategies"] : field.required("preemptionStrategies");
+  std::vector<FairStrategy> both = {FairStrategy::FinalShare, FairStrategy::InitialShare};
+  std::vector<FairStrategy> strategies;
+  for (const Field& item : list.items())
+    strategies.push_back(item.choice<FairStrategy>().value_or(both[strategies.size() % 2]));
+  if (is_old && strategies.empty()) return both;
+  if (list && strategies.size() != 1 && strategies != both) {
+    list.refuse("must be one strategy, or `LessThanOrEqualToFinalShare` followed by `LessThanInitialShare`");
+  }
+  return strategies;
+}
+
+std::optional<UsageAccounting> read_usage_accounting(const Field& field) {
+  if (!field) return std::nullopt;
+  field.allow_only({"usageHalfLifeTime", "usageSamplingInterval", "resourceWeights"});
+  const auto read_duration = [](const Field& duration) {
+    const Duration value = duration.duration().value_or(Duration());
+    if (value.nanos < 0) duration.refuse("cannot be negative");
+    return value;
+  };
+  UsageAccounting accounting{read_duration(field["usageHalfLifeTime"]),
+                             read_duration(field["usageSamplingInterval"])};
+  if (accounting.sampling_interval.nanos == 0) accounting.sampling_interval = *Duration::parse("5m");
+  for (const Field& entry : field["resourceWeights"].entries()) {
+    const double weight = entry.real().value_or(1);
+    if (weight < 0) entry.refuse("cannot be negative");
+    accounting.weights.emplace(entry.name(), weight);
+  }
+  return accounting;
+}
+
+void read_resources(const Field& field, ApiVersion version, Configuration& configuration) {
+  allow_only(field, version, {"excludeResourcePrefixes", "transformations", "deviceClassMappings"},
+             {{"quotaCheckStrategy", ApiVersion::V1beta2, "`quotaCheckStrategy` needs v1beta2"}});
+  configuration.excluded_prefixes = field["excludeResourcePrefixes"].strings();
+  configuration.ignore_undeclared =
+      field["quotaCheckStrategy"].one_of(spelled_as("BlockUndeclared", "IgnoreUndeclared")) == 1;
+  if (configuration.ignore_undeclared && !configuration.excluded_prefixes.empty()) {
+    field["quotaCheckStrategy"].refuse("cannot be `IgnoreUndeclared` beside `excludeResourcePrefixes`",
+                                       Code::Conflict);
+  }
+  for (const Field& item : field["transformations"].items()) {
+    item.allow_only({"input", "strategy", "multiplyBy", "outputs"});
+    Transformation transformation{item.required("input").string(),
+                                  item["strategy"].one_of(spelled_as("Retain", "Replace")) == 1,
+                                  item["multiplyBy"].string(), item["outputs"].resources()};
+    if (std::ranges::contains(configuration.transformations, transformation.input, &Transformation::input)) {
+      item["input"].refuse("already has a transformation", Code::Duplicate);
+    }
+    configuration.transformations.push_back(std::move(transformation));
+  }
+}
+
+bool read_block_admission(const Field& field, ApiVersion version) {
+  allow_only(field, version, {"timeout", "blockAdmission", "requeuingStrategy", "recoveryTimeout"},
+             {{"enable", ApiVersion::V1beta1, "`waitForPodsReady` is always on in v1beta2"}});
+  field["timeout"].duration();
+  field["recoveryTimeout"].duration();
+  field["requeuingStrategy"].allow_only(
+      {"timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"});
+  const std::optional<bool> blocks = field["blockAdmission"].boolean();
+  return version == ApiVersion::V1beta1 ? field["enable"].boolean().value_or(false) && blocks.value_or(true)
+                                        : blocks.value_or(false);
+}
+
+void check_integrations(const Field& field, ApiVersion version) {
+  allow_only(field, version, {"frameworks", "externalFrameworks", "labelKeysToCopy"},
+             {{"podOptions", ApiVersion::V1beta1, "in v1beta2, use `managedJobsNamespaceSelector`"}});
+  for (const Field& framework : field["frameworks"].items()) framework.one_of(frameworks);
+}
+
+std::vector<Reference> read_unmodelled_gates(const Field& field) {
+  std::vector<Reference> changed;
+  for (const Field& gate : field.entries()) {
+    const std::optional<bool> on = gate.boolean();
+    if (!on ||
+        !(*on ? std::ranges::contains(gates_off, gate.name()) : std::ranges::contains(gates_on, gate.name())))
+      continue;
+    changed.push_back(
+        {fmt::format("feature gate `{}` is {}", gate.name(), *on ? "on" : "off"), gate.key_span()});
+    field.diagnostics()
+        .warning(Code::Unsupported, gate.key_span(),
+                 changed.back().value + ", which changes Kueue's decisions")
+        .with_help(
+            "kueuec decides as Kueue does with its default gates, so nothing is proved under this "
+            "Configuration");
+  }
+  return changed;
+}
+
+Value write_transformation(const Transformation& transformation) {
+  return Value::object({{"input", transformation.input},
+                        {"strategy", transformation.replaces_input ? "Replace" : "Retain"},
+                        {"multiplyBy", unless_empty(transformation.multiply_by)},
+                        {"outputs", write_resources(transformation.outputs)}});
+}
+
+}  // namespace
+
+bool is_configuration(const Value& document) {
+  return document["apiVersion"].text().starts_with(configuration_group);
+}
+
+void read_configuration(const Value& document, Policy& policy, Diagnostics& diagnostics) {
+  const Field root(document, "Configuration", diagnostics);
+  const std::optional<ApiVersion> version = read_api_version(root, configuration_group);
+  if (!version) return;
+  root.required("kind").one_of(spelled_as("Configuration"));
+  allow_only(root, *version,
+             {"apiVersion",
+              "kind",
+              "namespace",
+              "webhook",
+              "leaderElection",
+              "metrics",
+              "health",
+              "pprofBindAddress",
+              "controller",
+              "tls",
+              "manageJobsWithoutQueueName",
+              "managedJobsNamespaceSelector",
+              "internalCertManagement",
+              "waitForPodsReady",
+              "clientConnection",
+              "integrations",
+              "multiKueue",
+              "fairSharing",
+              "admissionFairSharing",
+              "resources",
+              "featureGates",
+              "objectRetentionPolicies"},
+             {{"queueVisibility", ApiVersion::V1beta1, "`queueVisibility` is gone in v1beta2"},
+              {"visibilityServer", ApiVersion::V1beta2, "`visibilityServer` needs v1beta2"}});
+  check_integrations(root["integrations"], *version);
+  read_selector(root["managedJobsNamespaceSelector"]);
+
+  Configuration& configuration = policy.configurations.emplace_back();
+  configuration.meta = {.name = "kueue", .span = root["kind"].span()};
+  configuration.fair_strategies = read_fair_strategies(root["fairSharing"], *version);
+  configuration.usage_accounting = read_usage_accounting(root["admissionFairSharing"]);
+  read_resources(root["resources"], *version, configuration);
+  configuration.block_admission = read_block_admission(root["waitForPodsReady"], *version);
+  configuration.unmodelled = read_unmodelled_gates(root["featureGates"]);
+}
+
+Value write_configuration(const Configuration& configuration) {
+  Value document = Value::object(
+      {{"apiVersion", fmt::format("{}/v1beta2", configuration_group)}, {"kind", "Configuration"}});
+  if (!configuration.fair_strategies.empty()) {
+    document.at("fairSharing").at("preemptionStrategies") =
+        write_list(configuration.fair_strategies, spell<FairStrategy>);
+  }
+  if (const auto& accounting = configuration.usage_accounting) {
+    document.at("admissionFairSharing") =
+        Value::object({{"usageHalfLifeTime", accounting->half_life.str()},
+                       {"usageSamplingInterval", accounting->sampling_interval.str()},
+                       {"resourceWeights", ArchiveWriter().write(accounting->weights)}});
+  }
+  Value resources = Value::object(
+      {{"quotaCheckStrategy", unless_empty(configuration.ignore_undeclared ? "IgnoreUndeclared" : "")},
+       {"excludeResourcePrefixes", write_list(configuration.excluded_prefixes, std::identity())},
+       {"transformations", write_list(configuration.transformations, write_transformation)}});
+  if (!resources.members().empty()) document.at("resources") = std::move(resources);
+  return document;
+}
+
+}  // namespace kueuec

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "compiler/base/diagnostic.h"
+#include "compiler/base/value.h"
+#include "compiler/policy/policy.h"
+
+namespace kueuec {
+
+inline constexpr std::string_view configuration_group = "config.kueue.x-k8s.io";
+
+bool is_configuration(const Value& document);
+
+/// Reads the controller's configuration file, of v1beta1 or v1beta2.
+void read_configuration(const Value& document, Policy& policy, Diagnostics& diagnostics);
+
+/// A v1beta2 Configuration with just the settings that change decisions.
+Value write_configuration(const Configuration& configuration);
+
+}  // namespace kueuec

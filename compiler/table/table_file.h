@@ -1,0 +1,37 @@
+#pragma once
+
+// The compiled file. docs/table.md describes its layout.
+
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "compiler/base/archive.h"
+#include "compiler/table/table.h"
+
+namespace kueuec {
+
+struct CompiledFile {
+  std::string bytes;
+  /// Identifies a roll-out. It does not change when source lines only move.
+  std::string hash;
+};
+
+/// A file whose table has been read and checked. The policy is left to those who know what one is.
+struct OpenedFile {
+  Table table;
+  Value policy;
+  ArchiveReader archive;
+  std::string hash;
+};
+
+bool is_compiled_file(std::string_view bytes);
+
+/// `policy` is what `archive` made of the policy.
+CompiledFile write_table_file(const Table& table, const Value& policy, ArchiveWriter archive,
+                              const Sources& sources);
+
+/// Adds the files of the source map to `sources`. The error says why the bytes are refused.
+std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, Sources& sources);
+
+}  // namespace kueuec

@@ -1,0 +1,55 @@
+#include "runtime/engine/agenda.h"
+
+#include <algorithm>
+
+namespace kueuec::engine {
+
+Agenda::Agenda(const Table& table) : table_(&table), parked_(table.holders.size()) {
+  zones_.add({});
+  Store<HolderId, ZoneId> zone_of_root(table.holders.size(), no_id<ZoneId>);
+  for (const QueueId queue : table.queues.ids()) {
+    if (table.queues[queue].some_flavor_has_topology) zone_of_root[table.holder_of(queue).root] = on_nodes;
+  }
+  for (const QueueId queue : table.queues.ids()) {
+    ZoneId& zone = zone_of_root[table.holder_of(queue).root];
+    if (!is_set(zone)) zone = zones_.add({});
+    zones_[zone].queues.push_back(queue);
+    zone_of_.add(zone);
+  }
+}
+
+void Agenda::stir(QueueId queue) {
+  Zone& zone = zones_[zone_of(queue)];
+  zone.seen.clear();
+  if (!zone.ready.empty()) busy_.insert(zone_of(queue));
+}
+
+void Agenda::set_ready(QueueId queue, bool has_head) {
+  std::set<QueueId>& ready = zones_[zone_of(queue)].ready;
+  if (has_head) {
+    ready.insert(queue);
+  } else {
+    ready.erase(queue);
+  }
+  stir(queue);
+}
+
+void Agenda::note_parked(QueueId queue) { parked_[table_->holder_of(queue).root].insert(queue); }
+
+std::vector<QueueId> Agenda::take_wakes() {
+  std::vector<QueueId> queues;
+  for (const HolderId root : std::exchange(trees_to_wake_, {}))
+    queues.append_range(std::exchange(parked_[root], {}));
+  return queues;
+}
+
+bool Agenda::is_at_rest() const {
+  return busy_.empty() &&
+         std::ranges::all_of(trees_to_wake_, [&](HolderId root) { return parked_[root].empty(); });
+}
+
+void Agenda::end_cycle(ZoneId zone, std::uint64_t heads) {
+  if (zones_[zone].ready.empty() || std::ranges::contains(zones_[zone].seen, heads)) busy_.erase(zone);
+}
+
+}  // namespace kueuec::engine

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "compiler/table/table.h"
+
+namespace kueuec::engine {
+
+/// Queues that can affect each other: a cohort tree, or all the trees that place pods on nodes.
+enum class ZoneId : std::uint32_t {};
+
+/// Which queues a cycle has to look at, so that its cost follows what happened and not the size of the
+/// cluster.
+///
+/// A zone rests when nobody in it is ready, or when its heads are only being tried again to no effect.
+class Agenda {
+ public:
+  /// The zone of the trees that place pods on nodes. It may be empty.
+  static constexpr ZoneId on_nodes{};
+
+  explicit Agenda(const Table& table);
+
+  ZoneId zone_of(QueueId queue) const { return zone_of_[queue]; }
+  std::span<const QueueId> queues_in(ZoneId zone) const { return zones_[zone].queues; }
+
+  /// Something changed that a head in the queue's zone might notice.
+  void stir(QueueId queue);
+  void set_ready(QueueId queue, bool has_head);
+  void note_parked(QueueId queue);
+  /// Asks that the parked workloads of the queue's whole tree be readied before the next cycle.
+  void request_wake(QueueId queue) { trees_to_wake_.insert(table_->holder_of(queue).root); }
+  bool is_wake_requested(QueueId queue) const {
+    return trees_to_wake_.contains(table_->holder_of(queue).root);
+  }
+  /// The queues with parked workloads in the trees that are to be woken, which are then no longer noted as
+  /// such.
+  std::vector<QueueId> take_wakes();
+
+  bool is_at_rest() const;
+  const std::set<ZoneId>& busy_zones() const { return busy_; }
+  const std::set<QueueId>& ready_queues(ZoneId zone) const { return zones_[zone].ready; }
+  /// Notes the heads and cursors with which a zone starts a cycle.
+  void begin_cycle(ZoneId zone, std::uint64_t heads) { zones_[zone].seen.push_back(heads); }
+  /// Lets the zone rest if it has no heads, or has started a cycle with these since it was last stirred.
+  void end_cycle(ZoneId zone, std::uint64_t heads);
+
+ private:
+  struct Zone {
+    std::vector<QueueId> queues;
+    std::set<QueueId> ready;
+    std::vector<std::uint64_t> seen;
+  };
+
+  const Table* table_;
+  Store<QueueId, ZoneId> zone_of_;
+  Store<ZoneId, Zone> zones_;
+  std::set<ZoneId> busy_;
+  /// By the root of their tree.
+  Store<HolderId, std::set<QueueId>> parked_;
+  std::set<HolderId> trees_to_wake_;
+};
+
+}  // namespace kueuec::engine

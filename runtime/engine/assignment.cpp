@@ -1,0 +1,253 @@
+#include "runtime/engine/assignment.h"
+
+#include <algorithm>
+
+#include "runtime/engine/reasons.h"
+
+namespace kueuec::engine {
+namespace {
+
+/// What it would take to use one cell, or one flavor.
+struct Verdict {
+  /// From worst to best.
+  enum class Kind : std::uint8_t { NoFit, Blocked, EvictsOwn, EvictsBorrowers, Fit };
+
+  Kind kind = Kind::NoFit;
+  std::uint32_t level = 0;
+
+  bool evicts() const { return kind == Kind::EvictsOwn || kind == Kind::EvictsBorrowers; }
+
+  /// Higher is better.
+  auto rank(FlavorPreference preference) const {
+    const std::int64_t nearness = kind == Kind::NoFit ? 0 : -std::int64_t{level};
+    const std::int64_t ease = std::to_underlying(kind);
+    const Kind tier = std::min(kind, Kind::EvictsOwn);
+    return preference == FlavorPreference::Borrowing ? std::tuple(tier, ease, nearness)
+                                                     : std::tuple(tier, nearness, ease);
+  }
+
+  bool stops_scan(const Table::Queue& queue) const {
+    return kind > Kind::Blocked && (!evicts() || queue.when_preempting == ScanChoice::Stop) &&
+           (level == 0 || queue.when_borrowing == ScanChoice::Stop);
+  }
+};
+
+/// What the pod sets of a unit together ask of one resource.
+struct Want {
+  ResourceId resource;
+  Amount amount;
+  SlotId slot = no_id<SlotId>;
+  Verdict verdict;
+};
+using Wants = llvm::SmallVector<Want, 4>;
+
+struct Choice {
+  Verdict verdict;
+  Wants wants;
+};
+
+class Assigner {
+ public:
+  Assigner(State& state, const Turn& turn, std::span<const std::int32_t> counts)
+      : state_(state),
+        table_(*state.table),
+        turn_(turn),
+        queue_(table_.queues[turn.queue]),
+        shape_(state.shape_of(turn.workload)) {
+    result_.counts.assign(counts.begin(), counts.end());
+  }
+
+  Assignment run() && {
+    for (std::size_t index = 0; index < shape_.units.size(); ++index) {
+      const std::size_t granted = result_.grants.size();
+      if (!assign_unit(index)) {
+        result_.mode = Mode::NoFit;
+        break;
+      }
+      // Kueue stops, without failing, at a pod set whose every request is ignored.
+      if (result_.grants.size() == granted && !shape_.pods[shape_.units[index].front()].requests.empty()) {
+        result_.is_incomplete = index + 1 < shape_.units.size();
+        break;
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  /// Calls `visit(resource, total)` for each resource that a pod set is charged.
+  void for_each_request(std::uint32_t pod_set, auto visit) const {
+    const std::int32_t count = result_.counts[pod_set];
+    for (const Shape::Request& request : shape_.pods[pod_set].requests) {
+      if (!queue_.covers_pods || request.resource != table_.pods)
+        visit(request.resource, request.per_pod.times(count));
+    }
+    if (queue_.covers_pods) visit(table_.pods, Amount(count));
+  }
+
+  bool assign_unit(std::size_t unit_index) {
+    const Shape::Unit& unit = shape_.units[unit_index];
+    llvm::SmallVector<Choice, 1> choices(queue_.groups.size());
+    bool is_covered = true;
+    for (const std::uint32_t pod_set : unit) {
+      for_each_request(pod_set, [&](ResourceId resource, Amount amount) {
+        const Table::Group* group = queue_.group_of(resource);
+        is_covered &= group != nullptr || amount.is_zero() || table_.ignore_undeclared;
+        if (!group) return;
+        Wants& wants = choices[group - queue_.groups.data()].wants;
+        auto* want = std::ranges::find(wants, resource, &Want::resource);
+        (want == wants.end() ? wants.emplace_back(resource) : *want).amount += amount;
+      });
+    }
+    if (!is_covered) {
+      if (turn_.explanation) note_uncovered(*turn_.explanation, state_, turn_, unit);
+      return false;
+    }
+    // A unit that fails starts all its scans afresh next time.
+    Cursors cursors = result_.cursors;
+    for (std::size_t group = 0; group < choices.size(); ++group) {
+      if (choices[group].wants.empty()) continue;
+      choices[group] = scan(unit, queue_.groups[group], choices[group].wants,
+                            unit_index * choices.size() + group, cursors);
+      if (choices[group].verdict.kind == Verdict::Kind::NoFit) return false;
+    }
+    result_.cursors = std::move(cursors);
+    for (const Choice& choice : choices) grant(unit, choice);
+    return true;
+  }
+
+  Choice scan(const Shape::Unit& unit, const Table::Group& group, const Wants& wants, std::size_t cursor,
+              Cursors& cursors) {
+    Choice best;
+    for (std::size_t index = turn_.cursors.at(cursor); index < group.flavors.size(); ++index) {
+      const FlavorId flavor = group.flavors[index];
+      if (turn_.explanation) note_attempt(*turn_.explanation, state_, turn_, unit, group, flavor);
+      if (!std::ranges::all_of(unit, [&](std::uint32_t pod_set) { return may_use(pod_set, group, flavor); }))
+        continue;
+      Choice choice = judge(unit, flavor, wants);
+      if (choice.verdict.stops_scan(queue_)) {
+        if (index + 1 < group.flavors.size()) cursors.set(cursor, index + 1);
+        return choice;
+      }
+      if (choice.verdict.rank(queue_.preference) > best.verdict.rank(queue_.preference))
+        best = std::move(choice);
+    }
+    return best;
+  }
+
+  bool may_use(std::uint32_t pod_set, const Table::Group& group, FlavorId flavor) const {
+    const auto is_this_flavor = [&](const Grant& earlier) {
+      return earlier.pod_set == pod_set && state_.ledger.quota(earlier.slot).cell.flavor == flavor;
+    };
+    return (!turn_.pinned || std::ranges::any_of(turn_.pinned->grants, is_this_flavor)) &&
+           find_topology_mismatch(table_, queue_, shape_.pod_sets[pod_set], group, flavor).empty() &&
+           shape_.suits(pod_set, flavor, table_);
+  }
+
+  /// What the slice that is being replaced holds of a cell for one pod set. Nothing if it has another flavor.
+  std::optional<Amount> already_held(std::uint32_t pod_set, Cell cell) const {
+    if (!is_set(turn_.replaced)) return Amount();
+    const std::vector<PodSetAssignment>& held =
+        state_.records[turn_.replaced].reservation->admission.pod_sets;
+    const auto assignment = std::ranges::find(held, shape_.pod_sets[pod_set].name, &PodSetAssignment::name);
+    if (assignment == held.end()) return std::nullopt;
+    const std::string& resource = table_.resources[cell.resource];
+    const auto flavor = assignment->flavors.find(resource);
+    if (flavor == assignment->flavors.end() || flavor->second != table_.flavors[cell.flavor].name)
+      return std::nullopt;
+    const auto usage = assignment->usage.find(resource);
+    return usage == assignment->usage.end() ? Amount() : usage->second;
+  }
+
+  /// A flavor is as good as its worst cell.
+  Choice judge(const Shape::Unit& unit, FlavorId flavor, const Wants& wants) {
+    Choice choice{{Verdict::Kind::Fit}, wants};
+    for (Want& want : choice.wants) {
+      want.slot = table_.find_slot(queue_.holder, {flavor, want.resource});
+      Amount amount = amount_at(result_.charges, want.slot) + want.amount;
+      for (const std::uint32_t pod_set : unit) {
+        const std::optional<Amount> held = already_held(pod_set, {flavor, want.resource});
+        if (!held) return {};
+        amount -= *held;
+      }
+      want.verdict = judge({want.slot, amount});
+      if (want.verdict.rank(queue_.preference) < choice.verdict.rank(queue_.preference))
+        choice.verdict = want.verdict;
+      if (choice.verdict.kind == Verdict::Kind::NoFit && !turn_.explanation) break;
+    }
+    return choice;
+  }
+
+  Verdict judge(const Charge& charge) {
+    const auto fall_short = [&](Shortage::Kind shortage, Verdict verdict) {
+      if (turn_.explanation) note_shortage(*turn_.explanation, state_, turn_, charge, shortage);
+      return verdict;
+    };
+    Ledger& ledger = state_.ledger;
+    const Table::Slot& quota = ledger.quota(charge.slot);
+    if (charge.amount > quota.ceiling) return fall_short(Shortage::Kind::AboveCeiling, {});
+    const Reach reach = ledger.reach_of(charge.slot, charge.amount);
+    if (charge.amount <= ledger.available(charge.slot)) return {Verdict::Kind::Fit, reach.level};
+    if (charge.amount > quota.total && !reach.is_below_root && !table_.may_evict_to_borrow(turn_.queue))
+      return fall_short(Shortage::Kind::MustBorrow, {});
+
+    const Victims victims =
+        find_victims(state_, {turn_.workload, turn_.queue, {&charge, 1}, {&quota.cell, 1}});
+    if (victims.empty()) return fall_short(Shortage::Kind::NoVictims, {Verdict::Kind::Blocked, reach.level});
+    for (const Victim& victim : victims) ledger.subtract(state_.holding_of(victim.workload).quota);
+    const std::uint32_t level = ledger.reach_of(charge.slot, charge.amount).level;
+    for (const Victim& victim : victims) ledger.add(state_.holding_of(victim.workload).quota);
+    const bool evicts_own = std::ranges::contains(victims, PreemptionReason::InQueue, &Victim::reason);
+    return fall_short(Shortage::Kind::Preemptable,
+                      {evicts_own ? Verdict::Kind::EvictsOwn : Verdict::Kind::EvictsBorrowers, level});
+  }
+
+  void grant(const Shape::Unit& unit, const Choice& choice) {
+    if (choice.wants.empty()) return;
+    if (choice.verdict.kind != Verdict::Kind::Fit) result_.mode = Mode::NeedsPreemption;
+    for (const std::uint32_t pod_set : unit) {
+      for_each_request(pod_set, [&](ResourceId resource, Amount amount) {
+        const auto* want = std::ranges::find(choice.wants, resource, &Want::resource);
+        if (want == choice.wants.end()) return;
+        result_.level = std::max(result_.level, want->verdict.level);
+        result_.grants.push_back({pod_set, want->verdict.kind != Verdict::Kind::Fit, want->slot, amount});
+        accumulate(result_.charges, want->slot,
+                   amount - *already_held(pod_set, state_.ledger.quota(want->slot).cell));
+      });
+    }
+  }
+
+  State& state_;
+  const Table& table_;
+  const Turn& turn_;
+  const Table::Queue& queue_;
+  const Shape& shape_;
+  Assignment result_;
+};
+
+}  // namespace
+
+std::string_view find_topology_mismatch(const Table& table, const Table::Queue& queue,
+                                        const PodSetSpec& pod_set, const Table::Group& group,
+                                        FlavorId flavor) {
+  const TopologyId topology = table.flavors[flavor].topology;
+  if (!pod_set.topology.asks_for_placement()) {
+    return !is_set(topology) || queue.every_flavor_has_topology
+               ? ""
+               : "it is only for pods that ask for a topology";
+  }
+  if (is_set(topology))
+    return has_levels(table.topologies[topology], pod_set.topology)
+               ? ""
+               : "its topology lacks a level that the pods ask for";
+  // A flavor that only stands for credits, which no pod takes of a node, needs no topology.
+  const auto is_on_node = [&](ResourceId resource) {
+    return pod_set.room_requests().contains(table.resources[resource]);
+  };
+  return std::ranges::any_of(group.resources, is_on_node) ? "it has no topology, which the pods ask for" : "";
+}
+
+Assignment assign_flavors(State& state, const Turn& turn, std::span<const std::int32_t> counts) {
+  return Assigner(state, turn, counts).run();
+}
+
+}  // namespace kueuec::engine

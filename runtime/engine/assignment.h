@@ -1,0 +1,61 @@
+#pragma once
+
+// Choosing a flavor for each resource of a workload.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/engine/victims.h"
+
+namespace kueuec::engine {
+
+/// From worst to best.
+enum class Mode : std::uint8_t { NoFit, NeedsPreemption, Fit };
+
+/// What one pod set takes of one resource, and where.
+struct Grant {
+  std::uint32_t pod_set;
+  /// It does not fit without evicting.
+  bool is_contested;
+  SlotId slot;
+  Amount amount;
+};
+
+struct Assignment {
+  Mode mode = Mode::Fit;
+  /// How far up the tree it borrows.
+  std::uint32_t level = 0;
+  /// The number of pods of each pod set.
+  llvm::SmallVector<std::int32_t, 2> counts;
+  llvm::SmallVector<Grant, 3> grants;
+  /// The sum of the grants, less what a slice that is being replaced already holds.
+  Charges charges;
+  /// Where the next try would resume.
+  Cursors cursors;
+  /// Some pod set was left without an assignment, so the API server would refuse the admission.
+  bool is_incomplete = false;
+};
+
+/// Whose turn it is, and on what terms.
+struct Turn {
+  WorkloadId workload;
+  QueueId queue;
+  Cursors cursors;
+  /// The running slice that it replaces, if any.
+  WorkloadId replaced = no_id<WorkloadId>;
+  /// An earlier assignment whose flavors must be kept.
+  const Assignment* pinned = nullptr;
+  /// Where to note what stood in the way, if anyone asks.
+  Explanation* explanation = nullptr;
+};
+
+/// Why a pod set and a flavor disagree about placement by topology, or nothing.
+std::string_view find_topology_mismatch(const Table& table, const Table::Queue& queue,
+                                        const PodSetSpec& pod_set, const Table::Group& group,
+                                        FlavorId flavor);
+
+/// Goes through the pod sets in order, with that many pods each, and never goes back. Looks only at quota.
+Assignment assign_flavors(State& state, const Turn& turn, std::span<const std::int32_t> counts);
+
+}  // namespace kueuec::engine

@@ -1,0 +1,167 @@
+// Preemption without fair sharing.
+
+#include <algorithm>
+
+#include "runtime/engine/victims.h"
+
+namespace kueuec::engine {
+namespace {
+
+/// How the preemptor stands to the workloads of one queue. Victims are sought in this order.
+enum class Standing : std::uint8_t {
+  /// Below their common cohort, the preemptor's side would stay within its quota.
+  Entitled,
+  Foreign,
+  Own,
+};
+
+struct Source {
+  Candidates candidates;
+  Standing standing;
+  HolderId holder;
+  HolderId common_cohort;
+};
+
+class Search {
+ public:
+  Search(State& state, const Need& need) : state_(state), table_(*state.table), need_(need) {}
+
+  Victims run() {
+    gather();
+    if (sources_.empty()) return {};
+    const auto has = [&](Standing standing) {
+      return std::ranges::contains(sources_, standing, &Source::standing);
+    };
+    const bool evicts_while_borrowing =
+        table_.decision(need_.queue, PreemptionScope::BorrowersWhileBorrowing).allows_anything();
+    using enum Eviction::Borrowing;
+    if ((!has(Standing::Entitled) && !has(Standing::Foreign)) ||
+        (!evicts_while_borrowing && has_used_up_quota()))
+      return attempt(Allowed);
+
+    // Evicting only to borrow what was freed is the last resort, unless the rules ask for it.
+    const bool borrowing_first = evicts_while_borrowing || has(Standing::Entitled);
+    Victims victims = attempt(borrowing_first ? Allowed : Forbidden);
+    return victims.empty() ? attempt(borrowing_first ? Forbidden : Allowed) : victims;
+  }
+
+ private:
+  HolderId own_holder() const { return table_.queues[need_.queue].holder; }
+
+  bool has_used_up_quota() const {
+    return std::ranges::any_of(need_.contested, [&](Cell cell) {
+      const SlotId slot = state_.ledger.find(own_holder(), cell);
+      return state_.ledger.usage(slot) >= state_.ledger.quota(slot).total;
+    });
+  }
+
+  void add_source(HolderId holder, Standing standing, HolderId common_cohort) {
+    Candidates candidates(state_, need_, table_.holders[holder].queue);
+    if (!candidates.empty()) sources_.push_back({std::move(candidates), standing, holder, common_cohort});
+  }
+
+  void gather() {
+    add_source(own_holder(), Standing::Own, own_holder());
+    if (!table_.decision(need_.queue, PreemptionScope::Borrowers).allows_anything()) return;
+
+    const Ledger& ledger = state_.ledger;
+    Charges rising(need_.demand.begin(), need_.demand.end());
+    bool is_entitled = false;
+    for (HolderId side = own_holder(); is_set(table_.holders[side].parent);
+         side = table_.holders[side].parent) {
+      is_entitled |= std::ranges::none_of(
+          rising, [&](const Charge& charge) { return ledger.borrows(charge.slot, charge.amount); });
+      for (Charge& charge : rising) {
+        charge = {ledger.quota(charge.slot).parent,
+                  (charge.amount - ledger.kept_and_free(charge.slot)).or_zero_if_negative()};
+      }
+      const HolderId cohort = table_.holders[side].parent;
+      gather_below(cohort, side, is_entitled ? Standing::Entitled : Standing::Foreign, cohort);
+    }
+  }
+
+  /// Follows only the children that borrow a contested cell, since the others are safe with all below them.
+  void gather_below(HolderId cohort, HolderId except, Standing standing, HolderId common_cohort) {
+    const Ledger& ledger = state_.ledger;
+    for (std::size_t index = 0; index < need_.contested.size(); ++index) {
+      const SlotId slot = ledger.find(cohort, need_.contested[index]);
+      if (!is_set(slot)) continue;
+      for (const SlotId borrower : ledger.borrowers_below(slot)) {
+        const HolderId child = ledger.quota(borrower).holder;
+        const bool was_visited = ledger.borrows_any(child, need_.contested.first(index));
+        if (child == except || was_visited) continue;
+        if (is_set(table_.holders[child].queue)) {
+          add_source(child, standing, common_cohort);
+        } else {
+          gather_below(child, no_id<HolderId>, standing, common_cohort);
+        }
+      }
+    }
+  }
+
+  bool is_exposed(const Source& source) const {
+    for (HolderId holder = source.holder; holder != source.common_cohort;
+         holder = table_.holders[holder].parent) {
+      if (!state_.ledger.borrows_any(holder, need_.contested)) return false;
+    }
+    return true;
+  }
+
+  /// Nothing if the candidate may only be evicted by a preemptor that does not borrow, and this one might.
+  std::optional<PreemptionReason> reason_for(const Source& source, Eviction::Borrowing borrowing) const {
+    if (source.standing == Standing::Own) return PreemptionReason::InQueue;
+    if (source.standing == Standing::Entitled) return PreemptionReason::Reclamation;
+    const Facts facts = facts_about(state_, need_.preemptor, source.candidates.front());
+    if (table_.decision(need_.queue, PreemptionScope::BorrowersWhileBorrowing).allows(facts))
+      return PreemptionReason::ReclaimWhileBorrowing;
+    if (borrowing == Eviction::Borrowing::Forbidden) return PreemptionReason::Reclamation;
+    return std::nullopt;
+  }
+
+  bool comes_after(const Source& a, const Source& b) const {
+    Occupant first = a.candidates.front();
+    Occupant second = b.candidates.front();
+    if (first.evicted == second.evicted && a.standing != b.standing) return a.standing > b.standing;
+    // Past usage orders victims only within one queue.
+    first.usage = second.usage = 0;
+    return VictimOrder{&state_.records}(second, first);
+  }
+
+  Victims attempt(Eviction::Borrowing borrowing) {
+    const auto order = [&](const Source& a, const Source& b) { return comes_after(a, b); };
+    llvm::SmallVector<Source, 8> heap = sources_;
+    std::ranges::make_heap(heap, order);
+    Eviction eviction(state_, need_, borrowing);
+    while (!heap.empty()) {
+      std::ranges::pop_heap(heap, order);
+      Source& source = heap.back();
+      // Usage only falls during an attempt, so a queue that is safe stays safe.
+      if (!is_exposed(source)) {
+        heap.pop_back();
+        continue;
+      }
+      if (const std::optional<PreemptionReason> reason = reason_for(source, borrowing)) {
+        eviction.add({source.candidates.front().workload, *reason});
+        if (eviction.makes_room()) return eviction.finish();
+      }
+      source.candidates.pop();
+      if (source.candidates.empty()) {
+        heap.pop_back();
+      } else {
+        std::ranges::push_heap(heap, order);
+      }
+    }
+    return {};
+  }
+
+  State& state_;
+  const Table& table_;
+  const Need& need_;
+  llvm::SmallVector<Source, 8> sources_;
+};
+
+}  // namespace
+
+Victims find_classical_victims(State& state, const Need& need) { return Search(state, need).run(); }
+
+}  // namespace kueuec::engine

@@ -1,0 +1,263 @@
+// One scheduling cycle: every head is judged against the same state, and then they are served in turn.
+
+#include <algorithm>
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/Hashing.h>
+
+#include "runtime/engine/proposal.h"
+#include "runtime/engine/tournament.h"
+
+namespace kueuec::engine {
+namespace {
+
+enum class Outcome : std::uint8_t {
+  /// It does not fit, or needs victims and has none.
+  Failed,
+  /// An earlier entry took what it had counted on.
+  Overtaken,
+  Preempts,
+  Admitted,
+};
+
+struct Entry {
+  Turn turn;
+  Proposal proposal;
+  Outcome outcome = Outcome::Failed;
+};
+
+std::uint64_t digest_of_heads(const State& state, ZoneId zone) {
+  llvm::hash_code hash(0);
+  for (const QueueId queue : state.agenda.ready_queues(zone)) {
+    const WorkloadId head = state.head_of(queue);
+    hash = llvm::hash_combine(hash, head, llvm::hash_combine_range(state.records[head].cursors.next_flavor));
+  }
+  return hash;
+}
+
+/// The cycle of one zone. No other zone can tell when it runs.
+class Cycle {
+ public:
+  Cycle(State& state, Instant now, Decisions& decisions)
+      : state_(state), table_(*state.table), now_(now), decisions_(decisions) {}
+
+  void run(ZoneId zone) {
+    state_.shares.forget_rankings();
+    const std::set<QueueId>& ready = state_.agenda.ready_queues(zone);
+    entries_.reserve(ready.size());
+    for (const QueueId queue : llvm::SmallVector<QueueId, 8>(ready.begin(), ready.end())) nominate(queue);
+    if (table_.has_fair_sharing()) {
+      serve_by_share();
+    } else {
+      serve_by_level();
+    }
+    for (const Holding& booking : bookings_) state_.give_back(booking);
+    for (const Entry& entry : entries_) carry_out(entry);
+  }
+
+ private:
+  void nominate(QueueId queue_id) {
+    QueueState& queue = state_.queues[queue_id];
+    const WorkloadId head = state_.head_of(queue_id);
+    Record& record = state_.records[head];
+    const bool was_head = std::exchange(queue.last_head, head) == head;
+
+    const bool is_selected = state_.inlet_of(head).is_selected;
+    if (!is_selected || !state_.shape_of(head).invalid.empty()) {
+      decisions_.waiting.push_back(head);
+      if (is_selected && table_.queues[queue_id].is_strict()) return;
+      queue.line.park(head);
+      state_.line_changed(queue_id);
+      return;
+    }
+    if (!was_head && record.cursors_changes != queue.changes) record.cursors = {};
+    const Turn turn{head, queue_id, record.cursors, state_.slice_replaced_by(head)};
+    entries_.push_back({turn, propose(state_, turn)});
+  }
+
+  void serve_by_level() {
+    llvm::SmallVector<Entry*, 8> order(llvm::make_pointer_range(entries_));
+    std::ranges::sort(order, [&](const Entry* a, const Entry* b) {
+      const std::uint32_t level_a = a->proposal.assignment.level;
+      const std::uint32_t level_b = b->proposal.assignment.level;
+      return level_a != level_b ? level_a < level_b
+                                : state_.is_served_before(a->turn.workload, b->turn.workload);
+    });
+    for (Entry* entry : order) serve(*entry);
+  }
+
+  void serve_by_share() {
+    std::map<HolderId, std::vector<Entry*>> trees;
+    for (Entry& entry : entries_) trees[table_.holder_of(entry.turn.queue).root].push_back(&entry);
+    for (const auto& [root, entries] : trees) {
+      std::vector<Tournament::Contender> contenders;
+      contenders.reserve(entries.size());
+      for (const Entry* entry : entries)
+        contenders.push_back({entry->turn.workload, entry->turn.queue, &entry->proposal.assignment.charges});
+      Tournament tournament(state_, contenders);
+      while (const std::optional<std::size_t> winner = tournament.next()) serve(*entries[*winner]);
+    }
+  }
+
+  static llvm::SmallVector<WorkloadId, 4> claims_of(const Entry& entry) {
+    llvm::SmallVector<WorkloadId, 4> claims;
+    for (const Victim& victim : entry.proposal.victims) claims.push_back(victim.workload);
+    if (is_set(entry.turn.replaced) && !std::ranges::contains(claims, entry.turn.replaced))
+      claims.push_back(entry.turn.replaced);
+    return claims;
+  }
+
+  struct Room {
+    bool in_quota;
+    bool on_nodes;
+  };
+
+  /// With this cycle's bookings counted, and without its victims so far or the entry's own.
+  Room recheck(const Entry& entry) {
+    llvm::SmallVector<WorkloadId, 4> leaving = claims_of(entry);
+    llvm::erase_if(leaving, [&](WorkloadId workload) { return claimed_.contains(workload); });
+    for (const WorkloadId workload : leaving) state_.give_back(state_.holding_of(workload));
+    state_.give_back(claimed_holding_);
+    const Room room{state_.ledger.has_room_for(entry.proposal.assignment.charges),
+                    state_.nodes.has_room_for(entry.proposal.placement.charges)};
+    state_.take(claimed_holding_);
+    for (const WorkloadId workload : leaving) state_.take(state_.holding_of(workload));
+    return room;
+  }
+
+  /// The one second chance in a cycle: the quota is still there, but its domains were taken.
+  void place_again(Entry& entry) {
+    const Assignment first_choice = entry.proposal.assignment;
+    Turn turn = entry.turn;
+    turn.cursors = {};
+    turn.pinned = &first_choice;
+    state_.shares.forget_rankings();
+    entry.proposal = propose(state_, turn);
+  }
+
+  void serve(Entry& entry) {
+    const Proposal& proposal = entry.proposal;
+    if (!proposal.placement.charges.empty()) {
+      if (const Room room = recheck(entry); room.in_quota && !room.on_nodes) place_again(entry);
+    }
+    if (proposal.assignment.mode == Mode::NoFit) return;
+    if (!proposal.is_viable()) {
+      // A queue that can always take its quota back has no need to hold it.
+      if (!table_.decision(entry.turn.queue, PreemptionScope::Borrowers).allows_everything)
+        book({reservation_for(proposal.assignment), proposal.placement.charges});
+      return;
+    }
+
+    entry.outcome = Outcome::Overtaken;
+    const auto claims = claims_of(entry);
+    if (std::ranges::any_of(claims, [&](WorkloadId workload) { return claimed_.contains(workload); })) return;
+    if (const Room room = recheck(entry); !room.in_quota || !room.on_nodes) return;
+    for (const WorkloadId workload : claims) {
+      claimed_.insert(workload);
+      claimed_holding_.quota.append(state_.holding_of(workload).quota);
+      claimed_holding_.nodes.append_range(state_.holding_of(workload).nodes);
+    }
+    book({proposal.assignment.charges, proposal.placement.charges});
+    if (proposal.assignment.mode == Mode::NeedsPreemption) {
+      entry.outcome = Outcome::Preempts;
+    } else if (!proposal.assignment.is_incomplete) {
+      entry.outcome = Outcome::Admitted;
+    }
+  }
+
+  /// What a head that cannot get its quota keeps from those behind it, for the rest of the cycle.
+  Charges reservation_for(const Assignment& assignment) const {
+    Charges charges = assignment.charges;
+    for (Charge& charge : charges) {
+      const Table::Slot& quota = state_.ledger.quota(charge.slot);
+      const Amount usage = state_.ledger.usage(charge.slot);
+      charge.amount = assignment.level == 0
+                          ? std::min(charge.amount, quota.total - usage).or_zero_if_negative()
+                          : std::min(charge.amount, quota.kept + quota.draw_limit - usage);
+    }
+    return charges;
+  }
+
+  void book(Holding holding) { state_.take(bookings_.emplace_back(std::move(holding))); }
+
+  void carry_out(const Entry& entry) {
+    const WorkloadId workload = entry.turn.workload;
+    if (entry.outcome == Outcome::Admitted) {
+      admit(entry);
+      return;
+    }
+    decisions_.waiting.push_back(workload);
+    QueueState& queue = state_.queues[entry.turn.queue];
+    Record& record = state_.records[workload];
+    record.was_overtaken = entry.outcome == Outcome::Overtaken;
+    record.cursors = entry.outcome == Outcome::Preempts ? Cursors() : entry.proposal.assignment.cursors;
+    record.cursors_changes = queue.changes;
+
+    const bool is_strict = table_.queues[entry.turn.queue].is_strict();
+    if (entry.outcome == Outcome::Preempts) {
+      if (!is_strict) queue.line.set_sticky(workload);
+      preempt(entry);
+    } else if (entry.outcome == Outcome::Failed && !is_strict && !record.cursors.is_unfinished()) {
+      queue.line.fail(record.shape);
+      state_.line_changed(entry.turn.queue);
+    }
+  }
+
+  void preempt(const Entry& entry) {
+    for (const Victim& victim : entry.proposal.victims) {
+      if (state_.records[victim.workload].reservation->evicted) continue;
+      state_.mark_evicted(victim.workload);
+      decisions_.preempted.push_back({victim.workload, entry.turn.workload, victim.reason});
+    }
+  }
+
+  void admit(const Entry& entry) {
+    const WorkloadId workload = entry.turn.workload;
+    Record& record = state_.records[workload];
+    state_.dequeue(workload);
+    record.reservation =
+        std::make_unique<Reservation>(to_admission(state_, entry.turn, entry.proposal), now_);
+    state_.occupy(workload);
+    if (table_.queues[entry.turn.queue].orders_by_usage)
+      state_.inlets.charge_entry(record.inlet, state_.shape_of(workload), table_);
+    decisions_.admitted.push_back(workload);
+
+    state_.replacements.erase(workload);
+    if (const WorkloadId replaced = entry.turn.replaced; is_set(replaced)) {
+      state_.vacate(replaced);
+      state_.wake_after(replaced);
+      state_.records[replaced].reservation.reset();
+      state_.records[replaced].stage = Record::Stage::Replaced;
+      decisions_.replaced.push_back(replaced);
+    }
+  }
+
+  State& state_;
+  const Table& table_;
+  Instant now_;
+  Decisions& decisions_;
+  std::vector<Entry> entries_;
+  /// What this cycle has promised, which counts as used until it ends.
+  std::vector<Holding> bookings_;
+  /// The victims so far, and what they hold.
+  llvm::SmallDenseSet<WorkloadId, 8> claimed_;
+  Holding claimed_holding_;
+};
+
+}  // namespace
+
+Decisions run_cycle(State& state, Instant now) {
+  for (const QueueId queue : state.agenda.take_wakes()) {
+    state.queues[queue].line.wake([&](InletId inlet) { return state.inlets[inlet].is_selected; });
+    state.line_changed(queue);
+  }
+  Decisions decisions;
+  for (const ZoneId zone : std::vector(std::from_range, state.agenda.busy_zones())) {
+    state.agenda.begin_cycle(zone, digest_of_heads(state, zone));
+    Cycle(state, now, decisions).run(zone);
+    state.agenda.end_cycle(zone, digest_of_heads(state, zone));
+  }
+  return decisions;
+}
+
+}  // namespace kueuec::engine

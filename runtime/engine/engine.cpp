@@ -1,0 +1,210 @@
+#include "runtime/engine/engine.h"
+
+#include <llvm/ADT/Hashing.h>
+
+#include "runtime/engine/state.h"
+
+namespace kueuec {
+
+using engine::Record;
+
+struct Engine::Impl : engine::State {
+  using State::State;
+
+  WorkloadId add_record(const WorkloadSpec& spec) {
+    if (unused_records.empty()) unused_records.push_back(records.add({}));
+    const WorkloadId workload = unused_records.back();
+    unused_records.pop_back();
+    records[workload] = {.key = spec.key(),
+                         .uid = spec.uid,
+                         .queued = spec.queued,
+                         .shape = shapes.acquire(spec, *table),
+                         .inlet = inlets.find_or_add(spec.namespace_name, spec.local_queue, *table)};
+    return workload;
+  }
+
+  /// Takes a workload out of its line, or off the books.
+  void withdraw(WorkloadId workload) {
+    if (records[workload].reservation) {
+      vacate(workload);
+    } else {
+      dequeue(workload);
+    }
+  }
+
+  void wake_queues_on_nodes() {
+    for (const QueueId queue : agenda.queues_in(engine::Agenda::on_nodes)) {
+      if (!table->queues[queue].some_flavor_has_topology) continue;
+      agenda.request_wake(queue);
+      agenda.stir(queue);
+    }
+  }
+};
+
+Engine::Engine(std::shared_ptr<const Table> table) : impl_(std::make_unique<Impl>(std::move(table))) {}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+std::vector<WorkloadId> Engine::swap_table(std::shared_ptr<const Table> table) {
+  return engine::swap_table(*impl_, std::move(table));
+}
+
+void Engine::set_namespace(std::string_view name, Labels labels) {
+  for (const QueueId queue : impl_->inlets.set_namespace(name, std::move(labels), table())) {
+    impl_->agenda.request_wake(queue);
+    impl_->agenda.stir(queue);
+  }
+}
+
+void Engine::set_node(NodeSpec node) {
+  if (impl_->nodes.set(std::move(node))) impl_->wake_queues_on_nodes();
+}
+
+void Engine::remove_node(std::string_view name) {
+  if (impl_->nodes.remove(name)) impl_->wake_queues_on_nodes();
+}
+
+void Engine::set_other_pods(std::string_view node, const Amounts& requests) {
+  if (impl_->nodes.set_other_pods(node, requests)) impl_->wake_queues_on_nodes();
+}
+
+void Engine::set_past_usage(std::string_view namespace_name, std::string_view local_queue,
+                            const ResourceList& usage, Instant as_of) {
+  engine::PastUsage past;
+  for (const auto& [resource, quantity] : usage) past.emplace(resource, quantity.approximate());
+  const engine::InletId inlet = impl_->inlets.find_or_add(namespace_name, local_queue, table());
+  impl_->inlets.set_past_usage(inlet, std::move(past), as_of, table());
+  if (is_set(impl_->inlets[inlet].queue)) impl_->agenda.stir(impl_->inlets[inlet].queue);
+}
+
+void Engine::sample_usage(Instant now) {
+  if (!table().usage_accounting) return;
+  std::map<engine::InletId, Amounts> current;
+  for (const Record& record : impl_->records) {
+    if (!record.reservation) continue;
+    for (const engine::Charge& charge : record.reservation->holding.quota) {
+      current[record.inlet][table().resources[impl_->ledger.quota(charge.slot).cell.resource]] +=
+          charge.amount;
+    }
+  }
+  for (const engine::InletId inlet : impl_->inlets.ids()) {
+    impl_->inlets.sample(inlet, current[inlet], now, table());
+    const QueueId queue = impl_->inlets[inlet].queue;
+    if (is_set(queue) && table().queues[queue].orders_by_usage) impl_->agenda.stir(queue);
+  }
+}
+
+WorkloadId Engine::submit(const WorkloadSpec& spec, std::optional<WorkloadId> replaces) {
+  const WorkloadId workload = impl_->add_record(spec);
+  if (replaces) impl_->replacements.emplace(workload, *replaces);
+  impl_->enqueue(workload);
+  return workload;
+}
+
+WorkloadId Engine::restore(const WorkloadSpec& spec, const Admission& admission, Instant reserved_at) {
+  const WorkloadId workload = impl_->add_record(spec);
+  impl_->records[workload].reservation = std::make_unique<engine::Reservation>(admission, reserved_at);
+  impl_->occupy(workload);
+  if (impl_->is_draining(workload)) impl_->mark_evicted(workload);
+  return workload;
+}
+
+void Engine::update(WorkloadId workload, const WorkloadSpec& spec) {
+  Record& record = impl_->records[workload];
+  const engine::ShapeId shape = impl_->shapes.acquire(spec, table());
+  const engine::InletId inlet = impl_->inlets.find_or_add(spec.namespace_name, spec.local_queue, table());
+  const bool is_reshaped = shape != record.shape;
+  if (record.stage == Record::Stage::Replaced ||
+      (!is_reshaped && inlet == record.inlet && spec.queued == record.queued)) {
+    impl_->shapes.release(shape);
+    return;
+  }
+  impl_->withdraw(workload);
+  impl_->shapes.release(std::exchange(record.shape, shape));
+  record.inlet = inlet;
+  record.queued = spec.queued;
+  if (!record.reservation) {
+    impl_->enqueue(workload);
+    return;
+  }
+  impl_->occupy(workload);
+  if (is_reshaped) impl_->wake_after(workload);
+}
+
+void Engine::evict(WorkloadId workload) {
+  if (holds_quota(workload)) impl_->mark_evicted(workload);
+}
+
+void Engine::release(WorkloadId workload) {
+  if (!holds_quota(workload)) return;
+  impl_->vacate(workload);
+  impl_->records[workload].reservation.reset();
+  impl_->enqueue(workload);
+  impl_->wake_after(workload);
+}
+
+void Engine::remove(WorkloadId workload) {
+  assert(impl_->records[workload].stage != Record::Stage::Unused);
+  impl_->withdraw(workload);
+  impl_->wake_after(workload);
+  std::erase_if(impl_->replacements,
+                [&](const auto& slices) { return slices.first == workload || slices.second == workload; });
+  impl_->shapes.release(impl_->records[workload].shape);
+  impl_->records[workload] = {};
+  impl_->unused_records.push_back(workload);
+}
+
+Decisions Engine::cycle(Instant now) { return engine::run_cycle(*impl_, now); }
+
+bool Engine::is_at_rest() const { return impl_->agenda.is_at_rest(); }
+
+std::optional<Admission> Engine::admission(WorkloadId workload) const {
+  if (!holds_quota(workload)) return std::nullopt;
+  return impl_->records[workload].reservation->admission;
+}
+
+bool Engine::holds_quota(WorkloadId workload) const {
+  return impl_->records[workload].reservation != nullptr;
+}
+
+bool Engine::is_evicted(WorkloadId workload) const {
+  return holds_quota(workload) && impl_->records[workload].reservation->evicted;
+}
+
+const std::string& Engine::key(WorkloadId workload) const { return impl_->records[workload].key; }
+
+Explanation Engine::explain(WorkloadId workload) { return engine::explain(*impl_, workload); }
+
+Amount Engine::usage(std::string_view queue, std::string_view flavor, std::string_view resource) const {
+  const QueueId id = table().find_queue(queue);
+  if (!is_set(id)) return {};
+  const SlotId slot = impl_->ledger.find(table().queues[id].holder,
+                                         {table().find_flavor(flavor), table().find_resource(resource)});
+  return is_set(slot) ? impl_->ledger.usage(slot) : Amount();
+}
+
+std::uint64_t Engine::digest_around(WorkloadId workload) const {
+  const Record& record = impl_->records[workload];
+  const QueueId home = record.reservation ? record.reservation->queue : impl_->inlet_of(workload).queue;
+  llvm::hash_code hash(0);
+  if (!is_set(home)) return hash;
+  for (const QueueId id : impl_->agenda.queues_in(impl_->agenda.zone_of(home))) {
+    const engine::QueueState& queue = impl_->queues[id];
+    hash = llvm::hash_combine(hash, id, queue.line.digest(), queue.last_head,
+                              impl_->agenda.is_wake_requested(id));
+    for (const engine::Occupant& occupant : queue.occupants) {
+      hash = llvm::hash_combine(hash, occupant.workload, occupant.evicted, occupant.reserved_at.unix_seconds);
+      const engine::Holding& holding = impl_->holding_of(occupant.workload);
+      for (const engine::Charge& charge : holding.quota)
+        hash = llvm::hash_combine(hash, charge.slot, static_cast<std::int64_t>(charge.amount.units()));
+      for (const engine::NodeCharge& charge : holding.nodes)
+        hash = llvm::hash_combine(hash, charge.room, static_cast<std::int64_t>(charge.amount.units()));
+    }
+  }
+  return hash;
+}
+
+const Table& Engine::table() const { return *impl_->table; }
+
+}  // namespace kueuec

@@ -1,0 +1,41 @@
+#include "runtime/engine/explanation.h"
+
+#include <fmt/format.h>
+
+#include "compiler/base/quantity.h"
+#include "compiler/base/text.h"
+
+namespace kueuec {
+
+std::string describe(const Shortage& shortage) {
+  const auto show = [&](Amount amount) { return show_amount(amount, shortage.resource); };
+  const std::string needs = fmt::format("it needs {} {}", show(shortage.requested), shortage.resource);
+  const std::string free = fmt::format("{} and {} is free", needs, show(shortage.available));
+  switch (shortage.kind) {
+    case Shortage::Kind::AboveCeiling:
+      return fmt::format("{}, and the queue can never have more than {}", needs, show(shortage.ceiling));
+    case Shortage::Kind::MustBorrow: return free + " to borrow";
+    case Shortage::Kind::NoVictims:
+      return free + (shortage.rules.empty() ? ", and the queue does not preempt"
+                                            : ", and those that it may preempt hold too little");
+    case Shortage::Kind::Preemptable: return free + " without preempting";
+  }
+  std::unreachable();
+}
+
+std::string describe(const FlavorAttempt& attempt) {
+  std::string text = attempt.unsuitable;
+  for (const Shortage& shortage : attempt.shortages) text += (text.empty() ? "" : "; ") + describe(shortage);
+  return fmt::format("on {}, {}", ticked(attempt.flavor), text.empty() ? "there is quota" : text);
+}
+
+std::string Explanation::str() const {
+  std::string text = summary;
+  std::string_view separator = ": ";
+  for (const FlavorAttempt& attempt : attempts) {
+    if (attempt.is_obstacle()) text.append(std::exchange(separator, "; ")).append(describe(attempt));
+  }
+  return text;
+}
+
+}  // namespace kueuec

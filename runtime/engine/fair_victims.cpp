@@ -1,0 +1,212 @@
+// Preemption under fair sharing: victims come from whoever has the highest share.
+
+#include <algorithm>
+#include <memory>
+
+#include "runtime/engine/victims.h"
+
+namespace kueuec::engine {
+namespace {
+
+/// A queue or cohort that the search has looked at.
+struct Branch {
+  HolderId holder;
+  /// Whether the preemptor's queue is at or below it.
+  bool is_on_path = false;
+  bool is_exhausted = false;
+  /// As of the last change below it.
+  Share share;
+  /// For a queue.
+  std::optional<Candidates> candidates;
+  /// For a cohort: the children looked at so far, and how far that went down its ranking.
+  std::vector<std::unique_ptr<Branch>> children;
+  std::size_t ranked = 0;
+  /// For a cohort on the path: its child on the path.
+  const Branch* side = nullptr;
+};
+
+/// The queue that is to lose a workload, and the two children of the cohort where its path parts from the
+/// preemptor's.
+struct Target {
+  llvm::SmallVector<Branch*, 4> path;
+  const Branch* own_side = nullptr;
+  const Branch* other_side = nullptr;
+};
+
+class Search {
+ public:
+  Search(State& state, const Need& need)
+      : state_(state),
+        table_(*state.table),
+        need_(need),
+        own_(table_.queues[need.queue].holder),
+        may_reclaim_(table_.decision(need.queue, PreemptionScope::Borrowers).allows_anything()),
+        eviction_(state, need, Eviction::Borrowing::Allowed) {}
+
+  Victims run() {
+    if (may_reclaim_) state_.shares.rank(table_.holders[own_].root, state_.ledger);
+    state_.ledger.add(need_.demand);
+    is_entitled_ = !state_.ledger.borrows_any(own_, need_.contested);
+    const std::span<const FairStrategy> strategies = table_.fair_strategies;
+    bool found = sweep(strategies.front());
+    if (!found && strategies.size() > 1 && may_reclaim_ && !is_entitled_) {
+      is_second_sweep_ = true;
+      found = sweep(strategies.back());
+    }
+    state_.ledger.subtract(need_.demand);
+    return found ? eviction_.finish() : Victims();
+  }
+
+ private:
+  /// Shares count the demand, but whether it fits is measured without it.
+  bool makes_room() {
+    state_.ledger.subtract(need_.demand);
+    const bool fits = eviction_.makes_room();
+    state_.ledger.add(need_.demand);
+    return fits;
+  }
+
+  bool sweep(FairStrategy strategy) {
+    const std::unique_ptr<Branch> root = open_path();
+    for (Target target; descend(*root, target); target = {}) {
+      if (!evict_one(target, strategy)) continue;
+      if (makes_room()) return true;
+      for (Branch* branch : target.path) refresh(*branch);
+    }
+    return false;
+  }
+
+  std::unique_ptr<Branch> open_path() {
+    std::unique_ptr<Branch> below;
+    for (HolderId holder = own_; is_set(holder); holder = table_.holders[holder].parent) {
+      std::unique_ptr<Branch> branch = open(holder, true);
+      branch->side = below.get();
+      if (below) branch->children.push_back(std::move(below));
+      below = std::move(branch);
+    }
+    return below;
+  }
+
+  std::unique_ptr<Branch> open(HolderId holder, bool is_on_path) {
+    auto branch = std::make_unique<Branch>(holder, is_on_path);
+    if (const QueueId queue = table_.holders[holder].queue; is_set(queue)) {
+      // A queue that borrowed a contested cell at the start stays a source for as long as it borrows
+      // anything.
+      if (is_on_path || std::ranges::contains(sources_, holder) ||
+          state_.ledger.borrows_any(holder, need_.contested)) {
+        branch->candidates.emplace(state_, need_, queue);
+      }
+      while (is_second_sweep_ && has_candidate(*branch) &&
+             eviction_.contains(branch->candidates->front().workload))
+        branch->candidates->pop();
+    }
+    refresh(*branch);
+    return branch;
+  }
+
+  static bool has_candidate(const Branch& queue) { return queue.candidates && !queue.candidates->empty(); }
+  bool is_queue(const Branch& branch) const { return is_set(table_.holders[branch.holder].queue); }
+
+  void refresh(Branch& branch) const {
+    branch.share = state_.shares.of(branch.holder, state_.ledger);
+    branch.is_exhausted |= (is_queue(branch) && !has_candidate(branch)) ||
+                           (!branch.is_on_path && !state_.shares.borrows(branch.holder, state_.ledger));
+  }
+
+  bool goes_before(const Branch& a, const Branch& b) const {
+    if (a.share != b.share) return a.share > b.share;
+    if (!is_queue(a) || !is_queue(b))
+      return std::pair(is_queue(a), a.holder) < std::pair(is_queue(b), b.holder);
+    Occupant first = a.candidates->front();
+    Occupant second = b.candidates->front();
+    if (first.evicted == second.evicted && a.is_on_path != b.is_on_path) return b.is_on_path;
+    first.usage = second.usage = 0;
+    return VictimOrder{&state_.records}(first, second);
+  }
+
+  /// The child with the highest share that may still have a victim. Children are opened only as far down the
+  /// ranking as could matter, which keeps a search in a wide cohort short.
+  Branch* best_child(Branch& cohort) {
+    Branch* best = nullptr;
+    const auto consider = [&](Branch& child) {
+      if (!child.is_exhausted && (!best || goes_before(child, *best))) best = &child;
+    };
+    std::erase_if(cohort.children,
+                  [](const auto& child) { return child->is_exhausted && !child->is_on_path; });
+    for (const auto& child : cohort.children) consider(*child);
+    const auto ranking =
+        may_reclaim_ ? state_.shares.ranking(cohort.holder) : std::span<const Shares::Ranked>();
+    for (; cohort.ranked < ranking.size(); ++cohort.ranked) {
+      const auto& [share, holder] = ranking[cohort.ranked];
+      // No strategy takes from a side whose share is below the preemptor's.
+      if ((best && share < best->share) || (cohort.side && !is_entitled_ && share < cohort.side->share))
+        break;
+      if (cohort.side && holder == cohort.side->holder) continue;
+      consider(*cohort.children.emplace_back(open(holder, false)));
+    }
+    return best;
+  }
+
+  bool descend(Branch& branch, Target& target) {
+    target.path.push_back(&branch);
+    if (is_queue(branch) && !branch.is_exhausted) return true;
+    while (Branch* child = is_queue(branch) ? nullptr : best_child(branch)) {
+      if (!descend(*child, target)) continue;
+      if (branch.is_on_path && !child->is_on_path)
+        std::tie(target.own_side, target.other_side) = std::pair(branch.side, child);
+      return true;
+    }
+    branch.is_exhausted = true;
+    target.path.pop_back();
+    return false;
+  }
+
+  bool is_fair(FairStrategy strategy, const Target& target, WorkloadId victim) {
+    if (strategy == FairStrategy::InitialShare) return target.own_side->share < target.other_side->share;
+    const Charges& held = state_.holding_of(victim).quota;
+    state_.ledger.subtract(held);
+    const Share final_share = state_.shares.of(target.other_side->holder, state_.ledger);
+    state_.ledger.add(held);
+    return target.own_side->share <= final_share;
+  }
+
+  /// Takes the target's first candidate that may be taken. Those that are passed over are left for the second
+  /// sweep.
+  bool evict_one(const Target& target, FairStrategy strategy) {
+    Branch& queue = *target.path.back();
+    Candidates& candidates = *queue.candidates;
+    PreemptionReason reason = is_entitled_ ? PreemptionReason::Reclamation : PreemptionReason::FairSharing;
+    if (queue.is_on_path) reason = PreemptionReason::InQueue;
+    while (!candidates.empty() && reason == PreemptionReason::FairSharing &&
+           !is_fair(strategy, target, candidates.front().workload)) {
+      candidates.pop();
+    }
+    const bool found = !candidates.empty();
+    if (found) {
+      eviction_.add({candidates.front().workload, reason});
+      sources_.push_back(queue.holder);
+      candidates.pop();
+    }
+    queue.is_exhausted = !found || is_second_sweep_;
+    return found;
+  }
+
+  State& state_;
+  const Table& table_;
+  const Need& need_;
+  HolderId own_;
+  bool may_reclaim_;
+  /// With its demand, the preemptor's queue borrows no contested cell, and so may evict without comparing
+  /// shares.
+  bool is_entitled_ = false;
+  /// In which each queue loses at most one more workload.
+  bool is_second_sweep_ = false;
+  llvm::SmallVector<HolderId, 4> sources_;
+  Eviction eviction_;
+};
+
+}  // namespace
+
+Victims find_fair_victims(State& state, const Need& need) { return Search(state, need).run(); }
+
+}  // namespace kueuec::engine

@@ -1,0 +1,104 @@
+#include "runtime/engine/ledger.h"
+
+#include <algorithm>
+
+namespace kueuec::engine {
+
+void accumulate(Charges& charges, SlotId slot, Amount amount) {
+  if (auto* charge = std::ranges::find(charges, slot, &Charge::slot); charge != charges.end()) {
+    charge->amount += amount;
+  } else {
+    charges.push_back({slot, amount});
+  }
+}
+
+Amount amount_at(std::span<const Charge> charges, SlotId slot) {
+  const auto charge = std::ranges::find(charges, slot, &Charge::slot);
+  return charge == charges.end() ? Amount() : charge->amount;
+}
+
+Ledger::Ledger(const Table& table) : table_(&table) {
+  accounts_.items().reserve(table.slots.size());
+  for (const Table::Slot& slot : table.slots) accounts_.add({slot});
+}
+
+SlotId Ledger::find(HolderId holder, Cell cell) const {
+  const SlotId declared = table_->find_slot(holder, cell);
+  if (is_set(declared)) return declared;
+  const auto added = undeclared_.find({holder, cell});
+  return added == undeclared_.end() ? no_id<SlotId> : added->second;
+}
+
+SlotId Ledger::find_or_add(HolderId holder, Cell cell) {
+  if (const SlotId slot = find(holder, cell); is_set(slot)) return slot;
+  const HolderId parent = table_->holders[holder].parent;
+  const SlotId parent_slot = is_set(parent) ? find_or_add(parent, cell) : no_id<SlotId>;
+  return undeclared_[{holder, cell}] =
+             accounts_.add({{.holder = holder, .cell = cell, .parent = parent_slot}});
+}
+
+void Ledger::add(SlotId slot, Amount amount) {
+  for (; is_set(slot) && !amount.is_zero(); slot = quota(slot).parent) {
+    const Amount drawn = drawn_from_parent(slot);
+    const bool borrowed = borrows(slot);
+    accounts_[slot].usage += amount;
+    if (borrows(slot) != borrowed) note_borrowing(slot, !borrowed);
+    amount = drawn_from_parent(slot) - drawn;
+  }
+}
+
+void Ledger::add(std::span<const Charge> charges) {
+  for (const Charge& charge : charges) add(charge.slot, charge.amount);
+}
+
+void Ledger::subtract(std::span<const Charge> charges) {
+  for (const Charge& charge : charges) add(charge.slot, -charge.amount);
+}
+
+void Ledger::note_borrowing(SlotId slot, bool borrowing) {
+  if (!is_set(quota(slot).parent)) return;
+  std::vector<SlotId>& borrowers = accounts_[quota(slot).parent].borrowers;
+  std::size_t& position = accounts_[slot].position;
+  if (borrowing) {
+    position = borrowers.size();
+    borrowers.push_back(slot);
+    return;
+  }
+  borrowers[position] = borrowers.back();
+  accounts_[borrowers.back()].position = position;
+  borrowers.pop_back();
+}
+
+bool Ledger::borrows_any(HolderId holder, std::span<const Cell> cells) const {
+  return std::ranges::any_of(cells, [&](Cell cell) {
+    const SlotId slot = find(holder, cell);
+    return is_set(slot) && borrows(slot);
+  });
+}
+
+Amount Ledger::available(SlotId slot) const {
+  // Every limit on the way up is a bound, on top of the free quota that was kept below it.
+  Amount free_below;
+  Amount bound = Amount::unlimited();
+  for (; is_set(quota(slot).parent); slot = quota(slot).parent) {
+    free_below += kept_and_free(slot);
+    bound = std::min(bound, free_below + (quota(slot).draw_limit - drawn_from_parent(slot)));
+  }
+  return std::min(bound, free_below + (quota(slot).total - usage(slot))).or_zero_if_negative();
+}
+
+bool Ledger::has_room_for(std::span<const Charge> charges) const {
+  return std::ranges::all_of(charges,
+                             [&](const Charge& charge) { return charge.amount <= available(charge.slot); });
+}
+
+Reach Ledger::reach_of(SlotId slot, Amount amount) const {
+  if (!borrows(slot, amount) || !is_set(quota(slot).parent)) return {};
+  do {
+    amount = (amount - kept_and_free(slot)).or_zero_if_negative();
+    slot = quota(slot).parent;
+  } while (borrows(slot, amount) && is_set(quota(slot).parent));
+  return {table_->holders[quota(slot).holder].height, is_set(quota(slot).parent)};
+}
+
+}  // namespace kueuec::engine

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include <llvm/ADT/SmallVector.h>
+
+#include "compiler/table/table.h"
+
+namespace kueuec::engine {
+
+/// An amount of one cell, at a queue's slot.
+struct Charge {
+  SlotId slot;
+  Amount amount;
+};
+using Charges = llvm::SmallVector<Charge, 3>;
+
+/// Adds to the charge for `slot`, making one if there is none.
+void accumulate(Charges& charges, SlotId slot, Amount amount);
+Amount amount_at(std::span<const Charge> charges, SlotId slot);
+
+/// How far up the tree a request reaches for its quota.
+struct Reach {
+  /// 0 within the queue's own quota; otherwise the height of the first cohort that can hold it.
+  std::uint32_t level = 0;
+  /// Whether that is a cohort below the root.
+  bool is_below_root = false;
+};
+
+/// The usage of every cell of every queue and cohort. Each operation walks one path to the root.
+class Ledger {
+ public:
+  explicit Ledger(const Table& table);
+
+  /// Unset if the holder neither declares the cell nor has ever been charged for it.
+  SlotId find(HolderId holder, Cell cell) const;
+  /// A workload can hold a cell that its queue no longer declares, which then has a slot with no quota.
+  SlotId find_or_add(HolderId holder, Cell cell);
+
+  void add(SlotId slot, Amount amount);
+  void add(std::span<const Charge> charges);
+  void subtract(std::span<const Charge> charges);
+
+  const Table::Slot& quota(SlotId slot) const { return accounts_[slot].quota; }
+  Amount usage(SlotId slot) const { return accounts_[slot].usage; }
+  bool borrows(SlotId slot, Amount more = {}) const { return usage(slot) + more > quota(slot).total; }
+  bool borrows_any(HolderId holder, std::span<const Cell> cells) const;
+  /// What the holder keeps for itself and does not use.
+  Amount kept_and_free(SlotId slot) const { return (quota(slot).kept - usage(slot)).or_zero_if_negative(); }
+  /// What more the holder could use right now.
+  Amount available(SlotId slot) const;
+  bool has_room_for(std::span<const Charge> charges) const;
+  Reach reach_of(SlotId slot, Amount amount) const;
+  /// The slots directly below that borrow, in no particular order.
+  std::span<const SlotId> borrowers_below(SlotId slot) const { return accounts_[slot].borrowers; }
+
+ private:
+  struct Account {
+    Table::Slot quota;
+    Amount usage;
+    std::vector<SlotId> borrowers;
+    /// Its place among its parent's borrowers, while it is one.
+    std::size_t position = 0;
+  };
+
+  Amount drawn_from_parent(SlotId slot) const {
+    return (usage(slot) - quota(slot).kept).or_zero_if_negative();
+  }
+  void note_borrowing(SlotId slot, bool borrowing);
+
+  const Table* table_;
+  Store<SlotId, Account> accounts_;
+  std::map<std::pair<HolderId, Cell>, SlotId> undeclared_;
+};
+
+}  // namespace kueuec::engine

@@ -1,0 +1,281 @@
+#include "runtime/engine/placement.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace kueuec::engine {
+namespace {
+
+constexpr std::size_t max_censuses = 64;
+
+std::optional<std::uint32_t> find_level(const Table::Topology& topology, std::string_view label) {
+  const auto level = std::ranges::find(topology.levels, label);
+  if (level == topology.levels.end()) return std::nullopt;
+  return static_cast<std::uint32_t>(level - topology.levels.begin());
+}
+
+/// A request in the terms of one topology.
+struct Goal {
+  enum class Kind : std::uint8_t { Required, Preferred, Unconstrained };
+
+  Kind kind = Kind::Unconstrained;
+  std::uint32_t level = 0;
+  std::vector<Census::Layer> layers;
+};
+
+/// Nothing if a level is unknown, or if the levels and sizes do not nest.
+std::optional<Goal> goal_of(const TopologyRequest& request, const Table::Topology& topology) {
+  if (!has_levels(topology, request)) return std::nullopt;
+  const auto last_level = static_cast<std::uint32_t>(topology.levels.size() - 1);
+  Goal goal{.level = request.slices.empty() ? last_level : 0};
+  if (!request.preferred.empty()) goal = {Goal::Kind::Preferred, *find_level(topology, request.preferred)};
+  if (!request.required.empty()) goal = {Goal::Kind::Required, *find_level(topology, request.required)};
+  for (const SliceConstraint& slice : request.slices) {
+    const Census::Layer layer{*find_level(topology, slice.level), slice.size};
+    if (layer.size < 1 || layer.level < goal.level) return std::nullopt;
+    if (!goal.layers.empty() &&
+        (layer.level <= goal.layers.back().level || goal.layers.back().size % layer.size != 0))
+      return std::nullopt;
+    goal.layers.push_back(layer);
+  }
+  if (goal.layers.empty()) goal.layers.push_back({last_level, 1});
+  return goal;
+}
+
+/// What one domain is given.
+struct Portion {
+  DomainId domain;
+  std::int64_t pods = 0;
+  bool has_leader = false;
+};
+using Portions = std::vector<Portion>;
+
+/// Hands the pods of one request down the tree, a level at a time.
+class Descent {
+ public:
+  Descent(Census& census, const Goal& goal) : census_(census), goal_(goal) {}
+
+  /// The leaves, or nothing if the pods do not fit.
+  std::optional<Portions> run(std::int64_t pods) {
+    const Portion whole{no_id<DomainId>, pods / slice_size() * slice_size(),
+                        census_.question().leader.has_value()};
+    std::optional<Portions> portions = choose_top(whole);
+    while (portions && !portions->empty() && !domain(portions->front()).children.empty()) {
+      portions = domain(portions->front()).level < slice_level() ? divide_together(*portions, whole)
+                                                                 : divide_each(*portions);
+    }
+    return portions;
+  }
+
+ private:
+  std::uint32_t slice_level() const { return goal_.layers.front().level; }
+  std::int64_t slice_size() const { return goal_.layers.front().size; }
+  bool fills_gaps_first() const { return goal_.kind == Goal::Kind::Unconstrained; }
+  const Layout::Domain& domain(const Portion& portion) const {
+    return census_.layout().domains[portion.domain];
+  }
+
+  /// The tightest single domain, at the narrowest level that has one; or else several.
+  std::optional<Portions> choose_top(const Portion& whole) {
+    const std::int64_t slices = whole.pods / slice_size();
+    for (std::uint32_t level = goal_.level;; --level) {
+      const Census::Index& index = census_.index(level);
+      if (const auto tightest = index.lower_bound({slices, 0, DomainId{}}); tightest != index.end()) {
+        return Portions{{std::get<DomainId>(*tightest), whole.pods, whole.has_leader}};
+      }
+      if (goal_.kind == Goal::Kind::Required) return std::nullopt;
+      if (level == 0 || fills_gaps_first()) return spread(level, whole);
+    }
+  }
+
+  std::optional<Portions> spread(std::uint32_t level, const Portion& whole) {
+    if (whole.has_leader || !fills_gaps_first()) {
+      const std::vector<DomainId>& all = census_.layout().levels[level];
+      return divide(in_order(all, &Census::Count::plain), in_order(all, &Census::Count::beside_leader),
+                    whole);
+    }
+    // The index is already in the right order, so only as many domains as it takes need be looked at.
+    std::vector<DomainId> fullest;
+    const Census::Index& index = census_.index(level);
+    std::int64_t missing = whole.pods / slice_size();
+    for (auto next = index.lower_bound({1, 0, DomainId{}}); next != index.end() && missing > 0; ++next) {
+      fullest.push_back(std::get<DomainId>(*next));
+      missing -= std::get<0>(*next);
+    }
+    return divide(fullest, {}, whole);
+  }
+
+  /// Above the slices, the children of all the chosen domains compete as one.
+  std::optional<Portions> divide_together(const Portions& portions, const Portion& whole) const {
+    std::vector<DomainId> children;
+    for (const Portion& portion : portions) children.append_range(domain(portion).children);
+    children = in_order(std::move(children), &Census::Count::plain);
+    return divide(children, children, whole);
+  }
+
+  /// From the slices down, each domain keeps what it was given.
+  std::optional<Portions> divide_each(const Portions& portions) const {
+    Portions all;
+    for (const Portion& portion : portions) {
+      const std::vector<DomainId> children = in_order(domain(portion).children, &Census::Count::plain);
+      const std::optional<Portions> divided = divide(children, children, portion);
+      if (!divided) return std::nullopt;
+      all.append_range(*divided);
+    }
+    return all;
+  }
+
+  /// By slices, most first unless gaps are to be filled; then fewest pods; then by name.
+  std::vector<DomainId> in_order(std::vector<DomainId> domains, Census::Room Census::Count::* room) const {
+    std::ranges::sort(domains, {}, [&](DomainId id) {
+      const Census::Room& free = census_[id].*room;
+      return std::tuple(fills_gaps_first() ? free.slices : -free.slices, free.pods, id);
+    });
+    return domains;
+  }
+
+  /// The pods that a domain can take, in the units that must stay together at its level.
+  std::int64_t capacity(DomainId id, bool with_leader) const {
+    const Census::Room& room = with_leader ? census_[id].beside_leader : census_[id].plain;
+    const std::uint32_t level = census_.layout().domains[id].level;
+    if (level <= slice_level()) return room.slices * slice_size();
+    const std::int64_t unit = census_.question().unit_at(level);
+    return room.pods / unit * unit;
+  }
+
+  /// `first` if it cannot take all the pods; otherwise the first of `domains` that can with the least to
+  /// spare.
+  DomainId tighten(DomainId first, std::span<const DomainId> domains, std::int64_t pods,
+                   bool with_leader) const {
+    if (fills_gaps_first() || capacity(first, with_leader) < pods) return first;
+    DomainId tightest = first;
+    for (const DomainId other : domains) {
+      const std::int64_t room = capacity(other, with_leader);
+      if ((!with_leader || census_[other].fits_leader) && room >= pods &&
+          room < capacity(tightest, with_leader))
+        tightest = other;
+    }
+    return tightest;
+  }
+
+  /// The first domain that can take the leader and still leave room for all the workers.
+  std::optional<Portion> seat_leader(std::span<const DomainId> domains, std::int64_t pods) const {
+    std::int64_t total = 0;
+    for (const DomainId id : domains) total += capacity(id, false);
+    for (const DomainId id : domains) {
+      if (!census_[id].fits_leader || total - capacity(id, false) + capacity(id, true) < pods) continue;
+      const DomainId seat = tighten(id, domains, pods, true);
+      return Portion{seat, std::min(capacity(seat, true), pods), true};
+    }
+    return std::nullopt;
+  }
+
+  /// Fills `domains` in order. The leader comes first, and chooses from `for_leader`.
+  std::optional<Portions> divide(std::vector<DomainId> domains, std::span<const DomainId> for_leader,
+                                 const Portion& whole) const {
+    Portions portions;
+    std::int64_t left = whole.pods;
+    if (whole.has_leader) {
+      const std::optional<Portion> seat = seat_leader(for_leader, left);
+      if (!seat) return std::nullopt;
+      portions.push_back(*seat);
+      left -= seat->pods;
+      std::erase(domains, seat->domain);
+    }
+    for (std::span<const DomainId> rest = domains; left > 0 && !rest.empty(); rest = rest.subspan(1)) {
+      const DomainId next = tighten(rest.front(), rest, left, false);
+      portions.push_back({next, std::min(capacity(next, false), left)});
+      left -= portions.back().pods;
+    }
+    if (left > 0) return std::nullopt;
+    return portions;
+  }
+
+  Census& census_;
+  const Goal& goal_;
+};
+
+}  // namespace
+
+bool has_levels(const Table::Topology& topology, const TopologyRequest& request) {
+  const auto is_known = [&](const std::string& level) {
+    return level.empty() || find_level(topology, level);
+  };
+  return is_known(request.required) && is_known(request.preferred) &&
+         std::ranges::all_of(request.slices, is_known, &SliceConstraint::level);
+}
+
+std::expected<Placement, std::size_t> Placer::place(const Table& table,
+                                                    std::span<const PlacementRequest> requests, View view) {
+  nodes_->trim_journals();
+  std::vector<std::size_t> order(requests.size());
+  std::ranges::iota(order, 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return requests[index].flavor; });
+
+  Placement placement;
+  std::size_t taken = 0;
+  std::optional<std::size_t> failed;
+  while (!order.empty() && !failed) {
+    // The pod sets before this one take room while it is placed.
+    nodes_->take(std::span(placement.charges).subspan(std::exchange(taken, placement.charges.size())), view);
+    const PlacementRequest* workers = &requests[order.front()];
+    const PlacementRequest* leader = nullptr;
+    const std::string& group = workers->spec->topology.group;
+    const auto partner = std::ranges::find_if(order.begin() + 1, order.end(), [&](std::size_t other) {
+      return !group.empty() && requests[other].spec->topology.group == group &&
+             requests[other].flavor == workers->flavor;
+    });
+    if (partner != order.end()) {
+      leader = &requests[*partner];
+      if (leader->count > workers->count) std::swap(leader, workers);
+      order.erase(partner);
+    }
+    if (!place_group(table, *workers, leader, view, placement)) failed = workers - requests.data();
+    order.erase(order.begin());
+  }
+  nodes_->give_back(std::span(placement.charges).first(taken), view);
+  if (failed) return std::unexpected(*failed);
+  return placement;
+}
+
+bool Placer::place_group(const Table& table, const PlacementRequest& workers, const PlacementRequest* leader,
+                         View view, Placement& placement) {
+  const std::optional<Goal> goal =
+      goal_of(workers.spec->topology, table.topologies[table.flavors[workers.flavor].topology]);
+  if (!goal) return false;
+  Census& census =
+      census_for({.flavor = workers.flavor,
+                  .view = view,
+                  .worker = nodes_->room_for(*workers.spec),
+                  .leader = leader ? std::optional(nodes_->room_for(*leader->spec)) : std::nullopt,
+                  .layers = goal->layers,
+                  .constraints = workers.spec->nodes},
+                 table);
+  const std::optional<Portions> leaves = Descent(census, *goal).run(workers.count);
+  if (!leaves) return false;
+
+  const auto assign = [&](const PlacementRequest& request, const PodRoom& pod, DomainId leaf,
+                          std::int64_t count) {
+    placement.pods.push_back({request.pod_set, request.flavor, leaf, static_cast<std::int32_t>(count)});
+    add_charges(placement.charges, census.layout().domains[leaf].room, pod, placement.pods.back().count);
+  };
+  for (const Portion& leaf : *leaves) {
+    if (leaf.has_leader) assign(*leader, *census.question().leader, leaf.domain, 1);
+    if (leaf.pods > 0) assign(workers, census.question().worker, leaf.domain, leaf.pods);
+  }
+  return true;
+}
+
+Census& Placer::census_for(Census::Question question, const Table& table) {
+  if (std::exchange(epoch_, nodes_->epoch()) != nodes_->epoch()) censuses_.clear();
+  const auto known = std::ranges::find(censuses_, question, &Census::question);
+  if (known != censuses_.end()) {
+    censuses_.splice(censuses_.begin(), censuses_, known);
+    known->catch_up(*nodes_);
+    return *known;
+  }
+  if (censuses_.size() == max_censuses) censuses_.pop_back();
+  return censuses_.emplace_front(std::move(question), table, *nodes_);
+}
+
+}  // namespace kueuec::engine

@@ -1,0 +1,57 @@
+#pragma once
+
+// Choosing domains for pod sets. docs/admission.md describes the choice.
+
+#include <expected>
+#include <list>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/engine/census.h"
+
+namespace kueuec::engine {
+
+struct PlacementRequest {
+  std::size_t pod_set;
+  const PodSetSpec* spec;
+  std::int32_t count;
+  FlavorId flavor;
+};
+
+struct Placement {
+  struct Pods {
+    std::size_t pod_set;
+    FlavorId flavor;
+    DomainId leaf;
+    std::int32_t count;
+  };
+
+  std::vector<Pods> pods;
+  std::vector<NodeCharge> charges;
+};
+
+/// Whether the topology has every level that a request names.
+bool has_levels(const Table::Topology& topology, const TopologyRequest& request);
+
+class Placer {
+ public:
+  explicit Placer(Nodes& nodes) : nodes_(&nodes) {}
+
+  /// Places the pod sets in turn, each beside those before it. It takes no room. The error is the position of
+  /// a request that could not be met.
+  std::expected<Placement, std::size_t> place(const Table& table, std::span<const PlacementRequest> requests,
+                                              View view);
+
+ private:
+  bool place_group(const Table& table, const PlacementRequest& workers, const PlacementRequest* leader,
+                   View view, Placement& placement);
+  Census& census_for(Census::Question question, const Table& table);
+
+  Nodes* nodes_;
+  /// The most recently used first.
+  std::list<Census> censuses_;
+  std::uint64_t epoch_ = 0;
+};
+
+}  // namespace kueuec::engine

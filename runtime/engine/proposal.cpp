@@ -1,0 +1,197 @@
+#include "runtime/engine/proposal.h"
+
+#include <algorithm>
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "runtime/engine/reasons.h"
+
+namespace kueuec::engine {
+namespace {
+
+using Counts = llvm::SmallVector<std::int32_t, 2>;
+using PlacementRequests = llvm::SmallVector<PlacementRequest, 2>;
+
+class Proposer {
+ public:
+  Proposer(State& state, const Turn& turn)
+      : state_(state),
+        table_(*state.table),
+        turn_(turn),
+        queue_(table_.queues[turn.queue]),
+        shape_(state.shape_of(turn.workload)) {}
+
+  Proposal run() {
+    Counts counts;
+    for (std::size_t index = 0; index < shape_.pod_sets.size(); ++index)
+      counts.push_back(shape_.unreclaimed_count(index));
+    Proposal full = propose_for(turn_, counts);
+    if (full.is_viable()) return full;
+    std::optional<Proposal> smaller = shrink();
+    return smaller ? std::move(*smaller) : std::move(full);
+  }
+
+ private:
+  /// Bisects over the sizes. A smaller size does not always fit where a larger one did, so the sizes that are
+  /// tried, and their order, are part of the outcome.
+  std::optional<Proposal> shrink() {
+    const auto slack_of = [](const PodSetSpec& pod_set) -> std::int64_t {
+      return std::max(pod_set.count - pod_set.min_count.value_or(pod_set.count), 0);
+    };
+    std::int64_t slack = 0;
+    for (const PodSetSpec& pod_set : shape_.pod_sets) slack += slack_of(pod_set);
+    if (slack == 0) return std::nullopt;
+
+    Turn quiet = turn_;
+    quiet.explanation = nullptr;
+    std::optional<Proposal> best;
+    for (std::int64_t low = 0, high = slack + 1; low < high;) {
+      const std::int64_t step = (low + high) / 2;
+      Counts counts;
+      for (const PodSetSpec& pod_set : shape_.pod_sets)
+        counts.push_back(pod_set.count - static_cast<std::int32_t>(Int128{slack_of(pod_set)} * step / slack));
+      if (Proposal proposal = propose_for(quiet, counts); proposal.is_viable()) {
+        best = std::move(proposal);
+        high = step;
+      } else {
+        low = step + 1;
+      }
+    }
+    return best;
+  }
+
+  Proposal propose_for(const Turn& turn, const Counts& counts) {
+    Proposal proposal{assign_flavors(state_, turn, counts)};
+    Assignment& assignment = proposal.assignment;
+    if (assignment.mode == Mode::NoFit) return proposal;
+    const std::optional<PlacementRequests> requests = placement_requests(turn, assignment);
+    if (!requests) assignment.mode = Mode::NoFit;
+    if (requests && !requests->empty()) place(turn, *requests, proposal);
+    if (assignment.mode != Mode::NeedsPreemption) return proposal;
+
+    proposal.victims = find_victims_for(assignment, *requests);
+    if (!proposal.victims.empty() && !requests->empty()) {
+      for (const Victim& victim : proposal.victims) state_.give_back(state_.holding_of(victim.workload));
+      proposal.placement = *state_.placer.place(table_, *requests, View::Actual);
+      for (const Victim& victim : proposal.victims) state_.take(state_.holding_of(victim.workload));
+    }
+    return proposal;
+  }
+
+  /// The flavors with a topology that were granted to a pod set.
+  llvm::SmallVector<FlavorId, 2> topology_flavors(const Assignment& assignment, std::size_t pod_set) const {
+    // A leader that requests nothing goes where its group does.
+    const std::string& group = shape_.pod_sets[pod_set].topology.group;
+    const bool follows_group =
+        !group.empty() && !std::ranges::contains(assignment.grants, pod_set, &Grant::pod_set);
+    llvm::SmallVector<FlavorId, 2> flavors;
+    for (const Grant& grant : assignment.grants) {
+      const FlavorId flavor = state_.ledger.quota(grant.slot).cell.flavor;
+      const bool counts =
+          follows_group ? shape_.pod_sets[grant.pod_set].topology.group == group : grant.pod_set == pod_set;
+      if (counts && is_set(table_.flavors[flavor].topology) && !std::ranges::contains(flavors, flavor))
+        flavors.push_back(flavor);
+    }
+    return flavors;
+  }
+
+  /// Nothing if a pod set that must be placed did not get exactly one flavor with a topology.
+  std::optional<PlacementRequests> placement_requests(const Turn& turn, const Assignment& assignment) const {
+    PlacementRequests requests;
+    for (std::size_t index = 0; index < shape_.pod_sets.size(); ++index) {
+      const PodSetSpec& pod_set = shape_.pod_sets[index];
+      if (assignment.counts[index] == 0 ||
+          !(pod_set.topology.asks_for_placement() || queue_.every_flavor_has_topology))
+        continue;
+      const auto flavors = topology_flavors(assignment, index);
+      if (flavors.size() != 1) {
+        if (turn.explanation) note_no_single_topology(*turn.explanation, pod_set);
+        return std::nullopt;
+      }
+      if (!queue_.delays_placement(flavors.front()))
+        requests.push_back({index, &pod_set, assignment.counts[index], flavors.front()});
+    }
+    return requests;
+  }
+
+  /// Placement never revisits the flavors. It can only make the mode worse.
+  void place(const Turn& turn, const PlacementRequests& requests, Proposal& proposal) {
+    Assignment& assignment = proposal.assignment;
+    if (assignment.mode == Mode::Fit) {
+      std::expected<Placement, std::size_t> placed = state_.placer.place(table_, requests, View::Actual);
+      if (placed) {
+        proposal.placement = std::move(*placed);
+        return;
+      }
+      if (turn.explanation) note_no_room(*turn.explanation, table_, requests[placed.error()], View::Actual);
+    }
+    std::expected<Placement, std::size_t> placed = state_.placer.place(table_, requests, View::Vacated);
+    if (!placed) {
+      if (turn.explanation) note_no_room(*turn.explanation, table_, requests[placed.error()], View::Vacated);
+      assignment.mode = Mode::NoFit;
+      return;
+    }
+    // If it finds no victims, this is the room that it reserves.
+    proposal.placement = std::move(*placed);
+    assignment.mode = Mode::NeedsPreemption;
+    for (Grant& grant : assignment.grants)
+      grant.is_contested |= std::ranges::contains(requests, grant.pod_set, &PlacementRequest::pod_set);
+  }
+
+  Victims find_victims_for(const Assignment& assignment, const PlacementRequests& requests) {
+    llvm::SmallVector<Cell, 4> contested;
+    for (const Grant& grant : assignment.grants) {
+      const Cell cell = state_.ledger.quota(grant.slot).cell;
+      if (grant.is_contested && !std::ranges::contains(contested, cell)) contested.push_back(cell);
+    }
+    // Kueue leaves `pods` out of this search, though it counts everywhere else.
+    Charges demand = assignment.charges;
+    llvm::erase_if(demand, [&](const Charge& charge) {
+      return charge.amount.is_zero() || state_.ledger.quota(charge.slot).cell.resource == table_.pods;
+    });
+    return find_victims(state_, {turn_.workload, turn_.queue, demand, contested, requests});
+  }
+
+  State& state_;
+  const Table& table_;
+  const Turn& turn_;
+  const Table::Queue& queue_;
+  const Shape& shape_;
+};
+
+}  // namespace
+
+Proposal propose(State& state, const Turn& turn) { return Proposer(state, turn).run(); }
+
+Admission to_admission(State& state, const Turn& turn, const Proposal& proposal) {
+  const Table& table = *state.table;
+  const Shape& shape = state.shape_of(turn.workload);
+  Admission admission{table.name_of(turn.queue)};
+  for (std::size_t index = 0; index < shape.pod_sets.size(); ++index) {
+    admission.pod_sets.push_back({shape.pod_sets[index].name, proposal.assignment.counts[index]});
+  }
+  for (const Grant& grant : proposal.assignment.grants) {
+    const Cell cell = state.ledger.quota(grant.slot).cell;
+    admission.pod_sets[grant.pod_set].flavors.emplace(table.resources[cell.resource],
+                                                      table.flavors[cell.flavor].name);
+    admission.pod_sets[grant.pod_set].usage.emplace(table.resources[cell.resource], grant.amount);
+  }
+
+  std::vector<Placement::Pods> placed = proposal.placement.pods;
+  std::ranges::sort(placed, {}, &Placement::Pods::leaf);
+  for (const Placement::Pods& pods : placed) {
+    PodSetAssignment& pod_set = admission.pod_sets[pods.pod_set];
+    pod_set.domains.push_back({state.nodes.layout(table, pods.flavor).values_of(pods.leaf), pods.count});
+    if (!pod_set.levels.empty()) continue;
+    const std::vector<std::string>& levels = table.topologies[table.flavors[pods.flavor].topology].levels;
+    pod_set.levels.assign(levels.end() - std::ssize(pod_set.domains.back().values), levels.end());
+    for (const Grant& grant : proposal.assignment.grants) {
+      const Cell cell = state.ledger.quota(grant.slot).cell;
+      if (cell.flavor == pods.flavor && pod_set.usage.empty())
+        pod_set.flavors.emplace(table.resources[cell.resource], table.flavors[cell.flavor].name);
+    }
+  }
+  return admission;
+}
+
+}  // namespace kueuec::engine

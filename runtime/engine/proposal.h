@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/engine/assignment.h"
+
+namespace kueuec::engine {
+
+/// The best that a workload can do as things are: its flavors, its size, its domains, and whom it would
+/// evict.
+struct Proposal {
+  Assignment assignment;
+  /// Empty if it needs none, and also if it needs some and none would do.
+  Victims victims;
+  Placement placement;
+
+  bool is_viable() const { return assignment.mode == Mode::Fit || !victims.empty(); }
+};
+
+/// Leaves `state` as it was.
+Proposal propose(State& state, const Turn& turn);
+
+/// A proposal that fits, in the names that outlive the table.
+Admission to_admission(State& state, const Turn& turn, const Proposal& proposal);
+
+}  // namespace kueuec::engine

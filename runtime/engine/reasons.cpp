@@ -1,0 +1,195 @@
+#include "runtime/engine/reasons.h"
+
+#include <fmt/format.h>
+
+#include "compiler/base/text.h"
+#include "runtime/engine/proposal.h"
+
+namespace kueuec::engine {
+namespace {
+
+using Cause = Explanation::Cause;
+
+std::string why_unsuitable(const Table& table, const Table::Queue& queue, const PodSetSpec& pod_set,
+                           const Table::Group& group, FlavorId id) {
+  const Table::Flavor& flavor = table.flavors[id];
+  if (const Taint* taint = find_untolerated(flavor.taints, pod_set.nodes.tolerations, flavor.tolerations)) {
+    return fmt::format("the pods do not tolerate its taint `{}`", taint->str());
+  }
+  if (!pod_set.nodes.selects_flavor(flavor.labels))
+    return "its labels do not match the pods' node selector or affinity";
+  return std::string(find_topology_mismatch(table, queue, pod_set, group, id));
+}
+
+/// The lowest borrowing limit that sets a slot's ceiling, or else the queue's own quota.
+Span source_of_ceiling(const Table& table, SlotId start) {
+  const auto quota_at = [&](SlotId slot) {
+    return table.find_quota(table.slots[slot].holder, table.slots[slot].cell);
+  };
+  for (SlotId slot = start; is_set(table.slots[slot].parent); slot = table.slots[slot].parent) {
+    const Table::Quota* quota = quota_at(slot);
+    if (quota && quota->borrowing_limit &&
+        table.slots[slot].draw_limit <= table.slots[table.slots[slot].parent].ceiling)
+      return quota->borrowing_limit->span;
+  }
+  return quota_at(start)->nominal.span;
+}
+
+/// What keeps a workload from being tried at all.
+Explanation find_obstacle(const State& state, WorkloadId workload) {
+  const Table& table = *state.table;
+  const Inlet& inlet = state.inlet_of(workload);
+  const std::string route_name = inlet.namespace_name + '/' + inlet.name;
+  if (!is_set(inlet.route))
+    return {Cause::NoLocalQueue, fmt::format("there is no LocalQueue `{}`", route_name)};
+  const Table::Route& route = table.routes[inlet.route];
+  const std::string& name = route.queue_name.value;
+  if (route.stop.value != StopPolicy::None)
+    return {Cause::LocalQueueStopped, fmt::format("LocalQueue `{}` is stopped", route_name), route.stop.span};
+  if (!is_set(route.queue))
+    return {Cause::NoQueue,
+            fmt::format("its LocalQueue leads to ClusterQueue `{}`, which is not defined", name),
+            route.queue_name.span};
+
+  const Table::Queue& queue = table.queues[route.queue];
+  if (queue.stop.value != StopPolicy::None)
+    return {Cause::QueueStopped, fmt::format("queue `{}` is stopped", name), queue.stop.span};
+  if (!queue.faults.empty()) {
+    return {Cause::QueueInactive,
+            fmt::format("queue `{}` is inactive: {}", name, describe(queue.faults.front())),
+            queue.faults.front().culprit.span};
+  }
+  if (!queue.namespaces) {
+    return {Cause::NamespaceNotSelected,
+            fmt::format("queue `{}` has no namespace selector, and so accepts no namespace", name),
+            table.holder_of(route.queue).span};
+  }
+  if (!inlet.is_selected) {
+    return {Cause::NamespaceNotSelected,
+            fmt::format("namespace `{}` does not match the selector {} of queue `{}`", inlet.namespace_name,
+                        queue.namespaces->value.str(), name),
+            queue.namespaces->span};
+  }
+  if (const std::string& invalid = state.shape_of(workload).invalid; !invalid.empty())
+    return {Cause::Invalid, invalid};
+  return {};
+}
+
+void conclude(Explanation& explanation, Cause cause, std::string summary, Span span = {}) {
+  explanation.cause = cause;
+  explanation.summary = std::move(summary);
+  explanation.span = span;
+}
+
+void conclude_from(const Proposal& proposal, const State& state, const Turn& turn, Explanation& explanation) {
+  const Table& table = *state.table;
+  const std::string& queue = table.name_of(turn.queue);
+  if (proposal.assignment.is_incomplete) {
+    conclude(explanation, Cause::Invalid,
+             "one of its pod sets requests only resources that the queue does not cover");
+  } else if (!proposal.is_viable()) {
+    if (explanation.cause == Cause::None)
+      conclude(explanation, Cause::NoFlavor, fmt::format("no flavor of queue `{}` can take it", queue),
+               table.holder_of(turn.queue).span);
+  } else if (state.records[turn.workload].was_overtaken) {
+    conclude(explanation, Cause::Overtaken,
+             "at its turn, the room that it needs was taken or reserved by the head of another queue");
+  } else if (!state.queues[turn.queue].line.is_ready(turn.workload) &&
+             !state.agenda.is_wake_requested(turn.queue)) {
+    conclude(explanation, Cause::SetAside,
+             "it was set aside after a try that failed, and is not tried again until a workload in its "
+             "cohort ends");
+  } else if (!proposal.victims.empty()) {
+    conclude(explanation, Cause::WaitsForVictims,
+             fmt::format("it waits for {} that it preempts to stop",
+                         count_of(proposal.victims.size(), "workload")));
+  } else {
+    explanation = {};
+  }
+}
+
+}  // namespace
+
+void note_uncovered(Explanation& explanation, const State& state, const Turn& turn, const Shape::Unit& unit) {
+  const Table& table = *state.table;
+  const Table::Queue& queue = table.queues[turn.queue];
+  std::vector<std::string> names;
+  for (const std::uint32_t pod_set : unit) {
+    for (const auto& [resource, amount] : state.shape_of(turn.workload).pod_sets[pod_set].requests) {
+      if (amount.is_positive() && !queue.group_of(table.find_resource(resource)))
+        names.push_back(ticked(resource));
+    }
+  }
+  conclude(explanation, Cause::UncoveredResource,
+           fmt::format("queue `{}` has no quota for {}", table.name_of(turn.queue), join_words(names, "or")),
+           queue.groups.empty() ? table.holder_of(turn.queue).span : queue.groups.front().span);
+}
+
+void note_attempt(Explanation& explanation, const State& state, const Turn& turn, const Shape::Unit& unit,
+                  const Table::Group& group, FlavorId flavor) {
+  const Table& table = *state.table;
+  const std::vector<PodSetSpec>& pod_sets = state.shape_of(turn.workload).pod_sets;
+  FlavorAttempt& attempt = explanation.attempts.emplace_back(
+      pod_sets[unit.front()].name, table.flavors[flavor].name, table.flavors[flavor].span);
+  for (const std::uint32_t pod_set : unit) {
+    if (attempt.unsuitable.empty())
+      attempt.unsuitable = why_unsuitable(table, table.queues[turn.queue], pod_sets[pod_set], group, flavor);
+  }
+}
+
+void note_shortage(Explanation& explanation, const State& state, const Turn& turn, const Charge& charge,
+                   Shortage::Kind kind) {
+  const Table& table = *state.table;
+  const Table::Slot& slot = table.slots[charge.slot];
+  Shortage shortage{kind,          table.resources[slot.cell.resource],
+                    charge.amount, state.ledger.available(charge.slot),
+                    slot.ceiling,  source_of_ceiling(table, charge.slot)};
+  if (kind != Shortage::Kind::AboveCeiling) {
+    for (const auto scope : {PreemptionScope::Own, PreemptionScope::Borrowers})
+      shortage.rules.append_range(table.queues[turn.queue].right(scope).rules);
+  }
+  explanation.attempts.back().shortages.push_back(std::move(shortage));
+}
+
+void note_no_single_topology(Explanation& explanation, const PodSetSpec& pod_set) {
+  conclude(explanation, Cause::NoRoomOnNodes,
+           fmt::format("pod set `{}` must be placed by topology, which takes exactly one flavor that has one",
+                       pod_set.name));
+}
+
+void note_no_room(Explanation& explanation, const Table& table, const PlacementRequest& request, View view) {
+  const TopologyRequest& topology = request.spec->topology;
+  conclude(explanation, Cause::NoRoomOnNodes,
+           fmt::format(
+               "the nodes of flavor `{}` {} for {} of pod set `{}`{}{}", table.flavors[request.flavor].name,
+               view == View::Actual ? "have no room left" : "have no room, even without any workload,",
+               count_of(static_cast<std::size_t>(request.count), "pod"), request.spec->name,
+               topology.slices.empty() ? "" : fmt::format(" in slices of {}", topology.slices.front().size),
+               topology.required.empty() ? "" : fmt::format(" within one `{}`", topology.required)),
+           table.flavors[request.flavor].span);
+}
+
+Explanation explain(State& state, WorkloadId workload) {
+  const Record::Stage stage = state.records[workload].stage;
+  if (stage != Record::Stage::Queued && stage != Record::Stage::Unrouted) return {};
+  Explanation explanation = find_obstacle(state, workload);
+  if (explanation.cause != Cause::None) return explanation;
+
+  const QueueId queue = state.inlet_of(workload).queue;
+  const Table::Queue& described = state.table->queues[queue];
+  if (described.is_strict() && state.queues[queue].line.has_ready() && state.head_of(queue) != workload) {
+    return {Cause::BehindHead,
+            fmt::format("queue `{}` is StrictFIFO, and `{}` is ahead of it", state.table->name_of(queue),
+                        state.records[state.head_of(queue)].key),
+            described.strategy.span};
+  }
+  state.shares.forget_rankings();
+  const Turn turn{.workload = workload,
+                  .queue = queue,
+                  .replaced = state.slice_replaced_by(workload),
+                  .explanation = &explanation};
+  conclude_from(propose(state, turn), state, turn, explanation);
+  return explanation;
+}
+
+}  // namespace kueuec::engine

@@ -1,0 +1,82 @@
+#pragma once
+
+// What the engine remembers of each workload.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/engine/engine.h"
+#include "runtime/engine/ledger.h"
+#include "runtime/engine/nodes.h"
+#include "runtime/engine/shapes.h"
+
+namespace kueuec::engine {
+
+/// A namespace and the name of a LocalQueue in it, which may not exist. Unlike a RouteId, it outlives a
+/// table.
+enum class InletId : std::uint32_t {};
+
+/// Where the next scan of each resource group starts, for each unit of pod sets. Empty if all start at the
+/// first flavor.
+struct Cursors {
+  llvm::SmallVector<std::uint8_t, 8> next_flavor;
+
+  std::size_t at(std::size_t scan) const { return scan < next_flavor.size() ? next_flavor[scan] : 0; }
+  void set(std::size_t scan, std::size_t flavor) {
+    if (scan >= next_flavor.size()) next_flavor.resize(scan + 1);
+    next_flavor[scan] = static_cast<std::uint8_t>(flavor);
+  }
+  bool is_unfinished() const { return !next_flavor.empty(); }
+};
+
+/// Quota and room on nodes.
+struct Holding {
+  Charges quota;
+  std::vector<NodeCharge> nodes;
+};
+
+struct Reservation {
+  /// By name, so that it means the same under any table.
+  Admission admission;
+  Instant at;
+  bool evicted = false;
+
+  // Its meaning under the current table.
+  QueueId queue = no_id<QueueId>;
+  Holding holding;
+};
+
+struct Record {
+  enum class Stage : std::uint8_t {
+    Unused,
+    /// It waits, but its LocalQueue is missing, stopped, or leads nowhere.
+    Unrouted,
+    Queued,
+    Reserved,
+    Replaced,
+  };
+
+  std::string key;
+  std::string uid;
+  Instant queued;
+  ShapeId shape = no_id<ShapeId>;
+  InletId inlet = no_id<InletId>;
+  Stage stage = Stage::Unused;
+  /// At its last turn, an earlier entry of the cycle took what it had counted on.
+  bool was_overtaken = false;
+  /// The queue's `changes` when the cursors were set.
+  std::uint32_t cursors_changes = 0;
+  Cursors cursors;
+  std::unique_ptr<Reservation> reservation;
+};
+
+using Records = Store<WorkloadId, Record>;
+
+/// The last tie-break of every order.
+inline bool has_smaller_identity(const Records& records, WorkloadId a, WorkloadId b) {
+  return a != b && std::tie(records[a].uid, records[a].key, a) < std::tie(records[b].uid, records[b].key, b);
+}
+
+}  // namespace kueuec::engine

@@ -1,0 +1,167 @@
+#include "runtime/engine/state.h"
+
+#include <algorithm>
+
+namespace kueuec::engine {
+namespace {
+
+Occupant as_occupant(const State& state, WorkloadId workload) {
+  const Reservation& reservation = *state.records[workload].reservation;
+  return {.evicted = reservation.evicted,
+          .priority = state.shape_of(workload).priority,
+          .reserved_at = reservation.at,
+          .workload = workload};
+}
+
+/// What a pod set still holds, now that some of its pods may have finished for good.
+Amount still_held(Amount usage, std::int32_t admitted, std::int32_t unreclaimed) {
+  return unreclaimed < admitted ? Amount(usage.units() / admitted * unreclaimed) : usage;
+}
+
+void add_holding(State& state, const PodSetAssignment& assignment, const Shape& shape,
+                 Reservation& reservation) {
+  const Table& table = *state.table;
+  const auto pod_set = std::ranges::find(shape.pod_sets, assignment.name, &PodSetSpec::name);
+  const bool is_known = pod_set != shape.pod_sets.end();
+  const std::int32_t unreclaimed =
+      is_known ? shape.unreclaimed_count(pod_set - shape.pod_sets.begin()) : assignment.count;
+
+  FlavorId on_nodes = no_id<FlavorId>;
+  for (const auto& [resource, flavor] : assignment.flavors) {
+    const Cell cell{table.find_flavor(flavor), table.find_resource(resource)};
+    // Nobody can ask for a cell that the table does not know, so it need not be counted until a table does.
+    if (!is_set(cell.flavor)) continue;
+    if (is_set(table.flavors[cell.flavor].topology)) on_nodes = cell.flavor;
+    if (!is_set(cell.resource) || !is_set(reservation.queue)) continue;
+    const auto usage = assignment.usage.find(resource);
+    accumulate(reservation.holding.quota,
+               state.ledger.find_or_add(table.queues[reservation.queue].holder, cell),
+               usage == assignment.usage.end() ? Amount()
+                                               : still_held(usage->second, assignment.count, unreclaimed));
+  }
+  if (!is_known || !is_set(on_nodes) || assignment.domains.empty()) return;
+  const PodRoom pod = state.nodes.room_for(*pod_set);
+  for (const DomainAssignment& domain : assignment.domains) {
+    add_charges(reservation.holding.nodes, state.nodes.room_of(table, on_nodes, domain.values), pod,
+                domain.count);
+  }
+}
+
+}  // namespace
+
+bool VictimOrder::operator()(const Occupant& a, const Occupant& b) const {
+  if (a.evicted != b.evicted) return a.evicted;
+  if (a.usage != b.usage) return a.usage > b.usage;
+  if (a.priority != b.priority) return a.priority < b.priority;
+  if (a.reserved_at != b.reserved_at) return a.reserved_at > b.reserved_at;
+  return has_smaller_identity(*records, a.workload, b.workload);
+}
+
+State::State(std::shared_ptr<const Table> initial)
+    : table(std::move(initial)), ledger(*table), shares(*table), agenda(*table), placer(nodes) {
+  for (const Table::Queue& queue : table->queues)
+    queues[queues.add(make_queue())].line.set_orders_by_usage(queue.orders_by_usage);
+}
+
+WorkloadId State::head_of(QueueId queue) const {
+  return queues[queue].line.head([&](InletId inlet) { return inlets[inlet].score; });
+}
+
+bool State::is_served_before(WorkloadId a, WorkloadId b) const {
+  if (shape_of(a).priority != shape_of(b).priority) return shape_of(a).priority > shape_of(b).priority;
+  if (records[a].queued != records[b].queued) return records[a].queued < records[b].queued;
+  return has_smaller_identity(records, a, b);
+}
+
+WorkloadId State::slice_replaced_by(WorkloadId workload) const {
+  const auto slices = replacements.find(workload);
+  if (slices == replacements.end()) return no_id<WorkloadId>;
+  const Reservation* held = records[slices->second].reservation.get();
+  return held && held->queue == inlet_of(workload).queue ? slices->second : no_id<WorkloadId>;
+}
+
+void State::take(const Holding& holding) {
+  ledger.add(holding.quota);
+  nodes.take(holding.nodes, View::Actual);
+}
+
+void State::give_back(const Holding& holding) {
+  ledger.subtract(holding.quota);
+  nodes.give_back(holding.nodes, View::Actual);
+}
+
+void State::enqueue(WorkloadId workload) {
+  const QueueId queue = inlet_of(workload).queue;
+  records[workload].stage = is_set(queue) ? Record::Stage::Queued : Record::Stage::Unrouted;
+  if (!is_set(queue)) return;
+  queues[queue].line.add(workload);
+  line_changed(queue);
+}
+
+void State::dequeue(WorkloadId workload) {
+  Record& record = records[workload];
+  if (record.stage == Record::Stage::Queued) {
+    const QueueId queue = inlet_of(workload).queue;
+    queues[queue].line.remove(workload);
+    line_changed(queue);
+  }
+  record.stage = Record::Stage::Unrouted;
+  record.cursors = {};
+  record.was_overtaken = false;
+}
+
+void State::line_changed(QueueId queue) {
+  const WaitingLine& line = queues[queue].line;
+  agenda.set_ready(queue, line.has_ready() && table->queues[queue].is_active());
+  if (line.has_anything_to_wake()) agenda.note_parked(queue);
+}
+
+void State::occupy(WorkloadId workload) {
+  records[workload].stage = Record::Stage::Reserved;
+  Reservation& reservation = *records[workload].reservation;
+  reservation.queue = table->find_queue(reservation.admission.queue);
+  reservation.holding = {};
+  for (const PodSetAssignment& assignment : reservation.admission.pod_sets)
+    add_holding(*this, assignment, shape_of(workload), reservation);
+  take(reservation.holding);
+  if (!is_set(reservation.queue)) return;
+  queues[reservation.queue].occupants.insert(as_occupant(*this, workload));
+  agenda.stir(reservation.queue);
+}
+
+void State::vacate(WorkloadId workload) {
+  const Reservation& reservation = *records[workload].reservation;
+  give_back(reservation.holding);
+  if (!is_set(reservation.queue)) return;
+  queues[reservation.queue].occupants.erase(as_occupant(*this, workload));
+  ++queues[reservation.queue].changes;
+  agenda.stir(reservation.queue);
+}
+
+void State::mark_evicted(WorkloadId workload) {
+  Reservation& reservation = *records[workload].reservation;
+  if (!is_set(reservation.queue)) {
+    reservation.evicted = true;
+    return;
+  }
+  QueueState& queue = queues[reservation.queue];
+  queue.occupants.erase(as_occupant(*this, workload));
+  reservation.evicted = true;
+  queue.occupants.insert(as_occupant(*this, workload));
+  ++queue.changes;
+  agenda.stir(reservation.queue);
+}
+
+bool State::is_draining(WorkloadId workload) const {
+  const QueueId queue = records[workload].reservation->queue;
+  const RouteId route = inlet_of(workload).route;
+  return (is_set(queue) && table->queues[queue].stop.value == StopPolicy::HoldAndDrain) ||
+         (is_set(route) && table->routes[route].stop.value == StopPolicy::HoldAndDrain);
+}
+
+void State::wake_after(WorkloadId workload) {
+  // Kueue finds the tree through the LocalQueue, and so wakes nobody if that is stopped or gone.
+  if (const QueueId queue = inlet_of(workload).queue; is_set(queue)) agenda.request_wake(queue);
+}
+
+}  // namespace kueuec::engine

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "runtime/engine/agenda.h"
+#include "runtime/engine/inlets.h"
+#include "runtime/engine/placement.h"
+#include "runtime/engine/records.h"
+#include "runtime/engine/shares.h"
+#include "runtime/engine/waiting_line.h"
+
+namespace kueuec::engine {
+
+/// A workload that holds quota, with the keys by which victims are chosen.
+struct Occupant {
+  bool evicted = false;
+  /// Its LocalQueue's past usage, where that counts.
+  double usage = 0;
+  std::int32_t priority = 0;
+  Instant reserved_at;
+  WorkloadId workload;
+};
+
+/// Those that are already going, then the heavier user, the lower priority, and the one that has run for less
+/// time.
+struct VictimOrder {
+  const Records* records;
+  bool operator()(const Occupant& a, const Occupant& b) const;
+};
+
+using Occupants = std::set<Occupant, VictimOrder>;
+
+struct QueueState {
+  WaitingLine line;
+  Occupants occupants;
+  /// Counts the events after which a scan that was left half done is no longer worth resuming.
+  std::uint32_t changes = 0;
+  WorkloadId last_head = no_id<WorkloadId>;
+};
+
+/// Everything that the engine knows, and the steps that keep its parts consistent. Its parts point into it.
+struct State {
+  explicit State(std::shared_ptr<const Table> initial);
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() = default;
+
+  const Shape& shape_of(WorkloadId workload) const { return shapes[records[workload].shape]; }
+  const Inlet& inlet_of(WorkloadId workload) const { return inlets[records[workload].inlet]; }
+  const Holding& holding_of(WorkloadId workload) const { return records[workload].reservation->holding; }
+  WorkloadId head_of(QueueId queue) const;
+  /// The order of two heads that nothing else tells apart: by priority, then by age.
+  bool is_served_before(WorkloadId a, WorkloadId b) const;
+  /// Unset unless it is the next slice of one that holds quota in the same queue.
+  WorkloadId slice_replaced_by(WorkloadId workload) const;
+  QueueState make_queue() const { return {WaitingLine(records, shapes), Occupants(VictimOrder{&records})}; }
+
+  /// Counts something as used, for good or for the length of a search or a cycle.
+  void take(const Holding& holding);
+  void give_back(const Holding& holding);
+
+  /// Puts a waiting workload in the line that its inlet leads to, if any.
+  void enqueue(WorkloadId workload);
+  void dequeue(WorkloadId workload);
+  /// Tells the agenda what a queue's line holds now.
+  void line_changed(QueueId queue);
+
+  /// Works out what a workload's reservation holds under the current table, and takes it.
+  void occupy(WorkloadId workload);
+  void vacate(WorkloadId workload);
+  void mark_evicted(WorkloadId workload);
+  bool is_draining(WorkloadId workload) const;
+  /// Asks for the wake that follows when a workload leaves or gives back quota.
+  void wake_after(WorkloadId workload);
+
+  std::shared_ptr<const Table> table;
+  Records records;
+  std::vector<WorkloadId> unused_records;
+  /// For each waiting slice of an elastic job, the running one that it would replace.
+  std::map<WorkloadId, WorkloadId> replacements;
+  Shapes shapes;
+  Inlets inlets;
+  Store<QueueId, QueueState> queues;
+  Ledger ledger;
+  Shares shares;
+  Agenda agenda;
+  Nodes nodes;
+  Placer placer;
+};
+
+/// Changes the table under the workloads. Returns those that a drain evicts.
+std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> table);
+
+Decisions run_cycle(State& state, Instant now);
+
+Explanation explain(State& state, WorkloadId workload);
+
+}  // namespace kueuec::engine

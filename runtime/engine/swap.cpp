@@ -1,0 +1,165 @@
+// Changing the table under running and waiting workloads.
+
+#include <algorithm>
+
+#include <llvm/ADT/StringMap.h>
+
+#include "runtime/engine/state.h"
+
+namespace kueuec::engine {
+namespace {
+
+template <class T>
+bool same_value(const std::optional<Spanned<T>>& a, const std::optional<Spanned<T>>& b) {
+  return a.has_value() == b.has_value() && (!a || a->value == b->value);
+}
+
+/// Finds the holders whose change is a reason to try parked workloads again. Ids and source lines do not
+/// count.
+class Comparison {
+ public:
+  Comparison(const Table& before, const Table& after) : before_(before), after_(after) {
+    for (const Table::Holder& holder : before.holders) {
+      if (!is_set(holder.queue)) cohorts_before_[holder.name] = &holder;
+    }
+  }
+
+  bool has_changed(const Table::Holder& holder) const {
+    if (!is_set(holder.queue)) {
+      const Table::Holder* old = cohorts_before_.lookup(holder.name);
+      return old == nullptr || !same_holder(*old, holder);
+    }
+    const QueueId old = before_.find_queue(holder.name);
+    return !is_set(old) || !same_holder(before_.holder_of(old), holder) ||
+           !same_queue(before_.queues[old], after_.queues[holder.queue]);
+  }
+
+ private:
+  static std::string_view parent_name(const Table& table, const Table::Holder& holder) {
+    return is_set(holder.parent) ? std::string_view(table.holders[holder.parent].name) : "";
+  }
+
+  bool same_holder(const Table::Holder& a, const Table::Holder& b) const {
+    const auto same_quota = [&](const Table::Quota& x, const Table::Quota& y) {
+      return before_.flavors[x.cell.flavor].name == after_.flavors[y.cell.flavor].name &&
+             before_.resources[x.cell.resource] == after_.resources[y.cell.resource] &&
+             x.nominal.value == y.nominal.value && same_value(x.borrowing_limit, y.borrowing_limit) &&
+             same_value(x.lending_limit, y.lending_limit);
+    };
+    return parent_name(before_, a) == parent_name(after_, b) && a.weight == b.weight &&
+           std::ranges::equal(a.quotas, b.quotas, same_quota);
+  }
+
+  bool same_flavor(FlavorId old, FlavorId current) const {
+    const Table::Flavor& a = before_.flavors[old];
+    const Table::Flavor& b = after_.flavors[current];
+    return a.name == b.name && a.labels == b.labels && a.taints == b.taints &&
+           a.tolerations == b.tolerations && is_set(a.topology) == is_set(b.topology) &&
+           (!is_set(a.topology) ||
+            before_.topologies[a.topology].levels == after_.topologies[b.topology].levels);
+  }
+
+  bool same_queue(const Table::Queue& a, const Table::Queue& b) const {
+    const auto same_group = [&](const Table::Group& x, const Table::Group& y) {
+      return std::ranges::equal(x.flavors, y.flavors,
+                                [&](FlavorId old, FlavorId current) { return same_flavor(old, current); });
+    };
+    const auto same_right = [&](const Table::Right& x, const Table::Right& y) {
+      const Decision& old = before_.decisions[x.decision];
+      const Decision& current = after_.decisions[y.decision];
+      return old.axes == current.axes && old.rows == current.rows;
+    };
+    const auto settings = [](const Table::Queue& queue) {
+      return std::tuple(queue.strategy.value, queue.stop.value, queue.when_borrowing, queue.when_preempting,
+                        queue.preference, queue.orders_by_usage, queue.faults.empty());
+    };
+    return settings(a) == settings(b) && same_value(a.namespaces, b.namespaces) &&
+           std::ranges::equal(a.groups, b.groups, same_group) &&
+           std::ranges::equal(a.rights, b.rights, same_right) &&
+           std::ranges::equal(a.checks, b.checks, {}, &Table::Check::name, &Table::Check::name);
+  }
+
+  const Table& before_;
+  const Table& after_;
+  llvm::StringMap<const Table::Holder*> cohorts_before_;
+};
+
+/// Takes out of their lines the workloads whose LocalQueue will no longer lead there.
+void dequeue_rerouted(State& state, const Table& next) {
+  Store<InletId, char> is_rerouted;
+  for (const InletId id : state.inlets.ids()) {
+    const Inlet& inlet = state.inlets[id];
+    const QueueId queue = next.open_queue(next.find_route(inlet.namespace_name, inlet.name));
+    is_rerouted.add(static_cast<char>(
+        is_set(inlet.queue) && (!is_set(queue) || next.name_of(queue) != state.table->name_of(inlet.queue))));
+  }
+  for (const WorkloadId workload : state.records.ids()) {
+    const Record& record = state.records[workload];
+    if (record.stage == Record::Stage::Queued && is_rerouted[record.inlet] != 0) state.dequeue(workload);
+  }
+}
+
+/// A queue keeps its line, with who is parked and who is sticky, for as long as it keeps its name.
+void carry_over_queues(State& state, const Table& before, const Agenda& old_agenda) {
+  const Table& table = *state.table;
+  Store<QueueId, QueueState> old_queues = std::exchange(state.queues, {});
+  for (const QueueId queue : table.queues.ids()) {
+    const QueueId old = before.find_queue(table.name_of(queue));
+    state.queues.add(is_set(old) ? std::move(old_queues[old]) : state.make_queue());
+    state.queues[queue].occupants.clear();
+    state.queues[queue].line.set_orders_by_usage(table.queues[queue].orders_by_usage);
+    state.line_changed(queue);
+    if (is_set(old) && old_agenda.is_wake_requested(old)) state.agenda.request_wake(queue);
+  }
+}
+
+void wake_changed_trees(State& state, const Table& before) {
+  const Table& table = *state.table;
+  const Comparison comparison(before, table);
+  const bool settings_changed =
+      before.fair_strategies != table.fair_strategies || before.ignore_undeclared != table.ignore_undeclared;
+  std::set<HolderId> changed_roots;
+  for (const Table::Holder& holder : table.holders) {
+    if (settings_changed || comparison.has_changed(holder)) changed_roots.insert(holder.root);
+  }
+  for (const QueueId queue : table.queues.ids()) {
+    if (!changed_roots.contains(table.holder_of(queue).root)) continue;
+    state.agenda.request_wake(queue);
+    ++state.queues[queue].changes;
+  }
+}
+
+}  // namespace
+
+std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> table) {
+  dequeue_rerouted(state, *table);
+  const std::shared_ptr<const Table> before = std::exchange(state.table, std::move(table));
+  const Agenda old_agenda = std::exchange(state.agenda, Agenda(*state.table));
+  state.ledger = Ledger(*state.table);
+  state.shares = Shares(*state.table);
+  state.shapes.rebind(*state.table);
+  state.inlets.rebind(*state.table);
+  state.nodes.forget_table();
+  carry_over_queues(state, *before, old_agenda);
+  wake_changed_trees(state, *before);
+
+  std::vector<WorkloadId> drained;
+  for (const WorkloadId workload : state.records.ids()) {
+    Record& record = state.records[workload];
+    if (record.stage == Record::Stage::Reserved) {
+      state.occupy(workload);
+      if (record.reservation->evicted || !state.is_draining(workload)) continue;
+      state.mark_evicted(workload);
+      drained.push_back(workload);
+    } else if (const QueueId queue =
+                   record.stage == Record::Stage::Unrouted ? state.inlet_of(workload).queue : no_id<QueueId>;
+               is_set(queue)) {
+      record.stage = Record::Stage::Queued;
+      state.queues[queue].line.add_ready(workload);
+      state.line_changed(queue);
+    }
+  }
+  return drained;
+}
+
+}  // namespace kueuec::engine

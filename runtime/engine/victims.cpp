@@ -1,0 +1,84 @@
+#include "runtime/engine/victims.h"
+
+#include <algorithm>
+
+namespace kueuec::engine {
+
+Facts facts_about(const State& state, WorkloadId preemptor, const Occupant& victim) {
+  return {state.shape_of(preemptor).priority, victim.priority,
+          state.records[victim.workload].queued.unix_seconds - state.records[preemptor].queued.unix_seconds};
+}
+
+Candidates::Candidates(const State& state, const Need& need, QueueId queue)
+    : state_(&state),
+      need_(&need),
+      decision_(&state.table->decision(
+          need.queue, queue == need.queue ? PreemptionScope::Own : PreemptionScope::Borrowers)),
+      occupants_(&state.queues[queue].occupants),
+      next_(occupants_->end()) {
+  if (!decision_->allows_anything() || !state.table->queues[queue].is_active()) return;
+  if (state.table->queues[queue].orders_by_usage) {
+    by_usage_ = std::make_shared<Occupants>(occupants_->key_comp());
+    for (Occupant occupant : *occupants_) {
+      occupant.usage = state.inlet_of(occupant.workload).score;
+      by_usage_->insert(occupant);
+    }
+    occupants_ = by_usage_.get();
+  }
+  next_ = occupants_->begin();
+  skip_ineligible();
+}
+
+void Candidates::pop() {
+  ++next_;
+  skip_ineligible();
+}
+
+void Candidates::skip_ineligible() {
+  const std::int32_t priority = state_->shape_of(need_->preemptor).priority;
+  const auto is_contested = [&](const Charge& charge) {
+    return std::ranges::contains(need_->contested, state_->ledger.quota(charge.slot).cell);
+  };
+  for (; !empty(); ++next_) {
+    // Priorities only rise from here on, so one that is out of reach ends the search.
+    if (!next_->evicted && !by_usage_ && !decision_->reaches(priority, next_->priority)) break;
+    if (decision_->allows(facts_about(*state_, need_->preemptor, *next_)) &&
+        std::ranges::any_of(state_->holding_of(next_->workload).quota, is_contested)) {
+      return;
+    }
+  }
+  next_ = occupants_->end();
+}
+
+Eviction::~Eviction() {
+  for (const Victim& victim : victims_) state_.take(state_.holding_of(victim.workload));
+}
+
+void Eviction::add(Victim victim) {
+  state_.give_back(state_.holding_of(victim.workload));
+  victims_.push_back(victim);
+}
+
+bool Eviction::makes_room() const {
+  const auto would_borrow = [&](const Charge& charge) {
+    return state_.ledger.borrows(charge.slot, charge.amount);
+  };
+  if (borrowing_ == Borrowing::Forbidden && std::ranges::any_of(need_.demand, would_borrow)) return false;
+  return state_.ledger.has_room_for(need_.demand) &&
+         (need_.placements.empty() || state_.placer.place(*state_.table, need_.placements, View::Actual));
+}
+
+Victims Eviction::finish() {
+  for (std::size_t index = victims_.size() - 1; index-- > 0;) {
+    const Holding& holding = state_.holding_of(victims_[index].workload);
+    state_.take(holding);
+    if (makes_room()) {
+      victims_.erase(victims_.begin() + index);
+    } else {
+      state_.give_back(holding);
+    }
+  }
+  return victims_;
+}
+
+}  // namespace kueuec::engine

@@ -1,0 +1,89 @@
+#pragma once
+
+// Finding workloads to evict.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/engine/state.h"
+
+namespace kueuec::engine {
+
+struct Victim {
+  WorkloadId workload;
+  PreemptionReason reason;
+};
+using Victims = llvm::SmallVector<Victim, 4>;
+
+/// What a search has to make room for.
+struct Need {
+  WorkloadId preemptor;
+  QueueId queue;
+  std::span<const Charge> demand;
+  /// The cells that do not fit as things are. Only their holders are candidates.
+  std::span<const Cell> contested;
+  std::span<const PlacementRequest> placements;
+};
+
+/// The workloads to evict, or none if no choice that the rules allow would make room. Leaves `state` as it
+/// was.
+Victims find_classical_victims(State& state, const Need& need);
+Victims find_fair_victims(State& state, const Need& need);
+
+inline Victims find_victims(State& state, const Need& need) {
+  return state.table->has_fair_sharing() ? find_fair_victims(state, need)
+                                         : find_classical_victims(state, need);
+}
+
+Facts facts_about(const State& state, WorkloadId preemptor, const Occupant& victim);
+
+/// The workloads of one queue that hold a contested cell and that the preemptor's rules allow, in the order
+/// of eviction. They are found as they are asked for.
+class Candidates {
+ public:
+  Candidates(const State& state, const Need& need, QueueId queue);
+
+  bool empty() const { return next_ == occupants_->end(); }
+  const Occupant& front() const { return *next_; }
+  void pop();
+
+ private:
+  void skip_ineligible();
+
+  const State* state_;
+  const Need* need_;
+  const Decision* decision_;
+  /// A copy in another order, for a queue that admits by usage.
+  std::shared_ptr<Occupants> by_usage_;
+  const Occupants* occupants_;
+  Occupants::const_iterator next_;
+};
+
+/// Victims that are taken out of the state one by one, and put back at the end of the scope.
+class Eviction {
+ public:
+  enum class Borrowing : std::uint8_t { Allowed, Forbidden };
+
+  Eviction(State& state, const Need& need, Borrowing borrowing)
+      : state_(state), need_(need), borrowing_(borrowing) {}
+  Eviction(const Eviction&) = delete;
+  Eviction& operator=(const Eviction&) = delete;
+  ~Eviction();
+
+  void add(Victim victim);
+  bool contains(WorkloadId workload) const {
+    return std::ranges::contains(victims_, workload, &Victim::workload);
+  }
+  bool makes_room() const;
+  /// Spares each victim, from the second last to the first, without whom there is still room.
+  Victims finish();
+
+ private:
+  State& state_;
+  const Need& need_;
+  Borrowing borrowing_;
+  Victims victims_;
+};
+
+}  // namespace kueuec::engine

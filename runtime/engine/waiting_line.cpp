@@ -1,0 +1,133 @@
+#include "runtime/engine/waiting_line.h"
+
+#include <llvm/ADT/Hashing.h>
+
+namespace kueuec::engine {
+namespace {
+
+/// Moves the smaller set into the larger, so that going back and forth costs nothing.
+template <class Set>
+void move_all(Set& from, Set& to) {
+  if (from.size() > to.size()) from.swap(to);
+  to.merge(from);
+}
+
+}  // namespace
+
+bool WaitingLine::Order::operator()(const Ticket& a, const Ticket& b) const {
+  if (a.priority != b.priority) return a.priority > b.priority;
+  if (a.queued != b.queued) return a.queued < b.queued;
+  return has_smaller_identity(*records, a.workload, b.workload);
+}
+
+WaitingLine::Ticket WaitingLine::ticket_of(WorkloadId workload) const {
+  return {record(workload).queued, (*shapes_)[record(workload).shape].priority, workload};
+}
+
+WaitingLine::Buckets::iterator WaitingLine::bucket_of(WorkloadId workload) {
+  return buckets_.try_emplace(key_of(workload), Tickets(order_), Tickets(order_)).first;
+}
+
+void WaitingLine::list_front(const Buckets::value_type& bucket) {
+  const Tickets& ready = bucket.second.ready;
+  if (!ready.empty()) fronts_.try_emplace(lane_of(bucket.first), order_).first->second.insert(*ready.begin());
+}
+
+void WaitingLine::edit(Buckets::iterator bucket, llvm::function_ref<void(Bucket&)> change) {
+  auto& [key, tickets] = *bucket;
+  if (!tickets.ready.empty()) {
+    const auto lane = fronts_.find(lane_of(key));
+    lane->second.erase(*tickets.ready.begin());
+    if (lane->second.empty()) fronts_.erase(lane);
+  }
+  const bool had_parked = !tickets.parked.empty();
+  change(tickets);
+  list_front(*bucket);
+  if (had_parked && tickets.parked.empty()) with_parked_.erase(key);
+  if (!had_parked && !tickets.parked.empty()) with_parked_.insert(key);
+  if (tickets.ready.empty() && tickets.parked.empty()) buckets_.erase(bucket);
+}
+
+void WaitingLine::add(WorkloadId workload) {
+  const bool has_failed = failed_.contains((*shapes_)[record(workload).shape].serial);
+  edit(bucket_of(workload),
+       [&](Bucket& bucket) { (has_failed ? bucket.parked : bucket.ready).insert(ticket_of(workload)); });
+}
+
+void WaitingLine::add_ready(WorkloadId workload) {
+  edit(bucket_of(workload), [&](Bucket& bucket) { bucket.ready.insert(ticket_of(workload)); });
+}
+
+void WaitingLine::remove(WorkloadId workload) {
+  edit(bucket_of(workload), [&](Bucket& bucket) {
+    if (bucket.ready.erase(ticket_of(workload)) == 0) bucket.parked.erase(ticket_of(workload));
+  });
+  if (sticky_ == workload) sticky_ = no_id<WorkloadId>;
+}
+
+void WaitingLine::park(WorkloadId workload) {
+  edit(bucket_of(workload),
+       [&](Bucket& bucket) { bucket.parked.insert(bucket.ready.extract(ticket_of(workload))); });
+}
+
+void WaitingLine::fail(ShapeId shape) {
+  failed_.insert((*shapes_)[shape].serial);
+  for (auto bucket = buckets_.lower_bound({shape, InletId{}});
+       bucket != buckets_.end() && bucket->first.first == shape; ++bucket) {
+    edit(bucket, [](Bucket& tickets) { move_all(tickets.ready, tickets.parked); });
+  }
+}
+
+void WaitingLine::wake(llvm::function_ref<bool(InletId)> may_wake) {
+  failed_.clear();
+  for (auto next = with_parked_.begin(); next != with_parked_.end();) {
+    const Key key = *next++;
+    if (may_wake(key.second))
+      edit(buckets_.find(key), [](Bucket& tickets) { move_all(tickets.parked, tickets.ready); });
+  }
+}
+
+void WaitingLine::set_orders_by_usage(bool on) {
+  if (std::exchange(orders_by_usage_, on) == on) return;
+  fronts_.clear();
+  for (const auto& bucket : buckets_) list_front(bucket);
+}
+
+bool WaitingLine::is_ready(WorkloadId workload) const {
+  const auto bucket = buckets_.find(key_of(workload));
+  return bucket != buckets_.end() && bucket->second.ready.contains(ticket_of(workload));
+}
+
+WorkloadId WaitingLine::head(llvm::function_ref<double(InletId)> usage_of) const {
+  const auto usage_in = [&](InletId lane) { return orders_by_usage_ ? usage_of(lane) : 0; };
+  const Ticket* first = nullptr;
+  double least = 0;
+  for (const auto& [lane, tickets] : fronts_) {
+    const double usage = usage_in(lane);
+    if (!first || usage < least || (usage == least && order_(*tickets.begin(), *first))) {
+      first = &*tickets.begin();
+      least = usage;
+    }
+  }
+  assert(first);
+  return is_set(sticky_) && is_ready(sticky_) && usage_in(record(sticky_).inlet) == least ? sticky_
+                                                                                          : first->workload;
+}
+
+void WaitingLine::for_each(llvm::function_ref<void(WorkloadId, bool is_ready)> visit) const {
+  for (const auto& [key, bucket] : buckets_) {
+    for (const Ticket& ticket : bucket.ready) visit(ticket.workload, true);
+    for (const Ticket& ticket : bucket.parked) visit(ticket.workload, false);
+  }
+}
+
+std::uint64_t WaitingLine::digest() const {
+  llvm::hash_code hash = llvm::hash_combine(sticky_, llvm::hash_combine_range(failed_));
+  for_each([&](WorkloadId workload, bool ready) {
+    hash = llvm::hash_combine(hash, workload, ready,
+                              llvm::hash_combine_range(record(workload).cursors.next_flavor));
+  });
+  return hash;
+}
+
+}  // namespace kueuec::engine

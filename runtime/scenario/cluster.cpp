@@ -1,0 +1,129 @@
+#include "runtime/scenario/cluster.h"
+
+#include <llvm/ADT/DenseMap.h>
+
+#include "compiler/jobs/requests.h"
+
+namespace kueuec {
+namespace {
+
+/// Notices when preemptions have brought a part of the cluster back to a state that it was in before.
+class LoopDetector {
+ public:
+  bool sees_loop(const Engine& engine, const Decisions& decisions) {
+    // A digest reads a whole tree, so none is taken until a workload has been preempted suspiciously often.
+    constexpr int suspicious = 3;
+    // A loop too long to come round in this many turns is a loop for every practical purpose.
+    constexpr int hopeless = 10'000;
+    for (const Preemption& preemption : decisions.preempted) {
+      const int count = ++preemptions_[preemption.victim];
+      if (count >= hopeless) return true;
+      if (count >= suspicious &&
+          !seen_.emplace(preemption.victim, engine.digest_around(preemption.victim)).second)
+        return true;
+    }
+    return false;
+  }
+
+ private:
+  llvm::DenseMap<WorkloadId, int> preemptions_;
+  std::set<std::pair<WorkloadId, std::uint64_t>> seen_;
+};
+
+}  // namespace
+
+Cluster::Cluster(const Policy& policy, std::shared_ptr<const Table> table) : engine_(std::move(table)) {
+  describe_cluster(policy);
+}
+
+void Cluster::change_policy(const Policy& policy, std::shared_ptr<const Table> table) {
+  stopping_.append_range(engine_.swap_table(std::move(table)));
+  describe_cluster(policy);
+}
+
+void Cluster::describe_cluster(const Policy& policy) {
+  for (const Namespace& space : policy.namespaces) engine_.set_namespace(space.meta.name, space.meta.labels);
+  std::set<std::string> gone = std::exchange(nodes_, {});
+  for (const NodePool& pool : policy.nodes) {
+    for (std::int32_t index = 0; pool.schedulable && index < pool.count; ++index) {
+      Metadata node = pool.node(index);
+      gone.erase(node.name);
+      nodes_.insert(node.name);
+      engine_.set_node(
+          {std::move(node.name), std::move(node.labels), pool.taints, to_amounts(pool.allocatable)});
+    }
+  }
+  for (const std::string& node : gone) engine_.remove_node(node);
+}
+
+void Cluster::submit(const WorkloadSpec& spec, std::string_view replaces) {
+  const std::optional<WorkloadId> replaced = replaces.empty() ? std::nullopt : find(replaces);
+  const auto [known, is_new] = workloads_.try_emplace(spec.key());
+  if (is_new) {
+    known->second = engine_.submit(spec, replaced);
+  } else {
+    engine_.update(known->second, spec);
+  }
+}
+
+void Cluster::restore(const WorkloadSpec& spec, const Admission& admission, Instant reserved_at,
+                      bool evicted) {
+  finish(spec.key());
+  const WorkloadId workload = workloads_[spec.key()] = engine_.restore(spec, admission, reserved_at);
+  if (evicted) engine_.evict(workload);
+  if (engine_.is_evicted(workload)) stopping_.push_back(workload);
+}
+
+bool Cluster::finish(std::string_view key) {
+  const auto workload = workloads_.find(key);
+  if (workload == workloads_.end()) return false;
+  if (engine_.is_evicted(workload->second)) std::erase(stopping_, workload->second);
+  engine_.remove(workload->second);
+  workloads_.erase(workload);
+  return true;
+}
+
+void Cluster::record(const Decisions& decisions, Outcome& outcome) {
+  for (const WorkloadId workload : decisions.admitted)
+    outcome.admitted[engine_.key(workload)] = *engine_.admission(workload);
+  for (const Preemption& preemption : decisions.preempted) {
+    outcome.preempted.insert_or_assign(
+        engine_.key(preemption.victim),
+        Outcome::Eviction{preemption.reason, engine_.key(preemption.preemptor)});
+    stopping_.push_back(preemption.victim);
+  }
+  for (const WorkloadId workload : decisions.replaced) outcome.admitted.erase(engine_.key(workload));
+}
+
+void Cluster::cycle(Instant now, Outcome& outcome) { record(engine_.cycle(now), outcome); }
+
+void Cluster::settle(Instant now, Outcome& outcome) {
+  LoopDetector detector;
+  while (true) {
+    for (const WorkloadId workload : std::exchange(stopping_, {})) {
+      engine_.release(workload);
+      outcome.admitted.erase(engine_.key(workload));
+    }
+    if (outcome.unsettled || engine_.is_at_rest()) return;
+    const Decisions decisions = engine_.cycle(now);
+    record(decisions, outcome);
+    outcome.unsettled = detector.sees_loop(engine_, decisions);
+  }
+}
+
+std::optional<WorkloadId> Cluster::find(std::string_view key) const {
+  const auto workload = workloads_.find(key);
+  if (workload == workloads_.end()) return std::nullopt;
+  return workload->second;
+}
+
+std::optional<Admission> Cluster::admission(std::string_view key) const {
+  return find(key).and_then([&](WorkloadId workload) { return engine_.admission(workload); });
+}
+
+bool Cluster::is_waiting(std::string_view key) const {
+  const std::optional<WorkloadId> workload = find(key);
+  return workload && !engine_.holds_quota(*workload);
+}
+
+}  // namespace kueuec
