@@ -157,7 +157,7 @@ class EventLoop::Impl {
     if (!access_.proxy.empty() || is_loopback(access_.server)) {
       transfer.set(CURLOPT_PROXY, access_.proxy.c_str());
     }
-    transfer.set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    transfer.set(CURLOPT_SSLVERSION, CURL_SSLVERSION_TLSv1_2);
     transfer.set(CURLOPT_SSL_VERIFYPEER, access_.skip_verification ? 0L : 1L);
     transfer.set(CURLOPT_SSL_VERIFYHOST, access_.skip_verification ? 0L : 2L);
     if (!access_.authority.empty()) {
