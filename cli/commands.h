@@ -60,4 +60,10 @@ struct ReplayArguments {
 };
 ExitStatus replay_command(const ReplayArguments& arguments);
 
+struct RunArguments {
+  std::string kubeconfig;
+  std::string table;
+};
+ExitStatus run_command(const RunArguments& arguments);
+
 }  // namespace kueuec::cli

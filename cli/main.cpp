@@ -55,6 +55,17 @@ void add_replay(CLI::App& app, ReplayArguments& arguments, ExitStatus& status) {
   command.callback([&] { status = replay_command(arguments); });
 }
 
+void add_run(CLI::App& app, RunArguments& arguments, ExitStatus& status) {
+  CLI::App& command = *app.add_subcommand("run", "Admit a cluster's Jobs, until interrupted");
+  command
+      .add_option("--kubeconfig", arguments.kubeconfig,
+                  "Instead of $KUBECONFIG, ~/.kube/config or the pod's service account")
+      ->type_name("FILE");
+  command.add_option("--table", arguments.table, "A compiled policy, instead of the cluster's Kueue objects")
+      ->type_name("FILE");
+  command.callback([&] { status = run_command(arguments); });
+}
+
 ExitStatus run(int argc, char** argv) {
   CLI::App app("Verifies, compiles and runs quota policy for Kubernetes Kueue.", "kueuec");
   app.set_version_flag("--version", "kueuec " KUEUEC_VERSION);
@@ -68,6 +79,8 @@ ExitStatus run(int argc, char** argv) {
   add_compile(app, compile, status);
   ReplayArguments replay;
   add_replay(app, replay, status);
+  RunArguments controller;
+  add_run(app, controller, status);
 
   try {
     app.parse(argc, argv);
