@@ -40,7 +40,9 @@ Value Api::body_of(kube::Reply reply) {
 
 ControlPlane::ControlPlane() { run({script(), "up", folder(), std::to_string(getpid())}); }
 
-ControlPlane::~ControlPlane() { Process({script(), "down", folder()}, folder() / "command.log").wait(); }
+ControlPlane::~ControlPlane() { stop(); }
+
+void ControlPlane::stop() const { Process({script(), "down", folder()}, folder() / "command.log").wait(); }
 
 kube::ClusterAccess ControlPlane::access() const {
   auto access = kube::find_cluster(kubeconfig(), {});

@@ -61,6 +61,7 @@ class ControlPlane {
   std::string kubeconfig() const { return folder() / "kubeconfig"; }
   kube::ClusterAccess access() const;
 
+  void stop() const;
   /// Fails the running test unless it succeeds.
   void kubectl(std::vector<std::string> arguments) const;
   /// Creates the CustomResourceDefinitions of a file or a folder, and waits until they are served.

@@ -1,0 +1,50 @@
+// What the controller needs of a cluster in order to start.
+
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "tests/controller/lab.h"
+
+namespace kueuec::testing {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+
+std::string refusal_of(std::vector<std::string> arguments) {
+  const Scratch scratch;
+  arguments.insert(arguments.begin(), {program_path("kueuec"), "run"});
+  Process process(std::move(arguments), scratch.path() / "log");
+  CHECK(process.wait() == 2);
+  return process.output();
+}
+
+TEST_CASE("the controller says what it lacks, and with a table needs only the Workload's definition",
+          "[start]") {
+  const Scratch scratch;
+  const ControlPlane cluster;
+  CHECK_THAT(refusal_of({"--kubeconfig", scratch.path() / "absent"}),
+             ContainsSubstring("cannot read the kubeconfig"));
+  CHECK_THAT(refusal_of({"--kubeconfig", cluster.kubeconfig()}), ContainsSubstring("does not serve"));
+  CHECK_THAT(refusal_of({"--kubeconfig", cluster.kubeconfig(), "--table", scratch.write("table", "junk")}),
+             ContainsSubstring("cannot use the table"));
+
+  const std::string definitions = contents_of(source_path("deploy/crds.yaml"));
+  cluster.install(scratch.write("workloads.yaml", definitions.substr(0, definitions.find("\n---"))));
+  Lab lab(cluster);
+  lab.start(R"(
+    flavor plain {}
+    queue main {
+      namespaces = ["@"]
+      quota plain { cpu = 1 }
+    })");
+  lab.submit({"job", 1});
+  AWAIT(lab, lab.runs("job", 1));
+
+  const std::string kubeconfig = cluster.folder() / "kept";
+  std::filesystem::copy_file(cluster.kubeconfig(), kubeconfig);
+  cluster.stop();
+  AWAIT(lab, lab.has_logged("and will try again"));
+  CHECK_THAT(refusal_of({"--kubeconfig", kubeconfig}), ContainsSubstring("cannot list"));
+}
+
+}  // namespace
+}  // namespace kueuec::testing
