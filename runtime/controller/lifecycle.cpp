@@ -219,6 +219,9 @@ class Planner {
     }
     if (!is_true(workload(), "Admitted")) {
       if (!is_at_rest()) return stop_job();
+      if (!is_set(table_->find_queue(object().admission->queue))) {
+        return warn("it cannot be admitted while the ClusterQueue of its reservation does not exist");
+      }
       require_checks(editor, *object().admission);
       return write_status(editor, is_true(editor.workload(), "Admitted") ? "admit it" : "list its checks");
     }

@@ -23,13 +23,21 @@ TEST_CASE("deleting a Job frees its quota and leaves no Workload behind") {
   FullQueue lab;
   lab.submit({"second", 2});
   SECTION("while the controller runs") { lab.remove(jobs, "first"); }
-  SECTION("while it does not") {
+  SECTION("in the foreground") { lab.remove_job("first", "foreground"); }
+  SECTION("while the controller is down") {
     lab.stop(SIGKILL);
     lab.remove(jobs, "first");
     lab.start();
   }
   AWAIT(lab, lab.runs("second", 2) && lab.workload("first")["metadata"]["finalizers"].items().empty());
   AWAIT(lab, lab.workload("first").is_null());
+}
+
+TEST_CASE("a Workload that its Job leaves as an orphan gives up its quota and its finalizer") {
+  FullQueue lab;
+  lab.submit({"second", 2});
+  lab.remove_job("first", "orphan");
+  AWAIT(lab, lab.runs("second", 2) && lab.workload("first")["metadata"]["finalizers"].items().empty());
 }
 
 TEST_CASE("deleting a Workload stops its Job, which is queued again") {

@@ -131,6 +131,11 @@ void Lab::remove(const kube::Resource& resource, std::string_view name) {
   api_.must(&Client::remove, resource, manifest(resource, name, "{}"));
 }
 
+void Lab::remove_job(std::string_view name, std::string_view cascade) const {
+  cluster_->kubectl({"delete", "job", std::string(name), "--namespace", namespace_, "--wait=false",
+                     fmt::format("--cascade={}", cascade)});
+}
+
 bool Lab::can_write_status(std::string_view workload) {
   return api_.call(&Client::patch_status, api::workloads, manifest(api::workloads, workload, "status: {}"))
       .ok();

@@ -60,6 +60,8 @@ class Lab {
   void patch(const kube::Resource& resource, std::string_view name, std::string_view changes);
   void patch_status(const kube::Resource& resource, std::string_view name, std::string_view changes);
   void remove(const kube::Resource& resource, std::string_view name);
+  /// `cascade` is what `kubectl delete` should do with the Job's dependents.
+  void remove_job(std::string_view name, std::string_view cascade) const;
   /// Whether the server would let a Workload's status be written.
   bool can_write_status(std::string_view workload);
 
