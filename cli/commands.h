@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/base/spelling.h"
+#include "verifier/verifier.h"
 
 namespace kueuec::cli {
 
@@ -27,15 +28,9 @@ struct PolicyArguments {
   std::vector<std::string> context;
 };
 
-struct CheckArguments {
-  std::vector<std::string> checks;
-  bool only_samples = false;
-  bool complete = false;
-};
-
 struct VerifyArguments {
   PolicyArguments policy;
-  CheckArguments checks;
+  verifier::Options options;
   Format format = Format::Text;
   std::string traces;
 };
@@ -46,7 +41,7 @@ constexpr auto spellings(Emit) { return spelled_as("table", "text", "kueue"); }
 
 struct CompileArguments {
   PolicyArguments policy;
-  CheckArguments checks;
+  verifier::Options options;
   std::string output = "-";
   Emit emit = Emit::Table;
   bool skip_verification = false;

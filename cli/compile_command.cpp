@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/console.h"
+#include "cli/report.h"
 #include "compiler/base/text.h"
 #include "compiler/base/yaml.h"
 #include "compiler/driver/compiled_file.h"
@@ -47,6 +48,14 @@ ExitStatus compile_command(const CompileArguments& arguments) {
   if (!policy) return ExitStatus::BadInput;
   const std::optional<Output> output = emit(arguments.emit, *policy, sources);
   if (!output) return ExitStatus::BadInput;
+  if (!arguments.skip_verification) {
+    const verifier::Report report = verifier::verify(*policy, sources, arguments.options);
+    print_message(report_as_text(report, renderer_for(Stream::Messages, sources)));
+    if (const ExitStatus status = exit_status_of(report); status != ExitStatus::Fine) {
+      print_message("nothing was written; `--no-verify` compiles in spite of this\n");
+      return status;
+    }
+  }
   if (!write_result(arguments.output, output->content)) return ExitStatus::BadInput;
   if (arguments.output != "-")
     print_message(fmt::format("wrote {}: {}\n", printable(arguments.output), output->description));

@@ -8,12 +8,17 @@ namespace kueuec::cli {
 namespace {
 
 template <Spelled E>
-void add_choice(CLI::App& command, const std::string& name, E& target, const std::string& description) {
+CLI::Validator is_one_of() {
   constexpr auto choices = spellings(E{});
+  return CLI::IsMember(std::vector<std::string>(choices.begin(), choices.end()));
+}
+
+template <Spelled E>
+void add_choice(CLI::App& command, const std::string& name, E& target, const std::string& description) {
   command
       .add_option_function<std::string>(
           name, [&target](const std::string& text) { target = *parse_spelling<E>(text); }, description)
-      ->check(CLI::IsMember(std::vector<std::string>(choices.begin(), choices.end())))
+      ->check(is_one_of<E>())
       ->default_str(std::string(spell(target)));
 }
 
@@ -33,6 +38,31 @@ void add_policy_options(CLI::App& command, PolicyArguments& arguments) {
       ->type_name("PATH");
 }
 
+void add_verifier_options(CLI::App& command, verifier::Options& options) {
+  const auto add_checks = [&options](const std::vector<std::string>& names) {
+    for (const std::string& name : names) options.checks.push_back(*parse_spelling<verifier::Check>(name));
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--check", add_checks,
+                                                     "Run only this check, as an error; may be repeated")
+      ->allow_extra_args(false)
+      ->check(is_one_of<verifier::Check>());
+  command.add_flag("--only-samples", options.only_samples,
+                   "A queue that has sample workloads gets only copies of them");
+  command.add_flag("--complete", options.complete,
+                   "The input is the whole cluster: assume no namespace, LocalQueue or node");
+}
+
+void add_verify(CLI::App& app, VerifyArguments& arguments, ExitStatus& status) {
+  CLI::App& command = *app.add_subcommand("verify", "Prove a policy's properties, or show how they fail");
+  add_policy_options(command, arguments.policy);
+  add_verifier_options(command, arguments.options);
+  add_choice(command, "--format", arguments.format, "For people, or every result with its trace");
+  command.add_option("--traces", arguments.traces, "Write each violation as a scenario for `kueuec replay`")
+      ->type_name("DIR");
+  command.callback([&] { status = verify_command(arguments); });
+}
+
 void add_compile(CLI::App& app, CompileArguments& arguments, ExitStatus& status) {
   CLI::App& command =
       *app.add_subcommand("compile", "Verify a policy, then write its decision table or its Kueue objects");
@@ -40,6 +70,7 @@ void add_compile(CLI::App& app, CompileArguments& arguments, ExitStatus& status)
   command.add_option("-o,--output", arguments.output, "Where to write, instead of standard output")
       ->type_name("FILE");
   add_choice(command, "--emit", arguments.emit, "The table, its readable form, or Kueue v1beta2 manifests");
+  add_verifier_options(command, arguments.options);
   command.add_flag("--no-verify", arguments.skip_verification, "Do not verify first");
   command.callback([&] { status = compile_command(arguments); });
 }
@@ -75,6 +106,8 @@ ExitStatus run(int argc, char** argv) {
   app.require_subcommand(0, 1);
 
   ExitStatus status = ExitStatus::Fine;
+  VerifyArguments verify;
+  add_verify(app, verify, status);
   CompileArguments compile;
   add_compile(app, compile, status);
   ReplayArguments replay;

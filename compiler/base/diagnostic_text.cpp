@@ -50,6 +50,12 @@ std::string TextRenderer::headline(Level level, std::string_view code, std::stri
          paint(bold, ": " + printable(message)) + '\n';
 }
 
+std::string TextRenderer::place(Span span) const {
+  return span.is_known() ? fmt::format("  {} {}:{}\n", paint(blue, "-->"),
+                                       printable(sources_->location(span)), span.column)
+                         : "";
+}
+
 std::string TextRenderer::excerpts(std::span<const Label> labels) const {
   std::size_t gutter = 2;
   for (const Label& label : labels) gutter = std::max(gutter, fmt::formatted_size("{}", label.span.line));

@@ -18,6 +18,8 @@ class TextRenderer {
 
   /// `error[code]: message`
   std::string headline(Level level, std::string_view code, std::string_view message) const;
+  /// Where something is, without its text.
+  std::string place(Span span) const;
   std::string excerpts(std::span<const Label> labels) const;
   /// `  = help: text`
   std::string footnote(std::string_view title, std::string_view text) const;

@@ -1,8 +1,8 @@
 #include "compiler/driver/compiled_file.h"
 
 #include "compiler/base/diagnostic_text.h"
-#include "compiler/driver/policy_schema.h"
 #include "compiler/policy/normalize.h"
+#include "compiler/policy/schema.h"
 #include "compiler/policy/validate.h"
 
 namespace kueuec {

@@ -24,8 +24,9 @@ Diagnostic unrendered(Span span, char marker) {
   return {.code = Code::UnrenderedTemplate,
           .message = "this file is a template that has not been rendered",
           .labels = {{span, "still to be filled in"}},
-          .help = fmt::format("render it first, for example: `{} | kueuec verify -`",
-                              marker == '{' ? "helm template CHART" : "envsubst < FILE")};
+          .help = fmt::format(
+              "render it with its own tool, such as `{}`, and pipe the result to `kueuec verify -`",
+              marker == '{' ? "helm template" : "envsubst")};
 }
 
 std::optional<Diagnostic> find_in_text(std::string_view text, Span span) {

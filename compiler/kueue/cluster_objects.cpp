@@ -12,7 +12,9 @@ NodePool read_node(const Field& object) {
           .taints = read_taints(object["spec"]["taints"]),
           .allocatable = (status["allocatable"] ? status["allocatable"] : status["capacity"]).resources(),
           .schedulable = !object["spec"]["unschedulable"].boolean().value_or(false) &&
-                         (ready.is_null() || ready["status"].text() == "True")};
+                         (ready.is_null() || ready["status"].text() == "True"),
+          .is_object = true,
+          .reports_ready = !ready.is_null()};
 }
 
 LimitRange read_limit_range(const Field& object) {
@@ -26,14 +28,13 @@ LimitRange read_limit_range(const Field& object) {
   return range;
 }
 
-Value write_node(const NodePool& pool, std::int32_t index) {
+Value write_node(const NodePool& pool) {
   Value spec = Value::object(
       {{"taints", write_taints(pool.taints)}, {"unschedulable", pool.schedulable ? Value() : true}});
-  Value status =
-      Value::object({{"allocatable", write_resources(pool.allocatable)},
-                     {"conditions", Value::Array{Value::object({{"type", "Ready"}, {"status", "True"}})}}});
-  return write_object("v1", "Node", pool.node(index),
-                      {{"spec", std::move(spec)}, {"status", std::move(status)}});
+  Value status = Value::object({{"allocatable", write_resources(pool.allocatable)}});
+  if (pool.reports_ready)
+    status.at("conditions") = Value::Array{Value::object({{"type", "Ready"}, {"status", "True"}})};
+  return write_object("v1", "Node", pool.meta, {{"spec", std::move(spec)}, {"status", std::move(status)}});
 }
 
 Value write_limit_range(const LimitRange& range) {
@@ -79,7 +80,7 @@ std::vector<Value> write_cluster_objects(const Policy& policy) {
   for (const Namespace& space : policy.namespaces)
     objects.push_back(write_object("v1", "Namespace", space.meta));
   for (const NodePool& pool : policy.nodes) {
-    for (std::int32_t index = 0; index < pool.count; ++index) objects.push_back(write_node(pool, index));
+    for (std::int32_t index = 0; index < pool.count; ++index) objects.push_back(write_node(pool.node(index)));
   }
   for (const LimitRange& range : policy.limit_ranges) objects.push_back(write_limit_range(range));
   for (const PriorityClass& priority : policy.pod_priorities) {

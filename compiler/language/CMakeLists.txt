@@ -14,6 +14,6 @@ file(CONFIGURE OUTPUT generated/standard_modules.inc CONTENT "@initializers@" @O
 
 kueuec_component(language
   SOURCES body.cpp conditions.cpp evaluator.cpp fields.cpp inheritance.cpp language.cpp objects.cpp parse.cpp
-          policies.cpp queue_settings.cpp quota.cpp string_literal.cpp symbols.cpp syntax_errors.cpp
+          policies.cpp queue_settings.cpp quota.cpp string_literal.cpp symbols.cpp print.cpp syntax_errors.cpp
   USES policy
   PRIVATE kueuec_grammar)

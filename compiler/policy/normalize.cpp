@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "compiler/policy/schema.h"
+
 namespace kueuec {
 namespace {
 
@@ -31,6 +33,12 @@ void sort_by_identity(std::vector<T>& objects) {
   objects = std::move(sorted);
 }
 
+/// Applying the same object twice does no harm. Its stored form is the object without its source lines.
+template <class T>
+bool says_the_same(const T& a, const T& b) {
+  return ArchiveWriter().write(a) == ArchiveWriter().write(b);
+}
+
 template <class T>
 void drop_repeats(std::vector<T>& objects, std::string_view noun, Diagnostics& diagnostics) {
   std::vector<T> kept;
@@ -42,10 +50,11 @@ void drop_repeats(std::vector<T>& objects, std::string_view noun, Diagnostics& d
     } else if constexpr (std::same_as<T, Namespace>) {
       // Each application in a repository tends to declare the namespace that it needs.
       kept.back().meta.labels.merge(object.meta.labels);
-    } else if (!std::same_as<T, External> && !object.meta.is_context) {
+    } else if (!object.meta.is_context && !says_the_same(kept.back(), object)) {
       diagnostics
           .error(Code::Duplicate, object.meta.span,
-                 fmt::format("{} `{}` is defined twice", noun, object.meta.key()), "defined again here")
+                 fmt::format("{} `{}` is defined twice, differently", noun, object.meta.key()),
+                 "defined again here")
           .label(kept.back().meta.span, "first defined here")
           .with_help("if these are for different clusters or overlays, give one set at a time");
     }

@@ -8,10 +8,15 @@ Labels Namespace::labels() const {
   return all;
 }
 
-Metadata NodePool::node(std::int32_t index) const {
-  Metadata one{.name = count == 1 ? meta.name : meta.name + '-' + std::to_string(index),
-               .labels = meta.labels};
-  one.labels.emplace(hostname_label, one.name);
+NodePool NodePool::node(std::int32_t index) const {
+  NodePool one = *this;
+  if (is_object) return one;
+  if (count != 1) one.meta.name += '-' + std::to_string(index);
+  one.count = 1;
+  one.is_object = one.reports_ready = true;
+  one.meta.labels.emplace(hostname_label, one.meta.name);
+  constexpr std::int64_t kubelet_default = 110;
+  one.allocatable.emplace(pods_resource, Quantity::whole(kubelet_default));
   return one;
 }
 

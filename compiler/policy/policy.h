@@ -144,8 +144,14 @@ struct NodePool {
   /// False if it is cordoned, or known not to be ready.
   bool schedulable = true;
 
-  /// The name and labels of one of its nodes. Each has a host name of its own, unless the pool gives one.
-  Metadata node(std::int32_t index) const;
+  /// A Node object is taken as it stands. The nodes of a block are ready, and have what every real node has.
+  bool is_object = false;
+  bool reports_ready = false;
+
+  /// Whether pods can be placed on it by topology.
+  bool takes_placements() const { return schedulable && (!is_object || reports_ready); }
+  /// One of its nodes, as an object.
+  NodePool node(std::int32_t index) const;
 };
 
 struct LimitRange {

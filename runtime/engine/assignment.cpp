@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/table/eligibility.h"
 #include "runtime/engine/reasons.h"
 
 namespace kueuec::engine {
@@ -139,7 +140,7 @@ class Assigner {
       return earlier.pod_set == pod_set && state_.ledger.quota(earlier.slot).cell.flavor == flavor;
     };
     return (!turn_.pinned || std::ranges::any_of(turn_.pinned->grants, is_this_flavor)) &&
-           find_topology_mismatch(table_, queue_, shape_.pod_sets[pod_set], group, flavor).empty() &&
+           find_topology_mismatch(table_, {queue_, group, flavor}, shape_.pod_sets[pod_set]).empty() &&
            shape_.suits(pod_set, flavor, table_);
   }
 
@@ -225,26 +226,6 @@ class Assigner {
 };
 
 }  // namespace
-
-std::string_view find_topology_mismatch(const Table& table, const Table::Queue& queue,
-                                        const PodSetSpec& pod_set, const Table::Group& group,
-                                        FlavorId flavor) {
-  const TopologyId topology = table.flavors[flavor].topology;
-  if (!pod_set.topology.asks_for_placement()) {
-    return !is_set(topology) || queue.every_flavor_has_topology
-               ? ""
-               : "it is only for pods that ask for a topology";
-  }
-  if (is_set(topology))
-    return has_levels(table.topologies[topology], pod_set.topology)
-               ? ""
-               : "its topology lacks a level that the pods ask for";
-  // A flavor that only stands for credits, which no pod takes of a node, needs no topology.
-  const auto is_on_node = [&](ResourceId resource) {
-    return pod_set.room_requests().contains(table.resources[resource]);
-  };
-  return std::ranges::any_of(group.resources, is_on_node) ? "it has no topology, which the pods ask for" : "";
-}
 
 Assignment assign_flavors(State& state, const Turn& turn, std::span<const std::int32_t> counts) {
   return Assigner(state, turn, counts).run();

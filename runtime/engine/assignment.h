@@ -50,11 +50,6 @@ struct Turn {
   Explanation* explanation = nullptr;
 };
 
-/// Why a pod set and a flavor disagree about placement by topology, or nothing.
-std::string_view find_topology_mismatch(const Table& table, const Table::Queue& queue,
-                                        const PodSetSpec& pod_set, const Table::Group& group,
-                                        FlavorId flavor);
-
 /// Goes through the pod sets in order, with that many pods each, and never goes back. Looks only at quota.
 Assignment assign_flavors(State& state, const Turn& turn, std::span<const std::int32_t> counts);
 

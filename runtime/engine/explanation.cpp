@@ -29,13 +29,17 @@ std::string describe(const FlavorAttempt& attempt) {
   return fmt::format("on {}, {}", ticked(attempt.flavor), text.empty() ? "there is quota" : text);
 }
 
-std::string Explanation::str() const {
-  std::string text = summary;
-  std::string_view separator = ": ";
+std::string Explanation::details() const {
+  std::string text;
   for (const FlavorAttempt& attempt : attempts) {
-    if (attempt.is_obstacle()) text.append(std::exchange(separator, "; ")).append(describe(attempt));
+    if (attempt.is_obstacle()) text += (text.empty() ? "" : "; ") + describe(attempt);
   }
   return text;
+}
+
+std::string Explanation::str() const {
+  const std::string more = details();
+  return more.empty() ? summary : summary + ": " + more;
 }
 
 }  // namespace kueuec

@@ -85,7 +85,9 @@ struct Explanation {
 
   /// Whether the policy keeps it out of the queue altogether, rather than making it wait its turn.
   bool is_inadmissible() const { return cause >= Cause::NoLocalQueue && cause <= Cause::QueueInactive; }
-  /// The summary and the attempts, on one line.
+  /// The attempts that met an obstacle, on one line.
+  std::string details() const;
+  /// The summary and the details.
   std::string str() const;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/table/eligibility.h"
+
 namespace kueuec::engine {
 namespace {
 
@@ -196,14 +198,6 @@ class Descent {
 };
 
 }  // namespace
-
-bool has_levels(const Table::Topology& topology, const TopologyRequest& request) {
-  const auto is_known = [&](const std::string& level) {
-    return level.empty() || find_level(topology, level);
-  };
-  return is_known(request.required) && is_known(request.preferred) &&
-         std::ranges::all_of(request.slices, is_known, &SliceConstraint::level);
-}
 
 std::expected<Placement, std::size_t> Placer::place(const Table& table,
                                                     std::span<const PlacementRequest> requests, View view) {

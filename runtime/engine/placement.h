@@ -31,9 +31,6 @@ struct Placement {
   std::vector<NodeCharge> charges;
 };
 
-/// Whether the topology has every level that a request names.
-bool has_levels(const Table::Topology& topology, const TopologyRequest& request);
-
 class Placer {
  public:
   explicit Placer(Nodes& nodes) : nodes_(&nodes) {}

@@ -3,23 +3,13 @@
 #include <fmt/format.h>
 
 #include "compiler/base/text.h"
+#include "compiler/table/eligibility.h"
 #include "runtime/engine/proposal.h"
 
 namespace kueuec::engine {
 namespace {
 
 using Cause = Explanation::Cause;
-
-std::string why_unsuitable(const Table& table, const Table::Queue& queue, const PodSetSpec& pod_set,
-                           const Table::Group& group, FlavorId id) {
-  const Table::Flavor& flavor = table.flavors[id];
-  if (const Taint* taint = find_untolerated(flavor.taints, pod_set.nodes.tolerations, flavor.tolerations)) {
-    return fmt::format("the pods do not tolerate its taint `{}`", taint->str());
-  }
-  if (!pod_set.nodes.selects_flavor(flavor.labels))
-    return "its labels do not match the pods' node selector or affinity";
-  return std::string(find_topology_mismatch(table, queue, pod_set, group, id));
-}
 
 /// The lowest borrowing limit that sets a slot's ceiling, or else the queue's own quota.
 Span source_of_ceiling(const Table& table, SlotId start) {
@@ -133,7 +123,8 @@ void note_attempt(Explanation& explanation, const State& state, const Turn& turn
       pod_sets[unit.front()].name, table.flavors[flavor].name, table.flavors[flavor].span);
   for (const std::uint32_t pod_set : unit) {
     if (attempt.unsuitable.empty())
-      attempt.unsuitable = why_unsuitable(table, table.queues[turn.queue], pod_sets[pod_set], group, flavor);
+      attempt.unsuitable =
+          why_unsuitable(table, {table.queues[turn.queue], group, flavor}, pod_sets[pod_set]);
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include <llvm/ADT/Hashing.h>
 
+#include "compiler/table/eligibility.h"
+
 namespace kueuec::engine {
 namespace {
 
@@ -46,12 +48,7 @@ bool Shape::suits(std::size_t pod_set, FlavorId flavor, const Table& table) cons
   auto& known = pods[pod_set].suits;
   const auto* answer = std::ranges::find(known, flavor, &std::pair<FlavorId, bool>::first);
   if (answer != known.end()) return answer->second;
-  const NodeConstraints& nodes = pod_sets[pod_set].nodes;
-  const Table::Flavor& described = table.flavors[flavor];
-  return known
-      .emplace_back(flavor, !find_untolerated(described.taints, nodes.tolerations, described.tolerations) &&
-                                nodes.selects_flavor(described.labels))
-      .second;
+  return known.emplace_back(flavor, lets_in(table.flavors[flavor], pod_sets[pod_set].nodes)).second;
 }
 
 ShapeId Shapes::acquire(const WorkloadSpec& spec, const Table& table) {

@@ -45,12 +45,12 @@ void Cluster::describe_cluster(const Policy& policy) {
   for (const Namespace& space : policy.namespaces) engine_.set_namespace(space.meta.name, space.meta.labels);
   std::set<std::string> gone = std::exchange(nodes_, {});
   for (const NodePool& pool : policy.nodes) {
-    for (std::int32_t index = 0; pool.schedulable && index < pool.count; ++index) {
-      Metadata node = pool.node(index);
-      gone.erase(node.name);
-      nodes_.insert(node.name);
-      engine_.set_node(
-          {std::move(node.name), std::move(node.labels), pool.taints, to_amounts(pool.allocatable)});
+    for (std::int32_t index = 0; pool.takes_placements() && index < pool.count; ++index) {
+      NodePool node = pool.node(index);
+      gone.erase(node.meta.name);
+      nodes_.insert(node.meta.name);
+      engine_.set_node({std::move(node.meta.name), std::move(node.meta.labels), pool.taints,
+                        to_amounts(node.allocatable)});
     }
   }
   for (const std::string& node : gone) engine_.remove_node(node);

@@ -125,6 +125,8 @@ void describe(auto member, Is<NodePool> auto& pool) {
   member("taints", pool.taints);
   member("allocatable", pool.allocatable);
   member("schedulable", pool.schedulable);
+  member("isObject", pool.is_object);
+  member("reportsReady", pool.reports_ready);
 }
 
 void describe(auto member, Is<LimitRange::Item> auto& item) {

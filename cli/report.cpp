@@ -1,0 +1,122 @@
+#include "cli/report.h"
+
+#include <map>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "compiler/base/json.h"
+#include "compiler/base/label_fields.h"
+#include "compiler/base/text.h"
+
+namespace kueuec::cli {
+namespace {
+
+using verifier::Result;
+using verifier::Verdict;
+
+/// Results with one cause.
+using Finding = std::vector<const Result*>;
+
+std::vector<Finding> group_by_cause(const verifier::Report& report) {
+  std::vector<Finding> findings;
+  std::map<std::tuple<verifier::Check, Verdict, Level, std::string_view>, std::size_t> positions;
+  for (const Result& result : report.results) {
+    if (result.verdict == Verdict::Proved) continue;
+    std::size_t position = findings.size();
+    if (!result.cause.empty())
+      position = positions.try_emplace({result.check, result.verdict, result.level, result.cause}, position)
+                     .first->second;
+    if (position == findings.size()) findings.emplace_back();
+    findings[position].push_back(&result);
+  }
+  std::ranges::stable_sort(findings, std::greater(),
+                           [](const Finding& finding) { return finding.front()->level; });
+  return findings;
+}
+
+std::string render(const Finding& finding, const TextRenderer& renderer) {
+  const Result& result = *finding.front();
+  std::string text = renderer.headline(result.level, spell(result.check), result.message);
+  // A note is worth a line and a place, and no more.
+  const bool is_brief = result.level == Level::Note || result.verdict == Verdict::Unknown;
+  text += is_brief || result.causes.empty() ? renderer.place(result.span) : renderer.excerpts(result.causes);
+  for (std::size_t index = 0; !is_brief && index < result.story.size(); ++index)
+    text += fmt::format("{:>4}. {}\n", index + 1, printable(result.story[index]));
+
+  std::vector<std::string> others;
+  for (const Result* other : std::span(finding).subspan(1)) {
+    if (other->message != result.message) others.push_back(ticked(other->subject));
+  }
+  if (!others.empty()) text += renderer.footnote("also", join_words(others));
+  if (!result.help.empty()) text += renderer.footnote("help", result.help);
+  if (!result.fix.empty()) text += renderer.footnote("fix", result.fix + " (verified)");
+  return text + '\n';
+}
+
+std::string summarise(const verifier::Report& report) {
+  std::vector<std::string> checks;
+  for (std::span<const Result> rest = report.results; !rest.empty();) {
+    const auto of_check = std::span(rest.begin(), std::ranges::find_if(rest, [&](const Result& result) {
+                                      return result.check != rest.front().check;
+                                    }));
+    std::vector<std::string> counts;
+    for (const Verdict verdict : {Verdict::Proved, Verdict::Violated, Verdict::Unknown}) {
+      if (const auto count = std::ranges::count(of_check, verdict, &Result::verdict); count > 0)
+        counts.push_back(fmt::format("{} {}", count, spell(verdict)));
+    }
+    checks.push_back(fmt::format("{}: {}", spell(rest.front().check), fmt::join(counts, ", ")));
+    rest = rest.subspan(of_check.size());
+  }
+  return checks.empty() ? "" : fmt::format("{}\n", fmt::join(checks, "; "));
+}
+
+Value write_location(Span span, const Sources& sources) {
+  if (!span.is_known()) return {};
+  return Value::object({{"file", sources.name(span.file)}, {"line", span.line}, {"column", span.column}});
+}
+
+Value write_result(const Result& result, const Sources& sources) {
+  const auto write_cause = [&](const Label& label) {
+    return Value::object({{"location", write_location(label.span, sources)}, {"text", label.text}});
+  };
+  Value written =
+      Value::object({{"check", spell(result.check)},
+                     {"subject", result.subject},
+                     {"subjectKind", spell(result.subject_kind)},
+                     {"verdict", spell(result.verdict)},
+                     {"level", spell(result.level)},
+                     {"message", result.help.empty() ? result.message : result.message + "; " + result.help},
+                     {"location", write_location(result.span, sources)},
+                     {"story", write_list(result.story, std::identity())},
+                     {"causes", write_list(result.causes, write_cause)},
+                     {"fix", unless_empty(result.fix)}});
+  if (!result.trace.is_null()) written.at("trace") = result.trace;
+  return written;
+}
+
+}  // namespace
+
+std::string report_as_text(const verifier::Report& report, const TextRenderer& renderer) {
+  std::string text;
+  for (const Finding& finding : group_by_cause(report)) text += render(finding, renderer);
+  text += summarise(report);
+  for (const std::string& note : report.notes) text += fmt::format("note: {}\n", printable(note));
+  return text + fmt::format("assuming: {}\n", fmt::join(report.assumptions, "; "));
+}
+
+std::string report_as_json(const verifier::Report& report, const Sources& sources) {
+  Value document;
+  Value::Array& results = document.at("results").mutable_items();
+  for (const Result& result : report.results) results.push_back(write_result(result, sources));
+  document.at("notes") = Value::Array(report.notes.begin(), report.notes.end());
+  document.at("assumptions") = Value::Array(report.assumptions.begin(), report.assumptions.end());
+  return to_pretty_json(document);
+}
+
+ExitStatus exit_status_of(const verifier::Report& report) {
+  if (report.has_error(Verdict::Violated)) return ExitStatus::No;
+  return report.has_error(Verdict::Unknown) ? ExitStatus::Undecided : ExitStatus::Fine;
+}
+
+}  // namespace kueuec::cli

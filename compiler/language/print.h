@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/policy/policy.h"
+
+namespace kueuec {
+
+/// An `extend queue` statement that gives a queue of this name the same preemption rules.
+std::string print_rules(const Queue& queue);
+
+}  // namespace kueuec

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "verifier/rehearsal.h"
+
+namespace kueuec::verifier {
+
+// Each adds a result for every subject of its check, at the check's own level.
+void check_never_admitted(Rehearsal& rehearsal, Report& report);
+void check_over_commit(Rehearsal& rehearsal, Report& report);
+void check_guarantee(Rehearsal& rehearsal, const Sources& sources, Report& report);
+
+/// Leaves a result unknown because the input is not all there is. That alone does not fail a run.
+inline void leave_in_doubt(Result& result, std::string_view question, std::string_view reason) {
+  result = {result.check, result.subject_kind, result.subject, result.span, Verdict::Unknown, Level::Note};
+  result.message.append("cannot tell whether ").append(question).append(": ").append(reason);
+  result.cause = reason;
+}
+
+}  // namespace kueuec::verifier

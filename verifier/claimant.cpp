@@ -1,0 +1,145 @@
+#include "verifier/claimant.h"
+
+namespace kueuec::verifier {
+
+Term allows(smt::Solver& solver, const Decision& decision, Term workload_priority, Term victim_priority,
+            Term queue_time_gap) {
+  const auto term_for = [&](Input input) {
+    switch (input) {
+      case Input::WorkloadPriority: return workload_priority;
+      case Input::VictimPriority: return victim_priority;
+      case Input::PriorityGap: return victim_priority - workload_priority;
+      case Input::QueueTimeGap: return queue_time_gap;
+    }
+    std::unreachable();
+  };
+  std::vector<Term> rows;
+  for (std::size_t row = 0; row < decision.rows.size(); ++row) {
+    if (decision.rows[row] == 0) continue;
+    const std::vector<std::size_t> bands = decision.bands_of(row);
+    std::vector<Term> bounds;
+    for (std::size_t index = 0; index < bands.size(); ++index) {
+      const Decision::Axis& axis = decision.axes[index];
+      if (bands[index] > 0) bounds.push_back(term_for(axis.input) >= Amount(axis.cuts[bands[index] - 1]));
+      if (bands[index] < axis.cuts.size())
+        bounds.push_back(!(term_for(axis.input) >= Amount(axis.cuts[bands[index]])));
+    }
+    rows.push_back(solver.all(bounds));
+  }
+  return solver.any(rows);
+}
+
+Term new_priority(smt::Solver& solver) {
+  return solver.new_integer(Amount(std::numeric_limits<std::int32_t>::min()),
+                            Amount(std::numeric_limits<std::int32_t>::max()));
+}
+
+Claimant::Claimant(const World& world, smt::Solver& solver, UsageModel& model, QueueId queue,
+                   const Sample* sample)
+    : world_(world),
+      solver_(solver),
+      queue_(queue),
+      sample_(sample),
+      priority_(sample ? solver.constant(Amount(sample->spec.priority)) : new_priority(solver)) {
+  wishes_.push_back(equals(priority_, {}));
+  std::vector<Term> premises;
+  std::vector<Term> resources;
+  for (const Table::Group& group : world.table().queues[queue].groups)
+    add_group(group, model, premises, resources);
+
+  std::vector<Term> homes;
+  homes.reserve(options_.size());
+  for (const Option& option : options_) homes.push_back(option.is_home);
+  groups_asked_ = solver.count(homes);
+  resources_asked_ = solver.count(resources);
+  premises.push_back(some_home_cell([](const Want& want) { return want.amount > Amount(); }));
+  premise_ = solver.all(premises);
+}
+
+Claimant::Request Claimant::any_request(ResourceId resource) {
+  const Table& table = world_.table();
+  const bool is_pods = resource == table.pods;
+  const Amount unit = round_unit(table.resources[resource]);
+  const Request request{solver_.new_integer(Amount(is_pods ? 1 : 0), Amount::largest_request()),
+                        is_pods ? solver_.truth(true) : solver_.new_boolean()};
+  solver_.require(implies(request.amount > Amount(), request.is_asked));
+  wishes_.append_range(std::array{!request.is_asked, implies(request.is_asked, request.amount > Amount()),
+                                  solver_.is_multiple(request.amount, unit), request.amount <= unit});
+  return request;
+}
+
+void Claimant::add_group(const Table::Group& group, UsageModel& model, std::vector<Term>& premises,
+                         std::vector<Term>& resources) {
+  const Table& table = world_.table();
+  const HolderId holder = table.queues[queue_].holder;
+  const GroupDemand demand = sample_ ? demand_on(table, queue_, group, sample_->spec) : GroupDemand();
+  if (sample_ && demand.pod_sets == 0) return;
+  may_split_ |= demand.pod_sets > 1 &&
+                std::ranges::count_if(demand.usable_by, [](std::size_t users) { return users > 0; }) > 1;
+
+  std::map<ResourceId, Request> requests;
+  std::vector<Term> asked;
+  for (const ResourceId resource : group.resources) {
+    if (sample_ && !demand.amounts.contains(resource)) continue;
+    requests[resource] = sample_ ? Request{solver_.constant(demand.amounts.at(resource)), solver_.truth(true)}
+                                 : any_request(resource);
+    asked.push_back(requests[resource].is_asked);
+  }
+  resources.append_range(asked);
+
+  std::vector<Term> homes;
+  for (std::size_t position = 0; position < group.flavors.size(); ++position) {
+    Option& option = options_.emplace_back(&group, position);
+    std::vector<Term> fits;
+    std::vector<Term> nominal;
+    // Selectors can only take flavors away, so a workload that can be anything is allowed them all.
+    std::vector<Term> feasible = {solver_.any(asked),
+                                  solver_.truth(!sample_ || demand.all_can_use(position))};
+    for (const auto& [resource, request] : requests) {
+      const Cell cell{group.flavors[position], resource};
+      const Table::Slot& quota = model.quota(holder, cell);
+      fits.push_back(request.amount <= or_zero_if_negative(model.available(queue_, cell)));
+      nominal.push_back(implies(request.is_asked, model.usage(holder, cell) + request.amount <= quota.total));
+      feasible.push_back(request.amount <= quota.ceiling);
+      option.wants.push_back({cell, request.amount, request.is_asked, fits.back(), nominal.back()});
+    }
+    option.is_home = homes.emplace_back(solver_.new_boolean());
+    option.is_alternative = !option.is_home && solver_.all(feasible);
+    option.fits = solver_.all(fits);
+    option.is_within_nominal = solver_.all(nominal);
+    premises.push_back(implies(option.is_home, solver_.all(feasible) && option.is_within_nominal));
+  }
+  premises.push_back(solver_.count(homes) == solver_.count(std::array{solver_.any(asked)}));
+}
+
+Term Claimant::some(const std::function<Term(const Option&)>& holds) const {
+  std::vector<Term> cases;
+  cases.reserve(options_.size());
+  for (const Option& option : options_) cases.push_back(holds(option));
+  return solver_.any(cases);
+}
+
+Term Claimant::some_home_cell(const std::function<Term(const Want&)>& holds) const {
+  return some([&](const Option& option) {
+    std::vector<Term> cases;
+    cases.reserve(option.wants.size());
+    for (const Want& want : option.wants) cases.push_back(holds(want));
+    return option.is_home && solver_.any(cases);
+  });
+}
+
+Job Claimant::job(bool tied_home) const {
+  if (sample_) return copy_of(*sample_);
+  std::map<Cell, Amount> amounts;
+  for (const Option& option : options_) {
+    for (const Want& want : option.wants) {
+      if (solver_.holds(option.is_home && want.is_asked)) amounts[want.cell] = solver_.value(want.amount);
+    }
+  }
+  Job job = make_job(world_, queue_, amounts, static_cast<std::int32_t>(solver_.value(priority_).units()));
+  if (!tied_home)
+    job.made_up.pod_sets.front().pod.nodes = {.tolerations = {Toleration{.op = TolerationOperator::Exists}}};
+  return job;
+}
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,19 @@
+#pragma once
+
+// What a user sees of a rehearsal.
+
+#include "verifier/rehearsal.h"
+
+namespace kueuec::verifier {
+
+/// Marks a result as violated, and gives it the rehearsal as a story and, if the options ask, as a scenario.
+/// `ending` is the last line of the story.
+void show_violation(const Rehearsal& rehearsal, std::string ending, Result& result);
+
+/// A self-contained scenario, with only the trees that its jobs are submitted to.
+Value write_trace(const Rehearsal& rehearsal, std::string_view name);
+
+/// The source lines that an explanation points at.
+std::vector<Label> lines_behind(const Explanation& explanation);
+
+}  // namespace kueuec::verifier

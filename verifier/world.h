@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/table/table.h"
+#include "verifier/verifier.h"
+
+namespace kueuec::verifier {
+
+/// A sample workload, ready to be submitted.
+struct Sample {
+  /// With its namespace, its LocalQueue and its priority as a number.
+  Workload workload;
+  WorkloadSpec spec;
+  /// Unset if its LocalQueue leads to no queue.
+  QueueId queue = no_id<QueueId>;
+  /// Why nothing can be said about it, if so.
+  std::string unknown;
+  /// Whether it gets as far as being given flavors.
+  bool is_let_in = false;
+
+  std::string subject() const { return workload.meta.key(); }
+};
+
+/// Who submits to a queue.
+struct Tenancy {
+  /// Where a workload for this queue is submitted.
+  std::string namespace_name;
+  std::string local_queue;
+  /// The input has a LocalQueue that leads here.
+  bool has_declared_route = false;
+  /// Workloads can get as far as being given flavors, so it can hold quota.
+  bool is_live = false;
+  /// Only copies of its samples are submitted.
+  bool is_narrowed = false;
+  std::vector<const Sample*> samples;
+};
+
+/// A policy, completed with what a repository is assumed to leave out. Every check is about this.
+class World {
+ public:
+  World(const Policy& given, const Options& options);
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World() = default;
+
+  const Options& options() const { return options_; }
+  /// As it was given.
+  const Policy& given() const { return given_; }
+  const Policy& policy() const { return policy_; }
+  const Table& table() const { return *table_; }
+  const std::shared_ptr<const Table>& shared_table() const { return table_; }
+  const std::vector<Sample>& samples() const { return samples_; }
+  const Tenancy& tenancy(QueueId queue) const { return tenancies_[queue]; }
+  /// The live queues of a tree.
+  const std::vector<QueueId>& live_queues(HolderId root) const { return live_queues_[root]; }
+
+  Labels labels_of(std::string_view namespace_name) const;
+  /// Whether the input says what labels the namespace has, or that it has none.
+  bool knows_namespace(std::string_view name) const;
+  /// Why the quota or the decisions of a tree are not all in the input, if so.
+  const std::string& doubt_about(HolderId root) const { return doubts_[root]; }
+  /// Whether pods on this flavor are placed on the input's nodes, and not on nodes that are assumed to
+  /// suffice.
+  bool places_on_given_nodes(FlavorId flavor) const;
+  const std::vector<std::string>& assumptions() const { return assumptions_; }
+
+ private:
+  void assume_namespaces();
+  void assume_local_queues();
+  void assume_nodes();
+  void add_samples();
+  void find_doubts();
+  void state_assumptions();
+
+  const Policy& given_;
+  Options options_;
+  Policy policy_;
+  std::shared_ptr<const Table> table_;
+  std::vector<Sample> samples_;
+  Store<QueueId, Tenancy> tenancies_;
+  Store<HolderId, std::vector<QueueId>> live_queues_;
+  Store<HolderId, std::string> doubts_;
+  std::vector<std::string> flavors_on_assumed_nodes_;
+  std::vector<std::string> assumptions_;
+};
+
+}  // namespace kueuec::verifier
