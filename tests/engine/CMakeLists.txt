@@ -1,0 +1,1 @@
+# The engine, driven directly and through scenarios.
