@@ -26,6 +26,7 @@ function(kueuec_test name)
   endif()
 endfunction()
 
+add_subdirectory(compiler)
 add_subdirectory(language)
 add_subdirectory(kube)
 add_subdirectory(controller)
