@@ -46,9 +46,11 @@ std::string render(const Finding& finding, const TextRenderer& renderer) {
 
   std::vector<std::string> others;
   for (const Result* other : std::span(finding).subspan(1)) {
-    if (other->message != result.message) others.push_back(ticked(other->subject));
+    // The subject of a finding about resources is `queue:resources`, and the message has named the resources.
+    if (other->message != result.message)
+      others.push_back(ticked(other->subject.substr(0, other->subject.find(':'))));
   }
-  if (!others.empty()) text += renderer.footnote("also", join_words(others));
+  if (!others.empty()) text += renderer.footnote("note", "the same goes for " + join_words(others));
   if (!result.help.empty()) text += renderer.footnote("help", result.help);
   if (!result.fix.empty()) text += renderer.footnote("fix", result.fix + " (verified)");
   return text + '\n';

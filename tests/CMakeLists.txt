@@ -28,6 +28,8 @@ endfunction()
 
 add_subdirectory(compiler)
 add_subdirectory(language)
+add_subdirectory(verifier)
+add_subdirectory(cli)
 add_subdirectory(kube)
 add_subdirectory(controller)
 add_subdirectory(engine)

@@ -150,8 +150,10 @@ class Checker {
       is_admitted_alone(any_job(queue));
       show_refusal(result, headline);
       result.message = headline + ": it has no quota, and can borrow none";
-      // With nobody submitting to it, this is more likely a queue that is not in use yet than a mistake.
-      if (!world_.tenancy(queue).has_declared_route) result.level = Level::Warning;
+      // Teams write such a queue to hold jobs back, or before it is in use. Only one that is meant to borrow
+      // is surely wrong.
+      if (!world_.tenancy(queue).has_declared_route || !is_set(table_.holder_of(queue).parent))
+        result.level = Level::Warning;
     }
   }
 
@@ -165,7 +167,7 @@ class Checker {
         faults.push_back(describe(fault));
         result.causes.push_back({fault.culprit.span, std::string(spell(fault.kind))});
       }
-      result.cause = join_words(faults, "and", 3);
+      result.cause = fmt::to_string(fmt::join(faults, "; "));
       result.message = fmt::format("{}: {}", headline, result.cause);
       result.help = advice_for(queue.faults.front());
       result.span = queue.faults.front().culprit.span;

@@ -62,6 +62,8 @@ class Rehearsal {
   Amount usage(QueueId queue, Cell cell);
   Explanation explain(JobId job) { return cluster_->engine().explain(*cluster_->find(spec(job).key())); }
 
+  Cluster& cluster() { return *cluster_; }
+
  private:
   void note_borrowing(Moment& moment);
 

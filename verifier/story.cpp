@@ -84,8 +84,10 @@ class Narrator {
     std::vector<std::string> borrowed;
     for (const auto& [where, amount] : moment.borrowed) {
       const std::string& resource = table_.resources[where.second.resource];
-      if (where.first == jobs_[copies.front()].queue)
-        borrowed.push_back(fmt::format("{} {}", show_amount(amount, resource), resource));
+      const std::string flavor = ticked(table_.flavors[where.second.flavor].name);
+      if (where.first != jobs_[copies.front()].queue || !std::ranges::contains(flavors, flavor)) continue;
+      borrowed.push_back(fmt::format("{} {}{}", show_amount(amount, resource), resource,
+                                     flavors.size() > 1 ? " of " + flavor : ""));
     }
     return borrowed.empty() ? text : fmt::format("{}, borrowing {}", text, join_words(borrowed));
   }

@@ -311,7 +311,15 @@ std::vector<Threats::Case> Threats::cases() {
   const Term is_for_want_of_pods = claimant_.some_home_cell([&](const Want& want) {
     return !want.is_available && solver_.truth(want.cell.resource == table_.pods);
   });
-  std::vector<Case> cases = {{Threat::Lent, is_lent, {!is_for_want_of_pods, nothing_else_fits()}}};
+  // One victim is always found, so a single missing pod is no trouble.
+  const Term lacks_several_pods = claimant_.some_home_cell([&](const Want& want) {
+    return solver_.truth(want.cell.resource == table_.pods) &&
+           want.amount - model_.available(queue_id_, want.cell) > Amount(1);
+  });
+  std::vector<Case> cases = {
+      {Threat::Lent,
+       is_lent,
+       {!is_for_want_of_pods, implies(is_for_want_of_pods, lacks_several_pods), nothing_else_fits()}}};
   add_reserved(cases);
   add_strays(cases);
   add_scans_past(cases);

@@ -259,8 +259,15 @@ std::vector<Tenant> UsageModel::tenants(const std::function<std::int32_t(QueueId
     // One job for each flavor. Pods that are only there to be counted are a job of their own.
     std::map<std::pair<FlavorId, bool>, std::map<Cell, Amount>> jobs;
     for (const auto& [cell, amount] : cells) jobs[{cell.flavor, cell.resource == table_.pods}][cell] = amount;
-    for (const auto& [kind, amounts] : jobs)
+    for (auto& [kind, amounts] : jobs) {
+      // The last pod comes alone, so that the first victim frees as few as can be.
+      const Cell pods{kind.first, table_.pods};
+      const bool is_split = kind.second && amounts[pods] > Amount(1);
+      if (is_split) amounts[pods] -= Amount(1);
       all.push_back({make_job(world_, queue, amounts, priority_in(queue)), 1, {kind.first}});
+      if (is_split)
+        all.push_back({make_job(world_, queue, {{pods, Amount(1)}}, priority_in(queue)), 1, {kind.first}});
+    }
   }
   // A flavor that is tried earlier is filled earlier, since that is what sends later jobs past it.
   std::ranges::stable_sort(all, {}, [&](const Tenant& tenant) {

@@ -21,6 +21,7 @@ Report verify(const Policy& policy, const Sources& sources, const Options& optio
   if (is_wanted(Check::OverCommit)) check_over_commit(rehearsal, report);
   if (is_wanted(Check::Guarantee)) check_guarantee(rehearsal, sources, report);
   for (Result& result : report.results) {
+    std::ranges::stable_sort(result.causes, {}, &Label::span);
     // What a queue does not cover is advice beside the check, and not the check itself.
     if (!options.checks.empty() && result.subject_kind != SubjectKind::Resource) result.level = Level::Error;
   }

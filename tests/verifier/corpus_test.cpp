@@ -1,0 +1,27 @@
+#include <catch2/catch_test_macros.hpp>
+
+#include "compiler/base/json.h"
+#include "tests/support/test_files.h"
+#include "tests/verifier/verified.h"
+
+namespace kueuec::testing {
+namespace {
+
+TEST_CASE("each hazard is found from its policy alone, and each repaired twin is proved") {
+  int cases = 0;
+  for (const std::filesystem::path& folder : list_folder(corpus_path("hazards"))) {
+    if (!std::filesystem::is_directory(folder)) continue;
+    const Value expected = parse_json(contents_of(folder / "expect.json")).value();
+    const std::optional<verifier::Check> check = parse_spelling<verifier::Check>(expected["check"].text());
+    if (!check) continue;
+    INFO(folder);
+    const Verified verified("", contents_of(folder / "policy.yaml"),
+                            {.checks = {*check}, .only_samples = true});
+    CHECK(spell(verified.result(*check, expected["subject"].text()).verdict) == expected["verdict"].text());
+    ++cases;
+  }
+  CHECK(cases >= 28);
+}
+
+}  // namespace
+}  // namespace kueuec::testing

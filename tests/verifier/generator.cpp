@@ -1,0 +1,135 @@
+#include "tests/verifier/generator.h"
+
+#include <random>
+#include <vector>
+
+#include <fmt/format.h>
+
+namespace kueuec::testing {
+namespace {
+
+class Generator {
+ public:
+  explicit Generator(std::uint64_t seed) : random_(seed) {}
+
+  GeneratedPolicy run() {
+    flavors_ = pick({1, 1, 1, 2, 2, 3});
+    resources_ =
+        pick<std::vector<std::string>>({{"gpu"}, {"gpu"}, {"gpu", "cpu"}, {"gpu", "cpu"}, {"gpu", "pods"}});
+    has_second_group_ = one_in(6);
+    // Most hazards are shallow. Policies that avoid those are the ones in which a proof can be wrong.
+    reclaim_ = pick<std::string>({"", "  preempt borrowers\n", "  preempt borrowers\n"});
+    text_ = "resource gpu = \"example.com/gpu\"\n";
+    write_flavors();
+    const int cohorts = pick({1, 1, 1, 2, 3});
+    for (int cohort = 0; cohort < cohorts; ++cohort) write_cohort(cohort);
+    const int queues = pick({1, 2, 2, 2, 3, 3, 4, 7});
+    const bool only_samples = one_in(2);
+    for (int queue = 0; queue < queues; ++queue) write_queue(queue, cohorts, only_samples);
+    const char* fair_sharing =
+        "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration,\n"
+        " fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}}";
+    return {text_, one_in(4) ? fair_sharing : "", only_samples};
+  }
+
+ private:
+  int below(int bound) { return static_cast<int>(random_() % static_cast<unsigned>(bound)); }
+  bool one_in(int odds) { return below(odds) == 0; }
+
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[below(static_cast<int>(choices.size()))];
+  }
+
+  void write_flavors() {
+    for (int flavor = 0; flavor < flavors_; ++flavor) {
+      text_ += one_in(5) ? fmt::format("flavor f{}\n", flavor)
+                         : fmt::format("flavor f{0} {{ labels = {{ pool: \"p{0}\" }} }}\n", flavor);
+      const int size = 4 + below(16);
+      text_ += fmt::format(
+          "nodes n{0} {{ labels = {{ pool: \"p{0}\" }}; allocatable = {{ gpu: {1}, cpu: {2} }} }}\n", flavor,
+          size, 2 * size);
+    }
+    if (has_second_group_) text_ += "flavor g0\nflavor g1\n";
+  }
+
+  std::string quota_for(std::string_view resource, bool has_parent) {
+    const int nominal = pick({0, 2, 3, 4, 4, 6});
+    std::string text = fmt::format("{} = {}", resource, nominal);
+    if (has_parent && one_in(4)) text += fmt::format(" borrow {}", pick({0, 0, 1, 3}));
+    if (has_parent && (keeps_all_ || one_in(5)))
+      text += fmt::format(" lend {}", keeps_all_ ? 0 : below(nominal + 1));
+    return text + "; ";
+  }
+
+  void write_quota(bool has_parent, bool is_queue) {
+    keeps_all_ = one_in(5);
+    const int first = below(flavors_);
+    for (int offset = 0; offset < flavors_; ++offset) {
+      if (offset > 0 && one_in(3)) continue;
+      text_ += fmt::format("  quota f{} {{ ", (first + offset) % flavors_);
+      for (const std::string& resource : resources_) text_ += quota_for(resource, has_parent);
+      text_ += "}\n";
+    }
+    for (int flavor = 0; has_second_group_ && is_queue && flavor < 2; ++flavor) {
+      text_ += fmt::format("  quota g{} {{ {}}}\n", flavor, quota_for("\"example.com/license\"", has_parent));
+    }
+  }
+
+  void write_cohort(int cohort) {
+    text_ +=
+        fmt::format("cohort c{}{} {{\n", cohort, cohort > 0 ? fmt::format(" in c{}", below(cohort)) : "");
+    if (one_in(3)) write_quota(cohort > 0, false);
+    text_ += "}\n";
+  }
+
+  void write_queue(int queue, int cohorts, bool has_samples) {
+    const bool has_parent = !one_in(12);
+    text_ += fmt::format("queue q{0}{1} {{\n  namespaces = [\"n{0}\"]\n", queue,
+                         has_parent ? fmt::format(" in c{}", below(cohorts)) : "");
+    write_quota(has_parent, true);
+    if (one_in(4)) text_ += "  strategy = StrictFIFO\n";
+    if (one_in(5)) text_ += fmt::format("  weight = {}\n", below(3));
+    if (one_in(4)) {
+      text_ += pick({"  preempt own when victim.priority < workload.priority\n",
+                     "  preempt own when victim.priority < workload.priority or (victim.priority == "
+                     "workload.priority and victim.queued > workload.queued)\n"});
+    }
+    text_ += one_in(2) ? reclaim_
+                       : pick({"", "  preempt borrowers\n",
+                               "  preempt borrowers when victim.priority < workload.priority\n",
+                               "  preempt borrowers when victim.priority <= 100\n"});
+    if (one_in(8)) text_ += "  preempt borrowers while borrowing when victim.priority < workload.priority\n";
+    text_ += pick({"", "", "", "  try next flavor when borrowing\n", "  keep flavor when preempting\n",
+                   "  try next flavor when borrowing\n  prefer preempting\n"});
+    text_ += "}\n";
+    for (int sample = has_samples && !one_in(5) ? 1 + below(2) : 0; sample > 0; --sample)
+      write_sample(queue, sample);
+  }
+
+  void write_sample(int queue, int sample) {
+    const int pods = pick({1, 1, 2, 3});
+    std::string requests = fmt::format("gpu: {}", pick({1, 1, 2, 3}));
+    if (resources_.back() == "cpu" && !one_in(3)) requests += fmt::format(", cpu: {}", pick({0, 1, 2, 3}));
+    if (has_second_group_ && one_in(2)) requests += ", \"example.com/license\": 1";
+    text_ += fmt::format("workload w{0}-{1} in q{0} {{ pods = {2}; requests = {{ {3} }}; priority = {4}",
+                         queue, sample, pods, requests, 100 * below(3));
+    if (pods > 1 && one_in(4)) text_ += "; min-pods = 1";
+    if (one_in(4)) text_ += fmt::format("; node-selector = {{ pool: \"p{}\" }}", below(flavors_));
+    text_ += " }\n";
+  }
+
+  std::mt19937_64 random_;
+  std::string text_;
+  int flavors_ = 1;
+  std::vector<std::string> resources_;
+  bool has_second_group_ = false;
+  bool keeps_all_ = false;
+  std::string reclaim_;
+};
+
+}  // namespace
+
+GeneratedPolicy generate_policy(std::uint64_t seed) { return Generator(seed).run(); }
+
+}  // namespace kueuec::testing

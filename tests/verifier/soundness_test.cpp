@@ -1,0 +1,148 @@
+// A random attack on whatever the verifier proves about generated policies. One hit is a wrong proof.
+
+#include <cstdlib>
+#include <iostream>
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+
+#include "tests/verifier/generator.h"
+#include "tests/verifier/verified.h"
+#include "verifier/cheated.h"
+#include "verifier/random_script.h"
+#include "verifier/story.h"
+
+namespace kueuec::testing {
+namespace {
+
+using verifier::Check;
+using verifier::JobId;
+using verifier::Rehearsal;
+using verifier::Verdict;
+
+constexpr int scripts_per_policy = 150;
+constexpr int steps_per_script = 12;
+
+std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? fallback : std::stoull(text);
+}
+
+/// Whether, deep into preemptions that never end, an entitled job is still seen waiting.
+bool is_cheated_by_loop(Rehearsal& rehearsal, QueueId queue) {
+  constexpr int cycles = 60;
+  bool is_waiting = false;
+  for (int cycle = 0; cycle < cycles; ++cycle) {
+    // An outcome that is already unsettled makes `settle` only release the victims.
+    Outcome outcome{.unsettled = true};
+    rehearsal.cluster().cycle(rehearsal.moments().back().at, outcome);
+    rehearsal.cluster().settle(rehearsal.moments().back().at, outcome);
+    is_waiting |= cycle >= cycles / 2 && verifier::find_entitled(rehearsal, queue).has_value();
+  }
+  return is_waiting;
+}
+
+/// The generator's pools differ only in one label, so where a pod can run is a plain test of that.
+unsigned pools_open_to(const Policy& policy, const Labels& flavor, const NodeConstraints& pod) {
+  unsigned mask = 0;
+  for (std::size_t index = 0; index < policy.nodes.size(); ++index) {
+    const Labels& labels = policy.nodes[index].meta.labels;
+    if (has_all(labels, flavor) && has_all(labels, pod.selector)) mask |= 1U << index;
+  }
+  return mask;
+}
+
+/// Whether the jobs that can run only on some set of pools, among them one on this flavor, hold more than it
+/// has.
+bool is_over_committed(const Rehearsal& rehearsal, const std::string& flavor, const std::string& resource) {
+  const Policy& policy = rehearsal.world().given();
+  const unsigned own_pools = pools_open_to(policy, find_named(policy.flavors, flavor)->node_labels, {});
+  for (unsigned pools = 0; pools < 1U << policy.nodes.size(); ++pools) {
+    if ((pools & ~own_pools) != 0) continue;
+    Amount spare;
+    for (std::size_t index = 0; index < policy.nodes.size(); ++index) {
+      if ((pools >> index & 1U) != 0)
+        spare += policy.nodes[index].allocatable.at(resource).as_request(resource);
+    }
+    bool is_involved = false;
+    for (const JobId job : rehearsal.script().jobs.ids()) {
+      const std::optional<Admission> admission = rehearsal.admission(job);
+      if (!admission || !admission->pod_sets.front().flavors.contains(resource)) continue;
+      const PodSetAssignment& pods = admission->pod_sets.front();
+      const Labels& labels = find_named(policy.flavors, pods.flavors.at(resource))->node_labels;
+      const verifier::Sample* sample = rehearsal.script().jobs[job].sample;
+      const bool is_narrowed = rehearsal.world().tenancy(rehearsal.script().jobs[job].queue).is_narrowed;
+      if ((pools_open_to(policy, labels,
+                         is_narrowed ? sample->spec.pod_sets.front().nodes : NodeConstraints()) &
+           ~pools) != 0)
+        continue;
+      spare -= pods.usage.at(resource);
+      is_involved |= pods.flavors.at(resource) == flavor && pods.usage.at(resource).is_positive();
+    }
+    if (is_involved && spare < Amount()) return true;
+  }
+  return false;
+}
+
+bool is_refuted(Rehearsal& rehearsal, const verifier::Result& proof) {
+  if (proof.check == Check::OverCommit) {
+    return is_over_committed(rehearsal, proof.subject, "example.com/gpu") ||
+           is_over_committed(rehearsal, proof.subject, "cpu");
+  }
+  const QueueId queue = rehearsal.world().table().find_queue(proof.subject);
+  return rehearsal.has_settled() ? verifier::find_cheated(rehearsal, queue).has_value()
+                                 : is_cheated_by_loop(rehearsal, queue);
+}
+
+void attack(const Verified& verified, const verifier::Options& options, std::uint64_t seed) {
+  std::vector<const verifier::Result*> proofs;
+  for (const verifier::Result& result : verified.report().results) {
+    if (result.verdict == Verdict::Proved && result.check != Check::NeverAdmitted) proofs.push_back(&result);
+  }
+  const verifier::World world(verified.policy(), options);
+  std::vector<QueueId> queues;
+  for (const QueueId queue : world.table().queues.ids()) {
+    if (world.tenancy(queue).is_live) queues.push_back(queue);
+  }
+  Rehearsal rehearsal(world);
+  verifier::RandomScript random(rehearsal, ~seed);
+  for (int script = 0; script < scripts_per_policy && !proofs.empty() && !queues.empty(); ++script) {
+    rehearsal.reset();
+    for (int step = 0; step < steps_per_script && rehearsal.has_settled(); ++step) {
+      random.step(queues);
+      for (const verifier::Result* proof : proofs) {
+        if (!is_refuted(rehearsal, *proof)) continue;
+        verifier::Result hit = *proof;
+        rehearsal.shrink([&] { return is_refuted(rehearsal, *proof); });
+        verifier::show_violation(rehearsal, rehearsal.has_settled() ? "That is all." : "This never settles.",
+                                 hit);
+        for (const std::string& line : hit.story) UNSCOPED_INFO(line);
+        FAIL_CHECK("wrongly proved: " << proof->message);
+        return;
+      }
+    }
+  }
+}
+
+// KUEUEC_ATTACK_POLICIES and KUEUEC_ATTACK_SEED make this a long run, or one of a single policy.
+TEST_CASE("no proof about a generated policy is refuted by random scripts") {
+  const std::uint64_t first = from_environment("KUEUEC_ATTACK_SEED", 0);
+  std::map<std::pair<Check, Verdict>, int> counts;
+  for (std::uint64_t seed = first; seed < first + from_environment("KUEUEC_ATTACK_POLICIES", 60); ++seed) {
+    const GeneratedPolicy generated = generate_policy(seed);
+    INFO("seed " << seed << (generated.only_samples ? ", only samples\n" : "\n") << generated.source
+                 << generated.configuration);
+    const verifier::Options options{.only_samples = generated.only_samples};
+    const Verified verified(generated.source, generated.configuration, options);
+    for (const verifier::Result& result : verified.report().results) ++counts[{result.check, result.verdict}];
+    attack(verified, options, seed);
+  }
+  for (const auto& [kind, count] : counts)
+    std::cout << fmt::format("{} {}: {}\n", spell(kind.first), spell(kind.second), count);
+  // An attack on nothing would pass.
+  CHECK(counts[{Check::Guarantee, Verdict::Proved}] > 0);
+  CHECK(counts[{Check::OverCommit, Verdict::Proved}] > 0);
+}
+
+}  // namespace
+}  // namespace kueuec::testing
