@@ -79,7 +79,12 @@ void Claimant::add_group(const Table::Group& group, UsageModel& model, std::vect
 
   std::map<ResourceId, Request> requests;
   std::vector<Term> asked;
-  for (const ResourceId resource : group.resources) {
+  // The wishes are granted in order, so a story is about a device rather than about memory if it can be.
+  std::vector<ResourceId> commonest_first = group.resources;
+  std::ranges::stable_sort(commonest_first, {}, [&](ResourceId resource) {
+    return std::pair(table.resources[resource].contains('/'), table.resources[resource] == cpu_resource);
+  });
+  for (const ResourceId resource : commonest_first) {
     if (sample_ && !demand.amounts.contains(resource)) continue;
     requests[resource] = sample_ ? Request{solver_.constant(demand.amounts.at(resource)), solver_.truth(true)}
                                  : any_request(resource);

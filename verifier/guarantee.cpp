@@ -81,9 +81,10 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
   if (explanation.cause != Explanation::Cause::NoFlavor) {
     if (std::ranges::any_of(explanation.attempts, is_short_of_pods)) {
       return {"lends `pods` that it cannot take back",
-              "Kueue leaves `pods` out when it picks victims, so it picks too few, and then evicts nobody"};
+              "Kueue leaves `pods` out when it picks victims, picks too few, and so evicts nobody"};
     }
-    return {"can be kept from its quota by another queue's waiting job", explanation.summary};
+    return {"can be kept from its quota by another queue's waiting job",
+            "it stays out: " + explanation.summary};
   }
   const auto has_victims_for_each_cell = [](const FlavorAttempt& attempt) {
     return !attempt.shortages.empty() && std::ranges::all_of(attempt.shortages, [](const Shortage& shortage) {
@@ -97,9 +98,11 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
                         "may not reclaim",
                         chosen->flavor)};
   }
+  const bool has_one_cause =
+      explanation.attempts.size() == 1 && explanation.attempts.front().shortages.size() == 1;
   return {
       reclaims ? "lends quota to workloads that it may not preempt" : "lends quota that it cannot take back",
-      explanation.details()};
+      has_one_cause ? describe(explanation.attempts.front().shortages.front()) : explanation.details()};
 }
 
 void show(Rehearsal& rehearsal, QueueId queue, Result& result) {
@@ -117,9 +120,7 @@ void show(Rehearsal& rehearsal, QueueId queue, Result& result) {
   const Diagnosis diagnosis =
       diagnose(explanation, homes, table.decision(queue, PreemptionScope::Borrowers).allows_anything());
   const std::string where = explanation.attempts.size() > 1 ? " on " + join_words(homes) : "";
-  show_violation(rehearsal,
-                 fmt::format("The job of `{}` is within its own quota{}, yet it goes on waiting: {}.",
-                             result.subject, where, diagnosis.reason),
+  show_violation(rehearsal, fmt::format("That fits its own quota{}, yet {}.", where, diagnosis.reason),
                  result);
   result.message = fmt::format("queue `{}` {}", result.subject, diagnosis.headline);
   result.causes = lines_behind(explanation);

@@ -139,6 +139,7 @@ class Checker {
     if (answer == smt::Answer::Possible) {
       result.verdict = Verdict::Proved;
       result.message = fmt::format("queue `{}` admits workloads", name);
+      if (!doubt.empty()) leave_in_doubt(result, fmt::format("queue `{}` admits anything", name), doubt);
       if (!world_.tenancy(queue).is_narrowed) check_usual_resources(queue, *witness);
     } else if (answer == smt::Answer::GaveUp || !doubt.empty()) {
       leave_in_doubt(result, fmt::format("queue `{}` admits anything", name),

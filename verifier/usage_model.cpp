@@ -112,6 +112,14 @@ void UsageModel::for_each_live_queue(HolderId holder, const std::function<void(Q
   for (const HolderId child : described.children) for_each_live_queue(child, visit);
 }
 
+/// Every pod is also charged one of `pods`, on the same flavor if the two are in one group.
+bool UsageModel::can_hold(QueueId queue, Cell cell) const {
+  const HolderId holder = table_.queues[queue].holder;
+  if (!world_.tenancy(queue).is_live || table_.find_quota(holder, cell) == nullptr) return false;
+  const Cell pods{cell.flavor, table_.pods};
+  return table_.find_quota(holder, pods) == nullptr || quota(holder, pods).ceiling.is_positive();
+}
+
 UsageModel::Capacity UsageModel::capacity(std::span<const HolderId> holders, Cell cell) const {
   Capacity sum;
   for (const HolderId holder : holders) {
@@ -124,7 +132,7 @@ UsageModel::Capacity UsageModel::capacity(std::span<const HolderId> holders, Cel
 UsageModel::Capacity UsageModel::capacity(HolderId holder, Cell cell) const {
   const Table::Holder& described = table_.holders[holder];
   if (!is_set(table_.find_slot(holder, cell)) ||
-      (is_set(described.queue) && !world_.tenancy(described.queue).is_live))
+      (is_set(described.queue) && !can_hold(described.queue, cell)))
     return {};
   const Capacity below =
       is_set(described.queue) ? Capacity{.draw = beyond_any_usage} : capacity(described.children, cell);
@@ -144,7 +152,7 @@ void UsageModel::introduce(Cell cell) {
           if (part.cell == cell) amounts.push_back(part.amount);
         }
       }
-    } else if (table_.find_quota(holder, cell)) {
+    } else if (can_hold(queue, cell)) {
       amounts.push_back(solver_.new_integer({}, beyond_any_usage));
     }
     leaves_[{holder, cell}] = solver_.sum(amounts);

@@ -81,6 +81,7 @@ class UsageModel {
   using Holdings = std::map<QueueId, std::map<Cell, Amount>>;
 
   void add_columns(QueueId queue);
+  bool can_hold(QueueId queue, Cell cell) const;
   void introduce(Cell cell);
   Term draw(HolderId holder, Cell cell, const Extra& extra);
   Capacity capacity(HolderId holder, Cell cell) const;

@@ -266,18 +266,20 @@ void World::state_assumptions() {
   };
   assumptions_.push_back(
       fmt::format("Kueue {} with {}{}", kueue_version,
-                  given_.configurations.empty() ? "its default Configuration" : "the given Configuration",
+                  given_.configurations.empty() ? "default settings" : "the given Configuration",
                   configuration.fair_strategies.empty() ? "" : " (fair sharing on)"));
   assumptions_.emplace_back(std::ranges::any_of(tenancies_, &Tenancy::is_narrowed)
                                 ? "a queue with samples gets only copies of them, and any other gets "
                                   "workloads of any size and priority"
-                                : "workloads of any size and priority");
-  assumptions_.emplace_back(
-      "this policy held since the cluster was empty, and evicted workloads stop at once");
-  assume_if(
-      policy_.local_queues.size() > given_.local_queues.size() ||
-          policy_.namespaces.size() > given_.namespaces.size(),
-      "namespaces and LocalQueues that are not in the input exist and match (`--complete` turns this off)");
+                                : "jobs of any size and priority");
+  assumptions_.emplace_back("an empty start");
+  assumptions_.emplace_back("victims stop at once");
+  const auto has_assumed_labels = [&](const Namespace& space) {
+    return !knows_namespace(space.meta.name) && space.labels().size() > 1;
+  };
+  assume_if(policy_.local_queues.size() > given_.local_queues.size() ||
+                std::ranges::any_of(policy_.namespaces, has_assumed_labels),
+            "missing namespaces and LocalQueues exist (unless `--complete`)");
   assume_if(std::ranges::any_of(given_.queues, [](const Queue& queue) { return !queue.checks.empty(); }),
             "admission checks are active and pass");
   assume_if(!flavors_on_assumed_nodes_.empty(), "flavors with a topology have nodes with room");

@@ -1,3 +1,4 @@
 kueuec_test(verifier
   SOURCES checks_test.cpp corpus_test.cpp generator.cpp soundness_test.cpp verified.cpp
   USES verifier)
+set_source_files_properties(soundness_test.cpp PROPERTIES COMPILE_OPTIONS -O2)

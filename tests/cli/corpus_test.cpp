@@ -1,0 +1,42 @@
+#include <set>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include "compiler/base/json.h"
+#include "tests/cli/shell.h"
+
+namespace kueuec::testing {
+namespace {
+
+TEST_CASE("a real outage is named, and its fix passes") {
+  const Finished outage = shell(corpus_path("manifests"), "kueuec verify konflux-stg-rh01-outage");
+  CHECK(outage.status == 1);
+  CHECK(outage.output.contains("it needs AdmissionCheck `static-admission`, which is not defined"));
+  CHECK(shell(corpus_path("manifests"), "kueuec verify konflux-stg-rh01-fixed").status == 0);
+}
+
+TEST_CASE("on real manifests, the only errors are the names that Kueue too found missing") {
+  for (const std::filesystem::path& set : list_folder(corpus_path("manifests"))) {
+    if (!std::filesystem::exists(set / "expected.json")) continue;
+    const Value expected = parse_json(contents_of(set / "expected.json")).value();
+    if (expected["verdict"] != "accepted" || expected["objects"].items().empty()) continue;
+    INFO(set);
+    std::set<std::string_view> dangling;
+    for (const Value& queue : expected["inactive"].items()) {
+      if (queue["reason"].text().ends_with("NotFound")) dangling.insert(queue["name"].text());
+    }
+
+    const Finished verified = shell(set, "kueuec verify . --format json");
+    CHECK(verified.status == (dangling.empty() ? 0 : 1));
+    const Value report = parse_json(verified.output).value();
+    std::set<std::string_view> errors;
+    for (const Value& result : report["results"].items()) {
+      if (result["level"] == "error" && result["verdict"] != "proved" && result["subjectKind"] == "queue")
+        errors.insert(result["subject"].text());
+    }
+    CHECK(errors == dangling);
+  }
+}
+
+}  // namespace
+}  // namespace kueuec::testing
