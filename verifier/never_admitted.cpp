@@ -173,6 +173,9 @@ class Checker {
       result.help = advice_for(queue.faults.front());
       result.span = queue.faults.front().culprit.span;
       causes_[id] = result.cause;
+    } else if (explanation.cause == Cause::QueueStopped) {
+      result.message = headline + ": it is stopped";
+      result.cause = "stopped";
     } else if (explanation.cause == Cause::NamespaceNotSelected && !queue.namespaces) {
       result.message = headline + ": it has no namespace selector, which selects no namespace";
       result.help = "to select every namespace, write `namespaceSelector: {}` in YAML, or `namespaces = all`";

@@ -269,8 +269,7 @@ void World::state_assumptions() {
                   given_.configurations.empty() ? "default settings" : "the given Configuration",
                   configuration.fair_strategies.empty() ? "" : " (fair sharing on)"));
   assumptions_.emplace_back(std::ranges::any_of(tenancies_, &Tenancy::is_narrowed)
-                                ? "a queue with samples gets only copies of them, and any other gets "
-                                  "workloads of any size and priority"
+                                ? "only copies of its samples in a queue that has any"
                                 : "jobs of any size and priority");
   assumptions_.emplace_back("an empty start");
   assumptions_.emplace_back("victims stop at once");

@@ -22,8 +22,8 @@ TEST_CASE("on real manifests, the only errors are the names that Kueue too found
     if (expected["verdict"] != "accepted" || expected["objects"].items().empty()) continue;
     INFO(set);
     std::set<std::string_view> dangling;
-    for (const Value& queue : expected["inactive"].items()) {
-      if (queue["reason"].text().ends_with("NotFound")) dangling.insert(queue["name"].text());
+    for (const Member& queue : expected["inactive"].members()) {
+      if (queue.value["reason"].text().ends_with("NotFound")) dangling.insert(queue.key);
     }
 
     const Finished verified = shell(set, "kueuec verify . --format json");
