@@ -2,6 +2,8 @@
 #include <simdjson.h>
 
 #include "compiler/base/json.h"
+#include "compiler/base/text.h"
+#include "compiler/base/yaml_scalar.h"
 
 namespace kueuec {
 namespace {
@@ -15,6 +17,24 @@ struct Malformed {
   std::string cause;
   Code code = Code::Syntax;
 };
+
+/// Where the first string starts that has a raw control character, such as a line break, or has no end.
+std::size_t find_broken_string(std::string_view text) {
+  std::size_t start = std::string_view::npos;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool in_string = start != std::string_view::npos;
+    if (in_string && static_cast<unsigned char>(text[i]) < 0x20) break;
+    if (text[i] == '"') start = in_string ? std::string_view::npos : i;
+    if (in_string && text[i] == '\\') ++i;
+  }
+  return start;
+}
+
+/// `4.0` and `1e3` reach the API server as integers.
+Value to_number(std::string_view token) {
+  if (token.find_first_of(".eE") == std::string_view::npos) return Value::Number{std::string(token)};
+  return resolve_plain_scalar(std::string(token));
+}
 
 /// Turns one JSON text into a Value. `locate` makes a span from an offset and a length.
 template <class Locate>
@@ -35,11 +55,21 @@ class Converter {
         return std::unexpected(Malformed{
             offset_, fmt::format("more than {} levels of nesting", max_document_depth), Code::LimitExceeded});
       }
-      return std::unexpected(Malformed{offset_, describe(error.error())});
+      return std::unexpected(Malformed{offset_of(error.error()), describe(error.error())});
     }
   }
 
  private:
+  /// simdjson finds some mistakes in a first pass, which does not say where they are.
+  std::size_t offset_of(simdjson::error_code code) const {
+    const std::string_view text = text_;
+    std::size_t offset = std::string_view::npos;
+    if (code == simdjson::UTF8_ERROR) offset = find_invalid_utf8(text);
+    if (code == simdjson::UNCLOSED_STRING || code == simdjson::UNESCAPED_CHARS)
+      offset = find_broken_string(text);
+    return offset == std::string_view::npos ? offset_ : offset;
+  }
+
   static std::string describe(simdjson::error_code code) {
     switch (code) {
       case simdjson::UNCLOSED_STRING: return "a string is never closed";
@@ -75,7 +105,7 @@ class Converter {
       case ondemand::json_type::boolean: value = node.get_bool().value(); break;
       case ondemand::json_type::number:
         node.get_double().value();
-        value = Value::Number{std::string(trimmed(token))};
+        value = to_number(trimmed(token));
         break;
       default:
         if (!node.is_null().value()) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);

@@ -40,7 +40,8 @@ std::optional<Scale> parse_suffix(std::string_view suffix) {
     return Scale{.power_of_two = 10 * static_cast<unsigned>(it - binary_suffixes.begin())};
   }
   if (suffix.front() != 'e' && suffix.front() != 'E') return std::nullopt;
-  suffix.remove_prefix(suffix.starts_with("e+") || suffix.starts_with("E+") ? 2 : 1);
+  suffix.remove_prefix(1);
+  if (suffix.starts_with('+') && !suffix.starts_with("+-")) suffix.remove_prefix(1);
   int exponent = 0;
   const auto [end, error] = std::from_chars(suffix.begin(), suffix.end(), exponent);
   if (error != std::errc() || end != suffix.end()) return std::nullopt;

@@ -9,20 +9,30 @@
 namespace kueuec {
 namespace {
 
-std::string to_plain_utf8(std::string text) {
+std::string to_utf8(std::string text) {
   const llvm::ArrayRef<char> bytes(text.data(), text.size());
   // Windows PowerShell writes UTF-16 when output is redirected to a file.
   if (std::string utf8; llvm::hasUTF16ByteOrderMark(bytes) && llvm::convertUTF16ToUTF8String(bytes, utf8))
     return utf8;
-  constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
   return text;
+}
+
+/// Joining files with `cat` leaves a byte order mark at the start of each.
+std::string without_marks(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  std::string plain;
+  for (std::size_t at = text.find(mark); at != std::string_view::npos; at = text.find(mark)) {
+    plain += text.substr(0, at);
+    if (!plain.empty() && plain.back() != '\n') plain += mark;
+    text.remove_prefix(at + mark.size());
+  }
+  return plain.append(text);
 }
 
 }  // namespace
 
 FileId Sources::add(std::string name, std::string text) {
-  File file{std::move(name), to_plain_utf8(std::move(text)), {0}};
+  File file{std::move(name), without_marks(to_utf8(std::move(text))), {0}};
   for (auto end = file.text.find('\n'); end != std::string::npos; end = file.text.find('\n', end + 1)) {
     file.line_starts.push_back(static_cast<std::uint32_t>(end + 1));
   }

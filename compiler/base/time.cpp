@@ -23,7 +23,8 @@ constexpr auto units = std::to_array<Unit>({{"h", 3600 * second},
                                             {"s", second},
                                             {"ms", 1'000'000},
                                             {"us", 1000},
-                                            {"µs", 1000},
+                                            {"\u00b5s", 1000},
+                                            {"\u03bcs", 1000},
                                             {"ns", 1}});
 
 constexpr std::string_view decimal_digits = "0123456789";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 namespace kueuec {
 
@@ -55,7 +56,8 @@ std::span<const Member> Value::members() const {
 }
 
 const Member* Value::find(std::string_view key) const {
-  for (const Member& member : members()) {
+  // Of repeated keys the last counts, as it does for Kubernetes.
+  for (const Member& member : std::views::reverse(members())) {
     if (member.key == key) return &member;
   }
   return nullptr;
@@ -70,8 +72,8 @@ const Value& Value::operator[](std::string_view key) const {
 Value& Value::at(std::string_view key) {
   if (type() != Type::Object) data_.emplace<Object>();
   auto& object = std::get<Object>(data_);
-  const auto member = std::ranges::find(object, key, &Member::key);
-  return member != object.end() ? member->value : object.emplace_back(std::string(key)).value;
+  const auto member = std::ranges::find(object.rbegin(), object.rend(), key, &Member::key);
+  return member != object.rend() ? member->value : object.emplace_back(std::string(key)).value;
 }
 
 Value::Array& Value::mutable_items() {

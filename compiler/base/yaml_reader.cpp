@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/StringSet.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -49,10 +50,24 @@ struct Measured {
   std::size_t height = 0;
 };
 
+/// yaml-cpp decodes the escapes `\_` and `\N` to Latin-1.
+std::string with_utf8_escapes(std::string_view text) {
+  std::string mended;
+  for (std::size_t at = find_invalid_utf8(text); at != std::string_view::npos; at = find_invalid_utf8(text)) {
+    mended.append(text.substr(0, at)).append({'\xC2', text[at]});
+    text.remove_prefix(at + 1);
+  }
+  return mended.append(text);
+}
+
 /// Builds Values from yaml-cpp's events.
 class Builder final : public YAML::EventHandler {
  public:
-  explicit Builder(Origin origin) : origin_(origin) {}
+  Builder(std::string_view text, Origin origin, Diagnostics& diagnostics)
+      : text_(text), origin_(origin), diagnostics_(&diagnostics) {}
+
+  /// About where the last scalar that was read whole ends.
+  std::size_t progress() const { return progress_; }
 
   std::vector<Value> take_documents() { return std::move(documents_); }
 
@@ -60,6 +75,12 @@ class Builder final : public YAML::EventHandler {
     // At a token that cannot start a document, yaml-cpp yields empty documents for ever.
     if (mark.pos == last_document_start_)
       throw Refusal(Code::Syntax, origin_.locate(mark, 1), "unexpected character");
+    // It also starts a document, unasked, at whatever does not fit into the one before.
+    if (last_document_start_ >= 0 && !text_.substr(mark.pos).starts_with("---") &&
+        !text_.substr(last_document_start_, mark.pos - last_document_start_).contains("\n...")) {
+      throw Refusal(Code::Syntax, origin_.locate(mark, 1),
+                    "this is outside the document above; indent it, or put `---` before it");
+    }
     last_document_start_ = mark.pos;
     anchors_.clear();
   }
@@ -73,7 +94,10 @@ class Builder final : public YAML::EventHandler {
                 const std::string& text) override {
     const bool quoted = tag == "!";
     const bool is_string = quoted || tag.ends_with(":str");
-    add_leaf(is_string ? Value(text) : resolve_plain_scalar(text),
+    if (is_string && text == "<<" && !open_.empty())
+      open_.back().quoted_keys.push_back(open_.back().children.size());
+    progress_ = mark.pos + text.size() + (quoted ? 2 : 0);
+    add_leaf(is_string ? Value(with_utf8_escapes(text)) : resolve_plain_scalar(text),
              origin_.locate(mark, text.size() + (quoted ? 2 : 0)), anchor);
   }
 
@@ -106,6 +130,14 @@ class Builder final : public YAML::EventHandler {
     Value::Array children;
     std::size_t bytes = sizeof(Member);
     std::size_t height = 1;
+    /// The children that are `"<<"`, which in quotes is an ordinary key.
+    std::vector<std::size_t> quoted_keys;
+  };
+
+  struct Merge {
+    Span span;
+    const Value* maps;
+    std::size_t keys_above;
   };
 
   void check_depth(std::size_t height, Span span) const {
@@ -130,7 +162,7 @@ class Builder final : public YAML::EventHandler {
   void close() {
     Container container = std::move(open_.back());
     open_.pop_back();
-    Value value = container.is_map ? to_object(container.children) : Value(std::move(container.children));
+    Value value = container.is_map ? to_object(container) : Value(std::move(container.children));
     value.set_span(container.span);
     add({std::move(value), container.bytes, container.height}, container.anchor);
   }
@@ -162,37 +194,70 @@ class Builder final : public YAML::EventHandler {
 
   /// Repeated keys are kept, for the reader of the object to report: in a foreign object they are not our
   /// business.
-  static Value to_object(Value::Array& children) {
+  Value to_object(Container& container) {
+    Value::Array& children = container.children;
     Value::Object members;
-    std::vector<const Value*> merged;
     members.reserve(children.size() / 2);
+    std::vector<Merge> merges;
     for (std::size_t i = 0; i + 1 < children.size(); i += 2) {
       Value& value = children[i + 1];
-      if (children[i].text() != "<<") {
-        members.push_back({key_text(children[i]), std::move(value), children[i].span()});
-      } else if (value.type() == Value::Type::Array) {
-        for (const Value& item : value.items()) merged.push_back(&item);
+      if (children[i].text() == "<<" && !std::ranges::binary_search(container.quoted_keys, i)) {
+        merges.push_back({children[i].span(), &value, members.size()});
       } else {
-        merged.push_back(&value);
+        members.push_back({key_text(children[i]), std::move(value), children[i].span()});
       }
     }
-    if (!merged.empty()) merge_into(members, merged);
+    if (!merges.empty()) merge_into(members, merges);
     return {std::move(members)};
   }
 
-  static void merge_into(Value::Object& members, std::span<const Value* const> maps) {
-    llvm::StringMap<bool> present;
-    for (const Member& member : members) present[member.key] = true;
-    for (const Value* map : maps) {
-      if (map->type() != Value::Type::Object)
-        throw Refusal(Code::Syntax, map->span(), "`<<` can merge only maps");
-      for (const Member& member : map->members()) {
-        if (!std::exchange(present[member.key], true)) members.push_back(member);
+  /// Unlike the YAML standard, `kubectl` lets a merge replace the keys that are written above it.
+  void merge_into(Value::Object& members, std::span<const Merge> merges) {
+    const std::size_t written = members.size();
+    llvm::StringMap<std::size_t> positions;
+    for (std::size_t i = 0; i < written; ++i) positions[members[i].key] = i;
+    for (const Merge& merge : merges) {
+      for (const Member* member : members_to_merge(*merge.maps)) {
+        const auto [known, is_new] = positions.try_emplace(member->key, members.size());
+        if (is_new) {
+          members.push_back(*member);
+        } else if (known->second >= written) {
+          members[known->second] = *member;
+        } else if (Member& above = members[known->second];
+                   known->second < merge.keys_above && above.value != member->value) {
+          diagnostics_
+              ->warning(
+                  Code::Conflict, above.key_span,
+                  fmt::format("`kubectl` takes `{}` from the merge below, and so does kueuec", above.key),
+                  "this has no effect")
+              .label(merge.span, "merged here")
+              .with_help("put `<<` first, where every tool lets the keys below it win");
+          above = *member;
+        }
       }
     }
   }
 
+  /// In a list of maps, the first to have a key gives its value.
+  static std::vector<const Member*> members_to_merge(const Value& maps) {
+    std::vector<const Member*> members;
+    llvm::StringSet<> seen;
+    for (const Value& map : maps.type() == Value::Type::Array ? maps.items() : std::span(&maps, 1)) {
+      if (map.type() != Value::Type::Object)
+        throw Refusal(Code::Syntax, map.span(), "`<<` can merge only maps");
+      llvm::StringSet<> own;
+      for (const Member& member : map.members()) {
+        if (seen.insert(member.key).second) own.insert(member.key);
+        if (own.contains(member.key)) members.push_back(&member);
+      }
+    }
+    return members;
+  }
+
+  std::string_view text_;
   Origin origin_;
+  Diagnostics* diagnostics_;
+  std::size_t progress_ = 0;
   std::vector<Container> open_;
   std::map<YAML::anchor_t, Measured> anchors_;
   std::vector<Value> documents_;
@@ -200,9 +265,56 @@ class Builder final : public YAML::EventHandler {
   int last_document_start_ = -1;
 };
 
-std::vector<Value> parse(const std::string& text, Origin origin, Diagnostics& diagnostics) {
+YAML::Mark mark_at(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  YAML::Mark mark;
+  mark.pos = static_cast<int>(offset);
+  mark.line = static_cast<int>(std::ranges::count(before, '\n'));
+  mark.column = static_cast<int>(offset - (before.rfind('\n') + 1));
+  return mark;
+}
+
+/// yaml-cpp says what its parser missed, and where it gave up. This looks for the author's mistake.
+void report_syntax_error(const YAML::Exception& error, std::string_view text, std::size_t progress,
+                         Origin origin, Diagnostics& diagnostics) {
+  const auto report = [&](const YAML::Mark& mark, std::string_view cause) -> Diagnostic& {
+    return diagnostics.error(Code::Syntax, origin.locate(mark, 1), fmt::format("invalid YAML: {}", cause));
+  };
+  const std::string_view before = text.substr(0, std::max(error.mark.pos, 0));
+  if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR || error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
+    const auto last_unread = [&](char quote) {
+      const std::size_t at = before.rfind(quote);
+      return at >= progress ? at : std::string_view::npos;
+    };
+    const std::size_t quote = std::min(last_unread('"'), last_unread('\''));
+    report(quote == std::string_view::npos ? error.mark : mark_at(text, quote), "a quote is never closed");
+    return;
+  }
+  const std::size_t line_start = before.rfind('\n') + 1;
+  const std::size_t indent = text.find_first_not_of(' ', line_start);
+  if (indent != std::string_view::npos && text[indent] == '\t') {
+    report(mark_at(text, indent), "this line is indented with a tab").with_help("indent with spaces");
+  } else if (const std::size_t marker = text.find("\n<<<<<<< "); marker != std::string_view::npos) {
+    report(mark_at(text, marker + 1), "a merge conflict has not been resolved");
+  } else if (error.msg == YAML::ErrorMsg::MAP_VALUE) {
+    report(error.mark, "a `:` cannot come here")
+        .with_help("check the indentation and the line above, and put quotes around a value that holds `: `");
+  } else if (error.msg == YAML::ErrorMsg::END_OF_MAP || error.msg == YAML::ErrorMsg::END_OF_SEQ) {
+    report(error.mark, "this does not fit with the lines above").with_help("check the indentation");
+  } else if (error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW || error.msg == YAML::ErrorMsg::END_OF_SEQ_FLOW) {
+    report(error.mark, "a comma or a closing bracket is missing before here");
+  } else {
+    report(error.mark, error.msg);
+  }
+}
+
+std::vector<Value> parse(std::string text, Origin origin, Diagnostics& diagnostics) {
+  // yaml-cpp overlooks a quote that is still open when the text ends in a line break, but not after a
+  // comment.
+  if (const std::size_t last = text.find_last_not_of(" \t"); last != std::string::npos && text[last] == '\n')
+    text.replace(last + 1, std::string::npos, "#");
   std::istringstream stream(text);
-  Builder builder(origin);
+  Builder builder(text, origin, diagnostics);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
@@ -210,7 +322,7 @@ std::vector<Value> parse(const std::string& text, Origin origin, Diagnostics& di
   } catch (const Refusal& refusal) {
     diagnostics.error(refusal.code, refusal.span, fmt::format("invalid YAML: {}", refusal.what()));
   } catch (const YAML::Exception& error) {
-    diagnostics.error(Code::Syntax, origin.locate(error.mark, 1), "invalid YAML: " + error.msg);
+    report_syntax_error(error, text, builder.progress(), origin, diagnostics);
   }
   return builder.take_documents();
 }
@@ -221,6 +333,16 @@ std::vector<Value> read_yaml(const Sources& sources, FileId file, Diagnostics& d
   const std::string& text = sources.text(file);
   if (const std::size_t bad = std::min(find_invalid_utf8(text), text.find('\0')); bad != std::string::npos) {
     diagnostics.error(Code::Syntax, sources.span_at(file, bad, 1), "this file is not UTF-8 text");
+    return {};
+  }
+  // yaml-cpp does not end a line, or a comment, there.
+  const auto bare_return =
+      std::ranges::adjacent_find(text, [](char c, char next) { return c == '\r' && next != '\n'; });
+  if (bare_return != text.end()) {
+    diagnostics
+        .error(Code::Syntax, sources.span_at(file, bare_return - text.begin(), 1),
+               "this line ends in a carriage return alone")
+        .with_help("save the file with Unix or Windows line endings");
     return {};
   }
   return parse(text, {{file, 1, 1, 1}}, diagnostics);

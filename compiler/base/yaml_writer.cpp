@@ -20,6 +20,9 @@ bool is_safe_unquoted(const std::string& text) {
 
 void write_string(YAML::Emitter& out, const std::string& text) {
   if (!is_safe_unquoted(text)) out << YAML::DoubleQuoted;
+  // yaml-cpp leaves these raw, but YAML 1.1 forbids the first and takes the others for line breaks.
+  if (text.contains('\x7F') || text.contains("\u2028") || text.contains("\u2029"))
+    out << YAML::EscapeNonAscii;
   out << text;
 }
 

@@ -1,0 +1,28 @@
+#include "compiler/base/slips.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
+
+namespace kueuec {
+
+bool resembles(std::string_view typed, std::string_view word) {
+  const unsigned tolerance = word.size() > 5 ? 2 : 1;
+  return llvm::StringRef(typed).edit_distance_insensitive(word, true, tolerance) <= tolerance;
+}
+
+void refuse_slips(const Field& field, std::initializer_list<std::string_view> keys) {
+  for (const Field& entry : field.entries()) {
+    if (std::ranges::contains(keys, entry.name())) continue;
+    const auto* meant = std::ranges::find_if(
+        keys, [&](std::string_view key) { return !field[key] && resembles(entry.name(), key); });
+    if (meant == keys.end()) continue;
+    field.diagnostics()
+        .error(Code::UnknownField, entry.key_span(),
+               fmt::format("`{}` has no field `{}`", field.name(), entry.name()))
+        .with_help(fmt::format("did you mean `{}`?", *meant));
+  }
+}
+
+}  // namespace kueuec
