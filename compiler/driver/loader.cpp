@@ -3,10 +3,12 @@
 #include <filesystem>
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
 
 #include "compiler/base/files.h"
 #include "compiler/base/yaml.h"
 #include "compiler/driver/compiled_file.h"
+#include "compiler/driver/folders.h"
 #include "compiler/driver/manifests.h"
 #include "compiler/driver/templates.h"
 #include "compiler/policy/normalize.h"
@@ -17,13 +19,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_policy_file(const fs::path& path) {
-  const std::string extension = path.extension();
-  return extension == ".yaml" || extension == ".yml" || extension == ".json" || extension == ".kq";
+bool mentions_kueue(llvm::StringRef text) {
+  return text.contains_insensitive("kueue") || text.contains("ClusterQueue") || text.contains("LocalQueue") ||
+         text.contains("ResourceFlavor");
 }
 
-bool is_kustomization(const fs::path& path) {
-  return path.stem() == "kustomization" || path.filename() == "Kustomization";
+/// A repository holds much that is not ours, and what is wrong with that must not stop its policy's check.
+Diagnostic as_skipped(Diagnostic problem) {
+  problem.level = Level::Warning;
+  problem.help = "it never mentions Kueue, so it was skipped";
+  return problem;
 }
 
 void warn_of_kustomization(const fs::path& path, Diagnostics& diagnostics) {
@@ -38,68 +43,78 @@ void warn_of_kustomization(const fs::path& path, Diagnostics& diagnostics) {
 }  // namespace
 
 void Loader::add_path(const std::string& path, bool is_context) {
-  if (std::error_code ignored; fs::is_directory(path, ignored)) {
-    add_folder(path, is_context);
-  } else {
-    add_file(path, is_context);
-  }
-}
-
-void Loader::add_folder(const std::string& path, bool is_context) {
-  std::vector<std::string> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_directory(ignored) && !entry->is_other(ignored) &&
-               (is_policy_file(entry->path()) || is_kustomization(entry->path()))) {
-      files.push_back(entry->path().lexically_normal());
-    }
-  }
-  if (error)
-    diagnostics_->error(Code::UnreadableFile, {}, fmt::format("cannot list `{}`: {}", path, error.message()));
-  std::ranges::sort(files);
-  for (const std::string& file : files) add_file(file, is_context);
-}
-
-void Loader::add_file(const std::string& path, bool is_context) {
-  std::error_code error;
-  const fs::path canonical = fs::canonical(path, error);
-  if (!files_read_.insert(error ? path : canonical.string()).second) return;
-  std::expected<std::string, std::string> text = read_file(path);
-  if (!text) {
-    diagnostics_->error(Code::UnreadableFile, {}, fmt::format("cannot read `{}`: {}", path, text.error()));
+  if (std::error_code ignored; path == "-" || !fs::is_directory(path, ignored)) {
+    note({path, is_context});
     return;
   }
-  if (is_kustomization(path)) warn_of_kustomization(path, *diagnostics_);
-  add_text(path == "-" ? "<stdin>" : path, std::move(*text), is_context);
+  for (FoundFile& found : find_input_files(path, *diagnostics_))
+    note({std::move(found.path), is_context, found.depth});
 }
 
 void Loader::add_text(std::string name, std::string text, bool is_context) {
-  if (is_compiled_file(text)) {
-    if (auto compiled = read_compiled(text, *sources_)) {
-      add_objects(std::move(compiled->policy), is_context);
-    } else {
-      diagnostics_->error(Code::BadTable, {}, fmt::format("cannot load `{}`: {}", name, compiled.error()));
-    }
-    return;
-  }
-  const bool is_language = name.ends_with(".kq");
-  const FileId file = sources_->add(std::move(name), std::move(text));
-  if (is_language) {
-    language_files_.push_back({file, is_context});
-  } else {
-    add_manifests(file, is_context);
+  parse({std::move(name), is_context}, std::move(text));
+}
+
+void Loader::note(File file) {
+  std::error_code error;
+  const fs::path real = fs::canonical(file.path, error);
+  const auto [known, is_new] = positions_.try_emplace(error ? file.path : real.string(), files_.size());
+  if (is_new) {
+    files_.push_back(std::move(file));
+  } else if (File& earlier = files_[known->second];
+             std::tie(file.depth, file.is_context) < std::tie(earlier.depth, earlier.is_context)) {
+    earlier = std::move(file);
   }
 }
 
-void Loader::add_manifests(FileId file, bool is_context) {
+void Loader::read(const File& file) {
+  std::expected<std::string, std::string> text = read_file(file.path);
+  if (!text) {
+    diagnostics_->error(Code::UnreadableFile, {},
+                        fmt::format("cannot read `{}`: {}", file.path, text.error()));
+  } else if (file.depth > 0 && is_named_as_template(file.path)) {
+    if (!text->contains("kueue.x-k8s.io/v")) return;
+    diagnostics_
+        ->warning(Code::UnrenderedTemplate, {},
+                  fmt::format("`{}` is a template, and was not read", file.path))
+        .with_help("render it with its own tool, and give the result as well");
+  } else {
+    if (is_kustomization(file.path)) warn_of_kustomization(file.path, *diagnostics_);
+    parse({file.path == "-" ? "<stdin>" : file.path, file.is_context, file.depth}, std::move(*text));
+  }
+}
+
+void Loader::parse(const File& file, std::string text) {
+  if (is_compiled_file(text)) {
+    if (auto compiled = read_compiled(text, *sources_)) {
+      add_objects(std::move(compiled->policy), file.is_context);
+    } else {
+      diagnostics_->error(Code::BadTable, {},
+                          fmt::format("cannot load `{}`: {}", file.path, compiled.error()));
+    }
+    return;
+  }
+  const FileId id = sources_->add(file.path, std::move(text));
+  if (llvm::StringRef(file.path).ends_with_insensitive(".kq")) {
+    language_files_.push_back({id, file.is_context});
+  } else {
+    parse_manifests(file, id);
+  }
+}
+
+void Loader::parse_manifests(const File& file, FileId id) {
   Diagnostics syntax;
-  const std::vector<Value> documents = read_documents(*sources_, file, syntax);
-  std::optional<Diagnostic> unrendered =
-      syntax.has_errors() ? find_template_action(*sources_, file) : std::nullopt;
+  const std::vector<Value> documents = read_documents(*sources_, id, syntax);
+  const std::string& text = sources_->text(id);
+  std::optional<Diagnostic> unrendered;
+  if (syntax.has_errors()) {
+    const Diagnostic& failure = syntax.all().back();
+    if (!failure.labels.empty()) unrendered = find_template_action(*sources_, failure.labels.front().span);
+    if (file.depth > 0 && !mentions_kueue(text) && (unrendered || !text.contains("apiVersion"))) {
+      diagnostics_->report(as_skipped(unrendered.value_or(failure)));
+      return;
+    }
+  }
   for (const Value& document : documents) {
     if (!unrendered) unrendered = find_placeholder(document);
   }
@@ -107,10 +122,12 @@ void Loader::add_manifests(FileId file, bool is_context) {
     diagnostics_->report(std::move(*unrendered));
     return;
   }
+  for (const Diagnostic& problem : syntax.all()) diagnostics_->report(problem);
+  // The document before a syntax error may have been cut short by it.
+  if (syntax.has_errors()) return;
   Policy objects;
   for (const Value& document : documents) read_manifest(document, *sources_, objects, *diagnostics_);
-  for (const Diagnostic& problem : syntax.all()) diagnostics_->report(problem);
-  add_objects(std::move(objects), is_context);
+  add_objects(std::move(objects), file.is_context);
 }
 
 void Loader::add_objects(Policy objects, bool is_context) {
@@ -121,6 +138,7 @@ void Loader::add_objects(Policy objects, bool is_context) {
 }
 
 std::optional<Policy> Loader::finish() && {
+  for (const File& file : files_) read(file);
   // What was only half read would be reported again below, in more confusing words.
   if (diagnostics_->has_errors()) return std::nullopt;
   if (!language_files_.empty()) elaborate(language_files_, *sources_, policy_, *diagnostics_);

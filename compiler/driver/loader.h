@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -17,7 +17,8 @@ class Loader {
  public:
   Loader(Sources& sources, Diagnostics& diagnostics) : sources_(&sources), diagnostics_(&diagnostics) {}
 
-  /// A file, a folder with all that is below it, or `-` for standard input.
+  /// A file, a folder with all that is below it, or `-` for standard input. It is read by `finish`. Of the
+  /// paths that lead to one file, the innermost says whether it is context.
   void add_path(const std::string& path, bool is_context = false);
   /// The text of a file: the language if the name ends in `.kq`, and otherwise a compiled table, YAML or
   /// JSON.
@@ -28,16 +29,25 @@ class Loader {
   std::optional<Policy> finish() &&;
 
  private:
-  void add_folder(const std::string& path, bool is_context);
-  void add_file(const std::string& path, bool is_context);
-  void add_manifests(FileId file, bool is_context);
+  struct File {
+    std::string path;
+    bool is_context = false;
+    /// How many folders below the path that was given it is. Zero if it was named itself.
+    int depth = 0;
+  };
+
+  void note(File file);
+  void read(const File& file);
+  void parse(const File& file, std::string text);
+  void parse_manifests(const File& file, FileId id);
 
   Sources* sources_;
   Diagnostics* diagnostics_;
   Policy policy_;
   std::vector<LanguageFile> language_files_;
-  /// So that a file which is named and also inside a named folder is read once.
-  std::set<std::string> files_read_;
+  std::vector<File> files_;
+  /// Each file's position in `files_`, by its real path, so that it is read once.
+  std::map<std::string, std::size_t> positions_;
 };
 
 }  // namespace kueuec

@@ -52,13 +52,18 @@ std::optional<Diagnostic> find_in_value(const Value& value) {
 
 }  // namespace
 
-std::optional<Diagnostic> find_template_action(const Sources& sources, FileId file) {
+std::optional<Diagnostic> find_template_action(const Sources& sources, Span failure) {
+  if (!failure.is_known()) return std::nullopt;
+  const FileId file = failure.file;
   for (std::uint32_t number = 1; const auto line = sources.line(file, number); ++number) {
     const std::string_view code = line->substr(0, line->find('#'));
     // `$NAME` and `$(NAME)` are left out: a command in a Job has them, and they never keep a file from
     // parsing.
     const std::size_t marker = std::min({code.find("{{"), code.find("{%"), code.find("%{"), code.find("${")});
-    if (marker != std::string_view::npos)
+    if (marker == std::string_view::npos) continue;
+    // Far from the error, a marker inside a line is more likely part of a script than of a template.
+    const bool is_near = number <= failure.line && failure.line - number <= 2;
+    if (is_near || (marker == code.find_first_not_of(" \t") && code[marker] != '$'))
       return unrendered({file, number, static_cast<std::uint32_t>(marker + 1), 2}, code[marker]);
   }
   return std::nullopt;

@@ -9,8 +9,8 @@
 
 namespace kueuec {
 
-/// For a file that does not parse: the first template action in it, outside comments.
-std::optional<Diagnostic> find_template_action(const Sources& sources, FileId file);
+/// For a file that does not parse: the first template action that may be the cause of the error at `failure`.
+std::optional<Diagnostic> find_template_action(const Sources& sources, Span failure);
 
 /// For one that does: the first placeholder in a part of a Kueue object where it cannot be meant as text.
 std::optional<Diagnostic> find_placeholder(const Value& document);

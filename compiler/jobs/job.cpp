@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringRef.h>
 
 #include "compiler/base/json.h"
+#include "compiler/base/slips.h"
 #include "compiler/jobs/pod_template.h"
 #include "compiler/jobs/topology_fields.h"
 
@@ -44,6 +45,7 @@ TopologyRequest read_topology_annotations(const Field& annotations) {
 void read_batch_job(const Field& job, Workload& workload) {
   const Field spec = job.required("spec");
   const Field pod_template = spec.required("template");
+  refuse_slips(spec, {"parallelism", "completions"});
   const std::int32_t parallelism = spec["parallelism"].int32().value_or(1);
   workload.pod_sets.push_back(
       {.count = std::min(parallelism, spec["completions"].int32().value_or(parallelism)),

@@ -4,6 +4,7 @@
 
 #include "compiler/base/json.h"
 #include "compiler/base/label_fields.h"
+#include "compiler/base/slips.h"
 
 namespace kueuec {
 namespace {
@@ -18,6 +19,10 @@ Container read_resources(const Field& resources) {
 std::vector<Container> read_containers(const Field& list) {
   std::vector<Container> containers;
   for (const Field& field : list.items()) {
+    refuse_slips(field, {"resources", "restartPolicy"});
+    for (const std::string_view key : {"requests", "limits"}) {
+      if (field[key]) field[key].refuse("goes inside `resources`", Code::UnknownField);
+    }
     containers.push_back(read_resources(field["resources"]));
     containers.back().sidecar = field["restartPolicy"].string() == "Always";
   }
@@ -63,6 +68,10 @@ Value write_affinity(const std::vector<NodeSelectorTerm>& terms) {
 }  // namespace
 
 PodTemplate read_pod_spec(const Field& spec) {
+  refuse_slips(spec, {"containers", "initContainers", "overhead", "runtimeClassName", "priorityClassName",
+                      "nodeSelector", "tolerations", "affinity", "resources"});
+  refuse_slips(spec["affinity"], {"nodeAffinity", "podAffinity"});
+  refuse_slips(spec["affinity"]["nodeAffinity"], {required_affinity});
   PodTemplate pod{.containers = read_containers(spec["containers"]),
                   .init_containers = read_containers(spec["initContainers"]),
                   .overhead = spec["overhead"].resources(),

@@ -1,32 +1,87 @@
 #include "compiler/kueue/cluster_objects.h"
 
+#include <fmt/format.h>
+
 #include "compiler/base/label_fields.h"
+#include "compiler/base/slips.h"
 
 namespace kueuec {
 namespace {
 
-NodePool read_node(const Field& object) {
-  const Value& ready = find_condition(object.value(), "Ready");
-  const Field status = object["status"];
-  return {.meta = read_metadata(object, Scope::Cluster),
-          .taints = read_taints(object["spec"]["taints"]),
-          .allocatable = (status["allocatable"] ? status["allocatable"] : status["capacity"]).resources(),
-          .schedulable = !object["spec"]["unschedulable"].boolean().value_or(false) &&
-                         (ready.is_null() || ready["status"].text() == "True"),
-          .is_object = true,
-          .reports_ready = !ready.is_null()};
+void read_namespace(const Field& object, Policy& policy) {
+  object.allow_only({"apiVersion", "kind", "metadata", "spec", "status"});
+  policy.namespaces.push_back({read_metadata(object, Scope::Cluster)});
 }
 
-LimitRange read_limit_range(const Field& object) {
-  LimitRange range{read_metadata(object, Scope::Namespace)};
+void read_node(const Field& object, Policy& policy) {
+  const Value& ready = find_condition(object.value(), "Ready");
+  const Field status = object["status"];
+  object.allow_only({"apiVersion", "kind", "metadata", "spec", "status"});
+  refuse_slips(object["spec"], {"taints", "unschedulable"});
+  refuse_slips(status, {"allocatable", "capacity", "conditions"});
+  policy.nodes.push_back(
+      {.meta = read_metadata(object, Scope::Cluster),
+       .taints = read_taints(object["spec"]["taints"]),
+       .allocatable = (status["allocatable"] ? status["allocatable"] : status["capacity"]).resources(),
+       .schedulable = !object["spec"]["unschedulable"].boolean().value_or(false) &&
+                      (ready.is_null() || ready["status"].text() == "True"),
+       .is_object = true,
+       .reports_ready = !ready.is_null()});
+}
+
+void read_limit_range(const Field& object, Policy& policy) {
+  object.allow_only({"apiVersion", "kind", "metadata", "spec"});
+  refuse_slips(object["spec"], {"limits"});
+  LimitRange& range = policy.limit_ranges.emplace_back(read_metadata(object, Scope::Namespace));
   for (const Field& field : object["spec"]["limits"].items()) {
+    refuse_slips(field, {"type", "default", "defaultRequest", "min", "max"});
     const std::string type = field["type"].string("Container");
+    // A type with a prefix is an extension, which means nothing to Kueue.
+    if (!type.contains('/')) field["type"].one_of(spelled_as("Container", "Pod", "PersistentVolumeClaim"));
     if (type != "Container" && type != "Pod") continue;
     range.items.push_back({type == "Pod", field["default"].resources(), field["defaultRequest"].resources(),
                            field["min"].resources(), field["max"].resources()});
   }
-  return range;
 }
+
+void read_priority_class(const Field& object, Policy& policy) {
+  refuse_slips(object, {"value", "globalDefault"});
+  if (const Field misplaced = object["spec"]["value"])
+    misplaced.refuse("goes at the top level of a PriorityClass", Code::UnknownField);
+  policy.pod_priorities.push_back({.meta = read_metadata(object, Scope::Cluster),
+                                   .value = object["value"].int32().value_or(0),
+                                   .global_default = object["globalDefault"].boolean().value_or(false)});
+}
+
+void read_runtime_class(const Field& object, Policy& policy) {
+  refuse_slips(object, {"overhead"});
+  refuse_slips(object["overhead"], {"podFixed"});
+  policy.runtime_classes.push_back(
+      {read_metadata(object, Scope::Cluster), object["overhead"]["podFixed"].resources()});
+}
+
+struct Kind {
+  std::string_view name;
+  std::string_view version;
+  void (*read)(const Field&, Policy&);
+
+  /// Other API groups have kinds of the same names.
+  bool is_meant_by(std::string_view typed_name, std::string_view typed_version) const {
+    if (typed_version == version) return resembles(typed_name, name);
+    return typed_name == name &&
+           (!typed_version.contains('.') || resembles(group_of(typed_version), group_of(version)));
+  }
+
+  static std::string_view group_of(std::string_view text) { return text.substr(0, text.find('/')); }
+};
+
+constexpr auto kinds = std::to_array<Kind>({
+    {"Namespace", "v1", read_namespace},
+    {"Node", "v1", read_node},
+    {"LimitRange", "v1", read_limit_range},
+    {"PriorityClass", "scheduling.k8s.io/v1", read_priority_class},
+    {"RuntimeClass", "node.k8s.io/v1", read_runtime_class},
+});
 
 Value write_node(const NodePool& pool) {
   Value spec = Value::object(
@@ -53,24 +108,20 @@ Value write_limit_range(const LimitRange& range) {
 
 bool read_cluster_object(const Value& document, Policy& policy, Diagnostics& diagnostics) {
   const std::string_view version = document["apiVersion"].text();
-  const std::string_view kind = document["kind"].text();
-  const Field object(document, kind, diagnostics);
-  if (version == "v1" && kind == "Namespace") {
-    policy.namespaces.push_back({read_metadata(object, Scope::Cluster)});
-  } else if (version == "v1" && kind == "Node") {
-    policy.nodes.push_back(read_node(object));
-  } else if (version == "v1" && kind == "LimitRange") {
-    policy.limit_ranges.push_back(read_limit_range(object));
-  } else if (version.starts_with("scheduling.k8s.io/") && kind == "PriorityClass") {
-    policy.pod_priorities.push_back({.meta = read_metadata(object, Scope::Cluster),
-                                     .value = object["value"].int32().value_or(0),
-                                     .global_default = object["globalDefault"].boolean().value_or(false)});
-  } else if (version.starts_with("node.k8s.io/") && kind == "RuntimeClass") {
-    policy.runtime_classes.push_back(
-        {read_metadata(object, Scope::Cluster), object["overhead"]["podFixed"].resources()});
-  } else {
-    return false;
+  const std::string_view name = document["kind"].text();
+  const auto* kind =
+      std::ranges::find_if(kinds, [&](const Kind& it) { return it.is_meant_by(name, version); });
+  // With `$patch` it is an instruction to Kustomize, and not an object.
+  if (kind == kinds.end() || document.find("$patch") != nullptr) return false;
+  const Field object(document, kind->name, diagnostics);
+  object["kind"].one_of(std::span(&kind->name, 1));
+  if (const Field field = object.required("apiVersion"); field && version != kind->version) {
+    diagnostics
+        .error(Code::UnknownVersion, field.span(),
+               fmt::format("Kubernetes has no `{}` in `{}`", name, version))
+        .with_help(fmt::format("use `{}`", kind->version));
   }
+  kind->read(object, policy);
   return true;
 }
 

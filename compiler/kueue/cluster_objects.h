@@ -1,6 +1,7 @@
 #pragma once
 
-// The objects of Kubernetes itself that Kueue looks at. Only the fields that admission needs are checked.
+// The objects of Kubernetes itself that Kueue looks at. Only the fields that admission needs, and slips for
+// them, are checked.
 
 #include <vector>
 

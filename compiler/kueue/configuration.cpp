@@ -4,6 +4,7 @@
 
 #include "compiler/base/archive.h"
 #include "compiler/base/label_fields.h"
+#include "compiler/base/slips.h"
 #include "compiler/kueue/api_version.h"
 
 namespace kueuec {
@@ -135,7 +136,10 @@ Value write_transformation(const Transformation& transformation) {
 }  // namespace
 
 bool is_configuration(const Value& document) {
-  return document["apiVersion"].text().starts_with(configuration_group);
+  const std::string_view version = document["apiVersion"].text();
+  return version.starts_with(configuration_group) ||
+         resembles(version.substr(0, version.find('/')), configuration_group) ||
+         (document["kind"].text() == "Configuration" && version.contains("kueue"));
 }
 
 void read_configuration(const Value& document, Policy& policy, Diagnostics& diagnostics) {

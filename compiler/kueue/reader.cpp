@@ -1,12 +1,15 @@
 #include "compiler/kueue/reader.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
 
 #include "compiler/base/label_fields.h"
+#include "compiler/base/slips.h"
 #include "compiler/base/text.h"
 #include "compiler/kueue/api_version.h"
 #include "compiler/kueue/check_settings.h"
 #include "compiler/kueue/preemption.h"
+#include "compiler/policy/label_rules.h"
 #include "compiler/policy/names.h"
 
 namespace kueuec {
@@ -34,8 +37,7 @@ void read_setting(const Field& field, Spanned<E>& setting) {
 std::optional<Spanned<Quantity>> read_quantity(const Field& field, const Object& object) {
   const std::optional<Quantity> quantity = field.quantity();
   if (!quantity) return std::nullopt;
-  if (!object.takes_fractions() && field.value().type() == Value::Type::Number &&
-      field.value().text().contains('.')) {
+  if (!object.takes_fractions() && field.value().type() == Value::Type::Number && !field.value().integer()) {
     field.refuse(fmt::format("must be an integer or a string in a {}", object.root.name()), Code::WrongType)
         .with_help("put it in quotes");
   }
@@ -54,6 +56,24 @@ std::vector<Reference> read_names(const Field& list) {
   std::vector<Reference> names;
   for (const Field& item : list.items()) names.push_back(read_name(item));
   return names;
+}
+
+void check_labels(const Field& map) {
+  for (const Member& label : map.value().members()) {
+    if (label.value.type() == Value::Type::String)
+      check_label(label.key, label.value.text(), label.key_span, map.diagnostics());
+  }
+}
+
+/// Applies `check` to each of `items`, at its own line in the list that they were read from.
+template <class T>
+void check_each(const std::vector<T>& items, const Field& list, void (*check)(const T&, Span, Diagnostics&)) {
+  const std::span<const Value> written = list.value().items();
+  if (written.size() != items.size()) return;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (!written[i].members().empty())
+      check(items[i], written[i].members().front().key_span, list.diagnostics());
+  }
 }
 
 FlavorQuota read_flavor_quota(const Field& field, const Object& object) {
@@ -156,8 +176,11 @@ void read_queue(const Object& object, Policy& policy) {
        {"concurrentAdmissionPolicy", ApiVersion::V1beta2, "`concurrentAdmissionPolicy` needs v1beta2"}});
   Queue& queue = policy.queues.emplace_back();
   read_holder(object, object.version == ApiVersion::V1beta1 ? "cohort" : "cohortName", queue);
-  if (const Field selector = spec["namespaceSelector"])
+  if (const Field selector = spec["namespaceSelector"]) {
     queue.namespaces = {read_selector(selector), selector.span()};
+    check_labels(selector["matchLabels"]);
+    check_each(queue.namespaces->value.requirements, selector["matchExpressions"], check_namespace_test);
+  }
   read_setting(spec["queueingStrategy"], queue.strategy);
   read_setting(spec["stopPolicy"], queue.stop);
   queue.preemption = read_preemption(spec["preemption"]);
@@ -179,6 +202,9 @@ void read_flavor(const Object& object, Policy& policy) {
   spec.allow_only({"nodeLabels", "nodeTaints", "tolerations", "topologyName"});
   policy.flavors.push_back({object.meta, spec["nodeLabels"].labels(), read_taints(spec["nodeTaints"]),
                             read_tolerations(spec["tolerations"]), spec["topologyName"].reference()});
+  check_labels(spec["nodeLabels"]);
+  check_each(policy.flavors.back().taints, spec["nodeTaints"], check_taint);
+  check_each(policy.flavors.back().tolerations, spec["tolerations"], check_flavor_toleration);
 }
 
 void read_local_queue(const Object& object, Policy& policy) {
@@ -201,11 +227,13 @@ void read_check(const Object& object, Policy& policy) {
                "`retryDelayMinutes` had no effect, and is gone in v1beta2"}});
   const Field parameters = spec["parameters"];
   parameters.allow_only({"apiGroup", "kind", "name"});
-  parameters.required("apiGroup").string();
-  parameters.required("kind").string();
-  if (const auto name = parameters.required("name").reference()) {
-    check_name(NameRule::DnsLabel, name->value, "parameters", name->span, spec.diagnostics());
-  }
+  if (const Field group = parameters.required("apiGroup"))
+    check_name(NameRule::DnsSubdomain, group.string("a"), "API group", group.span(), spec.diagnostics());
+  if (const Field kind = parameters.required("kind");
+      kind && !follows(NameRule::DnsLabel, llvm::StringRef(kind.string("a")).lower()))
+    kind.refuse("is not the name of a kind", Code::InvalidName);
+  if (const Field name = parameters.required("name"))
+    check_name(NameRule::DnsLabel, name.string("a"), "parameters", name.span(), spec.diagnostics());
   AdmissionCheck& check =
       policy.checks.emplace_back(object.meta, spec.required("controllerName").string(), parameters.value());
   if (const Value& active = find_condition(object.root.value(), "Active"); !active.is_null())
@@ -262,16 +290,24 @@ void report_unknown_kind(const Field& field) {
 }  // namespace
 
 bool is_kueue_object(const Value& document) {
-  const std::string_view version = document["apiVersion"].text();
   // Passing over a ClusterQueue for a slip in its group would verify a policy without it.
-  return version.starts_with(api_group) ||
-         (find_kind(document) != nullptr && (!version.contains('.') || version.starts_with("kueue") ||
-                                             document["kind"].text() == "ClusterQueue"));
+  const std::string_view version = document["apiVersion"].text();
+  const std::string_view group = version.substr(0, version.find('/'));
+  if (version.starts_with(api_group) || resembles(group, api_group)) return true;
+  const Kind* kind = find_kind(document);
+  if (!kind) return false;
+  const bool is_common_word = kind->name == "Topology" || kind->name == "Cohort";
+  return !is_common_word || !group.contains('.') || group.contains("kueue");
 }
 
 void read_kueue_object(const Value& document, Policy& policy, Diagnostics& diagnostics) {
   const Kind* kind = find_kind(document);
   const Field root(document, kind ? kind->name : "object", diagnostics);
+  if (document["kind"].text() == "Workload") {
+    // One of a version that is served would have been read as a job.
+    read_api_version({document, "Workload", diagnostics}, api_group);
+    return;
+  }
   if (!kind) {
     report_unknown_kind(root.required("kind"));
     return;
@@ -284,7 +320,16 @@ void read_kueue_object(const Value& document, Policy& policy, Diagnostics& diagn
   } else {
     root.allow_only({"apiVersion", "kind", "metadata", "spec", "status"});
   }
-  kind->read({root, root["spec"], *version, read_metadata(root, kind->scope)}, policy);
+  const Object object{root, root["spec"], *version, read_metadata(root, kind->scope)};
+  const Field metadata = root["metadata"];
+  check_labels(metadata["labels"]);
+  if (const Field prefix = metadata["generateName"]; prefix && !metadata["name"]) {
+    diagnostics
+        .warning(Code::Unsupported, prefix.span(),
+                 fmt::format("this {} is taken to be named `{}`", kind->name, object.meta.name))
+        .with_help("a cluster would add a random suffix, which nothing else could refer to; set `name`");
+  }
+  kind->read(object, policy);
 }
 
 }  // namespace kueuec

@@ -1,10 +1,13 @@
 #include "compiler/policy/normalize.h"
 
+#include <map>
+#include <ranges>
 #include <set>
 #include <tuple>
 
 #include <fmt/format.h>
 
+#include "compiler/base/json.h"
 #include "compiler/policy/schema.h"
 
 namespace kueuec {
@@ -39,36 +42,72 @@ bool says_the_same(const T& a, const T& b) {
   return ArchiveWriter().write(a) == ArchiveWriter().write(b);
 }
 
+/// Each application in a repository tends to declare the namespace that it needs. Where they disagree, the
+/// lesser value is kept, since the order of the input must not matter.
+void merge_namespace(Metadata& kept, const Metadata& again, Diagnostics& diagnostics) {
+  for (const auto& [key, value] : again.labels) {
+    std::string& label = kept.labels.try_emplace(key, value).first->second;
+    if (label == value) continue;
+    diagnostics
+        .warning(Code::Conflict, again.span,
+                 fmt::format("namespace `{}` has two values for the label `{}`", kept.name, key),
+                 "`" + value + "` here")
+        .label(kept.span, "`" + label + "` here")
+        .with_help(fmt::format("`{}` is used; on a cluster, the one that is applied last would be",
+                               std::min(label, value)));
+    label = std::min(label, value);
+  }
+  for (const auto& [key, value] : again.annotations) {
+    std::string& annotation = kept.annotations.try_emplace(key, value).first->second;
+    annotation = std::min(annotation, value);
+  }
+}
+
+void report_repeat(const Metadata& first, const Metadata& again, std::string_view noun,
+                   Diagnostics& diagnostics) {
+  // Context is often a whole repository, in which a repeat is somebody else's to mend.
+  diagnostics
+      .report({.code = Code::Duplicate,
+               .message = fmt::format("{} `{}` is defined twice, differently", noun, again.key()),
+               .level = again.is_context ? Level::Warning : Level::Error})
+      .label(again.span, "defined again here")
+      .label(first.span, again.is_context ? "this one is used" : "first defined here")
+      .with_help("if these are for different clusters or overlays, give one set at a time");
+}
+
 template <class T>
 void drop_repeats(std::vector<T>& objects, std::string_view noun, Diagnostics& diagnostics) {
   std::vector<T> kept;
   for (T& object : objects) {
     if (kept.empty() || identity_of(kept.back()) != identity_of(object)) {
       kept.push_back(std::move(object));
-    } else if (kept.back().meta.is_context && !object.meta.is_context) {
-      kept.back() = std::move(object);
-    } else if constexpr (std::same_as<T, Namespace>) {
-      // Each application in a repository tends to declare the namespace that it needs.
-      kept.back().meta.labels.merge(object.meta.labels);
-    } else if (!object.meta.is_context && !says_the_same(kept.back(), object)) {
-      diagnostics
-          .error(Code::Duplicate, object.meta.span,
-                 fmt::format("{} `{}` is defined twice, differently", noun, object.meta.key()),
-                 "defined again here")
-          .label(kept.back().meta.span, "first defined here")
-          .with_help("if these are for different clusters or overlays, give one set at a time");
+      continue;
+    }
+    if (kept.back().meta.is_context != object.meta.is_context) continue;
+    if constexpr (std::same_as<T, Namespace>) {
+      merge_namespace(kept.back().meta, object.meta, diagnostics);
+    } else if (!says_the_same(kept.back(), object)) {
+      report_repeat(kept.back().meta, object.meta, noun, diagnostics);
     }
   }
   objects = std::move(kept);
 }
 
-/// Jobs often share a name or a `generateName`, and each is a sample in its own right.
+/// Jobs often share a name or a `generateName`, and each is a sample in its own right. They are numbered in
+/// the order of what they say, not of where they are.
 void number_repeats(std::vector<Workload>& samples) {
-  std::set<std::string> taken;
-  for (Workload& sample : samples) {
-    const std::string name = sample.meta.name;
-    for (int number = 2; !taken.insert(sample.meta.key()).second; ++number)
-      sample.meta.name = fmt::format("{}-{}", name, number);
+  std::map<std::string, std::vector<Workload*>> namesakes;
+  for (Workload& sample : samples) namesakes[sample.meta.key()].push_back(&sample);
+  for (const auto& [key, group] : namesakes) {
+    if (group.size() == 1) continue;
+    std::multimap<std::string, Workload*> by_content;
+    for (Workload* sample : group) by_content.emplace(to_json(ArchiveWriter().write(*sample)), sample);
+    int number = 1;
+    for (Workload* sample : by_content | std::views::values | std::views::drop(1)) {
+      ++number;
+      while (namesakes.contains(fmt::format("{}-{}", key, number))) ++number;
+      sample->meta.name += fmt::format("-{}", number);
+    }
   }
 }
 
@@ -92,6 +131,8 @@ void check_depth(const Policy& policy, Diagnostics& diagnostics) {
 void normalize(Policy& policy, Diagnostics& diagnostics) {
   number_repeats(policy.samples);
   for_each_kind([&](std::string_view noun, auto list) {
+    // The first of a name is kept, so context goes last.
+    std::ranges::stable_partition(policy.*list, [](const auto& object) { return !object.meta.is_context; });
     sort_by_identity(policy.*list);
     drop_repeats(policy.*list, noun, diagnostics);
   });

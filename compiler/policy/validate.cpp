@@ -4,10 +4,26 @@
 #include <llvm/ADT/StringMap.h>
 
 #include "compiler/base/text.h"
+#include "compiler/policy/label_rules.h"
 #include "compiler/policy/names.h"
 
 namespace kueuec {
 namespace {
+
+/// Each level takes two in a compiled file, whose reader has a limit of its own.
+constexpr std::size_t max_condition_depth = 56;
+
+std::size_t depth_of(const Condition& condition) {
+  std::size_t depth = 0;
+  for (const Condition& operand : condition.operands) depth = std::max(depth, depth_of(operand) + 1);
+  return depth;
+}
+
+bool has_sound_constants(const Condition& condition) {
+  const bool is_gap = condition.input == Input::PriorityGap || condition.input == Input::QueueTimeGap;
+  return (is_gap ? condition.constant == 0 : std::in_range<std::int32_t>(condition.constant)) &&
+         std::ranges::all_of(condition.operands, has_sound_constants);
+}
 
 /// Reports the second use of a name.
 class UniqueNames {
@@ -45,11 +61,11 @@ class Validator {
     check_labels(flavor.node_labels, span);
     UniqueNames taints("taint", *diagnostics_);
     for (const Taint& taint : flavor.taints) {
-      check_name(NameRule::Qualified, taint.key, "taint", span, *diagnostics_);
-      check_name(NameRule::LabelValue, taint.value, "taint", span, *diagnostics_);
+      check_taint(taint, span, *diagnostics_);
       taints.add({fmt::format("{}:{}", taint.key, spell(taint.effect)), span});
     }
-    for (const Toleration& toleration : flavor.tolerations) check_toleration(toleration, span);
+    for (const Toleration& toleration : flavor.tolerations)
+      check_flavor_toleration(toleration, span, *diagnostics_);
     if (flavor.topology) {
       check_reference(*flavor.topology, "topology");
       if (flavor.node_labels.empty())
@@ -74,10 +90,19 @@ class Validator {
           .with_help("try the next flavor both when borrowing and when preempting (`TryNextFlavor`)");
     }
     check_uses(queue, flavors);
-    std::vector<Condition> conditions;
-    for (const PreemptionRule& rule : queue.preemption) conditions.push_back(rule.when);
-    check_count(Condition::any(std::move(conditions)).priority_cuts().size(), 0, max_priority_cuts,
-                "priority thresholds in a queue's rules", queue.meta.span);
+    check_rules(queue);
+  }
+
+  void check(const Configuration& configuration) {
+    const Span span = configuration.meta.span;
+    check_count(configuration.fair_strategies.size(), 0, 2, "fair-sharing strategies", span);
+    const std::optional<UsageAccounting>& accounting = configuration.usage_accounting;
+    if (!accounting) return;
+    if (accounting->sampling_interval.nanos <= 0) invalid(span, "the sampling interval must be positive");
+    if (accounting->half_life.nanos < 0) invalid(span, "the half-life cannot be negative");
+    for (const auto& [resource, weight] : accounting->weights) {
+      if (weight < 0) invalid(span, fmt::format("the weight of `{}` cannot be negative", resource));
+    }
   }
 
   void check(const LocalQueue& local_queue) {
@@ -114,7 +139,8 @@ class Validator {
     UniqueNames names("pod set", *diagnostics_);
     for (const PodSet& pod_set : workload.pod_sets) {
       names.add({pod_set.name, pod_set.span});
-      if (pod_set.count < 0) invalid(pod_set.span, "the number of pods cannot be negative");
+      if (pod_set.count < 0 || pod_set.reclaimable < 0)
+        invalid(pod_set.span, "the number of pods cannot be negative");
       if (pod_set.min_count && (*pod_set.min_count < 1 || *pod_set.min_count > pod_set.count)) {
         invalid(pod_set.span, fmt::format("the minimum number of pods must be from 1 to {}", pod_set.count));
       }
@@ -164,10 +190,7 @@ class Validator {
   }
 
   void check_labels(const Labels& labels, Span span) {
-    for (const auto& [key, value] : labels) {
-      check_name(NameRule::Qualified, key, "label", span, *diagnostics_);
-      check_name(NameRule::LabelValue, value, "label", span, *diagnostics_);
-    }
+    for (const auto& [key, value] : labels) check_label(key, value, span, *diagnostics_);
   }
 
   void check_metadata(const Metadata& meta, std::string_view noun) {
@@ -182,38 +205,35 @@ class Validator {
 
   void check_selector(const Spanned<Selector>& selector) {
     check_labels(selector.value.match_labels, selector.span);
-    for (const Requirement& requirement : selector.value.requirements) {
-      check_name(NameRule::Qualified, requirement.key, "label", selector.span, *diagnostics_);
-      for (const std::string& value : requirement.values)
-        check_name(NameRule::LabelValue, value, "label", selector.span, *diagnostics_);
-      const bool takes_values = requirement.op == Operator::In || requirement.op == Operator::NotIn;
-      if (requirement.op == Operator::Gt || requirement.op == Operator::Lt) {
-        invalid(selector.span, fmt::format("a namespace selector cannot use `{}`", spell(requirement.op)));
-      } else if (takes_values == requirement.values.empty()) {
-        invalid(selector.span, fmt::format("`{}` {}", spell(requirement.op),
-                                           takes_values ? "needs at least one value" : "takes no values"));
-      }
-    }
+    for (const Requirement& requirement : selector.value.requirements)
+      check_namespace_test(requirement, selector.span, *diagnostics_);
   }
 
-  void check_toleration(const Toleration& toleration, Span span) {
-    const bool exists = toleration.op == TolerationOperator::Exists;
-    if (!exists && toleration.op != TolerationOperator::Equal)
-      invalid(span, "a flavor's toleration must use `Equal` or `Exists`");
-    if (toleration.key.empty() && !exists) invalid(span, "a toleration without a key must use `Exists`");
-    if (!toleration.key.empty())
-      check_name(NameRule::Qualified, toleration.key, "taint", span, *diagnostics_);
-    if (exists && !toleration.value.empty()) invalid(span, "a toleration that uses `Exists` takes no value");
-    check_name(NameRule::LabelValue, toleration.value, "taint", span, *diagnostics_);
-    if (toleration.seconds && toleration.effect != TaintEffect::NoExecute)
-      invalid(span, "only a `NoExecute` toleration can expire");
+  void check_rules(const Queue& queue) {
+    std::vector<Condition> conditions;
+    for (const PreemptionRule& rule : queue.preemption) {
+      check_count(depth_of(rule.when), 0, max_condition_depth, "levels of `and`, `or` and `not`", rule.span);
+      if (has_sound_constants(rule.when)) {
+        conditions.push_back(rule.when);
+      } else {
+        invalid(rule.span, "a rule compares with a number that is out of range");
+      }
+    }
+    check_count(Condition::any(std::move(conditions)).priority_cuts().size(), 0, max_priority_cuts,
+                "priority thresholds in a queue's rules", queue.meta.span);
+  }
+
+  void check_resources(const ResourceList& resources, std::string_view noun, Span span) {
+    for (const auto& [resource, quantity] : resources) {
+      check_not_negative({quantity, span}, fmt::format("the {} for `{}`", noun, resource));
+      if (resource == pods_resource)
+        invalid(span, fmt::format("a container cannot have a {} for `pods`", noun));
+    }
   }
 
   void check_requests(const Container& container, Span span) {
-    for (const auto& [resource, quantity] : container.requests) {
-      check_not_negative({quantity, span}, "the request for " + ticked(resource));
-      if (resource == pods_resource) invalid(span, "a container cannot request `pods`");
-    }
+    check_resources(container.requests, "request", span);
+    check_resources(container.limits, "limit", span);
   }
 
   /// Returns the holder's flavors.

@@ -15,7 +15,7 @@ bool has_levels(const Table::Topology& topology, const TopologyRequest& request)
 }
 
 bool lets_in(const Table::Flavor& flavor, const NodeConstraints& nodes) {
-  return !find_untolerated(flavor.taints, nodes.tolerations, flavor.tolerations) &&
+  return find_untolerated(flavor.taints, nodes.tolerations, flavor.tolerations) == nullptr &&
          nodes.selects_flavor(flavor.labels);
 }
 

@@ -24,6 +24,7 @@ std::string describe_band(const Decision::Axis& axis, std::size_t band) {
   }
   if (!has_low) return fmt::format("{} <= {}", spell(axis.input), high);
   if (!has_high) return fmt::format("{} >= {}", spell(axis.input), low);
+  if (low == high) return fmt::format("{} == {}", spell(axis.input), low);
   return fmt::format("{} <= {} <= {}", low, spell(axis.input), high);
 }
 
@@ -57,6 +58,7 @@ class Printer {
 
   void print_settings() {
     std::vector<std::string_view> strategies;
+    strategies.reserve(table_.fair_strategies.size());
     for (const FairStrategy strategy : table_.fair_strategies) strategies.push_back(spell(strategy));
     line("settings");
     property("fair sharing", strategies.empty() ? "off" : fmt::to_string(fmt::join(strategies, ", ")));
@@ -104,10 +106,12 @@ class Printer {
     property("order", fmt::format("{}{}", spell(queue.strategy.value),
                                   queue.orders_by_usage ? ", by past usage" : ""));
     for (const Table::Check& check : queue.checks) {
-      property("check", check.name + (check.flavors.empty() ? "" : " on " + flavor_names(check.flavors)));
+      property("check", check.name + (check.flavors.empty() ? "" : " on " + flavor_names(check.flavors)) +
+                            (check.delays_placement ? ", before placement" : ""));
     }
     for (const Table::Group& group : queue.groups) {
       std::vector<std::string_view> names;
+      names.reserve(group.resources.size());
       for (const ResourceId resource : group.resources) names.emplace_back(table_.resources[resource]);
       property(fmt::format("flavors for {}", fmt::join(names, ", ")), flavor_names(group.flavors));
     }
