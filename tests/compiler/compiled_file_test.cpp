@@ -1,0 +1,201 @@
+#include "compiler/driver/compiled_file.h"
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/SHA256.h>
+
+#include "compiler/base/json.h"
+#include "compiler/base/yaml.h"
+#include "compiler/driver/lower.h"
+#include "compiler/table/table_text.h"
+#include "tests/compiler/loaded.h"
+#include "tests/support/golden.h"
+#include "tests/support/test_files.h"
+
+namespace kueuec::testing {
+namespace {
+
+std::string manifests() { return contents_of(source_path("tests/compiler/everything/objects.yaml")); }
+std::string rules() { return contents_of(source_path("tests/compiler/everything/rules.kq")); }
+
+CompiledFile compile(const Loaded& loaded) {
+  return write_compiled(loaded.policy(), lower(loaded.policy()), loaded.sources);
+}
+
+CompiledFile everything() { return compile(load(manifests(), rules())); }
+
+std::string refusal(std::string_view bytes) {
+  Sources sources;
+  return read_compiled(bytes, sources).error_or("opened");
+}
+
+/// The three lines after the checksum.
+std::string body_of(const std::string& file) { return file.substr(file.find('{')); }
+
+std::string with_checksum(const std::string& body) {
+  return fmt::format("kueuec-table 1\nsha256:{}\n{}",
+                     llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(body)), true), body);
+}
+
+std::string edited(const std::string& file, std::string_view from, std::string_view to) {
+  std::string body = body_of(file);
+  INFO(from);
+  REQUIRE(body.contains(from));
+  return with_checksum(body.replace(body.find(from), from.size(), to));
+}
+
+/// Every value inside `value`, at any depth.
+void collect(Value& value, std::vector<Value*>& found) {
+  found.push_back(&value);
+  for (const Member& member : value.members()) collect(value.at(member.key), found);
+  if (value.items().empty()) return;
+  for (Value& item : value.mutable_items()) collect(item, found);
+}
+
+}  // namespace
+
+TEST_CASE("a compiled file loses nothing, and stands in for its sources") {
+  const Loaded original = load(manifests(), rules());
+  const CompiledFile file = compile(original);
+  Sources sources;
+  const Compiled opened = read_compiled(file.bytes, sources).value();
+  CHECK(opened.hash == file.hash);
+  CHECK(to_text(opened.table) == to_text(lower(original.policy())));
+  CHECK(write_compiled(opened.policy, opened.table, sources).bytes == file.bytes);
+  CHECK(sources.location(opened.table.holder_of(opened.table.find_queue("vision")).span) ==
+        original.sources.location(find_named(original.policy().queues, "vision")->meta.span));
+  CHECK(compile(load(file.bytes)).bytes == file.bytes);
+  CHECK(to_yaml(load(file.bytes).emitted()) == to_yaml(original.emitted()));
+}
+
+TEST_CASE("the policy that these tests compile uses every stored field") {
+  const std::string file = everything().bytes;
+  for (const char* schema :
+       {"compiler/base/archive.h", "compiler/policy/schema.h", "compiler/table/table_schema.h"}) {
+    const std::string text = contents_of(source_path(schema));
+    for (const llvm::StringRef rest : llvm::drop_begin(llvm::split(text, " member(\""))) {
+      const std::string key = rest.split('"').first.str();
+      INFO(key);
+      CHECK(file.contains('"' + key + "\":"));
+    }
+  }
+}
+
+TEST_CASE("the same input gives the same bytes") {
+  CHECK(everything().bytes == compile(load(manifests(), rules())).bytes);
+}
+
+TEST_CASE("the hash follows meaning, and not the order or the lines of the input") {
+  const CompiledFile file = everything();
+  const CompiledFile moved = compile(load("# A comment.\n\n" + manifests(), "\n\n" + rules()));
+  CHECK(moved.hash == file.hash);
+  CHECK(moved.bytes != file.bytes);
+
+  std::string reversed;
+  const std::string text = manifests();
+  for (const llvm::StringRef document : llvm::split(text, "---\n"))
+    reversed.insert(0, "---\n" + document.str());
+  CHECK(compile(load(reversed, rules())).hash == file.hash);
+  CHECK(compile(load(manifests(), rules() + "extend queue vision { without reclaim }\n")).hash != file.hash);
+}
+
+TEST_CASE("a file that is cut short, damaged or newer is refused") {
+  const std::string file = everything().bytes;
+  for (std::size_t at = 0; at < file.size(); at += at < 100 ? 1 : 97) {
+    INFO("byte " << at);
+    std::string damaged = file;
+    ++damaged[at];
+    CHECK(refusal(damaged) != "opened");
+    CHECK(refusal(file.substr(0, at)) != "opened");
+  }
+  CHECK(refusal(file + "\n").contains("checksum"));
+  CHECK(refusal("kueuec-table 2\nanything").contains("upgrade kueuec"));
+}
+
+TEST_CASE("a file survives Windows line endings") {
+  const std::string file = everything().bytes;
+  CHECK(refusal(llvm::join(llvm::split(file, '\n'), "\r\n")) == "opened");
+}
+
+TEST_CASE("a right checksum does not make a malformed file acceptable") {
+  struct Case {
+    std::string_view from;
+    std::string_view to;
+    std::string_view complaint;
+  };
+  const std::string file = everything().bytes;
+  CHECK(with_checksum(body_of(file)) == file);
+  CHECK(refusal(with_checksum("{}\n{}\n")).contains("three parts"));
+  for (const Case& it : std::vector<Case>{
+           {R"("resources":)", R"("resources")", "invalid JSON"},
+           {R"("routes":)", R"("detours":)", "no field `detours`"},
+           {R"("resources":["cpu")", R"("resources":["zzz")", "out of order"},
+           {R"("holder":)", R"("holder":9)", "no quota holder"},
+           {R"("parent":0)", R"("parent":7)", "comes after its member"},
+           {R"("rows":[)", R"("rows":[0,)", "decision is malformed"},
+           {R"("nominal":[)", R"("nominal":[-)", "out of range"},
+           {R"("at":)", R"("at":99999)", "source map"},
+           {R"("constant":0)", R"("constant":9223372036854775807)", "its policy is not valid"},
+           {R"(workload.priority","comparison":"<","constant":0)",
+            R"(workload.priority","comparison":"<","constant":4294967296)", "its policy is not valid"},
+           {R"("weights":{"cpu":0.5}},"excludedPrefixes")", R"("weights":{"cpu":-1}},"excludedPrefixes")",
+            "its policy is not valid"}}) {
+    const std::string outcome = refusal(edited(file, it.from, it.to));
+    INFO(it.to << ": " << outcome);
+    CHECK(outcome.contains(it.complaint));
+  }
+}
+
+TEST_CASE("whatever one value is changed to, a file is refused or can be compiled again") {
+  const std::string body = body_of(everything().bytes);
+  llvm::SmallVector<llvm::StringRef> lines;
+  llvm::StringRef(body).split(lines, '\n');
+  Value table = parse_json(lines[0]).value();
+  Value policy = parse_json(lines[1]).value();
+  std::vector<Value*> values;
+  collect(table, values);
+  collect(policy, values);
+  std::size_t opened_count = 0;
+  for (Value* value : values) {
+    Value::Array changes = {Value()};
+    if (value->integer()) changes = {Value(), 0, -1, INT64_MAX};
+    if (value->type() == Value::Type::String) changes.emplace_back("-1");
+    for (Value& change : changes) {
+      std::swap(*value, change);
+      Sources sources;
+      const auto opened = read_compiled(
+          with_checksum(fmt::format("{}\n{}\n{}\n", to_json(table), to_json(policy), lines[2].str())),
+          sources);
+      std::swap(*value, change);
+      if (!opened) continue;
+      ++opened_count;
+      REQUIRE(to_text(opened->table).starts_with("settings"));
+      REQUIRE(refusal(write_compiled(opened->policy, lower(opened->policy), sources).bytes) == "opened");
+    }
+  }
+  CHECK(opened_count > 0);
+}
+
+TEST_CASE("the deepest rule that compiles can be read back") {
+  const auto nested = [](int depth) {
+    std::string condition = "victim.priority < 0";
+    for (int i = 0; i < depth; ++i)
+      condition = fmt::format("victim.priority > 9 {} ({})", i % 2 == 0 ? "and" : "or", condition);
+    return load("", "queue q { preempt own when " + condition + " }\n");
+  };
+  CHECK(refusal(compile(nested(56)).bytes) == "opened");
+  CHECK(nested(57).codes() == "error[limit-exceeded]");
+}
+
+// format-1.table is never written again: files like it are in users' clusters.
+TEST_CASE("a file of format 1 opens") {
+  const std::string file = contents_of(source_path("tests/compiler/format-1.table"));
+  check_golden(source_path("tests/compiler/format-1.expected"), [&](const std::string&) {
+    Sources sources;
+    const Compiled opened = read_compiled(file, sources).value();
+    return fmt::format("{}\n\n{}\n{}", opened.hash, to_text(opened.table), to_yaml(load(file).emitted()));
+  });
+}
+
+}  // namespace kueuec::testing

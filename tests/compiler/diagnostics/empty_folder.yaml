@@ -1,0 +1,3 @@
+# file: README.md
+Nothing yet.
+#> warning[no-policy]: `.` holds no `.yaml`, `.yml`, `.json` or `.kq` file
