@@ -5,6 +5,7 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/Hashing.h>
 
+#include "runtime/engine/forecast.h"
 #include "runtime/engine/proposal.h"
 #include "runtime/engine/tournament.h"
 
@@ -30,7 +31,9 @@ std::uint64_t digest_of_heads(const State& state, ZoneId zone) {
   llvm::hash_code hash(0);
   for (const QueueId queue : state.agenda.ready_queues(zone)) {
     const WorkloadId head = state.head_of(queue);
-    hash = llvm::hash_combine(hash, head, llvm::hash_combine_range(state.records[head].cursors.next_flavor));
+    hash = llvm::hash_combine(hash, head);
+    if (const Cursors& cursors = state.records[head].cursors; cursors.is_unfinished())
+      hash = llvm::hash_combine(hash, llvm::hash_combine_range(cursors.next_flavor));
   }
   return hash;
 }
@@ -39,12 +42,16 @@ std::uint64_t digest_of_heads(const State& state, ZoneId zone) {
 class Cycle {
  public:
   Cycle(State& state, Instant now, Decisions& decisions)
-      : state_(state), table_(*state.table), now_(now), decisions_(decisions) {}
+      : state_(state),
+        table_(*state.table),
+        now_(now),
+        decisions_(decisions),
+        forecast_(state.ledger, state.nodes) {}
 
   void run(ZoneId zone) {
-    state_.shares.forget_rankings();
     const std::set<QueueId>& ready = state_.agenda.ready_queues(zone);
     entries_.reserve(ready.size());
+    bookings_.reserve(ready.size());
     for (const QueueId queue : llvm::SmallVector<QueueId, 8>(ready.begin(), ready.end())) nominate(queue);
     if (table_.has_fair_sharing()) {
       serve_by_share();
@@ -72,7 +79,7 @@ class Cycle {
     }
     if (!was_head && record.cursors_changes != queue.changes) record.cursors = {};
     const Turn turn{head, queue_id, record.cursors, state_.slice_replaced_by(head)};
-    entries_.push_back({turn, propose(state_, turn)});
+    entries_.emplace_back(turn, propose(state_, turn));
   }
 
   void serve_by_level() {
@@ -116,12 +123,10 @@ class Cycle {
   Room recheck(const Entry& entry) {
     llvm::SmallVector<WorkloadId, 4> leaving = claims_of(entry);
     llvm::erase_if(leaving, [&](WorkloadId workload) { return claimed_.contains(workload); });
-    for (const WorkloadId workload : leaving) state_.give_back(state_.holding_of(workload));
-    state_.give_back(claimed_holding_);
-    const Room room{state_.ledger.has_room_for(entry.proposal.assignment.charges),
-                    state_.nodes.has_room_for(entry.proposal.placement.charges)};
-    state_.take(claimed_holding_);
-    for (const WorkloadId workload : leaving) state_.take(state_.holding_of(workload));
+    for (const WorkloadId workload : leaving) forecast_.leave(state_.holding_of(workload));
+    const Room room{forecast_.has_quota_for(entry.proposal.assignment.charges),
+                    forecast_.has_room_for(entry.proposal.placement.charges)};
+    for (const WorkloadId workload : leaving) forecast_.stay(state_.holding_of(workload));
     return room;
   }
 
@@ -131,7 +136,6 @@ class Cycle {
     Turn turn = entry.turn;
     turn.cursors = {};
     turn.pinned = &first_choice;
-    state_.shares.forget_rankings();
     entry.proposal = propose(state_, turn);
   }
 
@@ -154,8 +158,7 @@ class Cycle {
     if (const Room room = recheck(entry); !room.in_quota || !room.on_nodes) return;
     for (const WorkloadId workload : claims) {
       claimed_.insert(workload);
-      claimed_holding_.quota.append(state_.holding_of(workload).quota);
-      claimed_holding_.nodes.append_range(state_.holding_of(workload).nodes);
+      forecast_.leave(state_.holding_of(workload));
     }
     book({proposal.assignment.charges, proposal.placement.charges});
     if (proposal.assignment.mode == Mode::NeedsPreemption) {
@@ -178,7 +181,10 @@ class Cycle {
     return charges;
   }
 
-  void book(Holding holding) { state_.take(bookings_.emplace_back(std::move(holding))); }
+  void book(Holding holding) {
+    forecast_.follow(holding.quota);
+    state_.take(bookings_.emplace_back(std::move(holding)));
+  }
 
   void carry_out(const Entry& entry) {
     const WorkloadId workload = entry.turn.workload;
@@ -239,9 +245,9 @@ class Cycle {
   std::vector<Entry> entries_;
   /// What this cycle has promised, which counts as used until it ends.
   std::vector<Holding> bookings_;
-  /// The victims so far, and what they hold.
+  /// The victims so far, and how things will stand without them.
   llvm::SmallDenseSet<WorkloadId, 8> claimed_;
-  Holding claimed_holding_;
+  Forecast forecast_;
 };
 
 }  // namespace

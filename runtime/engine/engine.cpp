@@ -32,6 +32,42 @@ struct Engine::Impl : engine::State {
     }
   }
 
+  void redefine(WorkloadId workload, const WorkloadSpec& spec) {
+    Record& record = records[workload];
+    const engine::ShapeId shape = shapes.acquire(spec, *table);
+    const engine::InletId inlet = inlets.find_or_add(spec.namespace_name, spec.local_queue, *table);
+    const bool is_reshaped = shape != record.shape;
+    if (!is_reshaped && inlet == record.inlet && spec.queued == record.queued) {
+      shapes.release(shape);
+      return;
+    }
+    withdraw(workload);
+    shapes.release(std::exchange(record.shape, shape));
+    record.inlet = inlet;
+    record.queued = spec.queued;
+    if (!record.reservation) {
+      enqueue(workload);
+      return;
+    }
+    occupy(workload);
+    if (is_reshaped) wake_after(workload);
+  }
+
+  /// `spec`, but with the LocalQueue and the pods that the workload was admitted with.
+  WorkloadSpec while_running(WorkloadId workload, const WorkloadSpec& spec) const {
+    WorkloadSpec running = spec;
+    running.namespace_name = inlet_of(workload).namespace_name;
+    running.local_queue = inlet_of(workload).name;
+    running.pod_sets = shape_of(workload).pod_sets;
+    for (PodSetSpec& pod_set : running.pod_sets) {
+      const auto changed = std::ranges::find(spec.pod_sets, pod_set.name, &PodSetSpec::name);
+      if (changed == spec.pod_sets.end()) continue;
+      pod_set.count = changed->count;
+      pod_set.reclaimable = changed->reclaimable;
+    }
+    return running;
+  }
+
   void wake_queues_on_nodes() {
     for (const QueueId queue : agenda.queues_in(engine::Agenda::on_nodes)) {
       if (!table->queues[queue].some_flavor_has_topology) continue;
@@ -51,9 +87,11 @@ std::vector<WorkloadId> Engine::swap_table(std::shared_ptr<const Table> table) {
 }
 
 void Engine::set_namespace(std::string_view name, Labels labels) {
-  for (const QueueId queue : impl_->inlets.set_namespace(name, std::move(labels), table())) {
-    impl_->agenda.request_wake(queue);
-    impl_->agenda.stir(queue);
+  for (const engine::InletId id : impl_->inlets.set_namespace(name, std::move(labels), table())) {
+    const engine::Inlet& inlet = impl_->inlets[id];
+    if (inlet.is_selected) impl_->agenda.request_wake(inlet.queue);
+    // A StrictFIFO head that is no longer selected has to step aside.
+    impl_->agenda.stir(inlet.queue);
   }
 }
 
@@ -111,25 +149,15 @@ WorkloadId Engine::restore(const WorkloadSpec& spec, const Admission& admission,
 }
 
 void Engine::update(WorkloadId workload, const WorkloadSpec& spec) {
-  Record& record = impl_->records[workload];
-  const engine::ShapeId shape = impl_->shapes.acquire(spec, table());
-  const engine::InletId inlet = impl_->inlets.find_or_add(spec.namespace_name, spec.local_queue, table());
-  const bool is_reshaped = shape != record.shape;
-  if (record.stage == Record::Stage::Replaced ||
-      (!is_reshaped && inlet == record.inlet && spec.queued == record.queued)) {
-    impl_->shapes.release(shape);
-    return;
-  }
-  impl_->withdraw(workload);
-  impl_->shapes.release(std::exchange(record.shape, shape));
-  record.inlet = inlet;
-  record.queued = spec.queued;
+  const Record& record = impl_->records[workload];
+  if (record.stage == Record::Stage::Replaced) return;
   if (!record.reservation) {
-    impl_->enqueue(workload);
+    impl_->redefine(workload, spec);
     return;
   }
-  impl_->occupy(workload);
-  if (is_reshaped) impl_->wake_after(workload);
+  const WorkloadSpec running = impl_->while_running(workload, spec);
+  record.reservation->deferred = running == spec ? nullptr : std::make_unique<WorkloadSpec>(spec);
+  impl_->redefine(workload, running);
 }
 
 void Engine::evict(WorkloadId workload) {
@@ -139,9 +167,10 @@ void Engine::evict(WorkloadId workload) {
 void Engine::release(WorkloadId workload) {
   if (!holds_quota(workload)) return;
   impl_->vacate(workload);
-  impl_->records[workload].reservation.reset();
+  const std::unique_ptr<engine::Reservation> reservation = std::move(impl_->records[workload].reservation);
   impl_->enqueue(workload);
   impl_->wake_after(workload);
+  if (reservation->deferred) impl_->redefine(workload, *reservation->deferred);
 }
 
 void Engine::remove(WorkloadId workload) {

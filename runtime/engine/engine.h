@@ -78,7 +78,8 @@ class Engine {
   /// Adds a workload that holds quota already, whether or not the policy would grant it now. In a queue that
   /// is being drained it is evicted at once.
   WorkloadId restore(const WorkloadSpec& spec, const Admission& admission, Instant reserved_at);
-  /// For one that holds quota, only its priority and its reclaimable pods take effect before `release`.
+  /// For one that holds quota, a change to its LocalQueue or to what its pods ask for waits until `release`.
+  /// Fewer pods give back quota at once; more take none.
   void update(WorkloadId workload, const WorkloadSpec& spec);
   /// Notes that a workload was told to stop for a reason of the caller's. It is then the first choice as a
   /// victim.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "runtime/engine/victims.h"
 
 namespace kueuec::engine {
@@ -20,7 +22,9 @@ struct Branch {
   std::optional<Candidates> candidates;
   /// For a cohort: the children looked at so far, and how far that went down its ranking.
   std::vector<std::unique_ptr<Branch>> children;
-  std::size_t ranked = 0;
+  Rankings::Ranking::const_iterator next_ranked;
+  /// What is left of each tier above that point.
+  llvm::SmallVector<Rankings::Tier, 2> tiers;
   /// For a cohort on the path: its child on the path.
   const Branch* side = nullptr;
 };
@@ -44,7 +48,7 @@ class Search {
         eviction_(state, need, Eviction::Borrowing::Allowed) {}
 
   Victims run() {
-    if (may_reclaim_) state_.shares.rank(table_.holders[own_].root, state_.ledger);
+    if (may_reclaim_) state_.rankings.refresh(state_);
     state_.ledger.add(need_.demand);
     is_entitled_ = !state_.ledger.borrows_any(own_, need_.contested);
     const std::span<const FairStrategy> strategies = table_.fair_strategies;
@@ -67,9 +71,10 @@ class Search {
   }
 
   bool sweep(FairStrategy strategy) {
+    strategy_ = strategy;
     const std::unique_ptr<Branch> root = open_path();
     for (Target target; descend(*root, target); target = {}) {
-      if (!evict_one(target, strategy)) continue;
+      if (!evict_one(target)) continue;
       if (makes_room()) return true;
       for (Branch* branch : target.path) refresh(*branch);
     }
@@ -89,6 +94,8 @@ class Search {
 
   std::unique_ptr<Branch> open(HolderId holder, bool is_on_path) {
     auto branch = std::make_unique<Branch>(holder, is_on_path);
+    const Rankings::Ranking& ranking = state_.rankings.below(holder);
+    branch->next_ranked = may_reclaim_ ? ranking.begin() : ranking.end();
     if (const QueueId queue = table_.holders[holder].queue; is_set(queue)) {
       // A queue that borrowed a contested cell at the start stays a source for as long as it borrows
       // anything.
@@ -124,6 +131,20 @@ class Search {
     return VictimOrder{&state_.records}(first, second);
   }
 
+  /// Whether neither this entry nor any after it in its tier could go before a branch.
+  bool goes_before_all_from(const Branch& branch, const Rankings::Ranked& entry) const {
+    if (branch.share != entry.share) return branch.share > entry.share;
+    if (!is_queue(branch)) return entry.least != Seniority();
+    return !branch.is_on_path && branch.candidates->front().seniority() < entry.least;
+  }
+
+  /// Whether every queue of a tier would have its turn before the preemptor's side, and lose nobody in it.
+  bool is_out_of_reach(const Rankings::Ranked& tier, const Branch& side) const {
+    const bool may_win_ties = !is_queue(side) || (has_candidate(side) && side.candidates->front().evicted);
+    if (tier.share == side.share && may_win_ties) return false;
+    return strategy_ == FairStrategy::InitialShare ? tier.share <= side.share : tier.most_left < side.share;
+  }
+
   /// The child with the highest share that may still have a victim. Children are opened only as far down the
   /// ranking as could matter, which keeps a search in a wide cohort short.
   Branch* best_child(Branch& cohort) {
@@ -131,18 +152,26 @@ class Search {
     const auto consider = [&](Branch& child) {
       if (!child.is_exhausted && (!best || goes_before(child, *best))) best = &child;
     };
+    const auto open_from = [&](Rankings::Tier& tier) {
+      for (; !tier.empty() && (!best || !goes_before_all_from(*best, tier.front())); tier.advance(1)) {
+        if (!cohort.side || tier.front().holder != cohort.side->holder)
+          consider(*cohort.children.emplace_back(open(tier.front().holder, false)));
+      }
+    };
     std::erase_if(cohort.children,
                   [](const auto& child) { return child->is_exhausted && !child->is_on_path; });
+    llvm::erase_if(cohort.tiers, std::ranges::empty);
     for (const auto& child : cohort.children) consider(*child);
-    const auto ranking =
-        may_reclaim_ ? state_.shares.ranking(cohort.holder) : std::span<const Shares::Ranked>();
-    for (; cohort.ranked < ranking.size(); ++cohort.ranked) {
-      const auto& [share, holder] = ranking[cohort.ranked];
+    std::ranges::for_each(cohort.tiers, open_from);
+
+    const Branch* rival = is_entitled_ ? nullptr : cohort.side;
+    while (cohort.next_ranked != state_.rankings.below(cohort.holder).end()) {
       // No strategy takes from a side whose share is below the preemptor's.
-      if ((best && share < best->share) || (cohort.side && !is_entitled_ && share < cohort.side->share))
-        break;
-      if (cohort.side && holder == cohort.side->holder) continue;
-      consider(*cohort.children.emplace_back(open(holder, false)));
+      const Share share = cohort.next_ranked->share;
+      if ((best && share < best->share) || (rival && share < rival->share)) break;
+      const Rankings::Tier tier = state_.rankings.tier_from(cohort.holder, cohort.next_ranked);
+      cohort.next_ranked = tier.end();
+      if (!rival || !is_out_of_reach(tier.front(), *rival)) open_from(cohort.tiers.emplace_back(tier));
     }
     return best;
   }
@@ -161,8 +190,8 @@ class Search {
     return false;
   }
 
-  bool is_fair(FairStrategy strategy, const Target& target, WorkloadId victim) {
-    if (strategy == FairStrategy::InitialShare) return target.own_side->share < target.other_side->share;
+  bool is_fair(const Target& target, WorkloadId victim) {
+    if (strategy_ == FairStrategy::InitialShare) return target.own_side->share < target.other_side->share;
     const Charges& held = state_.holding_of(victim).quota;
     state_.ledger.subtract(held);
     const Share final_share = state_.shares.of(target.other_side->holder, state_.ledger);
@@ -172,13 +201,13 @@ class Search {
 
   /// Takes the target's first candidate that may be taken. Those that are passed over are left for the second
   /// sweep.
-  bool evict_one(const Target& target, FairStrategy strategy) {
+  bool evict_one(const Target& target) {
     Branch& queue = *target.path.back();
     Candidates& candidates = *queue.candidates;
     PreemptionReason reason = is_entitled_ ? PreemptionReason::Reclamation : PreemptionReason::FairSharing;
     if (queue.is_on_path) reason = PreemptionReason::InQueue;
     while (!candidates.empty() && reason == PreemptionReason::FairSharing &&
-           !is_fair(strategy, target, candidates.front().workload)) {
+           !is_fair(target, candidates.front().workload)) {
       candidates.pop();
     }
     const bool found = !candidates.empty();
@@ -199,6 +228,7 @@ class Search {
   /// With its demand, the preemptor's queue borrows no contested cell, and so may evict without comparing
   /// shares.
   bool is_entitled_ = false;
+  FairStrategy strategy_ = FairStrategy::FinalShare;
   /// In which each queue loses at most one more workload.
   bool is_second_sweep_ = false;
   llvm::SmallVector<HolderId, 4> sources_;

@@ -57,18 +57,18 @@ void Inlets::rebind(const Table& table) {
   for (Inlet& inlet : inlets_) bind(inlet, table);
 }
 
-std::vector<QueueId> Inlets::set_namespace(std::string_view name, Labels labels, const Table& table) {
+std::vector<InletId> Inlets::set_namespace(std::string_view name, Labels labels, const Table& table) {
   namespaces_.insert_or_assign(std::string(name), std::move(labels));
-  std::vector<QueueId> now_selecting;
+  std::vector<InletId> changed;
   const auto in_namespace = ids_.find(name);
-  if (in_namespace == ids_.end()) return now_selecting;
+  if (in_namespace == ids_.end()) return changed;
   for (const auto& [local_queue, id] : in_namespace->second) {
     Inlet& inlet = inlets_[id];
     const bool was_selected = inlet.is_selected;
     bind(inlet, table);
-    if (inlet.is_selected && !was_selected) now_selecting.push_back(inlet.queue);
+    if (inlet.is_selected != was_selected) changed.push_back(id);
   }
-  return now_selecting;
+  return changed;
 }
 
 void Inlets::set_past_usage(InletId id, PastUsage usage, Instant as_of, const Table& table) {

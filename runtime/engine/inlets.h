@@ -31,8 +31,8 @@ class Inlets {
  public:
   InletId find_or_add(std::string_view namespace_name, std::string_view name, const Table& table);
   void rebind(const Table& table);
-  /// Returns the queues that select the namespace now and did not before.
-  std::vector<QueueId> set_namespace(std::string_view name, Labels labels, const Table& table);
+  /// Returns the inlets whose queue has started or ceased to select the namespace.
+  std::vector<InletId> set_namespace(std::string_view name, Labels labels, const Table& table);
 
   const Inlet& operator[](InletId id) const { return inlets_[id]; }
   IdRange<InletId> ids() const { return inlets_.ids(); }

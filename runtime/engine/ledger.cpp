@@ -39,11 +39,11 @@ SlotId Ledger::find_or_add(HolderId holder, Cell cell) {
 
 void Ledger::add(SlotId slot, Amount amount) {
   for (; is_set(slot) && !amount.is_zero(); slot = quota(slot).parent) {
-    const Amount drawn = drawn_from_parent(slot);
+    const Amount drawn = drawn_from_parent(slot, usage(slot));
     const bool borrowed = borrows(slot);
     accounts_[slot].usage += amount;
     if (borrows(slot) != borrowed) note_borrowing(slot, !borrowed);
-    amount = drawn_from_parent(slot) - drawn;
+    amount = drawn_from_parent(slot, usage(slot)) - drawn;
   }
 }
 
@@ -77,14 +77,7 @@ bool Ledger::borrows_any(HolderId holder, std::span<const Cell> cells) const {
 }
 
 Amount Ledger::available(SlotId slot) const {
-  // Every limit on the way up is a bound, on top of the free quota that was kept below it.
-  Amount free_below;
-  Amount bound = Amount::unlimited();
-  for (; is_set(quota(slot).parent); slot = quota(slot).parent) {
-    free_below += kept_and_free(slot);
-    bound = std::min(bound, free_below + (quota(slot).draw_limit - drawn_from_parent(slot)));
-  }
-  return std::min(bound, free_below + (quota(slot).total - usage(slot))).or_zero_if_negative();
+  return available(slot, [&](SlotId at) { return usage(at); });
 }
 
 bool Ledger::has_room_for(std::span<const Charge> charges) const {

@@ -52,6 +52,22 @@ class Ledger {
   Amount kept_and_free(SlotId slot) const { return (quota(slot).kept - usage(slot)).or_zero_if_negative(); }
   /// What more the holder could use right now.
   Amount available(SlotId slot) const;
+  /// The same, if each slot's usage were what `usage_at` says.
+  Amount available(SlotId slot, auto usage_at) const {
+    // Every limit on the way up is a bound, on top of the free quota that was kept below it.
+    Amount free_below;
+    Amount bound = Amount::unlimited();
+    for (; is_set(quota(slot).parent); slot = quota(slot).parent) {
+      const Amount used = usage_at(slot);
+      free_below += (quota(slot).kept - used).or_zero_if_negative();
+      bound = std::min(bound, free_below + (quota(slot).draw_limit - drawn_from_parent(slot, used)));
+    }
+    return std::min(bound, free_below + (quota(slot).total - usage_at(slot))).or_zero_if_negative();
+  }
+  /// The part of a usage that is not met by what the holder keeps.
+  Amount drawn_from_parent(SlotId slot, Amount used) const {
+    return (used - quota(slot).kept).or_zero_if_negative();
+  }
   bool has_room_for(std::span<const Charge> charges) const;
   Reach reach_of(SlotId slot, Amount amount) const;
   /// The slots directly below that borrow, in no particular order.
@@ -66,9 +82,6 @@ class Ledger {
     std::size_t position = 0;
   };
 
-  Amount drawn_from_parent(SlotId slot) const {
-    return (usage(slot) - quota(slot).kept).or_zero_if_negative();
-  }
   void note_borrowing(SlotId slot, bool borrowing);
 
   const Table* table_;

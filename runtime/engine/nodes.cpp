@@ -164,12 +164,6 @@ Amount Nodes::free(RoomId room, NodeResourceId resource, View view) const {
   return entry.capacity - entry.taken[std::to_underlying(view)];
 }
 
-bool Nodes::has_room_for(std::span<const NodeCharge> charges) const {
-  return std::ranges::all_of(charges, [&](const NodeCharge& charge) {
-    return charge.amount <= free(charge.room, charge.resource, View::Actual);
-  });
-}
-
 void Nodes::add_capacity(RoomId room, const Amounts& amounts, int sign) {
   for (const auto& [resource, amount] : amounts) {
     stock(room, resource_id(resource)).capacity +=

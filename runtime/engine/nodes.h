@@ -77,7 +77,6 @@ class Nodes {
   PodRoom room_for(const PodSetSpec& pod_set);
 
   Amount free(RoomId room, NodeResourceId resource, View view) const;
-  bool has_room_for(std::span<const NodeCharge> charges) const;
   void take(std::span<const NodeCharge> charges, View view);
   void give_back(std::span<const NodeCharge> charges, View view);
 

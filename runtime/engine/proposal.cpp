@@ -159,6 +159,19 @@ class Proposer {
   const Shape& shape_;
 };
 
+/// A leader that requests nothing has no grant. It is given its group's flavor, at no charge, since only a
+/// flavor says whose nodes its domain is among.
+void adopt_group_flavor(const State& state, const Shape& shape, const Assignment& assignment,
+                        const Placement::Pods& leader, PodSetAssignment& result) {
+  const Table& table = *state.table;
+  for (const Grant& grant : assignment.grants) {
+    const Cell cell = state.ledger.quota(grant.slot).cell;
+    if (cell.flavor == leader.flavor &&
+        shape.pod_sets[grant.pod_set].topology.group == shape.pod_sets[leader.pod_set].topology.group)
+      result.flavors.emplace(table.resources[cell.resource], table.flavors[cell.flavor].name);
+  }
+}
+
 }  // namespace
 
 Proposal propose(State& state, const Turn& turn) { return Proposer(state, turn).run(); }
@@ -185,11 +198,7 @@ Admission to_admission(State& state, const Turn& turn, const Proposal& proposal)
     if (!pod_set.levels.empty()) continue;
     const std::vector<std::string>& levels = table.topologies[table.flavors[pods.flavor].topology].levels;
     pod_set.levels.assign(levels.end() - std::ssize(pod_set.domains.back().values), levels.end());
-    for (const Grant& grant : proposal.assignment.grants) {
-      const Cell cell = state.ledger.quota(grant.slot).cell;
-      if (cell.flavor == pods.flavor && pod_set.usage.empty())
-        pod_set.flavors.emplace(table.resources[cell.resource], table.flavors[cell.flavor].name);
-    }
+    if (pod_set.flavors.empty()) adopt_group_flavor(state, shape, proposal.assignment, pods, pod_set);
   }
   return admission;
 }

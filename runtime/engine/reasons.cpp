@@ -174,7 +174,6 @@ Explanation explain(State& state, WorkloadId workload) {
                         state.records[state.head_of(queue)].key),
             described.strategy.span};
   }
-  state.shares.forget_rankings();
   const Turn turn{.workload = workload,
                   .queue = queue,
                   .replaced = state.slice_replaced_by(workload),

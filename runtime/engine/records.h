@@ -42,6 +42,9 @@ struct Reservation {
   Admission admission;
   Instant at;
   bool evicted = false;
+  /// What the workload becomes once it has stopped, if it was changed in a way that running pods cannot
+  /// follow.
+  std::unique_ptr<WorkloadSpec> deferred;
 
   // Its meaning under the current table.
   QueueId queue = no_id<QueueId>;

@@ -44,12 +44,13 @@ Shares::Shares(const Table& table) : table_(&table) {
   }
 }
 
-Share Shares::of(HolderId holder, const Ledger& ledger) const {
+Share Shares::of(HolderId holder, const Ledger& ledger, std::span<const Charge> without) const {
   double ratio = 0;
   for (const Resource& resource : holders_[holder].resources) {
     Amount borrowed;
     for (const SlotId slot : resource.slots)
-      borrowed += (ledger.usage(slot) - ledger.quota(slot).total).or_zero_if_negative();
+      borrowed +=
+          (ledger.usage(slot) - amount_at(without, slot) - ledger.quota(slot).total).or_zero_if_negative();
     // The order of these operations decides which shares tie.
     if (borrowed.is_positive()) ratio = std::max(ratio, to_double(borrowed) * 1000.0 / resource.lendable);
   }
@@ -61,17 +62,6 @@ Share Shares::of(HolderId holder, const Ledger& ledger) const {
 bool Shares::borrows(HolderId holder, const Ledger& ledger) const {
   return std::ranges::any_of(table_->holders[holder].slots,
                              [&](SlotId slot) { return ledger.borrows(slot); });
-}
-
-void Shares::rank(HolderId root, const Ledger& ledger) {
-  Holder& cohort = holders_[root];
-  if (std::exchange(cohort.ranked_in, epoch_) == epoch_) return;
-  cohort.ranking.clear();
-  for (const HolderId child : table_->holders[root].children) {
-    if (borrows(child, ledger)) cohort.ranking.push_back({of(child, ledger), child});
-    if (!table_->holders[child].children.empty()) rank(child, ledger);
-  }
-  std::ranges::stable_sort(cohort.ranking, std::greater(), &Ranked::share);
 }
 
 }  // namespace kueuec::engine

@@ -20,22 +20,12 @@ struct Share {
 
 class Shares {
  public:
-  struct Ranked {
-    Share share;
-    HolderId holder;
-  };
-
   explicit Shares(const Table& table);
 
-  Share of(HolderId holder, const Ledger& ledger) const;
+  /// `without` is taken off the holder's own slots, so it can only be given for a queue.
+  Share of(HolderId holder, const Ledger& ledger, std::span<const Charge> without = {}) const;
   /// Whether it borrows any cell that is declared at or below it.
   bool borrows(HolderId holder, const Ledger& ledger) const;
-
-  /// Ranks the borrowers in a tree, unless that was done since the last `forget_rankings`.
-  void rank(HolderId root, const Ledger& ledger);
-  void forget_rankings() { ++epoch_; }
-  /// The children of a cohort that borrowed when its tree was ranked, highest share first.
-  std::span<const Ranked> ranking(HolderId cohort) const { return holders_[cohort].ranking; }
 
  private:
   /// The slots of one resource, and how much of it the holder's parent could hand out.
@@ -46,13 +36,10 @@ class Shares {
   struct Holder {
     std::vector<Resource> resources;
     double weight = 1;
-    std::vector<Ranked> ranking;
-    std::uint64_t ranked_in = 0;
   };
 
   const Table* table_;
   Store<HolderId, Holder> holders_;
-  std::uint64_t epoch_ = 1;
 };
 
 }  // namespace kueuec::engine

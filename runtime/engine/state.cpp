@@ -58,7 +58,12 @@ bool VictimOrder::operator()(const Occupant& a, const Occupant& b) const {
 }
 
 State::State(std::shared_ptr<const Table> initial)
-    : table(std::move(initial)), ledger(*table), shares(*table), agenda(*table), placer(nodes) {
+    : table(std::move(initial)),
+      ledger(*table),
+      shares(*table),
+      rankings(*table),
+      agenda(*table),
+      placer(nodes) {
   for (const Table::Queue& queue : table->queues)
     queues[queues.add(make_queue())].line.set_orders_by_usage(queue.orders_by_usage);
 }
@@ -82,11 +87,13 @@ WorkloadId State::slice_replaced_by(WorkloadId workload) const {
 
 void State::take(const Holding& holding) {
   ledger.add(holding.quota);
+  if (!holding.quota.empty()) rankings.touch(ledger.quota(holding.quota.front().slot).holder);
   nodes.take(holding.nodes, View::Actual);
 }
 
 void State::give_back(const Holding& holding) {
   ledger.subtract(holding.quota);
+  if (!holding.quota.empty()) rankings.touch(ledger.quota(holding.quota.front().slot).holder);
   nodes.give_back(holding.nodes, View::Actual);
 }
 
@@ -149,6 +156,7 @@ void State::mark_evicted(WorkloadId workload) {
   reservation.evicted = true;
   queue.occupants.insert(as_occupant(*this, workload));
   ++queue.changes;
+  rankings.touch(table->queues[reservation.queue].holder);
   agenda.stir(reservation.queue);
 }
 

@@ -8,8 +8,8 @@
 #include "runtime/engine/agenda.h"
 #include "runtime/engine/inlets.h"
 #include "runtime/engine/placement.h"
+#include "runtime/engine/rankings.h"
 #include "runtime/engine/records.h"
-#include "runtime/engine/shares.h"
 #include "runtime/engine/waiting_line.h"
 
 namespace kueuec::engine {
@@ -22,6 +22,8 @@ struct Occupant {
   std::int32_t priority = 0;
   Instant reserved_at;
   WorkloadId workload;
+
+  Seniority seniority() const { return {!evicted, priority, -reserved_at.unix_seconds}; }
 };
 
 /// Those that are already going, then the heavier user, the lower priority, and the one that has run for less
@@ -86,6 +88,7 @@ struct State {
   Store<QueueId, QueueState> queues;
   Ledger ledger;
   Shares shares;
+  Rankings rankings;
   Agenda agenda;
   Nodes nodes;
   Placer placer;

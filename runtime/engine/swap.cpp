@@ -137,6 +137,7 @@ std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> ta
   const Agenda old_agenda = std::exchange(state.agenda, Agenda(*state.table));
   state.ledger = Ledger(*state.table);
   state.shares = Shares(*state.table);
+  state.rankings = Rankings(*state.table);
   state.shapes.rebind(*state.table);
   state.inlets.rebind(*state.table);
   state.nodes.forget_table();
