@@ -1,0 +1,201 @@
+// Queueing, quota, preemption and changes of policy, a rule at a time.
+
+#include <catch2/catch_test_macros.hpp>
+
+#include "tests/engine/rig.h"
+
+namespace kueuec::testing {
+namespace {
+
+constexpr std::string_view one_queue = R"(queue a { namespaces = ["a"]; quota f { gpu = 4 } })";
+constexpr std::string_view strict_queue =
+    R"(queue a { namespaces = ["a"]; strategy = StrictFIFO; quota f { gpu = 4 } })";
+
+TEST_CASE("priority comes before age, and small workloads pass one that does not fit") {
+  Rig rig(one_queue);
+  CHECK(admitted(rig.run({job("a/old", 3), job("a/urgent", 3, 10), job("a/small", 1)})) ==
+        Names{"a/small", "a/urgent"});
+  CHECK(admitted(rig.finish("a/urgent")) == Names{"a/old"});
+}
+
+TEST_CASE("a blocked StrictFIFO head lets the engine rest, and later events reach it") {
+  Rig rig(strict_queue);
+  CHECK(admitted(rig.run({job("a/first", 2), job("a/wide", 4), job("a/small", 1)})) == Names{"a/first"});
+  CHECK(rig.engine().is_at_rest());
+  CHECK(admitted(rig.run({job("a/later", 1)})).empty());
+
+  SECTION("quota is freed") { CHECK(admitted(rig.finish("a/first")) == Names{"a/wide"}); }
+  SECTION("it leaves") { CHECK(admitted(rig.finish("a/wide")) == Names{"a/later", "a/small"}); }
+  SECTION("it shrinks") { CHECK(admitted(rig.run({job("a/wide", 2)})) == Names{"a/wide"}); }
+  SECTION("it is outranked") { CHECK(admitted(rig.run({job("a/urgent", 1, 5)})) == Names{"a/urgent"}); }
+  SECTION("the strategy changes") {
+    rig.change_policy(one_queue);
+    CHECK(admitted(rig.run()) == Names{"a/later", "a/small"});
+  }
+}
+
+TEST_CASE("a blocked StrictFIFO head steps aside while its namespace is not selected") {
+  Rig rig(R"(queue q { namespaces = { closed: not present }; local-queues = ["a/a", "b/b"]
+                       strategy = StrictFIFO; quota f { gpu = 4 } })");
+  CHECK(admitted(rig.run({job("b/first", 1), job("a/wide", 4), job("b/small", 1)})) == Names{"b/first"});
+  rig.engine().set_namespace("a", {{"closed", "yes"}});
+  CHECK(admitted(rig.run()) == Names{"b/small"});
+  rig.finish("b/first");
+  CHECK(admitted(rig.finish("b/small")).empty());
+  rig.engine().set_namespace("a", {});
+  CHECK(admitted(rig.run()) == Names{"a/wide"});
+}
+
+TEST_CASE("borrowing stops at each limit on the way up") {
+  Rig rig(R"(cohort root {
+    cohort left { quota f { gpu = 0 borrow 3 }
+      queue a { namespaces = ["a"]; quota f { gpu = 2 } }
+    }
+    queue b { namespaces = ["b"]; quota f { gpu = 10 lend 4 } }
+    queue c { namespaces = ["c"]; quota f { gpu = 0 } }
+  })");
+  CHECK(admitted(rig.run({job("a/six", 6), job("a/five", 5)})) == Names{"a/five"});
+  CHECK(admitted(rig.run({job("c/two", 2), job("c/one", 1)})) == Names{"c/one"});
+  CHECK(admitted(rig.run({job("b/kept", 6)})) == Names{"b/kept"});
+}
+
+TEST_CASE("the scan borrows on the first flavor, unless it is told to look further") {
+  const std::string policy = R"(flavor g
+    cohort all { quota f { gpu = 8 }
+      queue a { namespaces = ["a"]; quota f { gpu = 0 }; quota g { gpu = 8 } } }
+  )";
+  const auto flavor_under = [](const std::string& text) {
+    Rig rig(text);
+    rig.run({job("a/x", 1)});
+    return rig.pods_of("a/x").flavors.at("gpu");
+  };
+  CHECK(flavor_under(policy) == "f");
+  CHECK(flavor_under(policy + "extend queue a { try next flavor when borrowing }") == "g");
+}
+
+TEST_CASE("preemption takes the lowest priority first, and spares whom it can") {
+  Rig rig(R"(queue a { namespaces = ["a"]; quota f { gpu = 6 }
+                       preempt own when victim.priority < workload.priority })");
+  rig.run({job("a/tiny", 1, 0), job("a/big", 3, 1), job("a/other", 2, 2)});
+  const Outcome outcome = rig.run({job("a/urgent", 3, 9)});
+  CHECK(preempted(outcome) == Names{"a/big InClusterQueue"});
+  CHECK(admitted(outcome) == Names{"a/urgent"});
+}
+
+TEST_CASE("a victim holds its quota until it has stopped") {
+  Rig rig(R"(cohort all { preempt borrowers
+    queue a { namespaces = ["a"]; quota f { gpu = 4 } }
+    queue b { namespaces = ["b"]; quota f { gpu = 0 } }
+  })");
+  rig.run({job("b/borrower", 4)});
+  rig.submit({job("a/owner", 4)});
+  CHECK(preempted(rig.cycle()) == Names{"b/borrower InCohortReclamation"});
+  const Outcome again = rig.cycle();
+  CHECK(preempted(again).empty());
+  CHECK(admitted(again).empty());
+  CHECK(rig.usage("b") == "4");
+  CHECK(admitted(rig.run()) == Names{"a/owner"});
+}
+
+TEST_CASE("fair sharing serves the lower share first, and preempts until shares are even") {
+  Rig rig(R"(cohort all { preempt borrowers; quota f { gpu = 6 }
+    queue a { namespaces = ["a"]; quota f { gpu = 0 } }
+    queue b { namespaces = ["b"]; quota f { gpu = 0 }; weight = 2 }
+  })",
+          fair_sharing);
+  for (const char* key : {"a/1", "a/2", "a/3", "a/4", "a/5", "a/6"}) rig.run({job(key, 1)});
+  const Outcome outcome =
+      rig.run({job("b/1", 1), job("b/2", 1), job("b/3", 1), job("b/4", 1), job("b/5", 1)});
+  CHECK(admitted(outcome) == Names{"b/1", "b/2", "b/3", "b/4"});
+  CHECK(preempted(outcome) == Names{"a/3 InCohortFairSharing", "a/4 InCohortFairSharing",
+                                    "a/5 InCohortFairSharing", "a/6 InCohortFairSharing"});
+  CHECK(admitted(rig.finish("b/1")) == Names{"b/5"});
+}
+
+TEST_CASE("among equal shares, fair sharing takes the least senior workload that it may") {
+  Rig rig(R"(cohort all { preempt borrowers; quota f { gpu = 12 }
+    queue a { namespaces = ["a"]; quota f { gpu = 0 } }
+    queue b { namespaces = ["b"]; quota f { gpu = 0 } }
+    queue c { namespaces = ["c"]; quota f { gpu = 0 } }
+    queue d { namespaces = ["d"]; quota f { gpu = 0 } }
+  })",
+          fair_sharing);
+  rig.run({job("b/whole", 4, 0), job("c/1", 2, 2), job("c/2", 2, 3), job("d/1", 2, 1), job("d/2", 2, 3)});
+  // Losing its one workload would leave `b` below `a`, which only the second strategy allows.
+  CHECK(preempted(rig.run({job("a/x", 2)})) == Names{"d/1 InCohortFairSharing"});
+}
+
+TEST_CASE("partial admission takes the largest size that fits") {
+  Rig rig(one_queue);
+  WorkloadSpec elastic = job("a/elastic", 1, 0, 10);
+  elastic.pod_sets[0].min_count = 4;
+  rig.run({job("a/first", 1), elastic});
+  CHECK(rig.usage("a") == "1");
+  rig.finish("a/first");
+  CHECK(rig.pods_of("a/elastic").count == 4);
+}
+
+TEST_CASE("reclaimable pods give back their quota") {
+  Rig rig(one_queue);
+  WorkloadSpec wide = job("a/wide", 1, 0, 4);
+  CHECK(admitted(rig.run({wide, job("a/next", 3)})) == Names{"a/wide"});
+  wide.pod_sets[0].reclaimable = 2;
+  CHECK(admitted(rig.run({wide})).empty());
+  CHECK(rig.usage("a") == "2");
+  wide.pod_sets[0].reclaimable = 3;
+  CHECK(admitted(rig.run({wide})) == Names{"a/next"});
+}
+
+TEST_CASE("a running workload moves to another LocalQueue only once it has stopped") {
+  Rig rig(std::string(one_queue) + "\nqueue b { namespaces = [\"a\"]; quota f { gpu = 4 } }");
+  rig.run({job("a/mover", 4), job("a/next", 4)});
+  WorkloadSpec moved = job("a/mover", 2);
+  moved.local_queue = "b";
+  CHECK(admitted(rig.run({moved})).empty());
+  CHECK(rig.usage("a") == "4");
+  rig.engine().release(rig.id("a/mover"));
+  CHECK(admitted(rig.run()) == Names{"a/mover", "a/next"});
+  CHECK(rig.usage("b") == "2");
+}
+
+TEST_CASE("a change of table evicts nobody, and wakes those that it helps") {
+  Rig rig(one_queue);
+  rig.run({job("a/running", 4), job("a/waiting", 2)});
+  SECTION("quota falls and rises") {
+    rig.change_policy(R"(queue a { namespaces = ["a"]; quota f { gpu = 1 } })");
+    CHECK(admitted(rig.run()).empty());
+    CHECK(rig.usage("a") == "4");
+    rig.change_policy(R"(queue a { namespaces = ["a"]; quota f { gpu = 6 } })");
+    CHECK(admitted(rig.run()) == Names{"a/waiting"});
+  }
+  SECTION("the queue moves into a cohort, and takes its usage along") {
+    rig.change_policy(R"(cohort all { quota f { gpu = 3 }
+      queue a { namespaces = ["a"]; quota f { gpu = 4 } }
+      queue b { namespaces = ["b"]; quota f { gpu = 0 } } })");
+    CHECK(admitted(rig.run({job("b/late", 2)})) == Names{"a/waiting"});
+  }
+  SECTION("the queue goes away and comes back") {
+    rig.change_policy("");
+    CHECK(admitted(rig.run()).empty());
+    rig.change_policy(one_queue);
+    CHECK(admitted(rig.run()).empty());
+    CHECK(admitted(rig.finish("a/running")) == Names{"a/waiting"});
+  }
+}
+
+TEST_CASE("holding a queue keeps its workloads running, and draining it does not") {
+  Rig rig(one_queue);
+  rig.run({job("a/running", 2)});
+  rig.change_policy(std::string(one_queue) + "\nextend queue a { stop = Hold }");
+  CHECK(admitted(rig.run({job("a/new", 2)})).empty());
+  CHECK(rig.usage("a") == "2");
+  rig.change_policy(std::string(one_queue) + "\nextend queue a { stop = HoldAndDrain }");
+  CHECK(rig.engine().is_evicted(rig.id("a/running")));
+  CHECK(preempted(rig.run()).empty());
+  CHECK(rig.usage("a") == "0");
+  rig.change_policy(one_queue);
+  CHECK(admitted(rig.run()) == Names{"a/new", "a/running"});
+}
+
+}  // namespace
+}  // namespace kueuec::testing

@@ -1,0 +1,79 @@
+// The installed interface.
+
+#include <catch2/catch_test_macros.hpp>
+#include <kueuec/engine.h>
+
+#include "compiler/driver/compiled_file.h"
+#include "tests/engine/rig.h"
+
+namespace kueuec::testing {
+namespace {
+
+constexpr std::string_view policy = R"(
+  flavor t { labels = { rack: "r" }; taints = ["gpu=yes:NoSchedule"]; topology = hall }
+  queue a { namespaces = ["default"]; quota t { gpu = 4 }; preempt own when victim.priority < workload.priority }
+)";
+
+std::string table_of(std::string_view text) {
+  const Built built = build(text, hall);
+  return write_compiled(built.policy, *built.table, built.sources).bytes;
+}
+
+embed::Workload workload(std::string name, std::int32_t priority) {
+  return {.name = std::move(name),
+          .local_queue = "a",
+          .priority = priority,
+          .pod_sets = {{.count = 2, .requests = {{"gpu", "2"}}, .tolerated_taints = {"gpu"}}}};
+}
+
+TEST_CASE("an embedded engine places, preempts, explains and drains") {
+  embed::Engine engine = embed::Engine::load(table_of(policy)).value();
+  const embed::Labels host = {{"kubernetes.io/hostname", "n"}};
+  REQUIRE(engine.set_node("n", {{"rack", "r"}, *host.begin()}, {{"gpu", "4"}, {"pods", "10"}}));
+  REQUIRE(engine.submit(workload("low", 0)));
+  const embed::Admission admission = engine.cycle({}).admitted.at(0);
+  CHECK(admission.workload == "default/low");
+  CHECK(admission.cluster_queue == "a");
+  CHECK(admission.pod_sets.at(0).flavors.at("gpu") == "t");
+  CHECK(admission.pod_sets.at(0).domains.at(0).labels == host);
+  CHECK(admission.pod_sets.at(0).domains.at(0).count == 2);
+
+  REQUIRE(engine.submit(workload("high", 1)));
+  const embed::Preemption preemption = engine.cycle({}).preempted.at(0);
+  CHECK(Names{preemption.victim, preemption.preemptor, preemption.reason} ==
+        Names{"default/low", "default/high", "InClusterQueue"});
+  REQUIRE(engine.release("default/low"));
+  CHECK(engine.cycle({}).admitted.at(0).workload == "default/high");
+  CHECK(engine.explain("default/low").value().starts_with("policy.kq:3: no flavor of queue `a`"));
+
+  CHECK(engine.swap_table(table_of(std::string(policy) + "extend queue a { stop = HoldAndDrain }")) ==
+        Names{"default/high"});
+}
+
+TEST_CASE("an embedded engine refuses bad input, and carries on") {
+  CHECK(embed::Engine::load("queue a").error().contains("not a compiled table"));
+  const std::string table = table_of(policy);
+  embed::Engine engine = embed::Engine::load(table).value();
+  CHECK(engine.swap_table(table.substr(0, table.size() / 2)).error().contains("checksum"));
+  CHECK(engine.remove("default/x").error() == "there is no workload `default/x`");
+  CHECK_FALSE(engine.release("default/x"));
+  CHECK_FALSE(engine.explain("default/x"));
+  CHECK(engine.set_node("n", {}, {{"gpu", "many"}}).error() == "`many` is not an amount of `gpu`");
+
+  const auto refusal = [&](std::vector<embed::PodSet> pod_sets) {
+    return engine.submit({.name = "x", .pod_sets = std::move(pod_sets)}).error_or("");
+  };
+  CHECK(refusal({}) == "a workload needs a name and a pod set");
+  CHECK(refusal({{.count = -1}}).contains("negative"));
+  CHECK(refusal({{.count = 1, .min_count = 2}}).contains("minimum"));
+  CHECK(refusal({{.requests = {{"gpu", "-1"}}}}).contains("not an amount"));
+  CHECK(refusal({{.requests = {{"pods", "1"}}}}).contains("counted"));
+  CHECK(refusal({{.required_topology = "rack", .preferred_topology = "rack"}}).contains("both"));
+  CHECK(refusal({{.count = 1}, {.count = 2}}) == "two pod sets are named `main`");
+  CHECK(refusal({{.count = 1}}).empty());
+  CHECK(refusal({{.count = 1}}) == "there is already a workload `default/x`");
+  CHECK(engine.remove("default/x"));
+}
+
+}  // namespace
+}  // namespace kueuec::testing

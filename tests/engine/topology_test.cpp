@@ -1,0 +1,110 @@
+// Placing pods on nodes.
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+
+#include "tests/engine/rig.h"
+
+namespace kueuec::testing {
+namespace {
+
+/// Rack `big` has three hosts of four GPUs, and rack `small` has two.
+constexpr std::string_view racks = R"(
+  flavor t { labels = { pool: "t" }; topology = hall }
+  nodes big { count = 3; labels = { pool: "t", rack: "big" }; allocatable = { gpu: 4 } }
+  nodes small { count = 2; labels = { pool: "t", rack: "small" }; allocatable = { gpu: 4 } }
+  queue a { namespaces = ["a"]; quota t { gpu = 100 }; preempt own when victim.priority < workload.priority }
+  queue b { namespaces = ["b"]; quota t { gpu = 100 } }
+)";
+
+WorkloadSpec placed(WorkloadSpec spec, TopologyRequest request) {
+  spec.pod_sets[0].topology = std::move(request);
+  return spec;
+}
+
+std::string hosts(const PodSetAssignment& pod_set) {
+  std::string text;
+  for (const DomainAssignment& domain : pod_set.domains)
+    text += fmt::format("{}{}:{}", text.empty() ? "" : " ", domain.values.back(), domain.count);
+  return text;
+}
+
+std::string place(const TopologyRequest& request, std::int32_t pods) {
+  Rig rig(racks, hall);
+  return rig.run({placed(job("a/x", 1, 0, pods), request)}).admitted.empty() ? "nowhere"
+                                                                             : hosts(rig.pods_of("a/x"));
+}
+
+TEST_CASE("a required level takes the tightest domain that holds every pod") {
+  CHECK(place({.required = "rack"}, 6) == "small-0:4 small-1:2");
+  CHECK(place({.required = "rack"}, 9) == "big-0:4 big-1:4 big-2:1");
+  CHECK(place({.required = "rack"}, 13) == "nowhere");
+  CHECK(place({.required = "aisle"}, 1) == "nowhere");
+}
+
+TEST_CASE("a preferred level spills over into as few domains as it can") {
+  CHECK(place({.preferred = "rack"}, 13) == "big-0:4 big-1:4 big-2:4 small-0:1");
+  CHECK(place({.preferred = "rack"}, 21) == "nowhere");
+}
+
+TEST_CASE("a slice stays within one domain") {
+  CHECK(place({.required = "rack", .slices = {{std::string(hostname_label), 3}}}, 9) ==
+        "big-0:3 big-1:3 big-2:3");
+  CHECK(place({.required = "rack", .slices = {{std::string(hostname_label), 3}}}, 12) == "nowhere");
+}
+
+TEST_CASE("unconstrained pods fill gaps, such as those that other pods leave") {
+  Rig rig(racks, hall);
+  rig.engine().set_other_pods("small-1", {{"gpu", Amount(3)}});
+  rig.run({job("a/one", 1), job("a/two", 2)});
+  CHECK(hosts(rig.pods_of("a/one")) == "small-1:1");
+  CHECK(hosts(rig.pods_of("a/two")) == "big-0:1");
+}
+
+TEST_CASE("a leader that requests nothing goes with its group, and gets its flavor") {
+  Rig rig(racks, hall);
+  WorkloadSpec spec = placed(job("a/x", 4, 0, 2), {.required = "rack", .group = "team"});
+  spec.pod_sets.push_back({.name = "leader", .topology = spec.pod_sets[0].topology});
+  rig.run({spec});
+  CHECK(hosts(rig.pods_of("a/x", 0)) == "small-0:1 small-1:1");
+  CHECK(hosts(rig.pods_of("a/x", 1)) == "small-0:1");
+  CHECK(rig.pods_of("a/x", 1).flavors.at("gpu") == "t");
+  CHECK(rig.usage("a", "t") == "8");
+}
+
+TEST_CASE("a workload preempts for room on nodes though it has quota") {
+  Rig rig(racks, hall);
+  rig.run({placed(job("a/wide", 4, 0, 3), {.required = "rack"}), job("a/narrow", 4)});
+  CHECK(preempted(rig.run({placed(job("a/urgent", 4, 9, 3), {.required = "rack"})})) ==
+        Names{"a/wide InClusterQueue"});
+}
+
+TEST_CASE("pod sets that share a host are not admitted to room that only one of them fits in") {
+  Rig rig(racks, hall);
+  WorkloadSpec pair = job("b/pair", 2);
+  pair.pod_sets.push_back(pair.pod_sets[0]);
+  pair.pod_sets[1].name = "second";
+  rig.submit({job("a/first", 2), pair});
+  CHECK(admitted(rig.cycle()) == Names{"a/first", "b/pair"});
+  CHECK(hosts(rig.pods_of("b/pair", 0)) == "big-0:1");
+  CHECK(hosts(rig.pods_of("b/pair", 1)) == "big-1:1");
+}
+
+TEST_CASE("running pods keep their room when their workload is edited") {
+  Rig rig(racks, hall);
+  rig.run({job("a/all", 4, 0, 5)});
+  CHECK(admitted(rig.run({job("a/all", 1, 0, 5), job("b/next", 1)})).empty());
+}
+
+TEST_CASE("a new node wakes those that wait for room") {
+  Rig rig(racks, hall);
+  CHECK(admitted(rig.run({job("a/huge", 8)})).empty());
+  rig.engine().set_node({.name = "new",
+                         .labels = {{"pool", "t"}, {"rack", "big"}, {std::string(hostname_label), "new"}},
+                         .allocatable = {{"gpu", Amount(8)}, {"pods", Amount(1)}}});
+  rig.run();
+  CHECK(hosts(rig.pods_of("a/huge")) == "new:1");
+}
+
+}  // namespace
+}  // namespace kueuec::testing
