@@ -1,0 +1,14 @@
+#pragma once
+
+// The generated loads. docs/performance.md describes each.
+
+#include "tests/bench/site.h"
+
+namespace kueuec::bench {
+
+Tally drain_one_queue(int pending);
+Tally share_one_cohort(int queues);
+Tally burst_into_one_cohort(int queues);
+Tally place_on_nodes(int nodes);
+
+}  // namespace kueuec::bench
