@@ -58,7 +58,7 @@ class Inquiry {
   }
 
   void inquire(const Sample* sample) {
-    smt::Solver solver;
+    smt::Solver solver(world_.oracle());
     std::vector<QueueId> named = neighbours_.representatives();
     named.push_back(queue_);
     UsageModel model(world_, solver, table_.holder_of(queue_).root, named);

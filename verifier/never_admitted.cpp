@@ -87,7 +87,7 @@ class Checker {
 
   /// Asks Z3 for small jobs within the queue's ceilings, until the engine admits one.
   smt::Answer find_admissible(QueueId queue, std::optional<Job>& admitted) {
-    smt::Solver solver;
+    smt::Solver solver(world_.oracle());
     std::map<Cell, Term> amounts;
     std::vector<Term> asked;
     std::vector<Term> pods;

@@ -213,7 +213,7 @@ class Checker {
   }
 
   void check(Cell subject, std::span<const FlavorId> group, const std::set<HolderId>& roots, Result& result) {
-    smt::Solver solver;
+    smt::Solver solver(world_.oracle());
     std::deque<UsageModel> models;
     std::vector<Claim> claims;
     for (const HolderId root : roots) {

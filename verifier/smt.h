@@ -1,42 +1,41 @@
 #pragma once
 
-// Linear integer arithmetic. Only smt.cpp sees Z3.
+// Writing formulas, and asking whether they can hold.
 
-#include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
-#include "compiler/base/amount.h"
+#include "verifier/oracle.h"
 
 namespace kueuec::smt {
 
-class Solver;
-
 /// An integer or a truth value. It lives as long as its solver.
-class Term {
- public:
-  Term() = default;
+struct Term {
+  Formula* formula = nullptr;
+  NodeId node = no_id<NodeId>;
 
-  friend Term operator+(Term a, Term b);
-  friend Term operator-(Term a, Term b);
-  friend Term operator*(Amount factor, Term term);
-  friend Term operator<=(Term a, Term b);
-  friend Term operator==(Term a, Term b);
-  friend Term operator&&(Term a, Term b);
-  friend Term operator||(Term a, Term b);
-  friend Term operator!(Term term);
-  friend Term if_then_else(Term condition, Term then, Term otherwise);
-  /// `amount` as a term of the same solver.
-  Term constant(Amount amount) const;
-
- private:
-  friend struct Access;
-  Term(Solver* solver, std::uint32_t index) : solver_(solver), index_(index) {}
-
-  Solver* solver_ = nullptr;
-  std::uint32_t index_ = 0;
+  /// `amount` as a term of the same formula.
+  Term constant(Amount amount) const { return {formula, formula->add(Formula::Op::Number, amount.units())}; }
 };
+
+template <class... Rest>
+Term apply(Formula::Op op, Term first, Rest... rest) {
+  return {first.formula, first.formula->add(op, 0, std::array{first.node, rest.node...})};
+}
+
+inline Term operator*(Amount factor, Term term) {
+  return {term.formula, term.formula->add(Formula::Op::Scale, factor.units(), {&term.node, 1})};
+}
+inline Term operator+(Term a, Term b) { return apply(Formula::Op::Sum, a, b); }
+inline Term operator-(Term a, Term b) { return a + Amount(-1) * b; }
+inline Term operator<=(Term a, Term b) { return apply(Formula::Op::AtMost, a, b); }
+inline Term operator==(Term a, Term b) { return apply(Formula::Op::Equal, a, b); }
+inline Term operator&&(Term a, Term b) { return apply(Formula::Op::All, a, b); }
+inline Term operator||(Term a, Term b) { return apply(Formula::Op::Any, a, b); }
+inline Term operator!(Term term) { return apply(Formula::Op::Not, term); }
+inline Term if_then_else(Term condition, Term then, Term otherwise) {
+  return apply(Formula::Op::IfThenElse, condition, then, otherwise);
+}
 
 inline Term operator>(Term a, Term b) { return !(a <= b); }
 inline Term operator<=(Term a, Amount b) { return a <= a.constant(b); }
@@ -47,43 +46,42 @@ inline Term implies(Term a, Term b) { return !a || b; }
 inline Term min(Term a, Term b) { return if_then_else(a <= b, a, b); }
 inline Term or_zero_if_negative(Term a) { return if_then_else(a >= Amount(), a, a.constant({})); }
 
-enum class Answer : std::uint8_t { Possible, Impossible, GaveUp };
-
-/// Each question has a budget of solver steps rather than of time, so that no verdict depends on the machine.
 class Solver {
  public:
-  Solver();
+  explicit Solver(Oracle& oracle) : oracle_(oracle) {}
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
-  ~Solver();
+  ~Solver() = default;
 
-  Term constant(Amount amount);
-  Term truth(bool value);
-  Term new_boolean();
+  Term constant(Amount amount) { return {&formula_, formula_.add(Formula::Op::Number, amount.units())}; }
+  Term truth(bool value) { return {&formula_, formula_.add(Formula::Op::Truth, value ? 1 : 0)}; }
+  Term new_boolean() { return {&formula_, formula_.add_variable(Formula::Op::Boolean)}; }
   Term new_integer(Amount least, Amount most);
-  Term sum(std::span<const Term> terms);
-  Term any(std::span<const Term> terms);
-  Term all(std::span<const Term> terms);
+  Term sum(std::span<const Term> terms) { return join(Formula::Op::Sum, terms); }
+  Term any(std::span<const Term> terms) { return join(Formula::Op::Any, terms); }
+  Term all(std::span<const Term> terms) { return join(Formula::Op::All, terms); }
   /// How many of the terms hold.
   Term count(std::span<const Term> terms);
-  /// Holds only if `term` is a multiple of `unit`, and can always hold if it is.
+  /// For a wish: it holds only if `term` is a multiple of `unit`, and can always hold if it is.
   Term is_multiple(Term term, Amount unit);
 
   /// For every later question.
-  void require(Term fact);
+  void require(Term fact) { facts_.push_back(fact.node); }
   /// Whether `question` can hold. If so, keeps a model in which it does, along with as many of `wishes` as
   /// can be granted in their order.
   Answer ask(Term question, std::span<const Term> wishes = {});
 
   /// In the last model.
-  Amount value(Term term) const;
-  bool holds(Term term) const;
+  Amount value(Term term) const { return Amount(formula_.evaluate(term.node, *model_)); }
+  bool holds(Term term) const { return !value(term).is_zero(); }
 
  private:
-  friend struct Access;
-  struct Impl;
+  Term join(Formula::Op op, std::span<const Term> terms);
 
-  std::unique_ptr<Impl> impl_;
+  Oracle& oracle_;
+  Formula formula_;
+  std::vector<NodeId> facts_;
+  const Model* model_ = nullptr;
 };
 
 }  // namespace kueuec::smt

@@ -155,10 +155,9 @@ Term Threats::may_book(QueueId queue, Cell cell, Term amount) {
   return solver_.any(heads);
 }
 
-/// Bookings by the queues that `books`, on top of `earlier`. What they must satisfy goes into the case's
-/// condition.
-UsageModel::Extra Threats::new_bookings(Cell cell, const std::function<bool(QueueId)>& books, bool must_fit,
-                                        const UsageModel::Extra& earlier, Case& found) {
+/// Adds to `extra` a booking by each queue that `books`, and returns what they must satisfy.
+Term Threats::add_bookings(Cell cell, const std::function<bool(QueueId)>& books, bool must_fit,
+                           UsageModel::Extra& extra, Case& found) {
   // An admission's level is measured one cell at a time, and evicting its own for several cells can leave it
   // borrowing.
   const auto stays_nominal = [&](QueueId queue) {
@@ -168,18 +167,21 @@ UsageModel::Extra Threats::new_bookings(Cell cell, const std::function<bool(Queu
            (!must_fit || has_one_resource || table_.has_fair_sharing() ||
             !may(table_, queue, PreemptionScope::Own));
   };
-  UsageModel::Extra extra = earlier;
+  std::vector<Term> conditions;
   const auto add = [&](HolderId holder, Term amount) {
     extra[holder] = extra.contains(holder) ? extra[holder] + amount : amount;
   };
   for (const QueueId queue : model_.queues()) {
     if (queue == queue_id_ || !books(queue)) continue;
     const HolderId holder = table_.queues[queue].holder;
-    const Term amount = solver_.new_integer({}, beyond_any_usage);
+    const Table::Slot& quota = model_.quota(holder, cell);
+    const Term amount = solver_.new_integer(
+        {}, std::min(stays_nominal(queue) ? quota.total : quota.ceiling, beyond_any_usage));
     add(holder, amount);
-    const Term is_nominal = model_.usage(holder, cell, extra) <= model_.quota(holder, cell).total;
-    solver_.require(implies(amount > Amount(), may_book(queue, cell, amount) &&
-                                                   (is_nominal || solver_.truth(!stays_nominal(queue)))));
+    const Term is_nominal = model_.usage(holder, cell, extra) <= quota.total;
+    conditions.push_back(
+        implies(amount > Amount(),
+                may_book(queue, cell, amount) && (is_nominal || solver_.truth(!stays_nominal(queue)))));
     found.bookings.push_back({queue, cell, amount});
     found.wishes.push_back(
         implies(amount > Amount(),
@@ -197,8 +199,8 @@ UsageModel::Extra Threats::new_bookings(Cell cell, const std::function<bool(Queu
     add(cohort, amount);
     found.wishes.push_back(equals(amount, {}));
   }
-  if (must_fit) solver_.require(model_.respects_limits(cell, extra));
-  return extra;
+  if (must_fit) conditions.push_back(model_.respects_limits(cell, extra));
+  return solver_.all(conditions);
 }
 
 /// It fits at home, with any victims of its own gone, until the heads before it have booked.
@@ -210,10 +212,11 @@ Threats::Case Threats::displacement(Threat threat, Bookers bookers) {
   };
   found.condition = !is_short() && claimant_.some_home_cell([&](const Want& want) {
     UsageModel::Extra extra;
-    if (bookers == Bookers::All)
-      extra = new_bookings(want.cell, [](QueueId) { return true; }, true, extra, found);
-    extra = new_bookings(want.cell, reserves_now, false, extra, found);
-    return want.amount > or_zero_if_negative(model_.available(queue_id_, want.cell, extra));
+    const Term admissions =
+        add_bookings(want.cell, [&](QueueId) { return bookers == Bookers::All; }, true, extra, found);
+    const Term reservations = add_bookings(want.cell, reserves_now, false, extra, found);
+    return admissions && reservations &&
+           want.amount > or_zero_if_negative(model_.available(queue_id_, want.cell, extra));
   });
   for (const Booking& booking : found.bookings) found.wishes.push_back(equals(booking.amount, {}));
   for (const Booking& booking : found.bookings)

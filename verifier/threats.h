@@ -79,8 +79,8 @@ class Threats {
   Term is_protected(Term victim_priority);
   Term has_no_victims(Cell cell);
   Term may_book(QueueId queue, Cell cell, Term amount);
-  UsageModel::Extra new_bookings(Cell cell, const std::function<bool(QueueId)>& books, bool must_fit,
-                                 const UsageModel::Extra& earlier, Case& found);
+  Term add_bookings(Cell cell, const std::function<bool(QueueId)>& books, bool must_fit,
+                    UsageModel::Extra& extra, Case& found);
   Case displacement(Threat threat, Bookers bookers);
 
   void add_reserved(std::vector<Case>& cases);

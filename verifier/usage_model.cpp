@@ -80,7 +80,7 @@ void UsageModel::add_columns(QueueId queue) {
       std::vector<Term> pods;
       for (const PodSetSpec& pod_set : sample->spec.pod_sets) {
         const Term most = Amount(pod_set.count) * column.copies;
-        pods.push_back(pod_set.min_count ? solver_.new_integer({}, beyond_any_usage) : most);
+        pods.push_back(pod_set.min_count ? solver_.new_integer({}, Amount::largest_request()) : most);
         if (pod_set.min_count)
           solver_.require(Amount(*pod_set.min_count) * column.copies <= pods.back() && pods.back() <= most);
       }
@@ -153,7 +153,7 @@ void UsageModel::introduce(Cell cell) {
         }
       }
     } else if (can_hold(queue, cell)) {
-      amounts.push_back(solver_.new_integer({}, beyond_any_usage));
+      amounts.push_back(solver_.new_integer({}, std::min(quota(holder, cell).ceiling, beyond_any_usage)));
     }
     leaves_[{holder, cell}] = solver_.sum(amounts);
   }

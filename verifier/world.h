@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/table/table.h"
+#include "verifier/oracle.h"
 #include "verifier/verifier.h"
 
 namespace kueuec::verifier {
@@ -47,6 +48,8 @@ class World {
   ~World() = default;
 
   const Options& options() const { return options_; }
+  /// What it remembers changes no answer.
+  smt::Oracle& oracle() const { return oracle_; }
   /// As it was given.
   const Policy& given() const { return given_; }
   const Policy& policy() const { return policy_; }
@@ -77,6 +80,7 @@ class World {
 
   const Policy& given_;
   Options options_;
+  mutable smt::Oracle oracle_;
   Policy policy_;
   std::shared_ptr<const Table> table_;
   std::vector<Sample> samples_;

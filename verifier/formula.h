@@ -1,0 +1,69 @@
+#pragma once
+
+// Formulas of linear integer arithmetic, as plain data.
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <llvm/ADT/SmallVector.h>
+
+#include "compiler/base/amount.h"
+#include "compiler/base/ids.h"
+
+namespace kueuec::smt {
+
+enum class NodeId : std::uint32_t {};
+
+/// Equal for two terms that were built alike, in this formula or in another.
+using Digest = std::array<std::uint64_t, 2>;
+Digest digest_of(std::span<const Digest> parts);
+
+/// The value of each variable, in the order of their making. A truth value is 0 or 1.
+using Model = std::vector<Int128>;
+
+class Formula {
+ public:
+  enum class Op : std::uint8_t {
+    Number,
+    Truth,
+    Integer,
+    Boolean,
+    Sum,
+    Scale,
+    IfThenElse,
+    AtMost,
+    Equal,
+    Not,
+    All,
+    Any
+  };
+
+  struct Node {
+    Op op;
+    /// A constant's value, a variable's position, or the factor to scale by.
+    Int128 number;
+    llvm::SmallVector<NodeId, 3> operands;
+    Digest digest;
+
+    bool is_constant() const { return op == Op::Number || op == Op::Truth; }
+  };
+
+  NodeId add_variable(Op sort) { return add_as_it_is(sort, static_cast<Int128>(variable_count_++), {}); }
+  /// Whatever follows from constants alone is worked out at once.
+  NodeId add(Op op, Int128 number, std::span<const NodeId> operands = {});
+
+  const Node& operator[](NodeId node) const { return nodes_[node]; }
+  std::size_t size() const { return nodes_.size(); }
+  std::size_t variable_count() const { return variable_count_; }
+  Int128 evaluate(NodeId node, const Model& model) const;
+
+ private:
+  NodeId add_as_it_is(Op op, Int128 number, std::span<const NodeId> operands);
+
+  Store<NodeId, Node> nodes_;
+  std::size_t variable_count_ = 0;
+};
+
+}  // namespace kueuec::smt

@@ -1,0 +1,129 @@
+#include "verifier/oracle.h"
+
+#include <optional>
+
+#include <z3++.h>
+
+namespace kueuec::smt {
+namespace {
+
+constexpr unsigned steps_per_question = 20'000'000;
+
+Int128 to_number(const z3::expr& value) {
+  if (value.is_bool()) return value.is_true() ? 1 : 0;
+  const std::string digits = value.get_decimal_string(0);
+  Int128 magnitude = 0;
+  for (const char digit : digits) {
+    if (digit != '-') magnitude = magnitude * 10 + (digit - '0');
+  }
+  return digits.starts_with('-') ? -magnitude : magnitude;
+}
+
+class Question {
+ public:
+  Question(z3::context& context, const Formula& formula)
+      : context_(context),
+        formula_(formula),
+        solver_(context, z3::solver::simple()),
+        translated_(formula.size()) {
+    solver_.set("rlimit", steps_per_question);
+  }
+
+  Oracle::Reply ask(std::span<const NodeId> facts, std::span<const NodeId> wishes) {
+    solver_.add(z3::mk_and(translate(facts)));
+    const Answer answer = check();
+    if (answer != Answer::Possible) return {answer};
+    grant(wishes);
+    Model model(formula_.variable_count());
+    for (const auto& [position, variable] : variables_)
+      model[position] = to_number(model_->eval(variable, true));
+    return {answer, std::move(model)};
+  }
+
+ private:
+  Answer check() {
+    switch (solver_.check()) {
+      case z3::sat: model_ = solver_.get_model(); return Answer::Possible;
+      case z3::unsat: return Answer::Impossible;
+      default: return Answer::GaveUp;
+    }
+  }
+
+  /// Grants all the wishes at once if it can, and otherwise each half in turn.
+  void grant(std::span<const NodeId> wishes) {
+    if (wishes.empty()) return;
+    const z3::expr all = z3::mk_and(translate(wishes));
+    solver_.push();
+    solver_.add(all);
+    if (model_->eval(all, true).is_true() || check() == Answer::Possible) return;
+    solver_.pop();
+    if (wishes.size() == 1) return;
+    grant(wishes.first(wishes.size() / 2));
+    grant(wishes.subspan(wishes.size() / 2));
+  }
+
+  z3::expr_vector translate(std::span<const NodeId> nodes) {
+    z3::expr_vector expressions(context_);
+    for (const NodeId node : nodes) {
+      if (!translated_[node]) translated_[node] = translate(formula_[node]);
+      expressions.push_back(*translated_[node]);
+    }
+    return expressions;
+  }
+
+  z3::expr variable(const Formula::Node& node, const z3::sort& sort) {
+    return variables_
+        .emplace_back(static_cast<std::size_t>(node.number),
+                      context_.constant(context_.int_symbol(static_cast<int>(node.number)), sort))
+        .second;
+  }
+
+  z3::expr translate(const Formula::Node& node) {
+    using enum Formula::Op;
+    const z3::expr_vector operands = translate(node.operands);
+    switch (node.op) {
+      case Number: return context_.int_val(to_string(node.number).c_str());
+      case Truth: return context_.bool_val(node.number != 0);
+      case Integer: return variable(node, context_.int_sort());
+      case Boolean: return variable(node, context_.bool_sort());
+      case Sum: return z3::sum(operands);
+      case Scale: return context_.int_val(to_string(node.number).c_str()) * operands[0];
+      case IfThenElse: return z3::ite(operands[0], operands[1], operands[2]);
+      case AtMost: return operands[0] <= operands[1];
+      case Equal: return operands[0] == operands[1];
+      case Not: return !operands[0];
+      case All: return z3::mk_and(operands);
+      case Any: return z3::mk_or(operands);
+    }
+    std::unreachable();
+  }
+
+  z3::context& context_;
+  const Formula& formula_;
+  z3::solver solver_;
+  Store<NodeId, std::optional<z3::expr>> translated_;
+  std::vector<std::pair<std::size_t, z3::expr>> variables_;
+  std::optional<z3::model> model_;
+};
+
+}  // namespace
+
+struct Oracle::Context {
+  z3::context z3;
+};
+
+Oracle::Oracle() = default;
+Oracle::~Oracle() = default;
+
+const Oracle::Reply& Oracle::ask(const Formula& formula, std::span<const NodeId> facts,
+                                 std::span<const NodeId> wishes) {
+  std::vector<Digest> parts = {{facts.size(), wishes.size()}};
+  for (const NodeId node : facts) parts.push_back(formula[node].digest);
+  for (const NodeId node : wishes) parts.push_back(formula[node].digest);
+  const auto [reply, is_new] = replies_.try_emplace(digest_of(parts));
+  if (!is_new) return reply->second;
+  if (!context_) context_ = std::make_unique<Context>();
+  return reply->second = Question(context_->z3, formula).ask(facts, wishes);
+}
+
+}  // namespace kueuec::smt
