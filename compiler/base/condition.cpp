@@ -51,9 +51,9 @@ bool Condition::holds(const Facts& facts) const {
   std::unreachable();
 }
 
-std::vector<std::int64_t> Condition::cuts(Input tested) const {
+std::vector<std::int64_t> Condition::cuts(Input tested_input) const {
   std::set<std::int64_t> found;
-  collect_cuts(*this, tested, found);
+  collect_cuts(*this, tested_input, found);
   return {found.begin(), found.end()};
 }
 

@@ -85,17 +85,16 @@ void Loader::read(const File& file) {
 }
 
 void Loader::parse(const File& file, std::string text) {
-  if (is_compiled_file(text)) {
-    if (auto compiled = read_compiled(text, *sources_)) {
+  const FileId id = sources_->add(file.path, std::move(text));
+  if (is_compiled_file(sources_->text(id))) {
+    // A copy, since reading adds to the sources.
+    if (auto compiled = read_compiled(std::string(sources_->text(id)), *sources_)) {
       add_objects(std::move(compiled->policy), file.is_context);
     } else {
       diagnostics_->error(Code::BadTable, {},
                           fmt::format("cannot load `{}`: {}", file.path, compiled.error()));
     }
-    return;
-  }
-  const FileId id = sources_->add(file.path, std::move(text));
-  if (llvm::StringRef(file.path).ends_with_insensitive(".kq")) {
+  } else if (llvm::StringRef(file.path).ends_with_insensitive(".kq")) {
     language_files_.push_back({id, file.is_context});
   } else {
     parse_manifests(file, id);

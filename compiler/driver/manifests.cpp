@@ -1,9 +1,7 @@
 #include "compiler/driver/manifests.h"
 
-#include <fmt/format.h>
-
 #include "compiler/base/slips.h"
-#include "compiler/base/yaml.h"
+#include "compiler/driver/embedded.h"
 #include "compiler/jobs/job.h"
 #include "compiler/jobs/workload_object.h"
 #include "compiler/kueue/cluster_objects.h"
@@ -17,64 +15,10 @@ constexpr std::string_view list_suffix = "List";
 
 bool is_list(const Value& document) {
   const std::string_view kind = document["kind"].text();
-  return kind == list_suffix || (kind.ends_with(list_suffix) && document.find("items") != nullptr);
-}
-
-/// Whether a string holds a manifest of an API group that ends in `group`, and is not a script that applies
-/// one.
-bool holds_manifest(const Value& value, std::string_view group) {
-  const std::string_view text = value.text();
-  if (text.starts_with("#!")) return false;
-  for (std::size_t at = text.find("apiVersion"); at != std::string_view::npos;) {
-    const std::size_t end = text.find('\n', at);
-    if (text.substr(at, end - at).contains(group)) return true;
-    at = text.find("apiVersion", end);
-  }
-  return false;
-}
-
-/// A Configuration usually travels as a string: in a ConfigMap, or in a Helm chart's values.
-void read_embedded_configurations(const Value& value, const Sources& sources, Policy& policy,
-                                  Diagnostics& diagnostics) {
-  for (const Member& member : value.members()) {
-    if (member.key != "annotations") read_embedded_configurations(member.value, sources, policy, diagnostics);
-  }
-  if (!holds_manifest(value, "kueue") || !value.text().contains("config.k")) return;
-  for (const Value& document : read_embedded_yaml(sources, value, diagnostics)) {
-    if (is_configuration(document)) {
-      read_configuration(document, policy, diagnostics);
-    } else if (document["kind"].is_null()) {
-      read_embedded_configurations(document, sources, policy, diagnostics);
-    }
-  }
-}
-
-/// The first Kueue object inside `value`, as a map or as a string, or null.
-const Value* find_nested_object(const Value& value) {
-  if (is_configuration(value) || (is_kueue_object(value) && !value["metadata"].is_null())) return &value;
-  if (holds_manifest(value, "kueue.x-k8s.io/") && !holds_manifest(value, configuration_group)) return &value;
-  for (const Value& item : value.items()) {
-    if (const Value* found = find_nested_object(item)) return found;
-  }
-  for (const Member& member : value.members()) {
-    if (member.key == "annotations") continue;
-    if (const Value* found = find_nested_object(member.value)) return found;
-  }
-  return nullptr;
-}
-
-/// Whether and where a wrapper's content is ever applied is up to the tool that reads the wrapper.
-void warn_of_nested_object(const Value& document, Diagnostics& diagnostics) {
-  const std::string_view kind = document["kind"].text();
-  const bool is_scenario = kind.empty() && document.find("steps") != nullptr;
-  const Value* nested = is_scenario || kind == "Kustomization" ? nullptr : find_nested_object(document);
-  if (!nested) return;
-  const Value& nested_kind = (*nested)["kind"];
-  diagnostics
-      .warning(Code::Unsupported, (nested_kind.is_null() ? *nested : nested_kind).span(),
-               fmt::format("Kueue objects inside {} are not read",
-                           kind.empty() ? "another value" : fmt::format("this `{}`", kind)))
-      .with_help("give them as documents of their own, or in a `List`");
+  if (kind == list_suffix) return true;
+  return document.find("items") != nullptr &&
+         (kind.ends_with(list_suffix) ||
+          (document["apiVersion"].text() == "v1" && resembles(kind, list_suffix)));
 }
 
 /// Two objects without `---` between them are one map, of which only the last would count.
@@ -125,20 +69,16 @@ Value with_type_of(const Value& list, Value item) {
 
 void read_list(const Value& document, const Sources& sources, Policy& policy, Diagnostics& diagnostics) {
   const Field list(document, document["kind"].text(), diagnostics);
+  if (!list.name().ends_with(list_suffix)) {
+    list["kind"].one_of(std::span(&list_suffix, 1));
+    return;
+  }
   if (list.name() == list_suffix || is_kueue_object(document)) {
     refuse_slips(list, {"items"});
     list["items"].items();
   }
   for (const Value& item : document["items"].items())
     read_manifest(with_type_of(document, item), sources, policy, diagnostics);
-}
-
-void read_foreign(const Value& document, const Sources& sources, Policy& policy, Diagnostics& diagnostics) {
-  const std::string_view kind = document["kind"].text();
-  if (kind == "Kueue") warn_of_operator_settings(document, diagnostics);
-  // A Kustomization's strings are patches, which say only a part of an object.
-  if (kind != "Kustomization") read_embedded_configurations(document, sources, policy, diagnostics);
-  warn_of_nested_object(document, diagnostics);
 }
 
 }  // namespace
@@ -154,7 +94,15 @@ std::vector<const Value*> objects_in(const Value& document) {
 void read_manifest(const Value& document, const Sources& sources, Policy& policy, Diagnostics& diagnostics) {
   if (report_run_on(document, diagnostics)) return;
   if (document.type() == Value::Type::Array) {
-    for (const Value& item : document.items()) read_manifest(item, sources, policy, diagnostics);
+    for (const Value& item : document.items()) {
+      // An array of scalars is some other tool's data.
+      if (!item.members().empty() || !item.items().empty()) read_manifest(item, sources, policy, diagnostics);
+    }
+  } else if (document.type() != Value::Type::Object) {
+    diagnostics
+        .warning(Code::WrongType, document.span(), "this is plain text and not an object, so it is not read")
+        .with_help(
+            "YAML needs a space after each `:`, and the policy language a file name that ends in `.kq`");
   } else if (is_list(document)) {
     read_list(document, sources, policy, diagnostics);
   } else if (is_workload_object(document)) {
@@ -165,7 +113,8 @@ void read_manifest(const Value& document, const Sources& sources, Policy& policy
     read_kueue_object(document, policy, diagnostics);
   } else if (!read_cluster_object(document, policy, diagnostics) &&
              !read_sample(document, policy, diagnostics)) {
-    read_foreign(document, sources, policy, diagnostics);
+    if (document["kind"].text() == "Kueue") warn_of_operator_settings(document, diagnostics);
+    read_embedded(document, sources, policy, diagnostics);
   }
 }
 

@@ -137,6 +137,12 @@ Value write_transformation(const Transformation& transformation) {
 
 bool is_configuration(const Value& document) {
   const std::string_view version = document["apiVersion"].text();
+  if (version.empty() && document["kind"].text() == "Configuration") {
+    // The key itself may be misspelt.
+    return std::ranges::any_of(document.members(), [](const Member& member) {
+      return member.value.text().starts_with(configuration_group);
+    });
+  }
   return version.starts_with(configuration_group) ||
          resembles(version.substr(0, version.find('/')), configuration_group) ||
          (document["kind"].text() == "Configuration" && version.contains("kueue"));

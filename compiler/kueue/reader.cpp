@@ -323,6 +323,9 @@ void read_kueue_object(const Value& document, Policy& policy, Diagnostics& diagn
   const Object object{root, root["spec"], *version, read_metadata(root, kind->scope)};
   const Field metadata = root["metadata"];
   check_labels(metadata["labels"]);
+  if (kind->scope == Scope::Namespace)
+    check_name(NameRule::DnsLabel, object.meta.namespace_name, "namespace", metadata["namespace"].span(),
+               diagnostics);
   if (const Field prefix = metadata["generateName"]; prefix && !metadata["name"]) {
     diagnostics
         .warning(Code::Unsupported, prefix.span(),

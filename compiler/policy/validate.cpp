@@ -198,9 +198,12 @@ class Validator {
     if (!meta.namespace_name.empty())
       check_name(NameRule::DnsLabel, meta.namespace_name, "namespace", meta.span, *diagnostics_);
     check_labels(meta.labels, meta.span);
+    std::size_t bytes = 0;
     for (const auto& [key, value] : meta.annotations) {
+      bytes += key.size() + value.size();
       check_name(NameRule::Qualified, llvm::StringRef(key).lower(), "annotation", meta.span, *diagnostics_);
     }
+    check_count(bytes, 0, 262'144, "bytes of annotations", meta.span);
   }
 
   void check_selector(const Spanned<Selector>& selector) {

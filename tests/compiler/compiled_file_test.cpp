@@ -113,9 +113,10 @@ TEST_CASE("a file that is cut short, damaged or newer is refused") {
   CHECK(refusal("kueuec-table 2\nanything").contains("upgrade kueuec"));
 }
 
-TEST_CASE("a file survives Windows line endings") {
+TEST_CASE("a file survives Windows line endings and a byte order mark") {
   const std::string file = everything().bytes;
   CHECK(refusal(llvm::join(llvm::split(file, '\n'), "\r\n")) == "opened");
+  CHECK(compile(load("\ufeff" + file)).bytes == file);
 }
 
 TEST_CASE("a right checksum does not make a malformed file acceptable") {

@@ -1,5 +1,6 @@
 #include <catch2/catch_test_macros.hpp>
 
+#include "compiler/base/json.h"
 #include "compiler/base/yaml.h"
 #include "tests/compiler/loaded.h"
 #include "tests/support/test_files.h"
@@ -56,6 +57,15 @@ TEST_CASE("a Configuration is found in the strings of other documents") {
   }
 }
 
+TEST_CASE("no Kueue object in a string is passed over in silence") {
+  const std::string configuration = "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n";
+  const auto codes = [](const std::string& text) { return load("data: " + to_json(text)).codes(); };
+  CHECK(codes("apiVersion: config.keue.x-k8s.io/v1beta2\nkind: Configuration\n") == "error[unknown-version]");
+  CHECK(codes(configuration + flavor("f")) == "warning[unsupported]");
+  CHECK(codes("cat <<END\n" + configuration + "END\n") == "warning[unsupported]");
+  CHECK(load("patches: [" + to_json(configuration) + "]").codes() == "warning[unsupported]");
+}
+
 TEST_CASE("documents that are not ours are passed over in silence") {
   const Loaded loaded = load(flavor("f") + R"(---
 {apiVersion: network.example.com/v1, kind: Topology, metadata: {name: Not_Ours}}
@@ -87,7 +97,8 @@ TEST_CASE("no slip in a type hides an object") {
         "apiVersion: kueue.x-k8s.io/v1, kind: Workload",
         "apiVersion: config.keue.x-k8s.io/v1beta2, kind: Configuration", "apiVersion: v1, kind: namespace",
         "apiVersion: v1, kind: PriorityClass", "kind: LimitRange", "apiVersion: v1, kind: List, item: []",
-        "apiVersion: v1, kind: List, items: {}"}) {
+        "apiVersion: v1, kind: List, items: {}", "apiVersion: v1, kind: list, items: []",
+        "apiversion: config.kueue.x-k8s.io/v1beta2, kind: Configuration"}) {
     INFO(type);
     CHECK_FALSE(load("{" + type + ", metadata: {name: x}}").result);
   }

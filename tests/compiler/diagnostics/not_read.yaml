@@ -18,6 +18,8 @@ metadata:
 }
 # file: kustomization.yaml
 resources: [policy.yaml]
+# file: language.yaml
+flavor spot
 # file: queues.yaml.j2
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
@@ -35,6 +37,12 @@ kind: ClusterQueue
 #>
 #> warning[unrendered-kustomization]: `kustomization.yaml` was not rendered: its patches and other resources do not count
 #>    = help: pipe the result in: `kubectl kustomize . | kueuec verify -`
+#>
+#> warning[wrong-type]: this is plain text and not an object, so it is not read
+#>   --> language.yaml:1:1
+#>  1 | flavor spot
+#>    | ^^^^^^^^^^^
+#>    = help: YAML needs a space after each `:`, and the policy language a file name that ends in `.kq`
 #>
 #> warning[unsupported]: Kueue objects inside this `Bundle` are not read
 #>   --> policy.yaml:7:11
