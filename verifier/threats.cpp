@@ -175,6 +175,10 @@ Term Threats::add_bookings(Cell cell, const std::function<bool(QueueId)>& books,
     if (queue == queue_id_ || !books(queue)) continue;
     const HolderId holder = table_.queues[queue].holder;
     const Table::Slot& quota = model_.quota(holder, cell);
+    // A booking within quota that is not lent takes nothing from the cohort.
+    if (stays_nominal(queue) && quota.total == quota.kept && !extra.contains(holder) &&
+        !quota.kept.is_unlimited())
+      continue;
     const Term amount = solver_.new_integer(
         {}, std::min(stays_nominal(queue) ? quota.total : quota.ceiling, beyond_any_usage));
     add(holder, amount);
@@ -195,6 +199,7 @@ Term Threats::add_bookings(Cell cell, const std::function<bool(QueueId)>& books,
         if (books(queue)) most += stays_nominal(queue) ? quota.total - quota.kept : Amount::unlimited();
       });
     }
+    if (most.is_zero()) continue;
     const Term amount = solver_.new_integer({}, std::min(most, beyond_any_usage));
     add(cohort, amount);
     found.wishes.push_back(equals(amount, {}));
@@ -215,6 +220,7 @@ Threats::Case Threats::displacement(Threat threat, Bookers bookers) {
     const Term admissions =
         add_bookings(want.cell, [&](QueueId) { return bookers == Bookers::All; }, true, extra, found);
     const Term reservations = add_bookings(want.cell, reserves_now, false, extra, found);
+    if (extra.empty()) return solver_.truth(false);
     return admissions && reservations &&
            want.amount > or_zero_if_negative(model_.available(queue_id_, want.cell, extra));
   });
