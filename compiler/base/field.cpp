@@ -73,6 +73,12 @@ void Field::allow_only(std::initializer_list<std::string_view> keys,
 }
 
 void Field::report_repeated_keys() const {
+  // Most maps are small and repeat nothing, which is quicker to see without hashing.
+  const std::span<const Member> members = value_->members();
+  const auto is_first = [&](const Member& member) {
+    return &*std::ranges::find(members, member.key, &Member::key) == &member;
+  };
+  if (members.size() <= 8 && std::ranges::all_of(members, is_first)) return;
   llvm::SmallDenseMap<llvm::StringRef, Span, 16> seen;
   for (const Member& member : value_->members()) {
     if (const auto [first, is_new] = seen.try_emplace(member.key, member.key_span); !is_new) {

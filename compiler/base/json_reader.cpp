@@ -40,10 +40,17 @@ Value to_number(std::string_view token) {
 template <class Locate>
 class Converter {
  public:
-  Converter(std::string_view text, Locate locate) : text_(text), locate_(locate) {}
+  Converter(std::string_view text, Locate locate) : text_(text), locate_(locate) {
+    members_.reserve(32);
+    items_.reserve(8);
+  }
 
   std::expected<Value, Malformed> run() {
-    ondemand::parser parser;
+    // Setting up a parser costs more than parsing a small text does. One that has grown large is not kept.
+    constexpr std::size_t small_text = 1U << 16U;
+    thread_local ondemand::parser for_small_texts;
+    ondemand::parser own;
+    ondemand::parser& parser = text_.size() <= small_text ? for_small_texts : own;
     ondemand::document document;
     try {
       document = parser.iterate(text_);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "compiler/base/json.h"
@@ -47,6 +49,13 @@ class Writer {
   }
 
   void write_string(std::string_view text) {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    if (std::ranges::all_of(text, is_plain)) {
+      out_ += '"';
+      out_ += text;
+      out_ += '"';
+      return;
+    }
     // Only a file's name can be in another encoding; its bytes must not make the output invalid.
     if (find_invalid_utf8(text) != std::string_view::npos) {
       write_string(printable(text));

@@ -56,8 +56,10 @@ std::span<const Member> Value::members() const {
 }
 
 const Member* Value::find(std::string_view key) const {
+  const auto* object = std::get_if<Object>(&data_);
+  if (object == nullptr) return nullptr;
   // Of repeated keys the last counts, as it does for Kubernetes.
-  for (const Member& member : std::views::reverse(members())) {
+  for (const Member& member : std::views::reverse(*object)) {
     if (member.key == key) return &member;
   }
   return nullptr;
