@@ -11,12 +11,15 @@
 namespace kueuec::cli {
 namespace {
 
+/// From this many bytes, streaming is worth the risk of having to replay twice.
+constexpr std::size_t large_file = std::size_t{1} << 20U;
+
 std::string to_json_line(const ReplayResult& result) {
-  Value line;
-  line.at("name") = result.name;
-  Value::Array& steps = line.at("steps").mutable_items();
-  for (const StepResult& step : result.steps) steps.push_back(write_outcome(step.outcome));
-  return to_json(line) + '\n';
+  // A step at a time, since a long replay's outcomes take many times more memory as values than as text.
+  std::string line = fmt::format(R"({{"name":{},"steps":[)", to_json(result.name));
+  for (const StepResult& step : result.steps)
+    line.append(&step == result.steps.data() ? "" : ",").append(to_json(write_outcome(step.outcome)));
+  return line.append("]}\n");
 }
 
 std::string describe_step(const StepResult& step) {
@@ -55,14 +58,10 @@ void print_differences(const ReplayResult& result, const Sources& sources) {
   }
 }
 
-std::vector<Value> read_scenarios(const std::string& path, Sources& sources, Diagnostics& diagnostics) {
-  std::expected<std::string, std::string> text = read_file(path);
-  if (!text) {
-    diagnostics.error(Code::UnreadableFile, {}, fmt::format("cannot read `{}`: {}", path, text.error()));
-    return {};
-  }
+std::vector<Value> read_scenarios(const std::string& path, std::string text, Sources& sources,
+                                  Diagnostics& diagnostics) {
   std::vector<Value> scenarios =
-      read_documents(sources, sources.add(path == "-" ? "<stdin>" : path, std::move(*text)), diagnostics);
+      read_documents(sources, sources.add(path == "-" ? "<stdin>" : path, std::move(text)), diagnostics);
   if (scenarios.empty() && !diagnostics.has_errors())
     diagnostics.error(Code::MissingField, {}, fmt::format("`{}` holds no scenario", path));
   return scenarios;
@@ -75,12 +74,23 @@ ExitStatus replay_command(const ReplayArguments& arguments) {
   Sources sources;
   Diagnostics diagnostics;
   bool is_as_expected = true;
+  const auto print = [&](const ReplayResult& result) {
+    return write_result("-", arguments.format == Format::Json ? to_json_line(result) : to_text(result));
+  };
   for (const std::string& path : arguments.files) {
-    for (const Value& scenario : read_scenarios(path, sources, diagnostics)) {
+    std::expected<std::string, std::string> text = read_file(path);
+    if (!text) {
+      diagnostics.error(Code::UnreadableFile, {}, fmt::format("cannot read `{}`: {}", path, text.error()));
+      continue;
+    }
+    if (const auto result = text->size() > large_file ? replay_streaming(*text, options) : std::nullopt) {
+      if (!print(*result)) return ExitStatus::BadInput;
+      continue;
+    }
+    for (const Value& scenario : read_scenarios(path, std::move(*text), sources, diagnostics)) {
       const std::optional<ReplayResult> result = replay(scenario, options, sources, diagnostics);
       if (!result) continue;
-      if (!write_result("-", arguments.format == Format::Json ? to_json_line(*result) : to_text(*result)))
-        return ExitStatus::BadInput;
+      if (!print(*result)) return ExitStatus::BadInput;
       print_differences(*result, sources);
       is_as_expected &= result->is_as_expected();
     }

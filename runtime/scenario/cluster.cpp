@@ -85,7 +85,7 @@ bool Cluster::finish(std::string_view key) {
 
 void Cluster::record(const Decisions& decisions, Outcome& outcome) {
   for (const WorkloadId workload : decisions.admitted)
-    outcome.admitted[engine_.key(workload)] = *engine_.admission(workload);
+    outcome.admitted.insert_or_assign(engine_.key(workload), *engine_.admission(workload));
   for (const Preemption& preemption : decisions.preempted) {
     outcome.preempted.insert_or_assign(
         engine_.key(preemption.victim),

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/json.h"
 #include "compiler/driver/loader.h"
 #include "compiler/driver/lower.h"
 #include "compiler/driver/manifests.h"
@@ -14,6 +15,7 @@
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/validate.h"
 #include "runtime/scenario/outcome.h"
+#include "runtime/scenario/outline.h"
 
 namespace kueuec {
 namespace {
@@ -30,12 +32,15 @@ bool is_submission(const Value& object) {
          (!object["metadata"]["labels"][queue_name_label].is_null() && !object["spec"].is_null());
 }
 
+using Texts = std::vector<std::string_view>;
+
 class Replay {
  public:
   Replay(const ReplayOptions& options, Sources& sources, Diagnostics& diagnostics)
       : options_(options), sources_(sources), diagnostics_(diagnostics) {}
 
-  std::optional<ReplayResult> run(const Field& scenario) {
+  /// `applied` is as in an Outline, or empty.
+  std::optional<ReplayResult> run(const Field& scenario, std::span<const Texts> applied = {}) {
     scenario.allow_only({"name", "objects", "policy", "steps", "loop"});
     const std::vector<Field> steps = scenario.required("steps").items();
     if (const auto loop = scenario["loop"].int64(); loop && (*loop < 0 || *loop >= std::ssize(steps)))
@@ -47,7 +52,7 @@ class Replay {
     set_up(scenario["objects"]);
     for (const Field& step : steps) {
       if (diagnostics_.has_errors()) break;
-      result.steps.push_back(run_step(step));
+      result.steps.push_back(run_step(step, applied.empty() ? Texts() : applied[result.steps.size()]));
     }
     if (diagnostics_.has_errors()) return std::nullopt;
     return result;
@@ -73,33 +78,46 @@ class Replay {
     std::ranges::stable_sort(objects, {}, [](const Value* object) {
       return is_submission(*object) ? 1 + static_cast<int>((*object)["status"]["admission"].is_null()) : 0;
     });
-    apply(objects);
+    for (const Value* object : objects) apply(*object);
+    bring_up_to_date();
   }
 
   static std::vector<const Value*> objects_of(const Field& list) {
     std::vector<const Value*> objects;
-    for (const Field& item : list.items()) {
-      // Nothing in a scenario is there by accident, so what is not an object is a mistake.
-      if (item.required("kind")) objects.append_range(objects_in(item.value()));
-      if (item.value().type() != Value::Type::Object) item.refuse("must hold objects", Code::WrongType);
-    }
+    for (const Field& item : list.items()) objects.append_range(objects_in_item(item));
     return objects;
   }
 
+  static std::vector<const Value*> objects_in_item(const Field& item) {
+    // Nothing in a scenario is there by accident, so what is not an object is a mistake.
+    if (item.value().type() != Value::Type::Object) item.refuse("must hold objects", Code::WrongType);
+    return item.required("kind") ? objects_in(item.value()) : std::vector<const Value*>();
+  }
+
   /// Returns the workloads that it submitted.
-  std::vector<std::string> apply(std::span<const Value* const> objects) {
+  std::vector<std::string> apply_all(const Field& list, const Texts& texts) {
     std::vector<std::string> submitted;
-    for (const Value* object : objects) {
-      if (is_submission(*object)) {
-        if (bring_up_to_date()) submitted.push_back(submit(*object));
-        continue;
+    const auto apply_each = [&](const std::vector<const Value*>& objects) {
+      for (const Value* object : objects) {
+        if (std::optional<std::string> key = apply(*object)) submitted.push_back(std::move(*key));
       }
-      if (is_pod(*object) || !(*object)["status"]["fairSharing"].is_null()) statuses_.push_back(object);
-      if (!is_pod(*object)) read_manifest(*object, sources_, changes_, diagnostics_);
-      is_stale_ = true;
+    };
+    apply_each(objects_of(list));
+    for (const std::string_view text : texts) {
+      const Value item = parse_json(text).value_or(Value());
+      apply_each(objects_in_item({item, list.name(), diagnostics_}));
     }
     bring_up_to_date();
     return submitted;
+  }
+
+  /// Returns the workload that it submitted, if it did.
+  std::optional<std::string> apply(const Value& object) {
+    if (is_submission(object)) return bring_up_to_date() ? std::optional(submit(object)) : std::nullopt;
+    if (is_pod(object) || !object["status"]["fairSharing"].is_null()) statuses_.push_back(object);
+    if (!is_pod(object)) read_manifest(object, sources_, changes_, diagnostics_);
+    is_stale_ = true;
+    return std::nullopt;
   }
 
   /// Compiles the changes so far, all at once. Returns whether there is a cluster to go on with.
@@ -122,8 +140,8 @@ class Replay {
     } else {
       cluster_.emplace(policy_, std::move(table));
     }
-    for (const Value* object : std::exchange(statuses_, {}))
-      observe({*object, (*object)["kind"].text(), diagnostics_});
+    for (const Value& object : std::exchange(statuses_, {}))
+      observe({object, object["kind"].text(), diagnostics_});
     return true;
   }
 
@@ -186,7 +204,7 @@ class Replay {
     return key;
   }
 
-  StepResult run_step(const Field& step) {
+  StepResult run_step(const Field& step, const Texts& applied) {
     step.allow_only({"at", "finish", "apply", "policy", "run", "expect"});
     StepResult result{.span = step.span()};
     now_ = step["at"].instant().value_or(now_.plus_seconds(std::exchange(has_begun_, true) ? 60 : 0));
@@ -198,7 +216,7 @@ class Replay {
       cluster_->finish(key);
     }
     set_policy(step["policy"]);
-    result.submitted = apply(objects_of(step["apply"]));
+    result.submitted = apply_all(step["apply"], applied);
     if (diagnostics_.has_errors()) return result;
 
     run_engine(step["run"], result.outcome);
@@ -252,7 +270,7 @@ class Replay {
   /// The scenario's own objects: those that have been compiled, and those since.
   Policy objects_;
   Policy changes_;
-  std::vector<const Value*> statuses_;
+  std::vector<Value> statuses_;
   bool is_stale_ = true;
 
   Policy policy_;
@@ -275,6 +293,23 @@ std::optional<ReplayResult> replay(const Value& scenario, const ReplayOptions& o
   Diagnostics own;
   std::optional<ReplayResult> result = Replay(options, sources, own).run({scenario, "scenario", own});
   for (const Diagnostic& problem : own.all()) diagnostics.report(problem);
+  return result;
+}
+
+std::optional<ReplayResult> replay_streaming(std::string& text, const ReplayOptions& options) {
+  const std::optional<Outline> outline = read_outline(text);
+  if (!outline) return std::nullopt;
+  // Without spans there is no default name, and no folder for paths to start from.
+  const Value& scenario = outline->scenario;
+  const auto has_paths = [](const Value& part) { return !part["policy"]["paths"].is_null(); };
+  if (scenario["name"].is_null() || has_paths(scenario) ||
+      std::ranges::any_of(scenario["steps"].items(), has_paths))
+    return std::nullopt;
+  Sources sources;
+  Diagnostics diagnostics;
+  std::optional<ReplayResult> result =
+      Replay(options, sources, diagnostics).run({scenario, "scenario", diagnostics}, outline->applied);
+  if (!result || !diagnostics.all().empty() || !result->is_as_expected()) return std::nullopt;
   return result;
 }
 

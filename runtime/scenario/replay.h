@@ -44,4 +44,9 @@ struct ReplayResult {
 std::optional<ReplayResult> replay(const Value& scenario, const ReplayOptions& options, Sources& sources,
                                    Diagnostics& diagnostics);
 
+/// `replay` for the text of one scenario in JSON, parsing each applied object only when its turn comes. That
+/// takes far less memory, but keeps no spans, so it gives nothing whenever there is something to report. Then
+/// use `replay`. It may add spaces to the text.
+std::optional<ReplayResult> replay_streaming(std::string& text, const ReplayOptions& options);
+
 }  // namespace kueuec

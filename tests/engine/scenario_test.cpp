@@ -5,7 +5,9 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "compiler/base/diagnostic_text.h"
+#include "compiler/base/json.h"
 #include "compiler/base/yaml.h"
+#include "runtime/scenario/outcome.h"
 #include "runtime/scenario/replay.h"
 #include "tests/support/test_files.h"
 
@@ -145,6 +147,34 @@ TEST_CASE("a malformed scenario is refused, with the place and the cause") {
   const Replayed replayed = replay_text("s.yaml", text);
   CHECK(replayed.results.empty());
   CHECK_THAT(replayed.errors, ContainsSubstring(message) && ContainsSubstring("s.yaml:1"));
+}
+
+TEST_CASE("streaming gives the same outcomes, and gives up on whatever has to be reported") {
+  for (const fs::path& path : list_folder(source_path("tests/engine/scenarios"))) {
+    CAPTURE(path);
+    Sources sources;
+    Diagnostics diagnostics;
+    const Value scenario = read_yaml(sources, sources.add(path, contents_of(path)), diagnostics).at(0);
+    const ReplayResult whole = replay(scenario, {}, sources, diagnostics).value();
+    std::string text = to_pretty_json(scenario);
+    const auto outcome_of = [](const StepResult& step) { return write_outcome(step.outcome); };
+    CHECK(std::ranges::equal(replay_streaming(text, {}).value().steps, whole.steps, {}, outcome_of,
+                             outcome_of));
+  }
+  for (std::string text : {
+           R"({"name": "x", "steps": [{"apply": [{"kind": tru}]}]})",
+           R"({"name": "x", "steps": [{"apply": [null]}]})",
+           R"({"name": "x", "steps": [{"apply": {}}]})",
+           R"({"name": "x", "steps": [{"apply": [], "apply": []}]})",
+           R"({"name": "x", "steps": [{"at": [1 2]}]})",
+           R"({"name": "x", "steps": [{"expect": {"admitted": ["a/b"]}}]})",
+           R"({"name": "x", "steps": []} {"name": "y", "steps": []})",
+           R"({"steps": []})",
+           "name: x",
+       }) {
+    CAPTURE(text);
+    CHECK_FALSE(replay_streaming(text, {}));
+  }
 }
 
 TEST_CASE("a scenario whose policy does not compile is refused") {
