@@ -41,12 +41,16 @@ struct Engine::Impl : engine::State {
       shapes.release(shape);
       return;
     }
+    const QueueId queue = inlet_of(workload).queue;
+    const bool stays_sticky =
+        is_set(queue) && queue == inlets[inlet].queue && queues[queue].line.is_sticky(workload);
     withdraw(workload);
     shapes.release(std::exchange(record.shape, shape));
     record.inlet = inlet;
     record.queued = spec.queued;
     if (!record.reservation) {
       enqueue(workload);
+      if (stays_sticky) queues[queue].line.set_sticky(workload);
       return;
     }
     occupy(workload);

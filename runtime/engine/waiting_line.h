@@ -32,6 +32,7 @@ class WaitingLine {
 
   /// A workload that has preempted goes first until it leaves, so that the room it made is offered to it.
   void set_sticky(WorkloadId workload) { sticky_ = workload; }
+  bool is_sticky(WorkloadId workload) const { return sticky_ == workload; }
   /// With this on, `head` prefers the inlet with the least usage.
   void set_orders_by_usage(bool on);
 

@@ -97,6 +97,14 @@ TEST_CASE("a victim holds its quota until it has stopped") {
   CHECK(admitted(rig.run()) == Names{"a/owner"});
 }
 
+TEST_CASE("the room that a workload has made is offered to it first, even after an edit") {
+  Rig rig(std::string(one_queue) + "\nextend queue a { preempt own when victim.priority == 0 }");
+  rig.run({job("a/victim", 4)});
+  rig.submit({job("a/preemptor", 4, 1)});
+  CHECK(preempted(rig.cycle()) == Names{"a/victim InClusterQueue"});
+  CHECK(admitted(rig.run({job("a/preemptor", 4, 2), job("a/higher", 4, 9)})) == Names{"a/preemptor"});
+}
+
 TEST_CASE("fair sharing serves the lower share first, and preempts until shares are even") {
   Rig rig(R"(cohort all { preempt borrowers; quota f { gpu = 6 }
     queue a { namespaces = ["a"]; quota f { gpu = 0 } }
