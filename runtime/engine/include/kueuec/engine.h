@@ -29,26 +29,26 @@ struct PodSet {
   std::string name = "main";
   std::int32_t count = 1;
   /// The fewest pods that it can start with, if it accepts partial admission.
-  std::optional<std::int32_t> min_count{};
+  std::optional<std::int32_t> min_count;
   /// For one pod.
-  Resources requests{};
-  Labels node_selector{};
+  Resources requests;
+  Labels node_selector;
   /// The keys of the taints that the pods tolerate, whatever their value and effect.
-  std::vector<std::string> tolerated_taints{};
+  std::vector<std::string> tolerated_taints;
   /// A level of the topology of which one domain must hold every pod.
-  std::string required_topology{};
+  std::string required_topology;
   /// A level to try first.
-  std::string preferred_topology{};
+  std::string preferred_topology;
 };
 
 struct Workload {
   std::string namespace_name = "default";
-  std::string name{};
-  std::string local_queue{};
+  std::string name;
+  std::string local_queue;
   std::int32_t priority = 0;
   /// Among equal priorities the earlier goes first, and then the one that was submitted first.
-  Time created{};
-  std::vector<PodSet> pod_sets{};
+  Time created;
+  std::vector<PodSet> pod_sets;
 };
 
 /// Some pods in one domain of a topology.
