@@ -7,6 +7,7 @@ namespace kueuec::verifier {
 // Each adds a result for every subject of its check, at the check's own level.
 void check_never_admitted(Rehearsal& rehearsal, Report& report);
 void check_over_commit(Rehearsal& rehearsal, Report& report);
+void check_preemption_cycle(Rehearsal& rehearsal, Report& report);
 void check_guarantee(Rehearsal& rehearsal, const Sources& sources, Report& report);
 
 /// Leaves a result unknown because the input is not all there is. That alone does not fail a run.

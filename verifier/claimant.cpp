@@ -99,7 +99,7 @@ void Claimant::add_group(const Table::Group& group, UsageModel& model, std::vect
     std::vector<Term> nominal;
     // Selectors can only take flavors away, so a workload that can be anything is allowed them all.
     std::vector<Term> feasible = {solver_.any(asked),
-                                  solver_.truth(!sample_ || demand.all_can_use(position))};
+                                  solver_.truth(sample_ == nullptr || demand.all_can_use(position))};
     for (const auto& [resource, request] : requests) {
       const Cell cell{group.flavors[position], resource};
       const Table::Slot& quota = model.quota(holder, cell);

@@ -57,7 +57,7 @@ class Formula {
   const Node& operator[](NodeId node) const { return nodes_[node]; }
   std::size_t size() const { return nodes_.size(); }
   std::size_t variable_count() const { return variable_count_; }
-  Int128 evaluate(NodeId node, const Model& model) const;
+  Int128 evaluate(NodeId id, const Model& model) const;
 
  private:
   NodeId add_as_it_is(Op op, Int128 number, std::span<const NodeId> operands);

@@ -1,6 +1,7 @@
 #include "verifier/inquiry.h"
 
 #include "verifier/cheated.h"
+#include "verifier/termination.h"
 #include "verifier/threats.h"
 
 namespace kueuec::verifier {
@@ -36,15 +37,12 @@ class Inquiry {
     if (!tenancy.is_narrowed) inquire(nullptr);
     for (const Sample* sample : tenancy.samples) {
       // A sample of one fixed size is among the workloads that can be anything.
-      const bool is_distinct = tenancy.is_narrowed || sample->spec.pod_sets.size() > 1;
+      const bool is_distinct = tenancy.is_narrowed || sample->has_several_pod_sets();
       if (is_distinct && sample->is_let_in && is_covered(table_, queue_, sample->spec) &&
           !finding_.is_violated)
         inquire(sample);
     }
-    const auto is_placed = [&](const Table::Quota& quota) {
-      return world_.places_on_given_nodes(quota.cell.flavor);
-    };
-    if (std::ranges::any_of(table_.holder_of(queue_).quotas, is_placed))
+    if (world_.places_on_given_nodes(queue_))
       leave_open("its pods must also find room on nodes, which is not modelled");
     if (rehearsal_ && finding_.has_subject && !finding_.is_violated && !finding_.obstacle.empty()) {
       finding_.is_violated = search_for_cheated(*rehearsal_, queue_, 1, fallback_scripts);
@@ -59,9 +57,8 @@ class Inquiry {
 
   void inquire(const Sample* sample) {
     smt::Solver solver(world_.oracle());
-    std::vector<QueueId> named = neighbours_.representatives();
-    named.push_back(queue_);
-    UsageModel model(world_, solver, table_.holder_of(queue_).root, named);
+
+    UsageModel model(world_, solver, table_.holder_of(queue_).root, neighbours_.representatives_with(queue_));
     const Claimant claimant(world_, solver, model, queue_, sample);
     solver.require(claimant.premise());
     if (solver.ask(solver.truth(true)) == smt::Answer::Impossible) return;
@@ -71,6 +68,8 @@ class Inquiry {
     for (const Threats::Case& threat : threats.cases()) {
       const smt::Answer answer = solver.ask(threat.condition);
       if (answer == smt::Answer::Impossible) continue;
+      if (threat.threat == Threat::Churn && doubt_termination(world_, table_.holder_of(queue_).root).empty())
+        continue;
       leave_open(answer == smt::Answer::GaveUp ? "the solver gave up" : describe_open(threat.threat));
       if (!rehearsal_) return;
       if (answer == smt::Answer::Possible && threat.threat != Threat::Churn &&
@@ -81,7 +80,7 @@ class Inquiry {
     }
     if (claimant.may_split())
       leave_open("the pod sets of a sample choose their flavors one after another, which is not modelled");
-    if (sample && sample->spec.pod_sets.size() > 1 && table_.ignore_undeclared)
+    if (sample && sample->has_several_pod_sets() && table_.ignore_undeclared)
       leave_open("a pod set whose requests are all ignored ends an assignment");
   }
 

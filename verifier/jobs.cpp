@@ -55,6 +55,17 @@ Job make_job(const World& world, QueueId queue, const std::map<Cell, Amount>& am
                       .pod_sets = {std::move(pod_set)}}};
 }
 
+std::size_t groups_with_a_choice(const Table::Queue& queue) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      queue.groups, [](const Table::Group& group) { return group.flavors.size() > 1; }));
+}
+
+bool may_borrow(const Table& table, QueueId queue) {
+  return std::ranges::any_of(table.holder_of(queue).slots, [&](SlotId slot) {
+    return table.slots[slot].ceiling > table.slots[slot].total;
+  });
+}
+
 Amount round_unit(std::string_view resource) {
   if (resource == cpu_resource) return Amount(1000);
   return Amount(is_byte_resource(resource) ? Int128{1} << 30 : 1);

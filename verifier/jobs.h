@@ -27,6 +27,10 @@ Job copy_of(const Sample& sample);
 /// flavors. An amount of `pods` is its number of pods.
 Job make_job(const World& world, QueueId queue, const std::map<Cell, Amount>& amounts, std::int32_t priority);
 
+/// How many of a queue's groups have more than one flavor.
+std::size_t groups_with_a_choice(const Table::Queue& queue);
+bool may_borrow(const Table& table, QueueId queue);
+
 /// The smallest amount that a person would call round: a core, a gibibyte, a device.
 Amount round_unit(std::string_view resource);
 

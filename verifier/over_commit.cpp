@@ -306,6 +306,7 @@ class Checker {
     const std::string room = show_amount(allocatable(pools, subject.resource), resource);
     std::vector<std::string> flavors;
     std::vector<std::string> nodes;
+    flavors.reserve(load.flavors.size());
     for (const FlavorId flavor : load.flavors) flavors.push_back(ticked(table_.flavors[flavor].name));
     for (const unsigned index : pools.set_bits()) nodes.push_back(ticked(pools_[index].meta.name));
 

@@ -26,7 +26,8 @@ class Narrator {
         tell_submission(rest.first(count), rehearsal_.moments()[index], rest.size() < step.submit.size());
         rest = rest.subspan(count);
       }
-      tell_side_effects(step, rehearsal_.moments()[index].outcome);
+      if (const Outcome& outcome = rehearsal_.moments()[index].outcome; !outcome.unsettled)
+        tell_side_effects(step, outcome);
     }
     return std::move(lines_);
   }
@@ -64,6 +65,7 @@ class Narrator {
   }
 
   std::string describe_fate(std::span<const JobId> copies, const Rehearsal::Moment& moment) const {
+    if (moment.outcome.unsettled) return "";
     std::size_t admitted = 0;
     std::vector<std::string> flavors;
     for (const JobId job : copies) {

@@ -15,19 +15,12 @@ bool reserves(const Table& table, QueueId queue) {
   return !table.decision(queue, PreemptionScope::Borrowers).allows_everything;
 }
 
-std::size_t groups_with_a_choice(const Table::Queue& queue) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      queue.groups, [](const Table::Group& group) { return group.flavors.size() > 1; }));
-}
-
-bool has_several_pod_sets(const Sample* sample) { return sample->spec.pod_sets.size() > 1; }
-
 /// A BestEffortFIFO head is set aside once all its scans end together, and two scans can stay out of step.
 bool may_stay_head(const World& world, QueueId id) {
   const Table::Queue& queue = world.table().queues[id];
   const std::size_t scans = groups_with_a_choice(queue);
   return queue.is_strict() || scans > 1 ||
-         (scans == 1 && std::ranges::any_of(world.tenancy(id).samples, has_several_pod_sets));
+         (scans == 1 && std::ranges::any_of(world.tenancy(id).samples, &Sample::has_several_pod_sets));
 }
 
 bool is_on_path(const Table& table, HolderId holder, HolderId leaf) {
@@ -51,11 +44,12 @@ Neighbours::Neighbours(const World& world, QueueId queue) {
   }
 }
 
-std::vector<QueueId> Neighbours::representatives() const {
+std::vector<QueueId> Neighbours::representatives_with(QueueId queue) const {
   constexpr std::size_t few = 4;
   std::vector<QueueId> chosen(all.begin(),
                               all.begin() + static_cast<std::ptrdiff_t>(std::min(all.size(), few)));
   chosen.append_range(std::span(standing).first(std::min(standing.size(), few)));
+  chosen.push_back(queue);
   return chosen;
 }
 
@@ -272,9 +266,7 @@ void Threats::add_scans_past(std::vector<Case>& cases) {
   });
   const bool shares_victims = neighbours_.some_preempts && may_preempt() &&
                               (queue_.when_preempting == ScanChoice::Stop || queue_.groups.size() > 1);
-  const auto may_borrow = [&](SlotId slot) { return table_.slots[slot].ceiling > table_.slots[slot].total; };
-  const bool may_be_evicted =
-      neighbours_.some_reclaims && std::ranges::any_of(table_.holder_of(queue_id_).slots, may_borrow);
+  const bool may_be_evicted = neighbours_.some_reclaims && may_borrow(table_, queue_id_);
   cases.push_back({Threat::ScansPast,
                    home_is_not_last() && ((is_short() && (stops_later || solver_.truth(shares_victims))) ||
                                           (may_stray() && claimant_.groups_asked() > Amount(1)) ||
@@ -284,18 +276,14 @@ void Threats::add_scans_past(std::vector<Case>& cases) {
 /// Between two queues, one that never evicts in order to borrow has no use for a victim that is within its
 /// quota.
 bool Threats::is_safe_once_admitted() const {
-  const auto is_elastic = [](const Sample* sample) {
-    return std::ranges::any_of(sample->spec.pod_sets,
-                               [](const PodSetSpec& pods) { return pods.min_count.has_value(); });
-  };
   return !neighbours_.some_reclaims ||
          (neighbours_.all.size() == 1 && !neighbours_.some_evicts_while_borrowing &&
           !may(table_, queue_id_, PreemptionScope::Own) && groups_with_a_choice(queue_) == 0 &&
           !queue_.covers_pods && !table_.queues[neighbours_.all.front()].covers_pods &&
-          std::ranges::none_of(world_.tenancy(queue_id_).samples, is_elastic));
+          std::ranges::none_of(world_.tenancy(queue_id_).samples, &Sample::is_elastic));
 }
 
-/// Whether preemptions end is not known here, so it must be shown that it would make no difference.
+/// If preemptions may never end, it must be shown that this would make no difference.
 void Threats::add_churn(std::vector<Case>& cases) {
   if (neighbours_.all.empty()) return;
   const Term has_alternative = claimant_.some([](const Option& option) { return option.is_alternative; });

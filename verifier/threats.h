@@ -37,8 +37,8 @@ struct Neighbours {
   /// Whether a head that is served before one within its nominal quota must be within its own too.
   bool order_respects_nominal = true;
 
-  /// A few of them, to be modelled one by one.
-  std::vector<QueueId> representatives() const;
+  /// The queue and a few of them, to be modelled one by one.
+  std::vector<QueueId> representatives_with(QueueId queue) const;
 };
 
 class Threats {
@@ -63,6 +63,8 @@ class Threats {
 
   /// Those that the policy does not rule out by itself, the simplest first.
   std::vector<Case> cases();
+  /// That it fits at home, until the heads that are served before it have booked.
+  Term is_overtaken() { return displacement(Threat::Churn, Bookers::All).condition; }
   /// Of the made-up workloads that borrow.
   Term borrower_priority() const { return borrower_priority_; }
 

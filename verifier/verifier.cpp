@@ -19,6 +19,7 @@ Report verify(const Policy& policy, const Sources& sources, const Options& optio
   };
   if (is_wanted(Check::NeverAdmitted)) check_never_admitted(rehearsal, report);
   if (is_wanted(Check::OverCommit)) check_over_commit(rehearsal, report);
+  if (is_wanted(Check::PreemptionCycle)) check_preemption_cycle(rehearsal, report);
   if (is_wanted(Check::Guarantee)) check_guarantee(rehearsal, sources, report);
   for (Result& result : report.results) {
     std::ranges::stable_sort(result.causes, {}, &Label::span);

@@ -12,15 +12,17 @@
 
 namespace kueuec::verifier {
 
-enum class Check : std::uint8_t { NeverAdmitted, OverCommit, Guarantee };
-constexpr auto spellings(Check) { return spelled_as("never-admitted", "over-commit", "guarantee"); }
+enum class Check : std::uint8_t { NeverAdmitted, OverCommit, PreemptionCycle, Guarantee };
+constexpr auto spellings(Check) {
+  return spelled_as("never-admitted", "over-commit", "preemption-cycle", "guarantee");
+}
 
 enum class Verdict : std::uint8_t { Violated, Unknown, Proved };
 constexpr auto spellings(Verdict) { return spelled_as("violated", "unknown", "proved"); }
 
-enum class SubjectKind : std::uint8_t { Queue, LocalQueue, Workload, Flavor, Resource };
+enum class SubjectKind : std::uint8_t { Queue, Cohort, LocalQueue, Workload, Flavor, Resource };
 constexpr auto spellings(SubjectKind) {
-  return spelled_as("queue", "localQueue", "workload", "flavor", "resource");
+  return spelled_as("queue", "cohort", "localQueue", "workload", "flavor", "resource");
 }
 
 struct Options {

@@ -96,6 +96,12 @@ bool World::places_on_given_nodes(FlavorId flavor) const {
   return is_set(described.topology) && !std::ranges::contains(flavors_on_assumed_nodes_, described.name);
 }
 
+bool World::places_on_given_nodes(QueueId queue) const {
+  return std::ranges::any_of(table_->holder_of(queue).quotas, [&](const Table::Quota& quota) {
+    return places_on_given_nodes(quota.cell.flavor);
+  });
+}
+
 /// A namespace that has a LocalQueue and no object gets the labels that its queues ask for.
 void World::assume_namespaces() {
   std::map<std::string, Labels> assumed;

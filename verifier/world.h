@@ -22,6 +22,12 @@ struct Sample {
   /// Whether it gets as far as being given flavors.
   bool is_let_in = false;
 
+  bool has_several_pod_sets() const { return spec.pod_sets.size() > 1; }
+  /// Whether it accepts partial admission.
+  bool is_elastic() const {
+    return std::ranges::any_of(spec.pod_sets,
+                               [](const PodSetSpec& pods) { return pods.min_count.has_value(); });
+  }
   std::string subject() const { return workload.meta.key(); }
 };
 
@@ -68,6 +74,7 @@ class World {
   /// Whether pods on this flavor are placed on the input's nodes, and not on nodes that are assumed to
   /// suffice.
   bool places_on_given_nodes(FlavorId flavor) const;
+  bool places_on_given_nodes(QueueId queue) const;
   const std::vector<std::string>& assumptions() const { return assumptions_; }
 
  private:

@@ -85,6 +85,20 @@ bool is_over_committed(const Rehearsal& rehearsal, const std::string& flavor, co
 }
 
 bool is_refuted(Rehearsal& rehearsal, const verifier::Result& proof) {
+  if (proof.check == Check::PreemptionCycle) {
+    const Table& table = rehearsal.world().table();
+    const auto is_preempted_here = [&](JobId job) {
+      return table.holders[table.holder_of(rehearsal.script().jobs[job].queue).root].name == proof.subject &&
+             rehearsal.moments().back().outcome.preempted.contains(rehearsal.spec(job).key());
+    };
+    if (rehearsal.has_settled()) return false;
+    // The loop may be in another tree, in which case going round again preempts nobody here.
+    rehearsal.step({});
+    for (const JobId job : rehearsal.script().jobs.ids()) {
+      if (!rehearsal.has_settled() && is_preempted_here(job)) return true;
+    }
+    return false;
+  }
   if (proof.check == Check::OverCommit) {
     return is_over_committed(rehearsal, proof.subject, "example.com/gpu") ||
            is_over_committed(rehearsal, proof.subject, "cpu");
@@ -109,7 +123,11 @@ void attack(const Verified& verified, const verifier::Options& options, std::uin
   for (int script = 0; script < scripts_per_policy && !proofs.empty() && !queues.empty(); ++script) {
     rehearsal.reset();
     for (int step = 0; step < steps_per_script && rehearsal.has_settled(); ++step) {
-      random.step(queues);
+      if (step == 0 && script % 2 == 0) {
+        random.contend(queues, verifier::RandomScript::Jobs::Any);
+      } else {
+        random.step(queues);
+      }
       for (const verifier::Result* proof : proofs) {
         if (!is_refuted(rehearsal, *proof)) continue;
         verifier::Result hit = *proof;
@@ -142,6 +160,7 @@ TEST_CASE("no proof about a generated policy is refuted by random scripts") {
   // An attack on nothing would pass.
   CHECK(counts[{Check::Guarantee, Verdict::Proved}] > 0);
   CHECK(counts[{Check::OverCommit, Verdict::Proved}] > 0);
+  CHECK(counts[{Check::PreemptionCycle, Verdict::Proved}] > 0);
 }
 
 }  // namespace
