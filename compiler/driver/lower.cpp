@@ -168,7 +168,7 @@ class Lowering {
       const std::string_view controller = check ? std::string_view(check->controller) : "";
       if (!check && !policy_.is_external(ExternalKind::Check, use.check.value))
         fault(FaultKind::CheckNotFound, use.check);
-      if (check && !check->active.value_or(true)) fault(FaultKind::CheckInactive, use.check);
+      if (check != nullptr && !check->active.value_or(true)) fault(FaultKind::CheckInactive, use.check);
       if (controller == provisioning_controller) provisioning = &use.check;
       if (controller == multikueue_controller) {
         if (std::exchange(is_dispatched, true)) fault(FaultKind::SeveralMultiKueueChecks, use.check);
