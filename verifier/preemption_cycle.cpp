@@ -35,13 +35,6 @@ bool search_for_loop(Rehearsal& rehearsal, HolderId root, RandomScript::Jobs job
   return false;
 }
 
-std::string name_of(const Rehearsal& rehearsal, JobId job) {
-  const Job& described = rehearsal.script().jobs[job];
-  const std::string& queue = rehearsal.world().table().name_of(described.queue);
-  if (described.sample) return fmt::format("`{}` in `{}`", described.sample->workload.meta.name, queue);
-  return fmt::format("the job of {} in `{}`", describe_size(rehearsal.spec(job)), queue);
-}
-
 void show(Rehearsal& rehearsal, std::string_view place, Result& result) {
   rehearsal.shrink([&] { return !rehearsal.has_settled(); });
   // Going round again leaves out the preemptions that only led up to the loop.
@@ -51,12 +44,12 @@ void show(Rehearsal& rehearsal, std::string_view place, Result& result) {
   for (const JobId job : rehearsal.script().jobs.ids()) jobs[rehearsal.spec(job).key()] = job;
 
   const Table& table = rehearsal.world().table();
+  const std::map<JobId, std::size_t> lines = lines_of_jobs(rehearsal);
   std::vector<std::string> evictions;
   for (const auto& [key, eviction] : round.preempted) {
     const JobId preemptor = jobs.at(eviction.preemptor);
     const JobId victim = jobs.at(key);
-    std::string text =
-        fmt::format("{} preempts {}", name_of(rehearsal, preemptor), name_of(rehearsal, victim));
+    std::string text = fmt::format("line {} preempts line {}", lines.at(preemptor), lines.at(victim));
     if (!std::ranges::contains(evictions, text)) evictions.push_back(std::move(text));
 
     const QueueId queue = rehearsal.script().jobs[preemptor].queue;
@@ -74,10 +67,10 @@ void show(Rehearsal& rehearsal, std::string_view place, Result& result) {
     if (!std::ranges::contains(result.causes, span, &Label::span))
       result.causes.push_back({span, fmt::format("this lets `{}` preempt", table.name_of(queue))});
   }
-  show_violation(
-      rehearsal,
-      fmt::format("Now {}; each victim starts again, and this repeats for ever.", join_words(evictions)),
-      result);
+  show_violation(rehearsal,
+                 fmt::format("Among these jobs, {}. Each victim starts again, and this repeats for ever.",
+                             join_words(evictions)),
+                 result);
   result.message = fmt::format("preemptions in {} can go on for ever", place);
 }
 

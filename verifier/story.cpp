@@ -32,6 +32,8 @@ class Narrator {
     return std::move(lines_);
   }
 
+  const std::map<JobId, std::size_t>& line_of() const { return line_of_; }
+
  private:
   std::string submitter(JobId job) const {
     return is_set(jobs_[job].queue) ? ticked(table_.name_of(jobs_[job].queue))
@@ -120,6 +122,12 @@ void show_violation(const Rehearsal& rehearsal, std::string ending, Result& resu
   result.story.push_back(std::move(ending));
   if (rehearsal.world().options().traces)
     result.trace = write_trace(rehearsal, fmt::format("{} {}", spell(result.check), result.subject));
+}
+
+std::map<JobId, std::size_t> lines_of_jobs(const Rehearsal& rehearsal) {
+  Narrator narrator(rehearsal);
+  narrator.tell();
+  return narrator.line_of();
 }
 
 std::vector<Label> lines_behind(const Explanation& explanation) {

@@ -10,6 +10,9 @@ namespace kueuec::verifier {
 /// `ending` is the last line of the story.
 void show_violation(const Rehearsal& rehearsal, std::string ending, Result& result);
 
+/// The line of the story in which each job is submitted.
+std::map<JobId, std::size_t> lines_of_jobs(const Rehearsal& rehearsal);
+
 /// A self-contained scenario, with only the trees that its jobs are submitted to.
 Value write_trace(const Rehearsal& rehearsal, std::string_view name);
 

@@ -59,9 +59,9 @@ TEST_CASE_METHOD(Folder, "the exit status says fine, no, bad input or undecided"
 TEST_CASE_METHOD(Folder, "JSON lists every subject, with a place, a fix and a trace") {
   const Value report = parse_json(run("kueuec verify policy.kq --format json").output).value();
   const std::span<const Value> results = report["results"].items();
-  REQUIRE(results.size() == 4);
+  REQUIRE(results.size() == 5);
   CHECK(results[0]["verdict"] == "proved");
-  const Value& violation = results[2];
+  const Value& violation = results[3];
   CHECK(violation["check"] == "guarantee");
   CHECK(violation["subject"] == "a");
   CHECK(violation["subjectKind"] == "queue");

@@ -16,8 +16,10 @@ Finished demo(std::string_view arguments) {
 TEST_CASE("every check is proved for the examples that have no planted hazard") {
   for (const char* example :
        {"examples/gpu-platform/policy.kq examples/gpu-platform/jobs", "examples/kueue-yaml"}) {
-    const Finished verified = in_checkout(fmt::format(
-        "kueuec verify --check never-admitted --check over-commit --check guarantee {}", example));
+    const Finished verified =
+        in_checkout(fmt::format("kueuec verify --check never-admitted --check over-commit --check "
+                                "preemption-cycle --check guarantee {}",
+                                example));
     INFO(verified.output << verified.messages);
     CHECK(verified.status == 0);
     CHECK_FALSE(verified.output.contains("warning"));

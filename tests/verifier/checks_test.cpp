@@ -95,6 +95,38 @@ TEST_CASE("what is not shown is unknown, with the reason") {
   CHECK(verified.result(Guarantee, "x").message.contains("preemptions"));
 }
 
+TEST_CASE("a preemptor that must borrow can lose its room to its victim for ever") {
+  const auto verify_with = [](std::string_view limit, std::string_view samples = "") {
+    return verify(fmt::format(R"(cohort c {{
+      namespaces = all
+      queue owner {{ quota a {{ gpu = 6 {} }}; preempt borrowers; preempt own when victim.priority < workload.priority }}
+      queue guest {{ quota a {{ gpu = 2 }} }}
+    }}
+    {})",
+                              limit, samples));
+  };
+  const Verified looping = verify_with("");
+  CHECK(looping.answer(PreemptionCycle, "c") == "violated warning");
+  CHECK(looping.result(PreemptionCycle, "c").trace["steps"].items().back()["expect"]["unsettled"].is_true());
+  CHECK(verify_with("borrow 0").answer(PreemptionCycle, "c") == "proved");
+  CHECK(verify_with("", R"(workload big in owner { requests = { gpu: 7 }; priority = 2 }
+    workload small in owner { requests = { gpu: 4 }; priority = 1 }
+    workload visitor in guest { requests = { gpu: 5 }; priority = 2 })")
+            .answer(PreemptionCycle, "c") == "violated error");
+}
+
+TEST_CASE("preemption within one queue ends if it only goes down the queue's order") {
+  const auto answer = [](std::string_view rule) {
+    return verify(
+               fmt::format("queue q {{ namespaces = all; quota a {{ gpu = 4 }}; quota b {{ gpu = 4 }}; {} }}",
+                           rule))
+        .answer(PreemptionCycle, "q");
+  };
+  CHECK(answer("") == "proved");
+  CHECK(answer("preempt own when victim.priority < workload.priority") == "proved");
+  CHECK(answer("preempt own when victim.priority <= workload.priority") == "violated warning");
+}
+
 TEST_CASE("nothing is proved under a feature gate that changes decisions") {
   const Verified verified = verify("queue q { namespaces = all; quota a { gpu = 8 } }",
                                    "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, "

@@ -9,7 +9,9 @@ namespace {
 
 TEST_CASE("each hazard is found from its policy alone, and each repaired twin is proved") {
   int cases = 0;
-  for (const std::filesystem::path& folder : list_folder(corpus_path("hazards"))) {
+  std::vector<std::filesystem::path> folders = list_folder(corpus_path("hazards"));
+  folders.append_range(list_folder(corpus_path("loops")));
+  for (const std::filesystem::path& folder : folders) {
     if (!std::filesystem::is_directory(folder)) continue;
     const Value expected = parse_json(contents_of(folder / "expect.json")).value();
     const std::optional<verifier::Check> check = parse_spelling<verifier::Check>(expected["check"].text());
@@ -20,7 +22,7 @@ TEST_CASE("each hazard is found from its policy alone, and each repaired twin is
     CHECK(spell(verified.result(*check, expected["subject"].text()).verdict) == expected["verdict"].text());
     ++cases;
   }
-  CHECK(cases >= 28);
+  CHECK(cases >= 66);
 }
 
 }  // namespace
