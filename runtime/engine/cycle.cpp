@@ -174,9 +174,10 @@ class Cycle {
     for (Charge& charge : charges) {
       const Table::Slot& quota = state_.ledger.quota(charge.slot);
       const Amount usage = state_.ledger.usage(charge.slot);
-      charge.amount = assignment.level == 0
-                          ? std::min(charge.amount, quota.total - usage).or_zero_if_negative()
-                          : std::min(charge.amount, quota.kept + quota.draw_limit - usage);
+      const Amount limit = assignment.level == 0 ? quota.total : quota.kept + quota.draw_limit;
+      // Kueue lets this go below zero for a queue that is above its limit, which lends out quota that is in
+      // use.
+      charge.amount = std::min(charge.amount, limit - usage).or_zero_if_negative();
     }
     return charges;
   }

@@ -67,7 +67,7 @@ class Nodes {
   /// Each of these three returns whether anything changed.
   bool set(NodeSpec node);
   bool remove(std::string_view name);
-  bool set_other_pods(std::string_view node, const Amounts& requests);
+  bool set_other_pods(std::string_view name, const Amounts& requests);
   /// Drops the layouts, and all that workloads have taken.
   void forget_table();
 

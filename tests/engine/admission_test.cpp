@@ -191,6 +191,20 @@ TEST_CASE("a change of table evicts nobody, and wakes those that it helps") {
   }
 }
 
+TEST_CASE("a queue that is above a lowered limit does not let others exceed the quota") {
+  const auto policy = [](const std::string& limit) {
+    return R"(cohort all { quota f { gpu = 8 }
+      queue b { namespaces = ["b"]; quota f { gpu = 0 } }
+      queue c { namespaces = ["c"]; quota f { gpu = 0 } }
+      queue a { namespaces = ["a"]; quota f { gpu = 2 borrow )" +
+           limit + " } } }";
+  };
+  Rig rig(policy("6"));
+  rig.run({job("a/running", 8)});
+  rig.change_policy(policy("0"));
+  CHECK(admitted(rig.run({job("a/blocked", 1), job("b/x", 2), job("c/x", 2)})) == Names{"b/x"});
+}
+
 TEST_CASE("holding a queue keeps its workloads running, and draining it does not") {
   Rig rig(one_queue);
   rig.run({job("a/running", 2)});

@@ -184,7 +184,8 @@ TEST_CASE("usage is the sum of the reservations, and no admission exceeds a limi
       const Usage before = story.reserved([&](WorkloadId workload) {
         return stays(workload) && !std::ranges::contains(decisions.admitted, workload);
       });
-      REQUIRE(story.model().find_excess(before, story.reserved(stays)).value_or("").empty());
+      const std::optional<std::string> excess = story.model().find_excess(before, story.reserved(stays));
+      if (excess) FAIL(*excess);
       fullest_host = std::max(fullest_host, story.fullest_host());
       REQUIRE(fullest_host <= Model::host_size);
     }
