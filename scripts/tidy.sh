@@ -3,7 +3,7 @@
 set -euo pipefail
 build=$1 cache=$2 file=$3
 
-command=$(grep -F '"command"' "$build/compile_commands.json" | grep -m1 -F " $PWD/$file\"") ||
+command=$(grep -F '"command"' "$build/compile_commands.json" | grep -F " $PWD/$file\"") ||
   { echo "$file is not part of any CMake target" >&2; exit 1; }
 # System headers are covered by the compiler's path, which changes with environment.yml.
 declare -A inputs

@@ -15,7 +15,7 @@ namespace kueuec::verifier {
 namespace {
 
 constexpr int scripts_of_samples = 20'000;
-constexpr int scripts_of_anything = 2'000;
+constexpr int scripts_of_anything = 6'000;
 
 /// Leaves a script that never settles in the rehearsal.
 bool search_for_loop(Rehearsal& rehearsal, HolderId root, RandomScript::Jobs jobs, int scripts) {

@@ -30,7 +30,7 @@ struct Shortage {
   Amount requested;
   Amount available;
   Amount ceiling;
-  /// The quota or limit that sets the ceiling.
+  /// The nominal quota that the request is within, or else the quota or limit that sets the ceiling.
   Span quota;
   /// The queue's rules that say whom it may evict.
   std::vector<Span> rules;

@@ -136,6 +136,9 @@ void note_shortage(Explanation& explanation, const State& state, const Turn& tur
                     charge.amount, state.ledger.available(charge.slot),
                     slot.ceiling,  source_of_ceiling(table, charge.slot)};
   if (kind != Shortage::Kind::AboveCeiling) {
+    // Within its nominal quota, no limit on borrowing is to blame.
+    if (!state.ledger.borrows(charge.slot, charge.amount))
+      shortage.quota = table.find_quota(slot.holder, slot.cell)->nominal.span;
     for (const auto scope : {PreemptionScope::Own, PreemptionScope::Borrowers})
       shortage.rules.append_range(table.queues[turn.queue].right(scope).rules);
   }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tests/kube/process.h"
+#include "tests/support/process.h"
 
 namespace kueuec::testing {
 

@@ -14,7 +14,7 @@
 #include "runtime/controller/api.h"
 #include "runtime/kube/cache.h"
 #include "tests/kube/control_plane.h"
-#include "tests/kube/process.h"
+#include "tests/support/process.h"
 
 /// Waits for a condition, and fails with the controller's log if it does not come true.
 #define AWAIT(lab, ...) (lab).await([&] { return bool(__VA_ARGS__); }, #__VA_ARGS__, CATCH_INTERNAL_LINEINFO)

@@ -5,7 +5,7 @@
 
 #include "compiler/base/diagnostic_text.h"
 #include "compiler/base/yaml.h"
-#include "tests/kube/process.h"
+#include "tests/support/process.h"
 
 namespace kueuec::testing {
 namespace {

@@ -106,11 +106,12 @@ TEST_CASE("a preemptor that must borrow can lose its room to its victim for ever
                               limit, samples));
   };
   const Verified looping = verify_with("");
-  CHECK(looping.answer(PreemptionCycle, "c") == "violated warning");
+  REQUIRE(looping.answer(PreemptionCycle, "c") == "violated warning");
   CHECK(looping.result(PreemptionCycle, "c").trace["steps"].items().back()["expect"]["unsettled"].is_true());
   CHECK(verify_with("borrow 0").answer(PreemptionCycle, "c") == "proved");
-  CHECK(verify_with("", R"(workload big in owner { requests = { gpu: 7 }; priority = 2 }
-    workload small in owner { requests = { gpu: 4 }; priority = 1 }
+  CHECK(verify_with("", R"(workload big in owner { requests = { gpu: 6 }; priority = 2 }
+    workload steady in owner { requests = { gpu: 2 }; priority = 2 }
+    workload small in owner { requests = { gpu: 2 }; priority = 1 }
     workload visitor in guest { requests = { gpu: 5 }; priority = 2 })")
             .answer(PreemptionCycle, "c") == "violated error");
 }

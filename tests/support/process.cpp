@@ -1,4 +1,4 @@
-#include "tests/kube/process.h"
+#include "tests/support/process.h"
 
 #include <csignal>
 #include <system_error>
