@@ -85,9 +85,9 @@ std::string doubt_admission_of_preemptors(const World& world, QueueId id) {
   if (!may_evict_others(world, id)) return "";
 
   const auto may_lose = [&](const Sample* sample) { return may_lose_its_room(world, id, sample); };
-  return (tenancy.is_narrowed ? std::ranges::any_of(tenancy.samples, may_lose) : may_lose(nullptr))
-             ? "might lose the room that it made to another queue"
-             : "";
+  const bool is_at_risk =
+      tenancy.is_narrowed ? std::ranges::any_of(tenancy.samples, may_lose) : may_lose(nullptr);
+  return is_at_risk ? "might lose the room that it made to another queue" : "";
 }
 
 }  // namespace

@@ -36,6 +36,24 @@ std::optional<std::vector<std::vector<Pick>>> all_picks(const Table& table, cons
   return ways;
 }
 
+std::vector<Tenant> made_up_tenants(const World& world, QueueId queue, const std::map<Cell, Amount>& cells,
+                                    std::int32_t priority) {
+  const Table& table = world.table();
+  std::vector<Tenant> all;
+  // One job for each flavor. Pods that are only there to be counted are a job of their own.
+  std::map<std::pair<FlavorId, bool>, std::map<Cell, Amount>> jobs;
+  for (const auto& [cell, amount] : cells) jobs[{cell.flavor, cell.resource == table.pods}][cell] = amount;
+  for (auto& [kind, amounts] : jobs) {
+    // The last pod comes alone, so that the first victim frees as few as can be.
+    const Cell pods{kind.first, table.pods};
+    const bool is_split = kind.second && amounts[pods] > Amount(1);
+    if (is_split) amounts[pods] -= Amount(1);
+    all.push_back({make_job(world, queue, amounts, priority), 1, {kind.first}});
+    if (is_split) all.push_back({make_job(world, queue, {{pods, Amount(1)}}, priority), 1, {kind.first}});
+  }
+  return all;
+}
+
 }  // namespace
 
 Amount UsageModel::Column::per_copy(Cell cell) const {
@@ -263,20 +281,8 @@ std::vector<Tenant> UsageModel::tenants(const std::function<std::int32_t(QueueId
     if (!is_set(queue)) distribute(crowds_.at(holder), cell, amount, crowds, holdings);
     if (is_set(queue) && !columns(queue) && amount.is_positive()) holdings[queue][cell] = amount;
   }
-  for (const auto& [queue, cells] : holdings) {
-    // One job for each flavor. Pods that are only there to be counted are a job of their own.
-    std::map<std::pair<FlavorId, bool>, std::map<Cell, Amount>> jobs;
-    for (const auto& [cell, amount] : cells) jobs[{cell.flavor, cell.resource == table_.pods}][cell] = amount;
-    for (auto& [kind, amounts] : jobs) {
-      // The last pod comes alone, so that the first victim frees as few as can be.
-      const Cell pods{kind.first, table_.pods};
-      const bool is_split = kind.second && amounts[pods] > Amount(1);
-      if (is_split) amounts[pods] -= Amount(1);
-      all.push_back({make_job(world_, queue, amounts, priority_in(queue)), 1, {kind.first}});
-      if (is_split)
-        all.push_back({make_job(world_, queue, {{pods, Amount(1)}}, priority_in(queue)), 1, {kind.first}});
-    }
-  }
+  for (const auto& [queue, cells] : holdings)
+    all.append_range(made_up_tenants(world_, queue, cells, priority_in(queue)));
   // A flavor that is tried earlier is filled earlier, since that is what sends later jobs past it.
   std::ranges::stable_sort(all, {}, [&](const Tenant& tenant) {
     std::ptrdiff_t position = 0;

@@ -64,8 +64,8 @@ std::optional<NodePool> ample_node(const Flavor& flavor, const Topology& topolog
 
 }  // namespace
 
-World::World(const Policy& given, const Options& options)
-    : given_(given), options_(options), policy_(given), tenancies_(given.queues.size()) {
+World::World(const Policy& given, Options options)
+    : given_(given), options_(std::move(options)), policy_(given), tenancies_(given.queues.size()) {
   assume_namespaces();
   assume_local_queues();
   assume_nodes();
@@ -276,7 +276,7 @@ void World::state_assumptions() {
                   configuration.fair_strategies.empty() ? "" : " (fair sharing on)"));
   assumptions_.emplace_back(std::ranges::any_of(tenancies_, &Tenancy::is_narrowed)
                                 ? "only copies of its samples in a queue that has any"
-                                : "jobs of any size and priority");
+                                : "jobs of one pod set, of any size and priority");
   assumptions_.emplace_back("an empty start");
   assumptions_.emplace_back("victims stop at once");
   const auto has_assumed_labels = [&](const Namespace& space) {

@@ -48,7 +48,7 @@ struct Tenancy {
 /// A policy, completed with what a repository is assumed to leave out. Every check is about this.
 class World {
  public:
-  World(const Policy& given, const Options& options);
+  World(const Policy& given, Options options);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World() = default;

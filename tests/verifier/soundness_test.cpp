@@ -84,21 +84,22 @@ bool is_over_committed(const Rehearsal& rehearsal, const std::string& flavor, co
   return false;
 }
 
-bool is_refuted(Rehearsal& rehearsal, const verifier::Result& proof) {
-  if (proof.check == Check::PreemptionCycle) {
-    const Table& table = rehearsal.world().table();
-    const auto is_preempted_here = [&](JobId job) {
-      return table.holders[table.holder_of(rehearsal.script().jobs[job].queue).root].name == proof.subject &&
-             rehearsal.moments().back().outcome.preempted.contains(rehearsal.spec(job).key());
-    };
-    if (rehearsal.has_settled()) return false;
-    // The loop may be in another tree, in which case going round again preempts nobody here.
-    rehearsal.step({});
-    for (const JobId job : rehearsal.script().jobs.ids()) {
-      if (!rehearsal.has_settled() && is_preempted_here(job)) return true;
-    }
-    return false;
+/// The loop may be in another tree, in which case going round again preempts nobody under this root.
+bool loops_under(Rehearsal& rehearsal, std::string_view root) {
+  if (rehearsal.has_settled()) return false;
+  rehearsal.step({});
+  const Table& table = rehearsal.world().table();
+  const Outcome& round = rehearsal.moments().back().outcome;
+  bool is_here = false;
+  for (const JobId job : rehearsal.script().jobs.ids()) {
+    is_here |= table.holders[table.holder_of(rehearsal.script().jobs[job].queue).root].name == root &&
+               round.preempted.contains(rehearsal.spec(job).key());
   }
+  return round.unsettled && is_here;
+}
+
+bool is_refuted(Rehearsal& rehearsal, const verifier::Result& proof) {
+  if (proof.check == Check::PreemptionCycle) return loops_under(rehearsal, proof.subject);
   if (proof.check == Check::OverCommit) {
     return is_over_committed(rehearsal, proof.subject, "example.com/gpu") ||
            is_over_committed(rehearsal, proof.subject, "cpu");
@@ -106,6 +107,17 @@ bool is_refuted(Rehearsal& rehearsal, const verifier::Result& proof) {
   const QueueId queue = rehearsal.world().table().find_queue(proof.subject);
   return rehearsal.has_settled() ? verifier::find_cheated(rehearsal, queue).has_value()
                                  : is_cheated_by_loop(rehearsal, queue);
+}
+
+/// Fails the test, with the story, if the rehearsal refutes the proof.
+bool fails_on(Rehearsal& rehearsal, const verifier::Result& proof) {
+  if (!is_refuted(rehearsal, proof)) return false;
+  rehearsal.shrink([&] { return is_refuted(rehearsal, proof); });
+  verifier::Result hit = proof;
+  verifier::show_violation(rehearsal, rehearsal.has_settled() ? "That is all." : "This never settles.", hit);
+  for (const std::string& line : hit.story) UNSCOPED_INFO(line);
+  FAIL_CHECK("wrongly proved: " << proof.message);
+  return true;
 }
 
 void attack(const Verified& verified, const verifier::Options& options, std::uint64_t seed) {
@@ -128,16 +140,9 @@ void attack(const Verified& verified, const verifier::Options& options, std::uin
       } else {
         random.step(queues);
       }
-      for (const verifier::Result* proof : proofs) {
-        if (!is_refuted(rehearsal, *proof)) continue;
-        verifier::Result hit = *proof;
-        rehearsal.shrink([&] { return is_refuted(rehearsal, *proof); });
-        verifier::show_violation(rehearsal, rehearsal.has_settled() ? "That is all." : "This never settles.",
-                                 hit);
-        for (const std::string& line : hit.story) UNSCOPED_INFO(line);
-        FAIL_CHECK("wrongly proved: " << proof->message);
+      if (std::ranges::any_of(proofs,
+                              [&](const verifier::Result* proof) { return fails_on(rehearsal, *proof); }))
         return;
-      }
     }
   }
 }
