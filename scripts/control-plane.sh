@@ -22,7 +22,7 @@ is_running() {
 start() {
   local name=$1
   shift
-  # In a session of its own, so that a Ctrl-C reaches the caller, which then stops things in order.
+  # In a process group of its own, so that a Ctrl-C reaches the caller, which then stops things in order.
   setsid "$@" </dev/null >"$dir/$name.log" 2>&1 &
   echo $! >"$dir/$name.pid"
   disown

@@ -233,7 +233,8 @@ std::vector<Term> UsageModel::wishes() {
   for (const auto& [queue, samples] : columns_) {
     for (const Column& column : samples) wished.push_back(equals(column.copies, {}));
     for (const Column& column : samples) {
-      wished.push_back(column.copies <= Amount(max_jobs / 4));
+      for (const std::size_t most : {max_jobs, max_jobs / 10, max_jobs / 100})
+        wished.push_back(column.copies <= Amount(most));
       for (const Column::Part& part : column.parts)
         wished.push_back(part.amount == part.per_pod.times(part.pod_set->count) * column.copies);
     }
