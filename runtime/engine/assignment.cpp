@@ -139,7 +139,7 @@ class Assigner {
     const auto is_this_flavor = [&](const Grant& earlier) {
       return earlier.pod_set == pod_set && state_.ledger.quota(earlier.slot).cell.flavor == flavor;
     };
-    return (!turn_.pinned || std::ranges::any_of(turn_.pinned->grants, is_this_flavor)) &&
+    return (turn_.pinned == nullptr || std::ranges::any_of(turn_.pinned->grants, is_this_flavor)) &&
            find_topology_mismatch(table_, {queue_, group, flavor}, shape_.pod_sets[pod_set]).empty() &&
            shape_.suits(pod_set, flavor, table_);
   }

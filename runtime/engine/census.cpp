@@ -111,20 +111,20 @@ Census::Count Census::count_children(const Layout::Domain& domain) const {
   return count;
 }
 
-void Census::recount(DomainId id, const Nodes& nodes) {
-  const Layout::Domain& domain = layout_->domains[id];
+void Census::recount(DomainId domain, const Nodes& nodes) {
+  const Layout::Domain& place = layout_->domains[domain];
   Count count{.fits_leader = !question_.leader};
-  if (is_barred_[id] == 0)
-    count = domain.children.empty() ? count_leaf(domain, nodes) : count_children(domain);
-  if (const Layer& slices = question_.layers.front(); domain.level == slices.level) {
+  if (is_barred_[domain] == 0)
+    count = place.children.empty() ? count_leaf(place, nodes) : count_children(place);
+  if (const Layer& slices = question_.layers.front(); place.level == slices.level) {
     count.plain.slices = count.plain.pods / slices.size;
     count.beside_leader.slices = count.beside_leader.pods / slices.size;
   }
-  if (std::optional<Index>& index = indexes_[domain.level]) {
-    index->erase(index_key(counts_[id], id));
-    if (count.fits_leader) index->insert(index_key(count, id));
+  if (std::optional<Index>& index = indexes_[place.level]) {
+    index->erase(index_key(counts_[domain], domain));
+    if (count.fits_leader) index->insert(index_key(count, domain));
   }
-  counts_[id] = count;
+  counts_[domain] = count;
 }
 
 }  // namespace kueuec::engine

@@ -109,7 +109,7 @@ WorkloadId WaitingLine::head(llvm::function_ref<double(InletId)> usage_of) const
       least = usage;
     }
   }
-  assert(first);
+  assert(first != nullptr);
   return is_set(sticky_) && is_ready(sticky_) && usage_in(record(sticky_).inlet) == least ? sticky_
                                                                                           : first->workload;
 }

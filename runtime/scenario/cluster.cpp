@@ -1,5 +1,7 @@
 #include "runtime/scenario/cluster.h"
 
+#include <algorithm>
+
 #include <llvm/ADT/DenseMap.h>
 
 #include "compiler/jobs/requests.h"
@@ -15,14 +17,12 @@ class LoopDetector {
     constexpr int suspicious = 3;
     // A loop too long to come round in this many turns is a loop for every practical purpose.
     constexpr int hopeless = 10'000;
-    for (const Preemption& preemption : decisions.preempted) {
+    return std::ranges::any_of(decisions.preempted, [&](const Preemption& preemption) {
       const int count = ++preemptions_[preemption.victim];
-      if (count >= hopeless) return true;
-      if (count >= suspicious &&
-          !seen_.emplace(preemption.victim, engine.digest_around(preemption.victim)).second)
-        return true;
-    }
-    return false;
+      return count >= hopeless ||
+             (count >= suspicious &&
+              !seen_.emplace(preemption.victim, engine.digest_around(preemption.victim)).second);
+    });
   }
 
  private:
