@@ -104,7 +104,7 @@ WorkloadId WaitingLine::head(llvm::function_ref<double(InletId)> usage_of) const
   double least = 0;
   for (const auto& [lane, tickets] : fronts_) {
     const double usage = usage_in(lane);
-    if (!first || usage < least || (usage == least && order_(*tickets.begin(), *first))) {
+    if (first == nullptr || usage < least || (usage == least && order_(*tickets.begin(), *first))) {
       first = &*tickets.begin();
       least = usage;
     }
