@@ -17,13 +17,3 @@ function(kueuec_component name)
   target_link_libraries(kueuec_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
   kueuec_set_warnings(kueuec_${name})
 endfunction()
-
-# kueuec_link_first(PROGRAM component...)
-#
-# A linker keeps the first copy that it meets of each template function. Where a program has a source that is not
-# optimised, that would be the slow copy of std::string and the containers, for every caller.
-function(kueuec_link_first program)
-  foreach(component IN LISTS ARGN)
-    target_link_options(${program} PRIVATE $<TARGET_OBJECTS:kueuec_${component}>)
-  endforeach()
-endfunction()

@@ -260,7 +260,7 @@ void Threats::add_scans_past(std::vector<Case>& cases) {
   cases.push_back(std::move(displaced));
 
   // It can also lose its turn away from home: on a later flavor, in another group, to a head that has the
-  // same victim, or before a neighbour's preemption made room for it.
+  // same victim, or before there was room for it, which a neighbour's preemption or a later event then made.
   const Term stops_later = claimant_.some([&](const Option& option) {
     return option.is_alternative && solver_.truth(!option.is_last() && option.position > 0);
   });
@@ -269,7 +269,8 @@ void Threats::add_scans_past(std::vector<Case>& cases) {
   const bool may_be_evicted = neighbours_.some_reclaims && may_borrow(table_, queue_id_);
   cases.push_back({Threat::ScansPast,
                    home_is_not_last() && ((is_short() && (stops_later || solver_.truth(shares_victims))) ||
-                                          (may_stray() && claimant_.groups_asked() > Amount(1)) ||
+                                          (may_stray() && (claimant_.groups_asked() > Amount(1) ||
+                                                           solver_.truth(!neighbours_.standing.empty()))) ||
                                           solver_.truth(may_be_evicted))});
 }
 
