@@ -49,7 +49,7 @@ ExitStatus compile_command(const CompileArguments& arguments) {
   const std::optional<Output> output = emit(arguments.emit, *policy, sources);
   if (!output) return ExitStatus::BadInput;
   if (!arguments.skip_verification) {
-    const verifier::Report report = verifier::verify(*policy, sources, arguments.options);
+    const verifier::Report report = verifier::verify(*policy, arguments.options);
     print_message(report_as_text(report, renderer_for(Stream::Messages, sources)));
     if (const ExitStatus status = exit_status_of(report); status != ExitStatus::Fine) {
       print_message("nothing was written; `--no-verify` compiles in spite of this\n");

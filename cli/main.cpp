@@ -40,13 +40,13 @@ void add_policy_options(CLI::App& command, PolicyArguments& arguments) {
 
 void add_verifier_options(CLI::App& command, verifier::Options& options) {
   const auto add_checks = [&options](const std::vector<std::string>& names) {
-    for (const std::string& name : names) options.checks.push_back(*parse_spelling<verifier::Check>(name));
+    for (const std::string& name : names) options.checks.push_back(*parse_spelling<Check>(name));
   };
   command
       .add_option_function<std::vector<std::string>>("--check", add_checks,
                                                      "Run only this check, as an error; may be repeated")
       ->allow_extra_args(false)
-      ->check(is_one_of<verifier::Check>());
+      ->check(is_one_of<Check>());
   command.add_flag("--only-samples", options.only_samples,
                    "A queue that has sample workloads gets only copies of them");
   command.add_flag("--complete", options.complete,

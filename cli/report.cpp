@@ -20,7 +20,7 @@ using Finding = std::vector<const Result*>;
 
 std::vector<Finding> group_by_cause(const verifier::Report& report) {
   std::vector<Finding> findings;
-  std::map<std::tuple<verifier::Check, Verdict, Level, std::string_view>, std::size_t> positions;
+  std::map<std::tuple<Check, Verdict, Level, std::string_view>, std::size_t> positions;
   for (const Result& result : report.results) {
     if (result.verdict == Verdict::Proved) continue;
     std::size_t position = findings.size();

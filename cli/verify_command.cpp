@@ -35,7 +35,7 @@ ExitStatus verify_command(const VerifyArguments& arguments) {
   if (!policy) return ExitStatus::BadInput;
   verifier::Options options = arguments.options;
   options.traces = arguments.format == Format::Json || !arguments.traces.empty();
-  const verifier::Report report = verifier::verify(*policy, sources, options);
+  const verifier::Report report = verifier::verify(*policy, options);
 
   if (!arguments.traces.empty() && !write_traces(report, arguments.traces)) return ExitStatus::BadInput;
   const std::string output = arguments.format == Format::Json

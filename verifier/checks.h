@@ -1,14 +1,14 @@
 #pragma once
 
-#include "verifier/rehearsal.h"
+#include "verifier/crew.h"
 
 namespace kueuec::verifier {
 
 // Each adds a result for every subject of its check, at the check's own level.
-void check_never_admitted(Rehearsal& rehearsal, Report& report);
-void check_over_commit(Rehearsal& rehearsal, Report& report);
-void check_preemption_cycle(Rehearsal& rehearsal, Report& report);
-void check_guarantee(Rehearsal& rehearsal, const Sources& sources, Report& report);
+void check_never_admitted(Crew& crew, Report& report);
+void check_over_commit(Crew& crew, Report& report);
+void check_preemption_cycle(Crew& crew, Report& report);
+void check_guarantee(Crew& crew, Report& report);
 
 /// Leaves a result unknown because the input is not all there is. That alone does not fail a run.
 inline void leave_in_doubt(Result& result, std::string_view question, std::string_view reason) {

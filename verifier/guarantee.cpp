@@ -12,43 +12,6 @@
 namespace kueuec::verifier {
 namespace {
 
-/// Each fix is verified on a changed copy of the whole policy, so only the first few violations get one.
-constexpr std::size_t max_fixes = 8;
-
-/// A change to one queue, in the words of YAML and of the language.
-struct Remedy {
-  void (*apply)(Queue&);
-  std::string_view in_yaml;
-  std::string_view in_language;
-};
-
-constexpr auto remedies = std::to_array<Remedy>({
-    {[](Queue& queue) { queue.preemption.push_back({PreemptionScope::Borrowers}); },
-     "set `preemption.reclaimWithinCohort: Any`", "add `preempt borrowers`"},
-    {[](Queue& queue) {
-       for (ResourceGroup& group : queue.groups) {
-         for (FlavorQuota& flavor : group.flavors) {
-           for (ResourceQuota& quota : flavor.resources) quota.lending_limit = Spanned<Quantity>();
-         }
-       }
-     },
-     "set `lendingLimit: 0` for every resource", "add `lend 0` to every quota"},
-});
-
-std::string find_fix(const World& world, QueueId queue, const Sources& sources) {
-  const Table::Holder& holder = world.table().holder_of(queue);
-  if (!is_set(holder.parent)) return "";
-  for (const Remedy& remedy : remedies) {
-    Policy changed = world.given();
-    remedy.apply(changed.queues[std::to_underlying(queue)]);
-    const World changed_world(changed, world.options());
-    if (!inquire_into_guarantee(changed_world, queue, nullptr).obstacle.empty()) continue;
-    const bool is_language = holder.span.is_known() && sources.name(holder.span.file).ends_with(".kq");
-    return fmt::format("in queue `{}`, {}", holder.name, is_language ? remedy.in_language : remedy.in_yaml);
-  }
-  return "";
-}
-
 /// The heads of other queues that wait too, and so reserve.
 std::vector<Label> standing_heads(const Rehearsal& rehearsal, QueueId queue) {
   const Table& table = rehearsal.world().table();
@@ -128,31 +91,34 @@ void show(Rehearsal& rehearsal, QueueId queue, Result& result) {
   result.cause = fmt::format("{} {}", table.holders[table.holder_of(queue).root].name, diagnosis.headline);
 }
 
+void check(Rehearsal& rehearsal, QueueId queue, std::vector<Result>& results) {
+  const World& world = rehearsal.world();
+  const Table::Holder& holder = world.table().holder_of(queue);
+  if (!world.tenancy(queue).is_live || !world.asks_about(holder.name)) return;
+  const Finding finding =
+      inquire_into_guarantee(world, queue, world.options().refutes ? &rehearsal : nullptr);
+  if (!finding.has_subject) return;
+
+  Result& result = results.emplace_back(Check::Guarantee, SubjectKind::Queue, holder.name, holder.span,
+                                        Verdict::Proved, Level::Warning);
+  const std::string claim = fmt::format("queue `{}` always gets its nominal quota", holder.name);
+  result.message = claim;
+  if (!world.doubt_about(holder.root).empty()) {
+    leave_in_doubt(result, claim, world.doubt_about(holder.root));
+  } else if (finding.is_violated) {
+    show(rehearsal, queue, result);
+  } else if (!finding.obstacle.empty()) {
+    leave_in_doubt(result, claim, finding.obstacle);
+  }
+}
+
 }  // namespace
 
-void check_guarantee(Rehearsal& rehearsal, const Sources& sources, Report& report) {
-  const World& world = rehearsal.world();
-  const Table& table = world.table();
-  std::size_t fixes = 0;
-  for (const QueueId queue : table.queues.ids()) {
-    if (!world.tenancy(queue).is_live) continue;
-    const Table::Holder& holder = table.holder_of(queue);
-    const Finding finding = inquire_into_guarantee(world, queue, &rehearsal);
-    if (!finding.has_subject) continue;
-
-    Result& result = report.results.emplace_back(Check::Guarantee, SubjectKind::Queue, holder.name,
-                                                 holder.span, Verdict::Proved, Level::Warning);
-    const std::string claim = fmt::format("queue `{}` always gets its nominal quota", holder.name);
-    result.message = claim;
-    if (!world.doubt_about(holder.root).empty()) {
-      leave_in_doubt(result, claim, world.doubt_about(holder.root));
-    } else if (finding.is_violated) {
-      show(rehearsal, queue, result);
-      if (fixes++ < max_fixes) result.fix = find_fix(world, queue, sources);
-    } else if (!finding.obstacle.empty()) {
-      leave_in_doubt(result, claim, finding.obstacle);
-    }
-  }
+void check_guarantee(Crew& crew, Report& report) {
+  const auto task = [](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
+    check(rehearsal, static_cast<QueueId>(index), results);
+  };
+  crew.share(Check::Guarantee, crew.world().table().queues.size(), task, report);
 }
 
 }  // namespace kueuec::verifier

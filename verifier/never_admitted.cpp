@@ -302,6 +302,6 @@ class Checker {
 
 }  // namespace
 
-void check_never_admitted(Rehearsal& rehearsal, Report& report) { Checker(rehearsal, report).run(); }
+void check_never_admitted(Crew& crew, Report& report) { Checker(crew.rehearsal(), report).run(); }
 
 }  // namespace kueuec::verifier

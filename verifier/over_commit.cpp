@@ -377,6 +377,6 @@ class Checker {
 
 }  // namespace
 
-void check_over_commit(Rehearsal& rehearsal, Report& report) { Checker(rehearsal, report).run(); }
+void check_over_commit(Crew& crew, Report& report) { Checker(crew.rehearsal(), report).run(); }
 
 }  // namespace kueuec::verifier

@@ -89,6 +89,7 @@ void check(Rehearsal& rehearsal, HolderId root, Result& result) {
     return;
   }
 
+  if (!world.options().refutes) return;
   const std::vector<QueueId>& tree = world.live_queues(root);
   const bool preemptor_has_samples = std::ranges::any_of(
       preemptors_in(world, root), [&](QueueId queue) { return !world.tenancy(queue).samples.empty(); });
@@ -109,7 +110,8 @@ void check(Rehearsal& rehearsal, HolderId root, Result& result) {
 
 }  // namespace
 
-void check_preemption_cycle(Rehearsal& rehearsal, Report& report) {
+void check_preemption_cycle(Crew& crew, Report& report) {
+  Rehearsal& rehearsal = crew.rehearsal();
   const Table& table = rehearsal.world().table();
   for (const HolderId root : table.holders.ids()) {
     if (rehearsal.world().live_queues(root).empty()) continue;

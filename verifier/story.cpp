@@ -120,6 +120,11 @@ void show_violation(const Rehearsal& rehearsal, std::string ending, Result& resu
   result.verdict = Verdict::Violated;
   result.story = Narrator(rehearsal).tell();
   result.story.push_back(std::move(ending));
+  for (const Job& job : rehearsal.script().jobs) {
+    if (is_set(job.queue) &&
+        !std::ranges::contains(result.queues, rehearsal.world().table().name_of(job.queue)))
+      result.queues.push_back(rehearsal.world().table().name_of(job.queue));
+  }
   if (rehearsal.world().options().traces)
     result.trace = write_trace(rehearsal, fmt::format("{} {}", spell(result.check), result.subject));
 }

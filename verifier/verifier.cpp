@@ -3,6 +3,22 @@
 #include "verifier/checks.h"
 
 namespace kueuec::verifier {
+namespace {
+
+struct Procedure {
+  Check check;
+  void (*run)(Crew&, Report&);
+};
+
+constexpr auto procedures = std::to_array<Procedure>({
+    {Check::NeverAdmitted, check_never_admitted},
+
+    {Check::OverCommit, check_over_commit},
+    {Check::PreemptionCycle, check_preemption_cycle},
+    {Check::Guarantee, check_guarantee},
+});
+
+}  // namespace
 
 bool Report::has_error(Verdict verdict) const {
   return std::ranges::any_of(results, [&](const Result& result) {
@@ -10,21 +26,20 @@ bool Report::has_error(Verdict verdict) const {
   });
 }
 
-Report verify(const Policy& policy, const Sources& sources, const Options& options) {
+Report verify(const Policy& policy, const Options& options) {
   const World world(policy, options);
-  Rehearsal rehearsal(world);
+  Crew crew(world);
   Report report{.assumptions = world.assumptions()};
-  const auto is_wanted = [&](Check check) {
-    return options.checks.empty() || std::ranges::contains(options.checks, check);
-  };
-  if (is_wanted(Check::NeverAdmitted)) check_never_admitted(rehearsal, report);
-  if (is_wanted(Check::OverCommit)) check_over_commit(rehearsal, report);
-  if (is_wanted(Check::PreemptionCycle)) check_preemption_cycle(rehearsal, report);
-  if (is_wanted(Check::Guarantee)) check_guarantee(rehearsal, sources, report);
+  for (const Procedure& procedure : procedures) {
+    if (options.checks.empty() || std::ranges::contains(options.checks, procedure.check))
+      procedure.run(crew, report);
+  }
   for (Result& result : report.results) {
     std::ranges::stable_sort(result.causes, {}, &Label::span);
     // What a queue does not cover is advice beside the check, and not the check itself.
-    if (!options.checks.empty() && result.subject_kind != SubjectKind::Resource) result.level = Level::Error;
+    const bool is_advice =
+        result.check == Check::NeverAdmitted && result.subject_kind == SubjectKind::Resource;
+    if (!options.checks.empty() && !is_advice) result.level = Level::Error;
   }
   if (policy.queues.empty())
     report.notes.emplace_back("the input has no queue, so there is little to verify");

@@ -3,27 +3,26 @@
 // The verifier. docs/verifier.md says what each verdict promises.
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/value.h"
+#include "compiler/policy/claims.h"
 #include "compiler/policy/policy.h"
 
 namespace kueuec::verifier {
 
-enum class Check : std::uint8_t { NeverAdmitted, OverCommit, PreemptionCycle, Guarantee };
-constexpr auto spellings(Check) {
-  return spelled_as("never-admitted", "over-commit", "preemption-cycle", "guarantee");
-}
-
 enum class Verdict : std::uint8_t { Violated, Unknown, Proved };
 constexpr auto spellings(Verdict) { return spelled_as("violated", "unknown", "proved"); }
 
-enum class SubjectKind : std::uint8_t { Queue, Cohort, LocalQueue, Workload, Flavor, Resource };
-constexpr auto spellings(SubjectKind) {
-  return spelled_as("queue", "cohort", "localQueue", "workload", "flavor", "resource");
-}
+/// How far a check has come.
+struct Progress {
+  Check check;
+  std::size_t done = 0;
+  std::size_t total = 0;
+};
 
 struct Options {
   /// The checks to run, each raised to an error. Empty for all, at their own levels.
@@ -34,6 +33,14 @@ struct Options {
   bool complete = false;
   /// Whether to write out each violation's scenario, which can be as large as the policy.
   bool traces = false;
+  /// If not empty, the checks may skip every other subject.
+  std::string subject;
+  /// Whether to look for counterexamples. Without them, what is not proved may be left unknown.
+  bool refutes = true;
+  /// No result depends on it.
+  unsigned threads = 1;
+  /// Called from one thread at a time.
+  std::function<void(const Progress&)> on_progress;
 };
 
 struct Result {
@@ -46,6 +53,8 @@ struct Result {
   std::string message;
   /// What happens, in order.
   std::vector<std::string> story;
+  /// The queues to which the story submits, in the order of their first appearance.
+  std::vector<std::string> queues;
   /// The lines of policy that make it possible.
   std::vector<Label> causes;
   /// What to look into. Unlike `fix`, this has not been tried.
@@ -69,7 +78,6 @@ struct Report {
   bool has_error(Verdict verdict) const;
 };
 
-/// `sources` only tells in which syntax to word a fix.
-Report verify(const Policy& policy, const Sources& sources, const Options& options);
+Report verify(const Policy& policy, const Options& options);
 
 }  // namespace kueuec::verifier

@@ -54,6 +54,9 @@ class World {
   ~World() = default;
 
   const Options& options() const { return options_; }
+  bool asks_about(std::string_view subject) const {
+    return options_.subject.empty() || options_.subject == subject;
+  }
   /// What it remembers changes no answer.
   smt::Oracle& oracle() const { return oracle_; }
   /// As it was given.

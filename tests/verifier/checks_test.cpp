@@ -6,7 +6,7 @@
 namespace kueuec::testing {
 namespace {
 
-using enum verifier::Check;
+using enum Check;
 
 constexpr std::string_view preamble = R"(
 resource gpu = "example.com/gpu"

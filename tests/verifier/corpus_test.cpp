@@ -14,7 +14,7 @@ TEST_CASE("each hazard is found from its policy alone, and each repaired twin is
   for (const std::filesystem::path& folder : folders) {
     if (!std::filesystem::is_directory(folder)) continue;
     const Value expected = parse_json(contents_of(folder / "expect.json")).value();
-    const std::optional<verifier::Check> check = parse_spelling<verifier::Check>(expected["check"].text());
+    const std::optional<Check> check = parse_spelling<Check>(expected["check"].text());
     if (!check) continue;
     INFO(folder);
     const Verified verified("", contents_of(folder / "policy.yaml"),

@@ -15,7 +15,6 @@
 namespace kueuec::testing {
 namespace {
 
-using verifier::Check;
 using verifier::JobId;
 using verifier::Rehearsal;
 using verifier::Verdict;

@@ -20,7 +20,7 @@ Verified::Verified(std::string_view source, std::string_view yaml, verifier::Opt
   policy_ = std::move(*policy);
 
   options.traces = true;
-  report_ = verifier::verify(policy_, sources_, options);
+  report_ = verifier::verify(policy_, options);
   for (const verifier::Result& found : report_.results) {
     if (found.verdict != verifier::Verdict::Violated) continue;
     const std::string trace = to_json(found.trace);
@@ -31,20 +31,20 @@ Verified::Verified(std::string_view source, std::string_view yaml, verifier::Opt
   }
 }
 
-const verifier::Result* Verified::find(verifier::Check check, std::string_view subject) const {
+const verifier::Result* Verified::find(Check check, std::string_view subject) const {
   const auto found = std::ranges::find_if(report_.results, [&](const verifier::Result& other) {
     return other.check == check && other.subject == subject;
   });
   return found == report_.results.end() ? nullptr : &*found;
 }
 
-const verifier::Result& Verified::result(verifier::Check check, std::string_view subject) const {
+const verifier::Result& Verified::result(Check check, std::string_view subject) const {
   const verifier::Result* found = find(check, subject);
   if (found == nullptr) FAIL("no " << spell(check) << " result for " << subject);
   return *found;
 }
 
-std::string Verified::answer(verifier::Check check, std::string_view subject) const {
+std::string Verified::answer(Check check, std::string_view subject) const {
   const verifier::Result& found = result(check, subject);
   return found.verdict == verifier::Verdict::Proved
              ? "proved"

@@ -15,11 +15,11 @@ class Verified {
   const Policy& policy() const { return policy_; }
   const verifier::Report& report() const { return report_; }
   /// Null if there is none.
-  const verifier::Result* find(verifier::Check check, std::string_view subject) const;
+  const verifier::Result* find(Check check, std::string_view subject) const;
   /// Fails the running test if there is none.
-  const verifier::Result& result(verifier::Check check, std::string_view subject) const;
+  const verifier::Result& result(Check check, std::string_view subject) const;
   /// The verdict and, unless it is proved, the level: "violated warning".
-  std::string answer(verifier::Check check, std::string_view subject) const;
+  std::string answer(Check check, std::string_view subject) const;
 
  private:
   Sources sources_;
