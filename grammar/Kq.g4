@@ -11,8 +11,9 @@ block : '{' statement* '}' ;
 
 // The parser does not see every line end, and sees some that were not written: see `Scanner` in parse.cpp.
 statement
-  : (setting | importing | declaration | external | extension | quota | use | preempt | scan | prefer)
-    (LINE_END | ';')
+  : ( setting | importing | declaration | external | extension | quota | use | preempt | scan | prefer | only
+    | claim
+    ) (LINE_END | ';')
   ;
 
 setting : name '=' expression limit* ;
@@ -44,6 +45,16 @@ scan : (TRY 'next' | KEEP) 'flavor' 'when' need ;
 prefer : 'prefer' need ;
 need : BORROWING | PREEMPTING ;
 
+only : 'only' expression ;
+
+// Which parts a claim needs depends on what it claims, and is left to elaboration.
+claim
+  : verb=('assert' | 'allow') name '(' subject? ')'
+    (comparison=('<' | '<=' | '==' | '!=' | '>=' | '>') bound=operand)?
+    ('within' duration=operand)? ('because' reason=operand)?
+  ;
+subject : kind=name pattern=name? (',' resource=name ('on' flavor=name)?)? ;
+
 expression : conjunction ('or' conjunction)* ;
 conjunction : test ('and' test)* ;
 test : NOT? operand (comparison=('<' | '<=' | '==' | '!=' | '>=' | '>') operand)? ;
@@ -55,10 +66,10 @@ record : '{' (name ':' expression (',' | LINE_END))* '}' ;
 
 // Every keyword is a name too, but for those that can begin or continue an expression: and, or, not, if.
 name
-  : STRING | WORD | 'borrow' | 'borrowers' | 'borrowing' | 'check' | 'cohort' | 'extend' | 'external' | 'flavor'
-  | 'implicit' | 'import' | 'in' | 'keep' | 'lend' | 'next' | 'nodes' | 'own' | 'policy' | 'preempt'
-  | 'preempting' | 'prefer' | 'priority' | 'queue' | 'quota' | 'resource' | 'topology' | 'try' | 'use' | 'when'
-  | 'while' | 'without' | 'workload'
+  : STRING | WORD | 'allow' | 'assert' | 'because' | 'borrow' | 'borrowers' | 'borrowing' | 'check' | 'cohort'
+  | 'extend' | 'external' | 'flavor' | 'implicit' | 'import' | 'in' | 'keep' | 'lend' | 'next' | 'nodes' | 'on'
+  | 'only' | 'own' | 'policy' | 'preempt' | 'preempting' | 'prefer' | 'priority' | 'queue' | 'quota' | 'resource'
+  | 'topology' | 'try' | 'use' | 'when' | 'while' | 'within' | 'without' | 'workload'
   ;
 
 AND : 'and' ;

@@ -6,11 +6,47 @@
 #include "compiler/policy/validate.h"
 
 namespace kueuec {
+namespace {
+
+/// What only the verifier reads, and what therefore is no part of a roll-out.
+struct StoredClaims {
+  /// By queue.
+  std::map<std::string, Traffic, std::less<>> traffic;
+  std::vector<Claim> claims;
+};
+
+void describe(auto member, Is<StoredClaims> auto& stored) {
+  member("only", stored.traffic);
+  member("claims", stored.claims);
+}
+
+Value write_claims(const Policy& policy, ArchiveWriter& archive) {
+  StoredClaims stored{.claims = policy.claims};
+  for (const Queue& queue : policy.queues) {
+    if (queue.traffic.says_anything()) stored.traffic.emplace(queue.meta.name, queue.traffic);
+  }
+  return stored.traffic.empty() && stored.claims.empty() ? Value() : archive.write(stored);
+}
+
+void read_claims(const OpenedFile& file, Policy& policy, Diagnostics& problems) {
+  if (file.claims.is_null()) return;
+  StoredClaims stored;
+  file.archive.read({file.claims, "claims", problems}, stored);
+  policy.claims = std::move(stored.claims);
+  for (Queue& queue : policy.queues) {
+    if (auto entry = stored.traffic.extract(queue.meta.name)) queue.traffic = std::move(entry.mapped());
+  }
+  if (!stored.traffic.empty()) problems.error(Code::BadTable, {}, "it limits a queue that it does not have");
+}
+
+}  // namespace
 
 CompiledFile write_compiled(const Policy& policy, const Table& table, const Sources& sources) {
   ArchiveWriter archive;
   const Value stored = archive.write(policy);
-  return write_table_file(table, stored, std::move(archive), sources);
+  return write_table_file(
+      table, stored, [&](ArchiveWriter& last) { return write_claims(policy, last); }, std::move(archive),
+      sources);
 }
 
 std::expected<Compiled, std::string> read_compiled(std::string_view bytes, Sources& sources) {
@@ -19,6 +55,7 @@ std::expected<Compiled, std::string> read_compiled(std::string_view bytes, Sourc
   Compiled compiled{.table = std::move(file->table), .hash = std::move(file->hash)};
   Diagnostics problems;
   file->archive.read({file->policy, "policy", problems}, compiled.policy);
+  read_claims(*file, compiled.policy, problems);
   validate(compiled.policy, problems);
   normalize(compiled.policy, problems);
   if (problems.has_errors())

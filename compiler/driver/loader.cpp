@@ -11,6 +11,7 @@
 #include "compiler/driver/folders.h"
 #include "compiler/driver/manifests.h"
 #include "compiler/driver/templates.h"
+#include "compiler/jobs/traffic.h"
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/validate.h"
 
@@ -133,6 +134,7 @@ void Loader::add_objects(Policy objects, bool is_context) {
   for_each_kind([&](std::string_view, auto list) {
     for (auto& object : objects.*list) object.meta.is_context |= is_context;
   });
+  for (Claim& claim : objects.claims) claim.is_context |= is_context;
   append(policy_, std::move(objects));
 }
 
@@ -144,6 +146,7 @@ std::optional<Policy> Loader::finish() && {
   if (diagnostics_->has_errors()) return std::nullopt;
   validate(policy_, *diagnostics_);
   normalize(policy_, *diagnostics_);
+  if (!diagnostics_->has_errors()) check_samples_against_traffic(policy_, *diagnostics_);
   if (diagnostics_->has_errors()) return std::nullopt;
   return std::move(policy_);
 }

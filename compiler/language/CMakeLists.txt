@@ -13,7 +13,8 @@ endforeach()
 file(CONFIGURE OUTPUT generated/standard_modules.inc CONTENT "@initializers@" @ONLY)
 
 kueuec_component(language
-  SOURCES body.cpp conditions.cpp evaluator.cpp fields.cpp inheritance.cpp language.cpp objects.cpp parse.cpp
-          policies.cpp queue_settings.cpp quota.cpp string_literal.cpp symbols.cpp print.cpp syntax_errors.cpp
+  SOURCES body.cpp claims.cpp conditions.cpp evaluator.cpp fields.cpp inheritance.cpp language.cpp objects.cpp
+          parse.cpp policies.cpp queue_settings.cpp quota.cpp string_literal.cpp symbols.cpp print.cpp
+          syntax_errors.cpp
   USES policy
   PRIVATE kueuec_grammar)

@@ -133,9 +133,33 @@ struct Prefer {
   FlavorPreference preference = FlavorPreference::Borrowing;
 };
 
+/// `only LIMIT [and LIMIT]...`
+struct Only {
+  Expression limits;
+};
+
+/// `KIND [PATTERN] [, RESOURCE [on FLAVOR]]`
+struct Subject {
+  Name kind;
+  std::optional<Name> pattern;
+  std::optional<Name> resource;
+  std::optional<Name> flavor;
+};
+
+/// `assert|allow PROPERTY(SUBJECT) [COMPARISON BOUND] [within DURATION] [because REASON]`
+struct Claim {
+  bool is_allow = false;
+  Name property;
+  std::optional<Subject> subject;
+  Spanned<Comparison> comparison;
+  std::optional<Expression> bound;
+  std::optional<Expression> duration;
+  std::optional<Expression> reason;
+};
+
 struct Statement {
   using Node = std::variant<Setting, Import, Declaration, External, Extension, Quota, Use, Without, Preempt,
-                            Scan, Prefer>;
+                            Scan, Prefer, Only, Claim>;
 
   /// Its first word, by which messages call it.
   Reference head;

@@ -34,6 +34,11 @@ class BodyReader {
     body_->items.push_back({Setting{SettingKey::Preference, statement.span, prefer.preference}});
   }
 
+  void read(const ast::Only& only, const ast::Statement& statement) {
+    for (Setting& setting : read_only(only, statement.span, *evaluator_))
+      body_->items.push_back({std::move(setting), elements_in(only.limits)});
+  }
+
   void read(const ast::Preempt& rule, const ast::Statement& statement) {
     if (!rule.when) {
       body_->items.push_back({PreemptionRule{rule.scope, {}, statement.span}});

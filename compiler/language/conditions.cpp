@@ -68,25 +68,9 @@ std::optional<Term> read_attribute(const Expression& access, const Evaluator& ev
   return Term{static_cast<Subject>(subject - subjects.begin()), *attribute};
 }
 
-std::optional<std::int32_t> read_priority(const Expression& expression, const Evaluator& evaluator) {
-  if (!is_name(expression)) return evaluator.integer(expression);
-  const Symbol* symbol =
-      evaluator.symbols().resolve(ExternalKind::Priority, {expression.text, expression.span});
-  if (!symbol) return std::nullopt;
-  if (symbol->index) return evaluator.policy().priorities[*symbol->index].value;
-  evaluator.diagnostics()
-      .error(Code::InvalidValue, expression.span,
-             fmt::format("the value of priority `{}` is not known", expression.text))
-      .label(symbol->span, "it is defined elsewhere")
-      .with_help("write the number, or give its definition as context");
-  return std::nullopt;
-}
-
 std::optional<Term> read_term(const Expression& expression, const Evaluator& evaluator) {
   if (expression.kind == Kind::Access) return read_attribute(expression, evaluator);
-  return read_priority(expression, evaluator).transform([](std::int32_t value) {
-    return Term{.constant = value};
-  });
+  return evaluator.priority(expression).transform([](std::int32_t value) { return Term{.constant = value}; });
 }
 
 std::optional<Condition> read_comparison(const Expression& expression, const Evaluator& evaluator) {

@@ -72,6 +72,31 @@ std::optional<std::int32_t> Evaluator::integer(const Expression& expression) con
   return std::nullopt;
 }
 
+std::optional<std::int32_t> Evaluator::priority(const Expression& expression) const {
+  if (!is_name(expression)) return integer(expression);
+  const Symbol* symbol = symbols_->resolve(ExternalKind::Priority, {expression.text, expression.span});
+  if (!symbol) return std::nullopt;
+  if (symbol->index) return policy_->priorities[*symbol->index].value;
+  diagnostics_
+      ->error(Code::InvalidValue, expression.span,
+              fmt::format("the value of priority `{}` is not known", expression.text))
+      .label(symbol->span, "it is defined elsewhere")
+      .with_help("write the number, or give its definition as context");
+  return std::nullopt;
+}
+
+std::optional<Duration> Evaluator::duration(const Expression& expression) const {
+  if (expression.kind != Kind::Number) {
+    mismatch(expression, "a duration");
+    return std::nullopt;
+  }
+  const std::optional<Duration> value = Duration::parse(expression.text);
+  if (value && value->nanos >= 0) return value;
+  diagnostics_->error(Code::InvalidValue, expression.span, ticked(expression.text) + " is not a duration")
+      .with_help("a duration has a unit and no sign: `30s`, `10m`, `1h30m`");
+  return std::nullopt;
+}
+
 std::optional<Quantity> Evaluator::quantity(const Expression& expression) const {
   if (expression.kind != Kind::Number) {
     Diagnostic& error = mismatch(expression, "a quantity");

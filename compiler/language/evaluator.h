@@ -39,6 +39,9 @@ class Evaluator {
   std::optional<Reference> string(const ast::Expression& expression) const;
   std::vector<Reference> strings(const ast::Expression& expression) const;
   std::optional<std::int32_t> integer(const ast::Expression& expression) const;
+  /// A number, or the value of the priority that it names.
+  std::optional<std::int32_t> priority(const ast::Expression& expression) const;
+  std::optional<Duration> duration(const ast::Expression& expression) const;
   std::optional<Quantity> quantity(const ast::Expression& expression) const;
   /// The name of something that is defined or external.
   std::optional<Reference> name(ExternalKind kind, const ast::Expression& expression) const;

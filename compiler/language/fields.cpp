@@ -15,7 +15,8 @@ std::string_view home_of(const ast::Statement& statement) {
     const bool nests = declaration->kind == Queue || declaration->kind == Cohort;
     return nests ? "in a cohort or at the top level" : "at the top level";
   }
-  if (statement.as<ast::Import>() || statement.as<ast::External>() || statement.as<ast::Extension>())
+  if (statement.as<ast::Import>() || statement.as<ast::External>() || statement.as<ast::Extension>() ||
+      statement.as<ast::Claim>())
     return "at the top level";
   if (statement.as<ast::Setting>()) return "in the block of what it describes";
   if (statement.as<ast::Without>()) return "in a queue or a cohort";

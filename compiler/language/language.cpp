@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/language/claims.h"
 #include "compiler/language/fields.h"
 #include "compiler/language/inheritance.h"
 #include "compiler/language/objects.h"
@@ -45,6 +46,8 @@ class Elaborator {
         policies_.import(import->path);
       } else if (statement.as<ast::Use>()) {
         uses_.push_back(&statement);
+      } else if (statement.as<ast::Claim>()) {
+        claims_.push_back({&statement, is_context});
       } else {
         report_misplaced(statement, "the top level", *diagnostics_);
       }
@@ -61,9 +64,10 @@ class Elaborator {
     for (const ast::Extension* extension : extensions_) read_extension(*extension);
     for (const ast::Statement* use : uses_) {
       if (const std::optional<PolicyId> used = policies_.resolve(use->as<ast::Use>()->policy))
-        levels_.everywhere.items.push_back({Use{*used, use->span}});
+        levels_.everywhere.items.emplace_back(Use{*used, use->span});
     }
     push_down(levels_, policies_, symbols_, *policy_, budget_, *diagnostics_);
+    read_claims(claims_, *policy_, evaluator_, budget_);
   }
 
  private:
@@ -213,6 +217,7 @@ class Elaborator {
   std::vector<Declared> declared_;
   std::vector<const ast::Extension*> extensions_;
   std::vector<const ast::Statement*> uses_;
+  std::vector<WrittenClaim> claims_;
   std::set<std::pair<ExternalKind, std::string>> externals_;
 };
 

@@ -176,6 +176,8 @@ class Builder {
     if (auto* it = tree.prefer())
       return ast::Prefer{it->need()->BORROWING() ? FlavorPreference::Borrowing
                                                  : FlavorPreference::Preempting};
+    if (auto* it = tree.only()) return ast::Only{expression(it->expression())};
+    if (auto* it = tree.claim()) return claim(*it);
     if (auto* it = tree.external()) return ast::External{spelled<ExternalKind>(it->kind), name(it->name())};
     if (auto* it = tree.extension())
       return ast::Extension{spelled<ExternalKind>(it->kind), name(it->name()), block(it->block())};
@@ -204,6 +206,24 @@ class Builder {
     if (tree.BORROWERS())
       result.scope = tree.WHILE() ? PreemptionScope::BorrowersWhileBorrowing : PreemptionScope::Borrowers;
     if (auto* when = tree.expression()) result.when = expression(when);
+    return result;
+  }
+
+  ast::Claim claim(KqParser::ClaimContext& tree) {
+    ast::Claim result{text_.of(*tree.verb) == "allow", name(tree.name())};
+    if (const KqParser::SubjectContext* subject = tree.subject()) {
+      const auto part = [&](const KqParser::NameContext* it) {
+        return it ? std::optional(name(it)) : std::nullopt;
+      };
+      result.subject = {name(subject->kind), part(subject->pattern), part(subject->resource),
+                        part(subject->flavor)};
+    }
+    if (tree.comparison) {
+      result.comparison = {spelled<Comparison>(tree.comparison), text_.span(*tree.comparison)};
+      result.bound = expression(tree.bound);
+    }
+    if (tree.duration) result.duration = expression(tree.duration);
+    if (tree.reason) result.reason = expression(tree.reason);
     return result;
   }
 

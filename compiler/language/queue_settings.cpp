@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/text.h"
 #include "compiler/language/fields.h"
 #include "compiler/policy/names.h"
 
@@ -100,6 +101,50 @@ std::vector<CheckUse> read_checks(const Expression& value, const Evaluator& eval
   return checks;
 }
 
+void read_priority_limit(const Expression& limit, Span span, const Evaluator& evaluator,
+                         std::vector<Setting>& settings) {
+  using enum Comparison;
+  const std::optional<std::int32_t> value = evaluator.priority(limit.operands[1]);
+  if (!value) return;
+  const Comparison comparison = limit.comparison;
+  const std::int64_t bound =
+      std::int64_t{*value} + (comparison == Greater ? 1 : 0) - (comparison == Less ? 1 : 0);
+  if (comparison == NotEqual) {
+    evaluator.diagnostics()
+        .error(Code::InvalidValue, limit.span, "`only` cannot leave a gap among the priorities")
+        .with_help("give the lowest with `>=` and the highest with `<=`");
+  } else if (!std::in_range<std::int32_t>(bound)) {
+    evaluator.diagnostics().error(Code::InvalidValue, limit.span, "there is no such priority");
+  } else {
+    const auto priority = static_cast<std::int32_t>(bound);
+    if (comparison >= Equal) settings.push_back({SettingKey::MinPriority, span, priority});
+    if (comparison <= Equal) settings.push_back({SettingKey::MaxPriority, span, priority});
+  }
+}
+
+void read_limit(const Expression& limit, Span span, const Evaluator& evaluator,
+                std::vector<Setting>& settings) {
+  const bool is_comparison = limit.kind == Kind::Comparison;
+  const Expression& what = is_comparison ? limit.operands.front() : limit;
+  if (limit.kind == Kind::And) {
+    for (const Expression& part : limit.operands) read_limit(part, part.span, evaluator, settings);
+  } else if (limit.is_word("samples")) {
+    settings.push_back({SettingKey::OnlySamples, span, std::monostate()});
+  } else if (is_comparison && what.is_word("priority")) {
+    read_priority_limit(limit, span, evaluator, settings);
+  } else if (is_comparison && what.is_word("requests") && limit.comparison == Comparison::LessOrEqual) {
+    settings.push_back({SettingKey::Largest, span, evaluator.resources(limit.operands[1])});
+  } else {
+    constexpr auto words = spelled_as("samples", "priority", "requests");
+    const std::string guess = std::ranges::contains(words, what.text) ? "" : did_you_mean(what.text, words);
+    evaluator.diagnostics()
+        .error(Code::InvalidValue, limit.span, "this is not a limit that `only` can set")
+        .with_help(guess.empty() ? "write `only samples`, `only priority >= N`, `only priority <= N` or "
+                                   "`only requests <= { RESOURCE: QUANTITY }`"
+                                 : guess);
+  }
+}
+
 template <class T>
 std::optional<Spanned<T>> value_of(const EffectiveSettings& settings, SettingKey key) {
   const auto [setting, span] = settings[std::to_underlying(key)];
@@ -113,6 +158,25 @@ std::optional<Spanned<Selector>> selector_for(const Spanned<Namespaces>& namespa
   if (names.empty()) return std::nullopt;
   const Requirement by_name{std::string(namespace_name_label), Operator::In, values_of(names)};
   return {{{.requirements = {by_name}}, namespaces.span}};
+}
+
+void apply_traffic(const EffectiveSettings& settings, Traffic& traffic) {
+  const auto apply = [&](SettingKey key, auto& member, Span& span, auto type) {
+    const auto value = value_of<decltype(type)>(settings, key);
+    if (!value) return;
+    member = value->value;
+    span = value->span;
+  };
+  apply(SettingKey::MinPriority, traffic.min_priority, traffic.min_priority_span, std::int32_t());
+  apply(SettingKey::MaxPriority, traffic.max_priority, traffic.max_priority_span, std::int32_t());
+  apply(SettingKey::Largest, traffic.largest, traffic.largest_span, ResourceList());
+  if (const auto value = value_of<std::monostate>(settings, SettingKey::OnlySamples)) {
+    traffic.only_samples = true;
+    traffic.span = value->span;
+  }
+  for (const Span span : {traffic.min_priority_span, traffic.max_priority_span, traffic.largest_span}) {
+    if (!traffic.span.is_known()) traffic.span = span;
+  }
 }
 
 /// `listed` is the queue's namespaces, or null if it does not list them.
@@ -172,6 +236,12 @@ std::optional<Setting> read_setting(const ast::Setting& setting, Span span, std:
   }
 }
 
+std::vector<Setting> read_only(const ast::Only& only, Span span, const Evaluator& evaluator) {
+  std::vector<Setting> settings;
+  read_limit(only.limits, span, evaluator, settings);
+  return settings;
+}
+
 PerSetting<std::optional<Span>> explicit_settings(const QuotaHolder& holder) {
   PerSetting<std::optional<Span>> spans;
   if (holder.weight) spans[std::to_underlying(SettingKey::Weight)] = holder.weight->span;
@@ -188,6 +258,11 @@ PerSetting<std::optional<Span>> explicit_settings(const Queue& queue) {
   if (queue.when_borrowing.span.is_known()) note(SettingKey::WhenBorrowing, queue.when_borrowing.span);
   if (queue.when_preempting.span.is_known()) note(SettingKey::WhenPreempting, queue.when_preempting.span);
   if (queue.preference) note(SettingKey::Preference, queue.preference->span);
+  const Traffic& traffic = queue.traffic;
+  if (traffic.only_samples) note(SettingKey::OnlySamples, traffic.span);
+  if (traffic.min_priority) note(SettingKey::MinPriority, traffic.min_priority_span);
+  if (traffic.max_priority) note(SettingKey::MaxPriority, traffic.max_priority_span);
+  if (!traffic.largest.empty()) note(SettingKey::Largest, traffic.largest_span);
   return spans;
 }
 
@@ -200,6 +275,7 @@ void apply_settings(const EffectiveSettings& settings, Queue& queue, std::vector
   if (const auto value = value_of<ScanChoice>(settings, WhenBorrowing)) queue.when_borrowing = *value;
   if (const auto value = value_of<ScanChoice>(settings, WhenPreempting)) queue.when_preempting = *value;
   if (const auto value = value_of<FlavorPreference>(settings, Preference)) queue.preference = value;
+  apply_traffic(settings, queue.traffic);
 
   const auto namespaces = value_of<language::Namespaces>(settings, Namespaces);
   if (namespaces) queue.namespaces = selector_for(*namespaces);

@@ -12,7 +12,7 @@
 
 namespace kueuec::language {
 
-/// Those up to `Weight` are written `KEY = VALUE`, and the others as rules.
+/// Those up to `Weight` are written `KEY = VALUE`, and the others as rules or after `only`.
 enum class SettingKey : std::uint8_t {
   Namespaces,
   LocalQueues,
@@ -23,10 +23,15 @@ enum class SettingKey : std::uint8_t {
   WhenBorrowing,
   WhenPreempting,
   Preference,
+  OnlySamples,
+  MinPriority,
+  MaxPriority,
+  Largest,
 };
 constexpr auto spellings(SettingKey) {
   return spelled_as("namespaces", "local-queues", "strategy", "stop", "checks", "weight",
-                    "flavor when borrowing", "flavor when preempting", "prefer");
+                    "flavor when borrowing", "flavor when preempting", "prefer", "only samples",
+                    "only priority >=", "only priority <=", "only requests");
 }
 
 template <class T>
@@ -39,13 +44,16 @@ struct Setting {
   SettingKey key = SettingKey::Namespaces;
   Span span;
   std::variant<Namespaces, std::vector<Reference>, QueueingStrategy, StopPolicy, std::vector<CheckUse>,
-               Quantity, ScanChoice, FlavorPreference>
+               Quantity, ScanChoice, FlavorPreference, std::monostate, std::int32_t, ResourceList>
       value;
 };
 
 /// `place` is what messages call the block that holds it.
 std::optional<Setting> read_setting(const ast::Setting& setting, Span span, std::string_view place,
                                     const Evaluator& evaluator);
+
+/// The settings that an `only` statement stands for.
+std::vector<Setting> read_only(const ast::Only& only, Span span, const Evaluator& evaluator);
 
 /// Where each setting that an object already has was written. Those of a manifest count as the object's own.
 PerSetting<std::optional<Span>> explicit_settings(const QuotaHolder& holder);

@@ -51,10 +51,14 @@ const Symbol* Symbols::find(ExternalKind kind, std::string_view name) const {
   return found == names.end() ? nullptr : &found->second;
 }
 
+std::vector<std::string_view> Symbols::names(ExternalKind kind) const {
+  return keys_of(names_[std::to_underlying(kind)]);
+}
+
 const Symbol* Symbols::resolve(ExternalKind kind, const Reference& name) {
   if (const Symbol* symbol = find(kind, name.value)) return symbol;
   report_undefined(
-      spell(kind), name, [&] { return keys_of(names_[std::to_underlying(kind)]); },
+      spell(kind), name, [&] { return names(kind); },
       kind == ExternalKind::Cohort
           ? "declare it with `cohort`, with `implicit cohort` if it needs no object, or with `external "
             "cohort`"

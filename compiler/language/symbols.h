@@ -30,6 +30,7 @@ class Symbols {
   /// An object wins over a name without one, and otherwise the first definition stands.
   void define(ExternalKind kind, std::string_view name, Symbol symbol);
   const Symbol* find(ExternalKind kind, std::string_view name) const;
+  std::vector<std::string_view> names(ExternalKind kind) const;
   /// Like `find`, but reports a name that is not defined.
   const Symbol* resolve(ExternalKind kind, const Reference& name);
 

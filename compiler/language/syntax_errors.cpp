@@ -17,13 +17,14 @@ using antlr4::Token;
 using antlr4::misc::IntervalSet;
 using grammar::KqParser;
 
-constexpr auto statement_words = spelled_as(
-    "cohort", "extend", "external", "flavor", "implicit", "import", "keep", "nodes", "policy", "preempt",
-    "prefer", "priority", "queue", "quota", "resource", "try", "use", "without", "workload");
+constexpr auto statement_words =
+    spelled_as("allow", "assert", "cohort", "extend", "external", "flavor", "implicit", "import", "keep",
+               "nodes", "only", "policy", "preempt", "prefer", "priority", "queue", "quota", "resource",
+               "try", "use", "without", "workload");
 
 /// Words that begin the statements of later versions. They stay usable as names.
-constexpr auto future_words = spelled_as("allow", "assert", "boost", "else", "flavors", "for", "if", "let",
-                                         "only", "param", "protect", "reject", "reserve", "table");
+constexpr auto future_words = spelled_as("boost", "else", "flavors", "for", "if", "let", "param", "protect",
+                                         "reject", "reserve", "table");
 
 constexpr std::string_view quoting_help =
     "a name needs quotes if it begins with a digit, holds `.` or `/`, or is `and`, `or`, `not` or `if`";
@@ -152,6 +153,7 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
       }
       return false;
     }
+    if (is_in_subject(mistake)) return false;
     if (type == KqParser::OPEN_PAREN && (head == "policy" || head == "use"))
       return refuse(mistake.found, "policy arguments are");
     if (type == KqParser::OPEN_PAREN && mistake.previous->getType() == KqParser::WORD &&
@@ -174,6 +176,15 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
     diagnostics_->error(Code::Syntax, text_.span(*mistake.first), "unknown statement " + ticked(head))
         .with_help(guess.empty() ? fmt::format("a setting is written `{} = VALUE`", head) : guess);
     return true;
+  }
+
+  bool is_in_subject(const Mistake& mistake) const {
+    return is_claim(mistake) && mistake.expects(KqParser::CLOSE_PAREN);
+  }
+
+  bool is_claim(const Mistake& mistake) const {
+    const std::string_view head = text_.of(*mistake.first);
+    return head == "assert" || head == "allow";
   }
 
   /// Whether the token looks like the middle of a name such as `nvidia.com/gpu`.
@@ -211,6 +222,13 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
     if (type == KqParser::EQUALS && mistake.expects(KqParser::COLON))
       return "a record is written `{ KEY: VALUE }`";
     if (type == KqParser::EQUALS && text_.of(*mistake.first) == "preempt") return "equality is written `==`";
+    if (type == KqParser::EQUALS && text_.of(*mistake.first) == "only")
+      return "a limit is a comparison, as in `only priority <= 100`";
+    if (is_in_subject(mistake) && (type == KqParser::MINUS || text_.of(*mistake.found) == "*"))
+      return R"(a pattern needs quotes, as in `queue "team-*"`)";
+    if (is_claim(mistake) && mistake.expects(KqParser::OPEN_PAREN) && !mistake.expects(KqParser::NUMBER))
+      return "the subject goes in parentheses, as in `guarantee(queue vision)` or `guarantee(all)`";
+    if (is_claim(mistake) && type == KqParser::STRING) return "a reason comes after `because`";
     if (mistake.found == mistake.first) {
       if (type == KqParser::OPEN_BRACE) return "a block opens on the same line as what it belongs to";
       if (type == KqParser::AND || type == KqParser::OR)

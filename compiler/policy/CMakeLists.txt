@@ -1,1 +1,3 @@
-kueuec_component(policy SOURCES label_rules.cpp metadata.cpp names.cpp normalize.cpp policy.cpp validate.cpp USES base)
+kueuec_component(policy
+  SOURCES claims.cpp label_rules.cpp metadata.cpp names.cpp normalize.cpp policy.cpp validate.cpp
+  USES base)

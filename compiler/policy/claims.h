@@ -3,8 +3,14 @@
 // What a policy can claim of itself, for the verifier to check.
 
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
 
+#include "compiler/base/quantity.h"
+#include "compiler/base/source.h"
 #include "compiler/base/spelling.h"
+#include "compiler/base/time.h"
 
 namespace kueuec {
 
@@ -27,6 +33,68 @@ constexpr auto spellings(Check) {
 enum class SubjectKind : std::uint8_t { Queue, Cohort, LocalQueue, Workload, Flavor, Resource };
 constexpr auto spellings(SubjectKind) {
   return spelled_as("queue", "cohort", "localQueue", "workload", "flavor", "resource");
+}
+
+/// What `only` says of the workloads that are submitted to a queue. It narrows proofs, and is not enforced.
+struct Traffic {
+  /// If the queue has samples, every workload is a copy of one.
+  bool only_samples = false;
+  std::optional<std::int32_t> min_priority;
+  std::optional<std::int32_t> max_priority;
+  /// The most that one workload asks for in all. A resource that is not listed has no bound.
+  ResourceList largest;
+  /// Where `only samples` is written, or else one of the bounds.
+  Span span;
+  Span min_priority_span;
+  Span max_priority_span;
+  Span largest_span;
+
+  bool says_anything() const { return only_samples || min_priority || max_priority || !largest.empty(); }
+};
+
+/// An `assert` or an `allow`.
+struct Claim {
+  /// The last two are properties that are checked only on request, as `Check::Assert`.
+  enum class Kind : std::uint8_t { Allow, Assert, Usage, NeverPreempted };
+
+  struct Subject {
+    /// Unset for `all`.
+    std::optional<SubjectKind> kind;
+    /// A name, in which `*` stands for any run of characters and `?` for any one.
+    std::string pattern;
+    /// These are empty unless the claim is about one resource, or one flavor of it.
+    std::string resource;
+    std::string flavor;
+
+    bool is_pattern() const { return pattern.find_first_of("*?") != std::string::npos; }
+    /// `key` is `name` or `namespace/name`. A pattern without a namespace is for any.
+    bool matches(SubjectKind of_kind, std::string_view key) const;
+    /// As it is written.
+    std::string str() const;
+    auto operator<=>(const Subject&) const = default;
+  };
+
+  Kind kind = Kind::Assert;
+  Check check = Check::Assert;
+  Subject subject;
+  /// Of a usage, which may equal it unless the bound is strict.
+  Quantity bound;
+  bool is_strict = false;
+  /// How long the policy's rules may delay a guarantee.
+  std::optional<Duration> within;
+  /// Why it is allowed.
+  std::string reason;
+  Span span;
+  bool is_context = false;
+
+  /// As it is written, without its verb and its reason.
+  std::string str() const;
+};
+constexpr auto spellings(Claim::Kind) { return spelled_as("allow", "assert", "usage", "never-preempted"); }
+
+/// The word for a kind of subject in the language.
+constexpr std::string_view keyword_of(SubjectKind kind) {
+  return kind == SubjectKind::LocalQueue ? "local-queue" : spell(kind);
 }
 
 }  // namespace kueuec

@@ -39,6 +39,9 @@ void sort_by_identity(std::vector<T>& objects) {
 /// Applying the same object twice does no harm. Its stored form is the object without its source lines.
 template <class T>
 bool says_the_same(const T& a, const T& b) {
+  if constexpr (std::same_as<T, Queue>) {
+    if (!says_the_same(a.traffic, b.traffic)) return false;
+  }
   return ArchiveWriter().write(a) == ArchiveWriter().write(b);
 }
 
@@ -93,24 +96,6 @@ void drop_repeats(std::vector<T>& objects, std::string_view noun, Diagnostics& d
   objects = std::move(kept);
 }
 
-/// Jobs often share a name or a `generateName`, and each is a sample in its own right. They are numbered in
-/// the order of what they say, not of where they are.
-void number_repeats(std::vector<Workload>& samples) {
-  std::map<std::string, std::vector<Workload*>> namesakes;
-  for (Workload& sample : samples) namesakes[sample.meta.key()].push_back(&sample);
-  for (const auto& [key, group] : namesakes) {
-    if (group.size() == 1) continue;
-    std::multimap<std::string, Workload*> by_content;
-    for (Workload* sample : group) by_content.emplace(to_json(ArchiveWriter().write(*sample)), sample);
-    int number = 1;
-    for (Workload* sample : by_content | std::views::values | std::views::drop(1)) {
-      ++number;
-      while (namesakes.contains(fmt::format("{}-{}", key, number))) ++number;
-      sample->meta.name += fmt::format("-{}", number);
-    }
-  }
-}
-
 void check_depth(const Policy& policy, Diagnostics& diagnostics) {
   for (const Cohort& cohort : policy.cohorts) {
     // A cycle is no error here: Kueue accepts one, and the verifier reports what it does.
@@ -128,6 +113,22 @@ void check_depth(const Policy& policy, Diagnostics& diagnostics) {
 
 }  // namespace
 
+void number_repeats(std::vector<Workload>& samples) {
+  std::map<std::string, std::vector<Workload*>> namesakes;
+  for (Workload& sample : samples) namesakes[sample.meta.key()].push_back(&sample);
+  for (const auto& [key, group] : namesakes) {
+    if (group.size() == 1) continue;
+    std::multimap<std::string, Workload*> by_content;
+    for (Workload* sample : group) by_content.emplace(to_json(ArchiveWriter().write(*sample)), sample);
+    int number = 1;
+    for (Workload* sample : by_content | std::views::values | std::views::drop(1)) {
+      ++number;
+      while (namesakes.contains(fmt::format("{}-{}", key, number))) ++number;
+      sample->meta.name += fmt::format("-{}", number);
+    }
+  }
+}
+
 void normalize(Policy& policy, Diagnostics& diagnostics) {
   number_repeats(policy.samples);
   for_each_kind([&](std::string_view noun, auto list) {
@@ -142,6 +143,7 @@ void normalize(Policy& policy, Diagnostics& diagnostics) {
 void append(Policy& policy, Policy more) {
   for_each_kind(
       [&](std::string_view, auto list) { std::ranges::move(more.*list, std::back_inserter(policy.*list)); });
+  std::ranges::move(more.claims, std::back_inserter(policy.claims));
 }
 
 void overlay(Policy& policy, Policy changes) {

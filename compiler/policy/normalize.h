@@ -9,6 +9,10 @@ namespace kueuec {
 /// or nests too deep. An object that is given only as context yields to one of the same name that is not.
 void normalize(Policy& policy, Diagnostics& diagnostics);
 
+/// Jobs often share a name or a `generateName`, and each is a sample in its own right. They are numbered in
+/// the order of what they say, not of where they are.
+void number_repeats(std::vector<Workload>& samples);
+
 /// Adds the objects of `more` to `policy`.
 void append(Policy& policy, Policy more);
 

@@ -14,6 +14,7 @@
 #include "compiler/base/quantity.h"
 #include "compiler/base/settings.h"
 #include "compiler/base/value.h"
+#include "compiler/policy/claims.h"
 #include "compiler/policy/metadata.h"
 #include "compiler/policy/workload.h"
 
@@ -87,6 +88,7 @@ struct Queue : QuotaHolder {
   std::optional<AdmissionMode> admission_mode;
   /// Kueue's `concurrentAdmissionPolicy`, which has no effect while its feature gate is off.
   Value concurrent_admission;
+  Traffic traffic;
 };
 
 struct LocalQueue {
@@ -226,6 +228,8 @@ struct Policy {
   /// The kinds of job that get submitted.
   std::vector<Workload> samples;
   std::vector<External> externals;
+  /// In the order of the input. They have no names, and are not among the kinds of `for_each_kind`.
+  std::vector<Claim> claims;
 
   /// The one that was given, or else the defaults.
   const Configuration& configuration() const;

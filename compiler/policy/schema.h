@@ -227,6 +227,34 @@ void describe(auto member, Is<Workload> auto& workload) {
   member("unmodelled", workload.unmodelled);
 }
 
+// Traffic and claims change no decision, so they are stored apart from the queues and the policy.
+
+void describe(auto member, Is<Traffic> auto& traffic) {
+  member("onlySamples", traffic.only_samples);
+  member("minPriority", traffic.min_priority);
+  member("maxPriority", traffic.max_priority);
+  member("largest", traffic.largest);
+  member("at", traffic.span);
+  member("minPriorityAt", traffic.min_priority_span);
+  member("maxPriorityAt", traffic.max_priority_span);
+  member("largestAt", traffic.largest_span);
+}
+
+void describe(auto member, Is<Claim> auto& claim) {
+  member("kind", claim.kind);
+  member("check", claim.check);
+  member("subjectKind", claim.subject.kind);
+  member("subject", claim.subject.pattern);
+  member("resource", claim.subject.resource);
+  member("flavor", claim.subject.flavor);
+  member("bound", claim.bound);
+  member("strict", claim.is_strict);
+  member("within", claim.within);
+  member("because", claim.reason);
+  member("at", claim.span);
+  member("context", claim.is_context);
+}
+
 void describe(auto member, Is<Policy> auto& policy) {
   for_each_kind([&](std::string_view noun, auto list) { member(noun, policy.*list); });
 }

@@ -91,6 +91,7 @@ class Validator {
     }
     check_uses(queue, flavors);
     check_rules(queue);
+    check_traffic(queue);
   }
 
   void check(const Configuration& configuration) {
@@ -166,6 +167,13 @@ class Validator {
       check_not_negative({quantity, pool.meta.span}, ticked(resource));
   }
 
+  void check(const Claim& claim) {
+    const bool is_property = claim.kind == Claim::Kind::Usage || claim.kind == Claim::Kind::NeverPreempted;
+    if (is_property != (claim.check == Check::Assert)) invalid(claim.span, "this claim is about no check");
+    if (claim.kind == Claim::Kind::Allow && claim.reason.empty()) invalid(claim.span, "this needs a reason");
+    check_not_negative({claim.bound, claim.span}, "a bound");
+  }
+
   /// Other kinds are not Kueue's to refuse.
   void check(const auto&) {}
 
@@ -224,6 +232,19 @@ class Validator {
     }
     check_count(Condition::any(std::move(conditions)).priority_cuts().size(), 0, max_priority_cuts,
                 "priority thresholds in a queue's rules", queue.meta.span);
+  }
+
+  void check_traffic(const Queue& queue) {
+    const Traffic& traffic = queue.traffic;
+    for (const auto& [resource, quantity] : traffic.largest)
+      check_not_negative({quantity, traffic.largest_span}, "a request for " + ticked(resource));
+    if (!traffic.min_priority || !traffic.max_priority || *traffic.min_priority <= *traffic.max_priority)
+      return;
+    diagnostics_
+        ->error(Code::Conflict, traffic.min_priority_span,
+                fmt::format("no priority is left for the workloads of queue `{}`", queue.meta.name),
+                fmt::format("at least {}", *traffic.min_priority))
+        .label(traffic.max_priority_span, fmt::format("at most {}", *traffic.max_priority));
   }
 
   void check_resources(const ResourceList& resources, std::string_view noun, Span span) {
@@ -351,6 +372,7 @@ void validate(const Policy& policy, Diagnostics& diagnostics) {
   for_each_kind([&](std::string_view, auto list) {
     for (const auto& object : policy.*list) validator.check(object);
   });
+  for (const Claim& claim : policy.claims) validator.check(claim);
 }
 
 void validate(const Workload& workload, Diagnostics& diagnostics) { Validator(diagnostics).check(workload); }

@@ -60,12 +60,15 @@ std::unexpected<std::string> malformed(std::string_view cause) {
 
 bool is_compiled_file(std::string_view bytes) { return bytes.starts_with(magic); }
 
-CompiledFile write_table_file(const Table& table, const Value& policy, ArchiveWriter archive,
+CompiledFile write_table_file(const Table& table, const Value& policy,
+                              llvm::function_ref<Value(ArchiveWriter&)> write_claims, ArchiveWriter archive,
                               const Sources& sources) {
   const std::string table_line = to_json(archive.write(table));
   const std::string policy_line = to_json(policy);
-  const std::string body = fmt::format("{}\n{}\n{}\n", table_line, policy_line,
-                                       to_json(write_source_map(archive.spans(), sources)));
+  const Value claims = write_claims(archive);
+  std::string body = fmt::format("{}\n{}\n{}\n", table_line, policy_line,
+                                 to_json(write_source_map(archive.spans(), sources)));
+  if (!claims.is_null()) body += to_json(claims) + '\n';
   return {fmt::format("{}{}\n{}\n{}", magic, format_version, sha256(body), body),
           roll_out_hash(table_line, policy_line)};
 }
@@ -88,9 +91,9 @@ std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, S
   if (checksum != sha256(body))
     return std::unexpected("its checksum is wrong: it was cut short, damaged or edited");
 
-  llvm::SmallVector<llvm::StringRef, 3> lines;
+  llvm::SmallVector<llvm::StringRef, 4> lines;
   body.split(lines, '\n', -1, /*KeepEmpty=*/false);
-  if (lines.size() != 3) return malformed("it does not have three parts");
+  if (lines.size() != 3 && lines.size() != 4) return malformed("it does not have three parts, or four");
   std::vector<Value> parts;
   for (const llvm::StringRef line : lines) {
     std::expected<Value, std::string> part = parse_json(line);
@@ -100,6 +103,7 @@ std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, S
 
   Diagnostics problems;
   OpenedFile file{.policy = std::move(parts[1]),
+                  .claims = parts.size() > 3 ? std::move(parts[3]) : Value(),
                   .archive = ArchiveReader(read_source_map({parts[2], "source map", problems}, sources)),
                   .hash = roll_out_hash(lines[0], lines[1])};
   file.archive.read({parts[0], "table", problems}, file.table);

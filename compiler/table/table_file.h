@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 #include "compiler/base/archive.h"
 #include "compiler/table/table.h"
 
@@ -17,18 +19,22 @@ struct CompiledFile {
   std::string hash;
 };
 
-/// A file whose table has been read and checked. The policy is left to those who know what one is.
+/// A file whose table has been read and checked. The rest is left to those who know what a policy is.
 struct OpenedFile {
   Table table;
   Value policy;
+  /// Null if the file has none.
+  Value claims;
   ArchiveReader archive;
   std::string hash;
 };
 
 bool is_compiled_file(std::string_view bytes);
 
-/// `policy` is what `archive` made of the policy.
-CompiledFile write_table_file(const Table& table, const Value& policy, ArchiveWriter archive,
+/// `policy` is what `archive` made of the policy. The claims are written last, so that their spans renumber
+/// none that the hash covers.
+CompiledFile write_table_file(const Table& table, const Value& policy,
+                              llvm::function_ref<Value(ArchiveWriter&)> write_claims, ArchiveWriter archive,
                               const Sources& sources);
 
 /// Adds the files of the source map to `sources`. The error says why the bytes are refused.

@@ -30,7 +30,7 @@ std::string refusal(std::string_view bytes) {
   return read_compiled(bytes, sources).error_or("opened");
 }
 
-/// The three lines after the checksum.
+/// The lines after the checksum.
 std::string body_of(const std::string& file) { return file.substr(file.find('{')); }
 
 std::string with_checksum(const std::string& body) {
@@ -100,6 +100,25 @@ TEST_CASE("the hash follows meaning, and not the order or the lines of the input
   CHECK(compile(load(manifests(), rules() + "extend queue vision { without reclaim }\n")).hash != file.hash);
 }
 
+TEST_CASE("claims survive in a compiled file, and change neither its hash nor the manifests") {
+  const Loaded plain = load(manifests(), rules().substr(0, rules().find("extend queue speech")));
+  const Loaded claiming = load(manifests(), rules());
+  CHECK(compile(claiming).hash == compile(plain).hash);
+  CHECK(to_yaml(claiming.emitted()) == to_yaml(plain.emitted()));
+
+  const Loaded reopened = load(compile(claiming).bytes, "assert never-preempted(workload decode)");
+  std::vector<std::string> claims;
+  for (const Claim& claim : reopened.policy().claims) claims.push_back(claim.str() + claim.reason);
+  CHECK(claims == std::vector<std::string>{R"(guarantee(queue "sp*") within 10m)",
+                                           "usage(cohort research, cpu on elsewhere) < 100",
+                                           "starvation(workload decode)it is rerun by hand",
+                                           "never-preempted(workload decode)"});
+  const Traffic& traffic = find_named(reopened.policy().queues, "speech")->traffic;
+  CHECK(traffic.only_samples);
+  CHECK(traffic.min_priority == 0);
+  CHECK(traffic.largest == ResourceList{{"cpu", Quantity::whole(2)}});
+}
+
 TEST_CASE("a file that is cut short, damaged or newer is refused") {
   const std::string file = everything().bytes;
   for (std::size_t at = 0; at < file.size(); at += at < 100 ? 1 : 97) {
@@ -136,6 +155,8 @@ TEST_CASE("a right checksum does not make a malformed file acceptable") {
            {R"("parent":0)", R"("parent":7)", "comes after its member"},
            {R"("rows":[)", R"("rows":[0,)", "decision is malformed"},
            {R"("nominal":[)", R"("nominal":[-)", "out of range"},
+           {R"("only":{"speech")", R"("only":{"nobody")", "a queue that it does not have"},
+           {R"("kind":"usage")", R"("kind":"allow")", "about no check"},
            {R"("at":)", R"("at":99999)", "source map"},
            {R"("constant":0)", R"("constant":9223372036854775807)", "its policy is not valid"},
            {R"(workload.priority","comparison":"<","constant":0)",

@@ -61,6 +61,31 @@ TEST_CASE("quota and weight stay with whatever uses the policy") {
   CHECK_FALSE(result.queue("small").weight);
 }
 
+TEST_CASE("each limit of `only` is inherited by itself, and the nearest wins") {
+  const Elaborated result = compile(R"(
+    priority urgent = 1000
+    policy small { only requests <= { cpu: 8, pods: 2 } }
+    cohort research {
+      use small
+      only priority > -1 and priority <= urgent
+      queue vision { only priority < 10; only requests <= { memory: 1Gi } }
+      queue speech { without small }
+    }
+    queue lone { only priority == 7 }
+    extend queue speech { only samples })");
+  const Traffic& vision = result.queue("vision").traffic;
+  CHECK(std::tuple(vision.only_samples, vision.min_priority, vision.max_priority) == std::tuple(false, 0, 9));
+  CHECK(vision.largest == ResourceList{{"memory", Quantity::whole(1 << 30)}});
+  CHECK(result.text_at(vision.max_priority_span) == "only priority < 10");
+  const Traffic& speech = result.queue("speech").traffic;
+  CHECK(std::tuple(speech.only_samples, speech.min_priority, speech.max_priority) ==
+        std::tuple(true, 0, 1000));
+  CHECK(speech.largest.empty());
+  CHECK(result.text_at(speech.span) == "only samples");
+  const Traffic& lone = result.queue("lone").traffic;
+  CHECK(std::pair(lone.min_priority, lone.max_priority) == std::pair(7, 7));
+}
+
 TEST_CASE("opting out drops a policy and what comes only through it") {
   const Elaborated result = compile(R"(
     policy shared { preempt own when victim.priority < 1; stop = Hold }
