@@ -11,6 +11,7 @@ kueuec_component(verifier
     jobs.cpp
     label_solving.cpp
     never_admitted.cpp
+    node_reach.cpp
     oracle.cpp
     over_commit.cpp
     preemption_cycle.cpp

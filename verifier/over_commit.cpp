@@ -11,6 +11,7 @@
 
 #include "compiler/base/text.h"
 #include "verifier/checks.h"
+#include "verifier/node_reach.h"
 #include "verifier/story.h"
 #include "verifier/usage_model.h"
 
@@ -23,12 +24,8 @@ using Pools = llvm::BitVector;
 /// The pools on which a pod can run once it is admitted on a flavor, which adds its labels and tolerations.
 Pools reach_of(std::span<const NodePool> pools, const Table::Flavor& flavor, const NodeConstraints& pod) {
   Pools reach(static_cast<unsigned>(pools.size()));
-  for (unsigned index = 0; index < pools.size(); ++index) {
-    const NodePool& pool = pools[index];
-    reach[index] = pool.schedulable && has_all(pool.meta.labels, flavor.labels) &&
-                   pod.selects_node(pool.meta.name, pool.meta.labels) &&
-                   find_untolerated(pool.taints, pod.tolerations, flavor.tolerations) == nullptr;
-  }
+  for (unsigned index = 0; index < pools.size(); ++index)
+    reach[index] = may_run_on(pools[index], flavor, pod);
   return reach;
 }
 
@@ -104,19 +101,16 @@ class Checker {
   }
 
   void report_missing_nodes() {
-    constexpr std::string_view how =
-        "the input has no nodes; add `kubectl get nodes -o yaml`, or a `nodes` block in a .kq file";
     if (!world_.options().checks.empty()) {
       for (const auto& [flavor, roots] : trees_using_)
-        leave_in_doubt(add(flavor), question_about(flavor), how);
+        leave_in_doubt(add(flavor), question_about(flavor), how_to_give_nodes);
     } else if (!trees_using_.empty()) {
-      report_.notes.push_back(fmt::format("over-commit was not checked: {}", how));
+      report_.notes.push_back(fmt::format("over-commit was not checked: {}", how_to_give_nodes));
     }
   }
 
   bool is_advertised(ResourceId resource) const {
-    return std::ranges::any_of(
-        pools_, [&](const NodePool& pool) { return pool.allocatable.contains(table_.resources[resource]); });
+    return verifier::is_advertised(pools_, table_.resources[resource]);
   }
 
   void note_tokens() {
