@@ -5,6 +5,7 @@ kueuec_component(verifier
     cheated.cpp
     claimant.cpp
     crew.cpp
+    evictability.cpp
     formula.cpp
     guarantee.cpp
     inquiry.cpp
@@ -12,6 +13,7 @@ kueuec_component(verifier
     label_solving.cpp
     never_admitted.cpp
     node_reach.cpp
+    offers.cpp
     oracle.cpp
     over_commit.cpp
     preemption_cycle.cpp

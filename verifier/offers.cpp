@@ -1,0 +1,21 @@
+#include "verifier/offers.h"
+
+#include "verifier/jobs.h"
+
+namespace kueuec::verifier {
+
+std::int32_t fewest_pods(const PodSetSpec& pod_set) {
+  return std::max(std::min(pod_set.min_count.value_or(pod_set.count), pod_set.count - pod_set.reclaimable),
+                  0);
+}
+
+bool may_be_given(const Table& table, const Offer& offer, const PodSetSpec& pod_set) {
+  const auto is_within_ceiling = [&](const std::pair<const ResourceId, Amount>& per_pod) {
+    const SlotId slot = table.find_slot(offer.queue.holder, {offer.flavor, per_pod.first});
+    return per_pod.second.times(fewest_pods(pod_set)) <= table.slots[slot].ceiling;
+  };
+  return std::ranges::all_of(per_pod_demand(table, offer.group, pod_set), is_within_ceiling) &&
+         why_unsuitable(table, offer, pod_set).empty();
+}
+
+}  // namespace kueuec::verifier
