@@ -8,6 +8,7 @@
 #include "compiler/driver/lower.h"
 #include "compiler/kueue/writer.h"
 #include "compiler/table/table_text.h"
+#include "verifier/fixes/fix.h"
 
 namespace kueuec::cli {
 namespace {
@@ -44,12 +45,13 @@ std::optional<Output> emit(Emit form, const Policy& policy, const Sources& sourc
 
 ExitStatus compile_command(const CompileArguments& arguments) {
   Sources sources;
-  const std::optional<Policy> policy = load_policy(arguments.policy, sources);
+  std::vector<InputFile> inputs;
+  const std::optional<Policy> policy = load_policy(arguments.policy, sources, &inputs);
   if (!policy) return ExitStatus::BadInput;
   const std::optional<Output> output = emit(arguments.emit, *policy, sources);
   if (!output) return ExitStatus::BadInput;
   if (!arguments.skip_verification) {
-    const verifier::Report report = verifier::verify(*policy, arguments.options);
+    const verifier::Report report = verifier::verify_and_fix(*policy, sources, inputs, arguments.options);
     print_message(report_as_text(report, renderer_for(Stream::Messages, sources)));
     if (const ExitStatus status = exit_status_of(report); status != ExitStatus::Fine) {
       print_message("nothing was written; `--no-verify` compiles in spite of this\n");

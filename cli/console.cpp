@@ -8,7 +8,6 @@
 
 #include "compiler/base/files.h"
 #include "compiler/base/text.h"
-#include "compiler/driver/loader.h"
 
 namespace kueuec::cli {
 namespace {
@@ -41,12 +40,13 @@ bool write_result(const std::string& path, std::string_view content) {
   return written.has_value();
 }
 
-std::optional<Policy> load_policy(const PolicyArguments& arguments, Sources& sources) {
+std::optional<Policy> load_policy(const PolicyArguments& arguments, Sources& sources,
+                                  std::vector<InputFile>* inputs) {
   Diagnostics diagnostics;
   Loader loader(sources, diagnostics);
   for (const std::string& path : arguments.paths) loader.add_path(path);
   for (const std::string& path : arguments.context) loader.add_path(path, true);
-  std::optional<Policy> policy = std::move(loader).finish();
+  std::optional<Policy> policy = std::move(loader).finish(inputs);
   if (policy && !has_kueue_objects(*policy)) {
     diagnostics.error(Code::NoPolicy, {}, "the input holds no Kueue policy")
         .with_help(

@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "compiler/base/diagnostic_text.h"
-#include "compiler/policy/policy.h"
+#include "compiler/driver/loader.h"
 
 namespace kueuec::cli {
 
@@ -22,6 +22,7 @@ void print_diagnostics(const Diagnostics& diagnostics, const Sources& sources);
 [[nodiscard]] bool write_result(const std::string& path, std::string_view content);
 
 /// Reads a command's policy, and prints what there is to say about its files.
-std::optional<Policy> load_policy(const PolicyArguments& arguments, Sources& sources);
+std::optional<Policy> load_policy(const PolicyArguments& arguments, Sources& sources,
+                                  std::vector<InputFile>* inputs = nullptr);
 
 }  // namespace kueuec::cli

@@ -1,6 +1,6 @@
 #include "cli/report.h"
 
-#include <map>
+#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,6 +8,8 @@
 #include "compiler/base/json.h"
 #include "compiler/base/label_fields.h"
 #include "compiler/base/text.h"
+#include "verifier/findings.h"
+#include "verifier/fixes/fix.h"
 
 namespace kueuec::cli {
 namespace {
@@ -15,27 +17,13 @@ namespace {
 using verifier::Result;
 using verifier::Verdict;
 
-/// Results with one cause.
-using Finding = std::vector<const Result*>;
-
-std::vector<Finding> group_by_cause(const verifier::Report& report) {
-  std::vector<Finding> findings;
-  std::map<std::tuple<Check, Verdict, Level, std::string_view>, std::size_t> positions;
-  for (const Result& result : report.results) {
-    if (result.verdict == Verdict::Proved) continue;
-    std::size_t position = findings.size();
-    if (!result.cause.empty())
-      position = positions.try_emplace({result.check, result.verdict, result.level, result.cause}, position)
-                     .first->second;
-    if (position == findings.size()) findings.emplace_back();
-    findings[position].push_back(&result);
-  }
-  std::ranges::stable_sort(findings, std::greater(),
-                           [](const Finding& finding) { return finding.front()->level; });
-  return findings;
+std::string render(const verifier::Fix& fix, const TextRenderer& renderer) {
+  std::string text = renderer.footnote("fix", fix.words + " (verified)") + renderer.diff(fix.edits);
+  for (const std::string& caveat : fix.caveats) text += renderer.footnote("note", caveat);
+  return text;
 }
 
-std::string render(const Finding& finding, const TextRenderer& renderer) {
+std::string render(const verifier::SameCause& finding, const TextRenderer& renderer) {
   const Result& result = *finding.front();
   std::string text = renderer.headline(result.level, spell(result.check), result.message);
   // A note is worth a line and a place, and no more.
@@ -52,7 +40,7 @@ std::string render(const Finding& finding, const TextRenderer& renderer) {
   }
   if (!others.empty()) text += renderer.footnote("note", "the same goes for " + join_words(others));
   if (!result.help.empty()) text += renderer.footnote("help", result.help);
-  if (!result.fix.empty()) text += renderer.footnote("fix", result.fix + " (verified)");
+  if (result.fix) text += render(*result.fix, renderer);
   return text + '\n';
 }
 
@@ -78,7 +66,31 @@ Value write_location(Span span, const Sources& sources) {
   return Value::object({{"file", sources.name(span.file)}, {"line", span.line}, {"column", span.column}});
 }
 
-Value write_result(const Result& result, const Sources& sources) {
+Value write_edit(const TextEdit& edit, const Sources& sources) {
+  const Span begin = sources.span_at(edit.file, edit.begin, 0);
+  const Span end = sources.span_at(edit.file, edit.end, 0);
+  return Value::object({{"file", sources.name(edit.file)},
+                        {"line", begin.line},
+                        {"column", begin.column},
+                        {"endLine", end.line},
+                        {"endColumn", end.column},
+                        {"text", edit.text}});
+}
+
+using FixSet = std::set<const verifier::Fix*>;
+
+void write_fix(const verifier::Fix& fix, const Sources& sources, FixSet& fixes_written, Value& result) {
+  std::string words = fix.words;
+  for (const std::string& caveat : fix.caveats) words += "; " + caveat;
+  result.at("fix") = std::move(words);
+  // A thousand results can share a fix of a thousand edits.
+  constexpr std::size_t max_repeated_edits = 50;
+  if (!fixes_written.insert(&fix).second && fix.edits.size() > max_repeated_edits) return;
+  for (const TextEdit& edit : fix.edits)
+    result.at("edits").mutable_items().push_back(write_edit(edit, sources));
+}
+
+Value write_result(const Result& result, const Sources& sources, FixSet& fixes_written) {
   const auto write_cause = [&](const Label& label) {
     return Value::object({{"location", write_location(label.span, sources)}, {"text", label.text}});
   };
@@ -91,8 +103,8 @@ Value write_result(const Result& result, const Sources& sources) {
                      {"message", result.help.empty() ? result.message : result.message + "; " + result.help},
                      {"location", write_location(result.span, sources)},
                      {"story", write_list(result.story, std::identity())},
-                     {"causes", write_list(result.causes, write_cause)},
-                     {"fix", unless_empty(result.fix)}});
+                     {"causes", write_list(result.causes, write_cause)}});
+  if (result.fix) write_fix(*result.fix, sources, fixes_written, written);
   if (!result.trace.is_null()) written.at("trace") = result.trace;
   return written;
 }
@@ -101,7 +113,7 @@ Value write_result(const Result& result, const Sources& sources) {
 
 std::string report_as_text(const verifier::Report& report, const TextRenderer& renderer) {
   std::string text;
-  for (const Finding& finding : group_by_cause(report)) text += render(finding, renderer);
+  for (const verifier::SameCause& finding : group_by_cause(report)) text += render(finding, renderer);
   text += summarise(report);
   for (const std::string& note : report.notes) text += fmt::format("note: {}\n", printable(note));
   return text + fmt::format("assuming: {}\n", fmt::join(report.assumptions, "; "));
@@ -110,7 +122,8 @@ std::string report_as_text(const verifier::Report& report, const TextRenderer& r
 std::string report_as_json(const verifier::Report& report, const Sources& sources) {
   Value document;
   Value::Array& results = document.at("results").mutable_items();
-  for (const Result& result : report.results) results.push_back(write_result(result, sources));
+  FixSet fixes_written;
+  for (const Result& result : report.results) results.push_back(write_result(result, sources, fixes_written));
   document.at("notes") = Value::Array(report.notes.begin(), report.notes.end());
   document.at("assumptions") = Value::Array(report.assumptions.begin(), report.assumptions.end());
   return to_pretty_json(document);

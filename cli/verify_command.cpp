@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/report.h"
 #include "compiler/base/json.h"
+#include "verifier/fixes/fix.h"
 
 namespace kueuec::cli {
 namespace {
@@ -31,11 +32,12 @@ bool write_traces(const verifier::Report& report, const std::filesystem::path& f
 
 ExitStatus verify_command(const VerifyArguments& arguments) {
   Sources sources;
-  const std::optional<Policy> policy = load_policy(arguments.policy, sources);
+  std::vector<InputFile> inputs;
+  const std::optional<Policy> policy = load_policy(arguments.policy, sources, &inputs);
   if (!policy) return ExitStatus::BadInput;
   verifier::Options options = arguments.options;
   options.traces = arguments.format == Format::Json || !arguments.traces.empty();
-  const verifier::Report report = verifier::verify(*policy, options);
+  const verifier::Report report = verifier::verify_and_fix(*policy, sources, inputs, options);
 
   if (!arguments.traces.empty() && !write_traces(report, arguments.traces)) return ExitStatus::BadInput;
   const std::string output = arguments.format == Format::Json

@@ -6,6 +6,7 @@ kueuec_component(verifier
     claimant.cpp
     crew.cpp
     evictability.cpp
+    findings.cpp
     formula.cpp
     guarantee.cpp
     inquiry.cpp
@@ -29,3 +30,5 @@ kueuec_component(verifier
     world.cpp
   USES scenario
   PRIVATE z3::libz3)
+
+add_subdirectory(fixes)

@@ -29,6 +29,8 @@ class Oracle {
   /// Whether the facts can all hold. If so, the model also has as many of the wishes as can be granted in
   /// their order.
   const Reply& ask(const Formula& formula, std::span<const NodeId> facts, std::span<const NodeId> wishes);
+  /// How many different questions it has been asked.
+  std::size_t question_count() const { return replies_.size(); }
 
  private:
   struct Context;

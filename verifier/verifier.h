@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,13 @@
 #include "compiler/policy/claims.h"
 #include "compiler/policy/policy.h"
 
+namespace kueuec::smt {
+class Oracle;
+}  // namespace kueuec::smt
+
 namespace kueuec::verifier {
+
+struct Fix;
 
 enum class Verdict : std::uint8_t { Violated, Unknown, Proved };
 constexpr auto spellings(Verdict) { return spelled_as("violated", "unknown", "proved"); }
@@ -41,6 +48,8 @@ struct Options {
   unsigned threads = 1;
   /// Called from one thread at a time.
   std::function<void(const Progress&)> on_progress;
+  /// Lets several runs share what Z3 has answered. Without one, a run has its own.
+  smt::Oracle* oracle = nullptr;
 };
 
 struct Result {
@@ -59,8 +68,8 @@ struct Result {
   std::vector<Label> causes;
   /// What to look into. Unlike `fix`, this has not been tried.
   std::string help;
-  /// A change after which the check was proved.
-  std::string fix;
+  /// A change after which the check was proved. Only `verify_and_fix` looks for one.
+  std::shared_ptr<const Fix> fix;
   /// A scenario that shows the violation.
   Value trace;
   /// Results that have the same one, if it is not empty, have one cause.

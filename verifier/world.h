@@ -58,7 +58,7 @@ class World {
     return options_.subject.empty() || options_.subject == subject;
   }
   /// What it remembers changes no answer.
-  smt::Oracle& oracle() const { return oracle_; }
+  smt::Oracle& oracle() const { return options_.oracle ? *options_.oracle : oracle_; }
   /// As it was given.
   const Policy& given() const { return given_; }
   const Policy& policy() const { return policy_; }

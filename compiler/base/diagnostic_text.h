@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "compiler/base/diagnostic.h"
+#include "compiler/base/text_edit.h"
 
 namespace kueuec {
 
@@ -23,6 +24,8 @@ class TextRenderer {
   std::string excerpts(std::span<const Label> labels) const;
   /// `  = help: text`
   std::string footnote(std::string_view title, std::string_view text) const;
+  /// The lines that edits, which are in order, take out and put in. Past a dozen, the rest are only counted.
+  std::string diff(std::span<const TextEdit> edits) const;
 
  private:
   std::string paint(std::string_view style, std::string_view text) const;

@@ -43,6 +43,8 @@ void warn_of_kustomization(const fs::path& path, Diagnostics& diagnostics) {
 
 }  // namespace
 
+bool is_language_file(std::string_view name) { return llvm::StringRef(name).ends_with_insensitive(".kq"); }
+
 void Loader::add_path(const std::string& path, bool is_context) {
   if (std::error_code ignored; path == "-" || !fs::is_directory(path, ignored)) {
     note({path, is_context});
@@ -91,12 +93,14 @@ void Loader::parse(const File& file, std::string text) {
     // A copy, since reading adds to the sources.
     if (auto compiled = read_compiled(std::string(sources_->text(id)), *sources_)) {
       add_objects(std::move(compiled->policy), file.is_context);
+      inputs_.push_back({id, file.is_context});
     } else {
       diagnostics_->error(Code::BadTable, {},
                           fmt::format("cannot load `{}`: {}", file.path, compiled.error()));
     }
-  } else if (llvm::StringRef(file.path).ends_with_insensitive(".kq")) {
+  } else if (is_language_file(file.path)) {
     language_files_.push_back({id, file.is_context});
+    inputs_.push_back({id, file.is_context});
   } else {
     parse_manifests(file, id);
   }
@@ -127,6 +131,9 @@ void Loader::parse_manifests(const File& file, FileId id) {
   if (syntax.has_errors()) return;
   Policy objects;
   for (const Value& document : documents) read_manifest(document, *sources_, objects, *diagnostics_);
+  bool has_objects = false;
+  for_each_kind([&](std::string_view, auto list) { has_objects |= !(objects.*list).empty(); });
+  if (has_objects) inputs_.push_back({id, file.is_context});
   add_objects(std::move(objects), file.is_context);
 }
 
@@ -138,8 +145,9 @@ void Loader::add_objects(Policy objects, bool is_context) {
   append(policy_, std::move(objects));
 }
 
-std::optional<Policy> Loader::finish() && {
+std::optional<Policy> Loader::finish(std::vector<InputFile>* inputs) && {
   for (const File& file : files_) read(file);
+  if (inputs) *inputs = std::move(inputs_);
   // What was only half read would be reported again below, in more confusing words.
   if (diagnostics_->has_errors()) return std::nullopt;
   if (!language_files_.empty()) elaborate(language_files_, *sources_, policy_, *diagnostics_);

@@ -12,6 +12,15 @@
 
 namespace kueuec {
 
+/// A file that has a part in a Policy. Giving each to `Loader::add_text` makes that policy again.
+struct InputFile {
+  FileId file;
+  bool is_context = false;
+};
+
+/// Whether a file of this name is in the policy language.
+bool is_language_file(std::string_view name);
+
 /// Gathers files and objects of every kind into one Policy.
 class Loader {
  public:
@@ -26,7 +35,7 @@ class Loader {
   void add_objects(Policy objects, bool is_context = false);
 
   /// The elaborated, validated and normalized policy, unless an error has been reported.
-  std::optional<Policy> finish() &&;
+  std::optional<Policy> finish(std::vector<InputFile>* inputs = nullptr) &&;
 
  private:
   struct File {
@@ -45,6 +54,7 @@ class Loader {
   Diagnostics* diagnostics_;
   Policy policy_;
   std::vector<LanguageFile> language_files_;
+  std::vector<InputFile> inputs_;
   std::vector<File> files_;
   /// Each file's position in `files_`, by its real path, so that it is read once.
   std::map<std::string, std::size_t> positions_;

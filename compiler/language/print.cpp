@@ -31,10 +31,14 @@ std::string print(const Condition& condition) {
 
 }  // namespace
 
+std::string print_rule(const PreemptionRule& rule) {
+  const bool always_holds = rule.when.kind == Condition::Kind::All && rule.when.operands.empty();
+  return fmt::format("preempt {}{}", spell(rule.scope), always_holds ? "" : " when " + print(rule.when));
+}
+
 std::string print_rules(const Queue& queue) {
   std::string text = fmt::format("extend queue \"{}\" {{\n", queue.meta.name);
-  for (const PreemptionRule& rule : queue.preemption)
-    text += fmt::format("  preempt {} when {}\n", spell(rule.scope), print(rule.when));
+  for (const PreemptionRule& rule : queue.preemption) text += fmt::format("  {}\n", print_rule(rule));
   return text + "}\n";
 }
 

@@ -3,3 +3,4 @@ kueuec_test(verifier
   USES verifier)
 # The attack is the one test that is worth optimising.
 set_source_files_properties(soundness_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+kueuec_test(fixes SOURCES edits_test.cpp fixes_test.cpp USES fixes)

@@ -153,7 +153,6 @@ TEST_CASE("a wide cohort is summed up, and its counterexample stays short") {
   const verifier::Result& result = verified.result(Guarantee, "owner");
   REQUIRE(result.story.size() == 3);
   CHECK(result.story.front().starts_with("`q9` submits"));
-  CHECK(result.fix == "in queue `owner`, add `preempt borrowers`");
 }
 
 TEST_CASE("samples narrow a proof only when asked to") {

@@ -1,0 +1,108 @@
+// From end to end: the edits in the JSON report are made to the files, and the verdict must then be `proved`.
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+
+#include "compiler/base/json.h"
+#include "tests/cli/shell.h"
+#include "tests/verifier/generator.h"
+
+namespace kueuec::testing {
+namespace {
+
+using Files = std::map<std::string, std::string>;
+
+Value verify(const Files& files, std::string_view options) {
+  const Scratch scratch;
+  std::string names;
+  for (const auto& [name, text] : files) {
+    scratch.write(name, text);
+    names += ' ' + name;
+  }
+  const Finished finished =
+      shell(scratch.path(), fmt::format("kueuec verify --format json {}{}", options, names));
+  INFO(finished.messages);
+  REQUIRE(finished.status != 2);
+  return parse_json(finished.output).value()["results"];
+}
+
+std::size_t offset_in(std::string_view text, const Value& line, const Value& column) {
+  std::size_t start = 0;
+  for (std::int64_t number = 1; number < line.integer().value(); ++number) start = text.find('\n', start) + 1;
+  return start + column.integer().value() - 1;
+}
+
+Files with_edits(Files files, const Value& edits) {
+  for (const Value& edit : edits.items() | std::views::reverse) {
+    std::string& text = files.at(std::string(edit["file"].text()));
+    const std::size_t begin = offset_in(text, edit["line"], edit["column"]);
+    text.replace(begin, offset_in(text, edit["endLine"], edit["endColumn"]) - begin, edit["text"].text());
+  }
+  return files;
+}
+
+const Value& result_like(const Value& wanted, const Value& results) {
+  const auto found = std::ranges::find_if(results.items(), [&](const Value& result) {
+    return result["check"] == wanted["check"] && result["subject"] == wanted["subject"];
+  });
+  REQUIRE(found != results.items().end());
+  return *found;
+}
+
+/// Also that nothing else is lost, unless the fix says so.
+void check_fix(const Files& files, std::string_view options, const Value& results, const Value& result) {
+  const Files edited = with_edits(files, result["edits"]);
+  INFO(result["message"].text() << '\n' << result["fix"].text() << '\n' << edited.rbegin()->second);
+  const Value after = verify(edited, options);
+  CHECK(result_like(result, after)["verdict"].text() == "proved");
+  for (const Value& other : after.items()) {
+    const bool was_proved = std::ranges::any_of(results.items(), [&](const Value& before) {
+      return before["check"] == other["check"] && before["subject"] == other["subject"] &&
+             before["verdict"].text() == "proved";
+    });
+    if (!was_proved || other["verdict"].text() == "proved" || other["check"].text() == "unused") continue;
+    CHECK(result["fix"].text().contains(fmt::format("{} is no longer proved", other["check"].text())));
+  }
+}
+
+TEST_CASE("the edits for each hazard and each loop make it proved") {
+  std::vector<std::filesystem::path> folders = list_folder(corpus_path("hazards"));
+  folders.append_range(list_folder(corpus_path("loops")));
+  int mended = 0;
+  for (const std::filesystem::path& folder : folders) {
+    if (!std::filesystem::exists(folder / "witness.json")) continue;
+    INFO(folder);
+    const Value expected = parse_json(contents_of(folder / "expect.json")).value();
+    const Files files = {{"policy.yaml", contents_of(folder / "policy.yaml")}};
+    const std::string options = fmt::format("--only-samples --check {}", expected["check"].text());
+    const Value results = verify(files, options);
+    if (results.items().empty() || result_like(expected, results)["edits"].is_null()) continue;
+    check_fix(files, options, results, result_like(expected, results));
+    ++mended;
+  }
+  CHECK(mended >= 50);
+}
+
+TEST_CASE("the edits for generated policies make them proved") {
+  int mended = 0;
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    INFO("seed " << seed);
+    const GeneratedPolicy generated = generate_policy(seed);
+    const Files files = {{"configuration.yaml", generated.configuration}, {"policy.kq", generated.source}};
+    const std::string_view options = generated.only_samples ? "--only-samples" : "";
+    const Value results = verify(files, options);
+    for (const Value& result : results.items()) {
+      if (result["edits"].is_null()) continue;
+      check_fix(files, options, results, result);
+      ++mended;
+    }
+  }
+  CHECK(mended >= 10);
+}
+
+}  // namespace
+}  // namespace kueuec::testing

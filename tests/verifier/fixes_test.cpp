@@ -1,0 +1,137 @@
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+
+#include "compiler/base/diagnostic_text.h"
+#include "verifier/fixes/fix.h"
+
+namespace kueuec::testing {
+namespace {
+
+using enum Check;
+
+class Fixed {
+ public:
+  explicit Fixed(std::string_view source, verifier::Options options = {}, std::string_view context = "") {
+    Diagnostics diagnostics;
+    Loader loader(sources_, diagnostics);
+    loader.add_text(
+        "policy.kq",
+        fmt::format("resource gpu = \"gpu\"\nflavor f {{ labels = {{ pool: \"f\" }} }}\n{}", source));
+    loader.add_text("context.kq", std::string(context), true);
+    std::vector<InputFile> inputs;
+    const std::optional<Policy> policy = std::move(loader).finish(&inputs);
+    if (!policy) FAIL(TextRenderer(sources_).render(diagnostics));
+    report_ = verifier::verify_and_fix(*policy, sources_, inputs, std::move(options));
+  }
+
+  /// Of a result that must be violated. Null if it has none.
+  const verifier::Fix* fix(Check check, std::string_view subject) const {
+    const auto found = std::ranges::find_if(report_.results, [&](const verifier::Result& result) {
+      return result.check == check && result.subject == subject;
+    });
+    REQUIRE(found != report_.results.end());
+    REQUIRE(found->verdict == verifier::Verdict::Violated);
+    return found->fix.get();
+  }
+
+  /// With its caveats.
+  std::string words(Check check, std::string_view subject) const {
+    const verifier::Fix* found = fix(check, subject);
+    if (!found) return "none";
+    std::string text = found->words;
+    for (const std::string& caveat : found->caveats) text += "; " + caveat;
+    return text;
+  }
+
+ private:
+  Sources sources_;
+  verifier::Report report_;
+};
+
+TEST_CASE("a lender in a wide cohort is told to reclaim") {
+  std::string source = "cohort c {\nnamespaces = all\nqueue owner { quota f { gpu = 8 lend 2 borrow 0 } }\n";
+  for (int index = 0; index < 12; ++index)
+    source +=
+        fmt::format("queue q{} {{ quota f {{ gpu = 1 lend 0 borrow {} }} }}\n", index, index == 9 ? 2 : 0);
+  CHECK(Fixed(source + "}").words(Guarantee, "owner") ==
+        "in queue `owner`, reclaim quota from borrowers of any priority");
+}
+
+TEST_CASE("a number is moved no further than it must be") {
+  const auto words = [](std::string_view quotas) {
+    return Fixed(
+               fmt::format("nodes n {{ labels = f.labels; allocatable = {{ gpu: 24, memory: 100500Mi }} }}\n"
+                           "policy open {{ namespaces = all }}\nuse open\n{}",
+                           quotas))
+        .words(OverCommit, "f");
+  };
+  CHECK(words("queue a { quota f { gpu = 20; memory = 50Gi } }; queue b { quota f { gpu = 10; memory = 1Gi } "
+              "}") == "in queue `a`, set the nominal quota to 14 for gpu on `f`");
+  CHECK(words("queue a { quota f { memory = unlimited } }") ==
+        "in queue `a`, set the nominal quota to 98Gi for memory on `f`");
+  CHECK(words("cohort c { queue a { quota f { gpu = 20 lend 15 } }; queue b { quota f { gpu = 20 } } }") ==
+        "in queue `a`, set the nominal quota to 12 for gpu on `f`, and set the lending limit to 12 for gpu "
+        "on `f`; "
+        "in queue `b`, set the nominal quota to 12 for gpu on `f`");
+}
+
+TEST_CASE("a fix that loses a proof yields to one that does not") {
+  // Without the nodes, `small` is simply given more.
+  constexpr std::string_view source = R"(cohort c {
+    namespaces = all
+    queue small { quota f { gpu = 2 lend 0 borrow 0 } }
+    queue large { quota f { gpu = 14 lend 0 borrow 0 } }
+  }
+  workload wide in small { requests = { gpu: 6 } }
+  )";
+  const auto words = [&](std::string_view more) {
+    return Fixed(fmt::format("{}{}", source, more)).words(NeverAdmitted, "small/wide");
+  };
+  CHECK(words("") == "in queue `small`, set the nominal quota to 6 for gpu on `f`");
+  constexpr std::string_view nodes = "nodes n { labels = f.labels; allocatable = { gpu: 16 } }\n";
+  CHECK(words(nodes) ==
+        "in queue `large`, set the nominal quota to 10 for gpu on `f`; "
+        "in queue `small`, set the nominal quota to 6 for gpu on `f`");
+  // Now taking from `large` would shut out its own sample, so the proof has to go.
+  CHECK(words(fmt::format("{}workload full in large {{ requests = {{ gpu: 14 }} }}", nodes)) ==
+        "in queue `small`, set the nominal quota to 6 for gpu on `f`; "
+        "in return, over-commit is no longer proved for `f`");
+}
+
+TEST_CASE("a fix is never one that shuts a sample out") {
+  const Fixed fixed(R"(nodes n { labels = f.labels; allocatable = { gpu: 8 } }
+    queue a { namespaces = all; quota f { gpu = 12 } }
+    workload w in a { pods = 12; requests = { gpu: 1 } })");
+  CHECK(fixed.words(OverCommit, "f") == "none");
+}
+
+TEST_CASE("findings with one cause share one fix") {
+  const Fixed fixed(R"(cohort c {
+    namespaces = all
+    queue a { quota f { gpu = 4 borrow 0 } }
+    queue b { quota f { gpu = 4 borrow 0 } }
+    queue guest { quota f { gpu = 1 lend 0 } }
+  }
+  queue elsewhere { namespaces = all; quota f { gpu = 1 } })");
+  REQUIRE(fixed.fix(Guarantee, "a") != nullptr);
+  CHECK(fixed.fix(Guarantee, "a") == fixed.fix(Guarantee, "b"));
+  CHECK(fixed.fix(Guarantee, "a")->caveats.empty());
+}
+
+TEST_CASE("what is only context is not changed, and a fix says whom it leaves unmended") {
+  const Fixed fixed("cohort c { namespaces = all }\nqueue a in c { quota f { gpu = 4 } }", {},
+                    "queue b in c { quota f { gpu = 4 } }\nqueue guest in c { quota f { gpu = 1 lend 0 } }");
+  CHECK(fixed.words(Guarantee, "a").starts_with("in queue `a`"));
+  CHECK(fixed.words(Guarantee, "a").ends_with("; this is proved to mend only `a`"));
+  CHECK(fixed.words(Guarantee, "b") == "none");
+}
+
+TEST_CASE("a note gets a fix only when its check is asked for") {
+  constexpr std::string_view source = "queue a { namespaces = all; stop = Hold; quota f { gpu = 4 } }";
+  CHECK(Fixed(source).words(NeverAdmitted, "a") == "none");
+  CHECK(Fixed(source, {.checks = {NeverAdmitted}}).words(NeverAdmitted, "a") ==
+        "in queue `a`, set the stop policy to None");
+}
+
+}  // namespace
+}  // namespace kueuec::testing

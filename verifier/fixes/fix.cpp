@@ -1,0 +1,89 @@
+#include "verifier/fixes/fix.h"
+
+#include <fmt/format.h>
+
+#include "compiler/base/text.h"
+#include "verifier/findings.h"
+#include "verifier/fixes/editor.h"
+#include "verifier/fixes/search.h"
+#include "verifier/fixes/tactics.h"
+
+namespace kueuec::verifier {
+namespace {
+
+using fixes::Effort;
+
+Effort budget_for(const Policy& policy, const Options& options) {
+  constexpr Effort fixed = 250'000;
+  constexpr Effort for_each_queue = 1'500;
+  // Whoever asks for one check can wait a little longer for its fixes.
+  constexpr Effort patience = 4;
+  return (options.checks.empty() ? fixed : patience * fixed) + for_each_queue * std::ssize(policy.queues);
+}
+
+bool deserves_a_search(const SameCause& finding) {
+  const Result& result = *finding.front();
+  return result.verdict == Verdict::Violated && result.level != Level::Note &&
+         !fixes::tactics_for(result).empty();
+}
+
+std::vector<std::string> caveats_of(const fixes::Remedy& remedy, const SameCause& finding) {
+  constexpr std::size_t max_names = 4;
+  std::vector<std::string> caveats;
+  if (remedy.mended.size() < finding.size()) {
+    std::vector<std::string> names;
+    names.reserve(remedy.mended.size());
+    for (const Result* result : remedy.mended) names.push_back(ticked(result->subject));
+    caveats.push_back("this is proved to mend only " + join_words(names, "and", max_names));
+  }
+  for (auto [what, names] : remedy.side_effects.losses) {
+    std::ranges::transform(names, names.begin(), ticked);
+    caveats.push_back(fmt::format("in return, {} {}", what, join_words(names, "and", max_names)));
+  }
+  std::vector<std::string> unchecked;
+  unchecked.reserve(remedy.side_effects.unchecked.size());
+  for (const Check check : remedy.side_effects.unchecked) unchecked.emplace_back(spell(check));
+  if (!unchecked.empty())
+    caveats.push_back(
+        fmt::format("verify again afterwards: its effect on {} was not checked", join_words(unchecked)));
+  return caveats;
+}
+
+}  // namespace
+
+Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<const InputFile> inputs,
+                      Options options) {
+  smt::Oracle oracle;
+  if (!options.oracle) options.oracle = &oracle;
+  Report report = verify(policy, options);
+  std::vector<SameCause> findings = group_by_cause(report);
+  std::erase_if(findings, std::not_fn(deserves_a_search));
+  if (findings.empty()) return report;
+
+  const World world(policy, options);
+  fixes::Trials trials(world, report);
+  fixes::Editor editor(policy, sources, inputs);
+  const Effort budget = budget_for(policy, options);
+  std::size_t cut_short = 0;
+  for (const SameCause& finding : findings) {
+    // One that has no fix must not use up what the next needs.
+    const Effort allowance = (budget - trials.spent()) / (&finding == &findings.back() ? 1 : 2);
+    const fixes::Outcome outcome = allowance > 0 ? fixes::search(world, finding, trials, allowance)
+                                                 : fixes::Outcome{.was_cut_short = true};
+    cut_short += outcome.was_cut_short ? 1 : 0;
+    if (!outcome.remedy) continue;
+    const auto fix = std::make_shared<const Fix>(fixes::in_words(outcome.remedy->changes),
+                                                 editor.edits_for(outcome.remedy->changes),
+                                                 caveats_of(*outcome.remedy, finding));
+    for (const Result* result : outcome.remedy->mended)
+      report.results[result - report.results.data()].fix = fix;
+  }
+  if (cut_short > 0) {
+    report.notes.push_back(fmt::format("the search for a fix was cut short for {}{}",
+                                       count_of(cut_short, "finding"),
+                                       options.checks.empty() ? "; it goes further under `--check`" : ""));
+  }
+  return report;
+}
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,136 @@
+#include "verifier/fixes/tactics.h"
+
+namespace kueuec::fixes {
+namespace {
+
+using enum Whom;
+using Tactics = std::span<const Tactic>;
+
+Tactics against_never_admitted() {
+  static const std::vector<Tactic> tactics = {
+      {{select_namespaces, Subject}},
+      {{resume, Subject}},
+      {{borrow_enough, Subject}},
+      {{own_enough, Subject}},
+      {{take_enough, Subject}},
+      {{select_namespaces, Subject}, {resume, Subject}, {own_enough, Subject}},
+  };
+  return tactics;
+}
+
+Tactics against_unschedulable() {
+  static const std::vector<Tactic> tactics = {{{tolerate_nodes, Subject}}};
+  return tactics;
+}
+
+Tactics against_over_commit() {
+  static const std::vector<Tactic> tactics = {
+      {{tolerate_nodes, Everyone}},       {{borrow_less, Cohorts}},
+      {{shrink_in_proportion, Cohorts}},  {{shrink_largest, Everyone}},
+      {{shrink_in_proportion, Everyone}}, {{shrink_in_proportion, Everyone}, {shrink_in_proportion, Cohorts}},
+  };
+  return tactics;
+}
+
+Tactics against_preemption_cycle() {
+  static const std::vector<Tactic> tactics = {
+      {{stop_preempting_to_borrow, Story}},
+      {{borrow_less_if_preempting, Story}},
+      {{take_enough, Story}},
+      {{reclaim_only_from_lower, Story}},
+      {{preempt_own_lower, Story}},
+      {{stop_preempting_own, Story}},
+      {{borrow_less_if_preempting, Everyone}},
+      {{stop_preempting_to_borrow, Everyone}, {stop_preempting_own, Everyone}},
+      {{borrow_less_if_preempting, Everyone}, {stop_preempting_own, Everyone}},
+      {{stop_reclaiming, Story}},
+      {{borrow_less, Everyone}},
+      {{stop_reclaiming, Everyone}},
+      {{stop_reclaiming, Everyone}, {stop_preempting_own, Everyone}},
+      {{borrow_less, Everyone}, {stop_preempting_own, Everyone}},
+  };
+  return tactics;
+}
+
+Tactics against_guarantee() {
+  static const std::vector<Tactic> tactics = {
+      {{reclaim, Members}},
+      {{reclaim_if_strict, Rivals}},
+      {{scan_past_preempting, Members}, {scan_past_borrowing, Members}},
+      {{lend_less, Subject}},
+      {{borrow_less, Subject}},
+      {{serve_best_effort, Rivals}},
+      {{reclaim, Members}, {borrow_less, Subject}},
+      {{reclaim, Members}, {reclaim_if_strict, Neighbours}},
+      {{lend_less, Subject}, {borrow_less, Subject}},
+      {{lend_less, Subject}, {serve_best_effort, Neighbours}},
+      {{lend_less, Members}, {borrow_less, Members}, {serve_best_effort, Neighbours}},
+      {{lend_less, Members}, {borrow_less, Members}, {lend_less, Neighbours}},
+      {{borrow_less, Members}, {borrow_less, Neighbours}},
+  };
+  return tactics;
+}
+
+Tactics against_reclaim() {
+  static const std::vector<Tactic> tactics = {
+      {{take_enough, Subject}},
+      {{borrow_less, Subject}},
+      {{lend_less, Subject}},
+      {{own_enough, Subject}},
+      {{reclaim, Subject}, {borrow_less, Subject}},
+      {{lend_less, Subject}, {borrow_less, Subject}},
+      {{lend_less, Subject}, {borrow_less, Subject}, {serve_best_effort, Neighbours}},
+      {{borrow_less, Subject}, {borrow_less, Neighbours}},
+  };
+  return tactics;
+}
+
+Tactics against_starvation() {
+  static const std::vector<Tactic> tactics = {
+      {{serve_strictly, Subject}},
+      {{serve_best_effort, Subject}},
+      {{preempt_own_lower, Subject}},
+      {{reclaim, Subject}},
+      {{weigh_more, Subject}},
+      {{take_enough, Subject}},
+      {{own_enough, Subject}},
+      {{stop_preempting_own, Subject}},
+      {{level_priorities, Subject}},
+      {{serve_strictly, Subject}, {reclaim, Subject}},
+      {{serve_strictly, Subject}, {weigh_more, Subject}},
+      {{serve_strictly, Subject}, {level_priorities, Subject}},
+      {{serve_strictly, Subject}, {take_enough, Subject}, {reclaim, Subject}},
+      {{serve_strictly, Subject}, {own_enough, Subject}, {lend_less, Subject}, {borrow_less, Subject}},
+      {{serve_strictly, Subject}, {borrow_less, Neighbours}},
+  };
+  return tactics;
+}
+
+}  // namespace
+
+std::span<const Tactic> tactics_for(const verifier::Result& result) {
+  switch (result.check) {
+    case Check::NeverAdmitted:
+      // The other subjects exist only while they are at fault, so nothing is ever proved of them.
+      if (result.subject_kind != SubjectKind::Queue && result.subject_kind != SubjectKind::Workload)
+        return {};
+      return against_never_admitted();
+    case Check::Unschedulable: return against_unschedulable();
+    case Check::OverCommit: return against_over_commit();
+    case Check::PreemptionCycle: return against_preemption_cycle();
+    case Check::Guarantee: return against_guarantee();
+    case Check::Reclaim: return against_reclaim();
+    case Check::Starvation: return against_starvation();
+    case Check::Assert:
+    case Check::Unused: return {};
+  }
+  std::unreachable();
+}
+
+Dials dials_for(const Tactic& tactic, const Scene& scene) {
+  Dials dials;
+  for (const Move& move : tactic) dials.append_range(move.lever(scene, scene[move.whom]));
+  return dials;
+}
+
+}  // namespace kueuec::fixes

@@ -1,0 +1,77 @@
+#pragma once
+
+// Verifying changed policies, within a budget.
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "verifier/fixes/change.h"
+#include "verifier/fixes/scene.h"
+
+namespace kueuec::fixes {
+
+/// Counts work and never reads a clock, so that no fix depends on the machine.
+using Effort = std::int64_t;
+
+/// What a change does to the results that were proved.
+struct SideEffects {
+  /// Subjects, by the words that say what becomes of them.
+  std::map<std::string, std::vector<std::string>> losses;
+  std::size_t loss_count = 0;
+  /// A queue or a sample is no longer admitted at all, which would make any claim about it hollow.
+  bool shuts_out = false;
+  /// Those that the budget did not reach.
+  std::vector<Check> unchecked;
+
+  void add_loss(const std::string& what, std::string subject) {
+    losses[what].push_back(std::move(subject));
+    ++loss_count;
+  }
+};
+
+class Trials {
+ public:
+  /// `report` is of the world's policy and options, which must have an oracle.
+  Trials(const verifier::World& world, const verifier::Report& report);
+
+  Effort spent() const { return spent_; }
+  /// What is left for the search in hand. The last trial may overdraw it.
+  Effort left() const { return limit_ - spent_; }
+  /// Begins the search for one fix.
+  void begin(const Scene& scene, Effort allowance);
+  /// Whether there is enough left to prove the check of that many subjects, and then look into the change.
+  bool can_take_on(std::size_t subjects) const;
+
+  /// Whether each subject is proved after the changes.
+  bool prove(std::span<const Change> changes, Subjects subjects);
+  /// Those that are.
+  std::vector<const verifier::Result*> mended_by(std::span<const Change> changes, Subjects subjects);
+  /// Of subjects that were mended in a trial, which may leave out other trees, those that are in the whole.
+  std::vector<const verifier::Result*> confirm(std::span<const Change> changes, Subjects subjects);
+  /// Stops once it has found more than `max_losses`.
+  SideEffects side_effects_of(std::span<const Change> changes, std::size_t max_losses);
+
+ private:
+  using Names = std::set<std::string>;
+
+  const Policy& policy_for(Check check, std::span<const Change> changes) const;
+  /// Whether each subject was proved. Empty if the changes cannot be made.
+  std::map<std::string, bool> run(const Policy& policy, std::span<const Change> changes, Check check,
+                                  std::string subject = "");
+  std::vector<const verifier::Result*> mended_in(const Policy& policy, std::span<const Change> changes,
+                                                 Subjects subjects);
+  bool can_run(const Policy& policy, Check check) const;
+  const Names* proved_before(Check check);
+  void add_resources_cut_off(std::span<const Change> changes, SideEffects& effects);
+
+  const verifier::World& world_;
+  Policy trees_;
+  std::map<Check, Names> proved_before_;
+  Effort spent_ = 0;
+  Effort limit_ = 0;
+};
+
+}  // namespace kueuec::fixes
