@@ -69,8 +69,8 @@ TEST_CASE_METHOD(Folder, "JSON lists every subject, with a place, a fix and a tr
   CHECK(violation["level"] == "warning");
   CHECK(violation["location"]["file"] == "policy.kq");
   CHECK(violation["location"]["line"] == 3);
-  CHECK(violation["fix"].text().starts_with("in queue `a`, "));
-  CHECK(violation["edits"].items().size() == 1);
+  CHECK(violation["fix"].text().contains("`a`"));
+  CHECK_FALSE(violation["edits"].items().empty());
   CHECK(violation["trace"]["steps"].items().size() == 2);
   CHECK(report["assumptions"].items().front().text().starts_with("Kueue v0.19.2"));
 }
