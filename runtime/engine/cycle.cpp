@@ -12,19 +12,11 @@
 namespace kueuec::engine {
 namespace {
 
-enum class Outcome : std::uint8_t {
-  /// It does not fit, or needs victims and has none.
-  Failed,
-  /// An earlier entry took what it had counted on.
-  Overtaken,
-  Preempts,
-  Admitted,
-};
-
 struct Entry {
   Turn turn;
   Proposal proposal;
-  Outcome outcome = Outcome::Failed;
+  bool is_admitted = false;
+  TurnResult result = TurnResult::Failed;
 };
 
 std::uint64_t digest_of_heads(const State& state, ZoneId zone) {
@@ -147,12 +139,13 @@ class Cycle {
     if (proposal.assignment.mode == Mode::NoFit) return;
     if (!proposal.is_viable()) {
       // A queue that can always take its quota back has no need to hold it.
-      if (!table_.decision(entry.turn.queue, PreemptionScope::Borrowers).allows_everything)
-        book({reservation_for(proposal.assignment), proposal.placement.charges});
+      if (table_.decision(entry.turn.queue, PreemptionScope::Borrowers).allows_everything) return;
+      book({reservation_for(proposal.assignment), proposal.placement.charges});
+      entry.result = TurnResult::Reserved;
       return;
     }
 
-    entry.outcome = Outcome::Overtaken;
+    entry.result = TurnResult::Overtaken;
     const auto claims = claims_of(entry);
     if (std::ranges::any_of(claims, [&](WorkloadId workload) { return claimed_.contains(workload); })) return;
     if (const Room room = recheck(entry); !room.in_quota || !room.on_nodes) return;
@@ -162,9 +155,9 @@ class Cycle {
     }
     book({proposal.assignment.charges, proposal.placement.charges});
     if (proposal.assignment.mode == Mode::NeedsPreemption) {
-      entry.outcome = Outcome::Preempts;
-    } else if (!proposal.assignment.is_incomplete) {
-      entry.outcome = Outcome::Admitted;
+      entry.result = TurnResult::Preempted;
+    } else {
+      entry.is_admitted = !proposal.assignment.is_incomplete;
     }
   }
 
@@ -189,22 +182,22 @@ class Cycle {
 
   void carry_out(const Entry& entry) {
     const WorkloadId workload = entry.turn.workload;
-    if (entry.outcome == Outcome::Admitted) {
+    if (entry.is_admitted) {
       admit(entry);
       return;
     }
     decisions_.waiting.push_back(workload);
     QueueState& queue = state_.queues[entry.turn.queue];
     Record& record = state_.records[workload];
-    record.was_overtaken = entry.outcome == Outcome::Overtaken;
-    record.cursors = entry.outcome == Outcome::Preempts ? Cursors() : entry.proposal.assignment.cursors;
+    record.last_turn = entry.result;
+    record.cursors = entry.result == TurnResult::Preempted ? Cursors() : entry.proposal.assignment.cursors;
     record.cursors_changes = queue.changes;
 
     const bool is_strict = table_.queues[entry.turn.queue].is_strict();
-    if (entry.outcome == Outcome::Preempts) {
+    if (entry.result == TurnResult::Preempted) {
       if (!is_strict) queue.line.set_sticky(workload);
       preempt(entry);
-    } else if (entry.outcome == Outcome::Failed && !is_strict && !record.cursors.is_unfinished()) {
+    } else if (entry.result != TurnResult::Overtaken && !is_strict && !record.cursors.is_unfinished()) {
       queue.line.fail(record.shape);
       state_.line_changed(entry.turn.queue);
     }

@@ -209,6 +209,26 @@ const std::string& Engine::key(WorkloadId workload) const { return impl_->record
 
 Explanation Engine::explain(WorkloadId workload) { return engine::explain(*impl_, workload); }
 
+WaitState Engine::wait_state(WorkloadId workload) const {
+  const Record& record = impl_->records[workload];
+  const engine::WaitingLine& line = impl_->queues[impl_->inlet_of(workload).queue].line;
+  return {record.last_turn,
+          line.is_ready(workload),
+          line.is_sticky(workload),
+          {std::from_range, record.cursors.next_flavor}};
+}
+
+void Engine::resume_scans(WorkloadId workload, const ScanPositions& scans) {
+  Record& record = impl_->records[workload];
+  record.cursors = {};
+  for (std::size_t scan = 0; scan < scans.size(); ++scan) {
+    if (scans[scan] > 0) record.cursors.set(scan, scans[scan]);
+  }
+  record.cursors_changes = impl_->queues[impl_->inlet_of(workload).queue].changes;
+}
+
+Amount Engine::usage(SlotId slot) const { return impl_->ledger.usage(slot); }
+
 Amount Engine::usage(std::string_view queue, std::string_view flavor, std::string_view resource) const {
   const QueueId id = table().find_queue(queue);
   if (!is_set(id)) return {};

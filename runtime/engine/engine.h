@@ -16,6 +16,7 @@
 namespace kueuec {
 
 struct Table;
+enum class SlotId : std::uint32_t;
 
 /// Valid from `submit` or `restore` until `remove`, also across a change of table. It may then be used again.
 enum class WorkloadId : std::uint32_t {};
@@ -36,6 +37,33 @@ struct Decisions {
   std::vector<WorkloadId> replaced;
   /// These had their turn and still wait. `explain` says why.
   std::vector<WorkloadId> waiting;
+};
+
+/// How a workload's last turn as the head of its queue ended, if it still waits.
+enum class TurnResult : std::uint8_t {
+  None,
+  /// It did not fit, or needed victims and had none.
+  Failed,
+  /// The same, and it kept quota from the heads that were served after it.
+  Reserved,
+  /// An earlier head took what it had counted on.
+  Overtaken,
+  Preempted,
+};
+
+/// Where each scan of flavors starts: one for each resource group and pod set. Those left out start at 0.
+using ScanPositions = std::vector<std::uint8_t>;
+
+/// All that the engine remembers of a waiting workload, beyond its spec.
+struct WaitState {
+  TurnResult last_turn = TurnResult::None;
+  /// Otherwise it is set aside until its tree is woken.
+  bool is_ready = false;
+  /// It was the last of its queue to preempt, and so goes first.
+  bool is_sticky = false;
+  ScanPositions scans;
+
+  auto operator<=>(const WaitState&) const = default;
 };
 
 /// A node that is ready and schedulable. Only flavors with a topology look at nodes.
@@ -103,6 +131,13 @@ class Engine {
   /// Worked out when asked, from the present state, which it leaves as it was.
   Explanation explain(WorkloadId workload);
 
+  /// For one that waits in a queue.
+  WaitState wait_state(WorkloadId workload) const;
+  /// Has its next turn go on with scans that an earlier one left unfinished.
+  void resume_scans(WorkloadId workload, const ScanPositions& scans);
+
+  /// What a queue holds of a cell, or what a cohort's children draw from it.
+  Amount usage(SlotId slot) const;
   /// The quota that a queue's workloads hold of one resource of one flavor.
   Amount usage(std::string_view queue, std::string_view flavor, std::string_view resource) const;
   /// A digest of all the state that can affect this workload. If it recurs with no event between, so will

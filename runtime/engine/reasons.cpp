@@ -81,7 +81,7 @@ void conclude_from(const Proposal& proposal, const State& state, const Turn& tur
     if (explanation.cause == Cause::None)
       conclude(explanation, Cause::NoFlavor, fmt::format("no flavor of queue `{}` can take it", queue),
                table.holder_of(turn.queue).span);
-  } else if (state.records[turn.workload].was_overtaken) {
+  } else if (state.records[turn.workload].last_turn == TurnResult::Overtaken) {
     conclude(explanation, Cause::Overtaken,
              "at its turn, the room that it needs was taken or reserved by the head of another queue");
   } else if (!state.queues[turn.queue].line.is_ready(turn.workload) &&

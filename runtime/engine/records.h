@@ -67,8 +67,7 @@ struct Record {
   ShapeId shape = no_id<ShapeId>;
   InletId inlet = no_id<InletId>;
   Stage stage = Stage::Unused;
-  /// At its last turn, an earlier entry of the cycle took what it had counted on.
-  bool was_overtaken = false;
+  TurnResult last_turn = TurnResult::None;
   /// The queue's `changes` when the cursors were set.
   std::uint32_t cursors_changes = 0;
   Cursors cursors;

@@ -114,7 +114,7 @@ void State::dequeue(WorkloadId workload) {
   }
   record.stage = Record::Stage::Unrouted;
   record.cursors = {};
-  record.was_overtaken = false;
+  record.last_turn = TurnResult::None;
 }
 
 void State::line_changed(QueueId queue) {
