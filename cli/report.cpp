@@ -33,10 +33,11 @@ std::string render(const verifier::SameCause& finding, const TextRenderer& rende
     text += fmt::format("{:>4}. {}\n", index + 1, printable(result.story[index]));
 
   std::vector<std::string> others;
+  std::set<std::string> told = {result.subject.substr(0, result.subject.find(':'))};
   for (const Result* other : std::span(finding).subspan(1)) {
     // The subject of a finding about resources is `queue:resources`, and the message has named the resources.
-    if (other->message != result.message)
-      others.push_back(ticked(other->subject.substr(0, other->subject.find(':'))));
+    const std::string name = other->subject.substr(0, other->subject.find(':'));
+    if (other->message != result.message && told.insert(name).second) others.push_back(ticked(name));
   }
   if (!others.empty()) text += renderer.footnote("note", "the same goes for " + join_words(others));
   if (!result.help.empty()) text += renderer.footnote("help", result.help);

@@ -9,6 +9,12 @@ void check_never_admitted(Crew& crew, Report& report);
 void check_over_commit(Crew& crew, Report& report);
 void check_preemption_cycle(Crew& crew, Report& report);
 void check_guarantee(Crew& crew, Report& report);
+void check_reclaim(Crew& crew, Report& report);
+void check_starvation(Crew& crew, Report& report);
+
+inline SubjectKind kind_of(const Table::Holder& holder) {
+  return is_set(holder.queue) ? SubjectKind::Queue : SubjectKind::Cohort;
+}
 
 /// Leaves a result unknown because the input is not all there is. That alone does not fail a run.
 inline void leave_in_doubt(Result& result, std::string_view question, std::string_view reason) {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 
-#include "verifier/rehearsal.h"
+#include "verifier/trees.h"
 
 namespace kueuec::verifier {
 
@@ -15,6 +15,7 @@ class Crew {
   explicit Crew(const World& world);
 
   const World& world() const { return world_; }
+  Trees& trees() { return trees_; }
   /// For work that is not shared out.
   Rehearsal& rehearsal() { return rehearsals_.front(); }
 
@@ -24,6 +25,7 @@ class Crew {
  private:
   const World& world_;
   std::deque<Rehearsal> rehearsals_;
+  Trees trees_;
 };
 
 }  // namespace kueuec::verifier

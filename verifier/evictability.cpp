@@ -4,54 +4,13 @@
 #include "verifier/evictability.h"
 
 #include "verifier/offers.h"
+#include "verifier/priorities.h"
 
 namespace kueuec::verifier {
 namespace {
 
 /// With more queues than this narrowed to their samples, a tree's formula is too large to ask of each queue.
 constexpr std::ptrdiff_t max_narrowed_queues = 32;
-
-/// From the lowest to the highest.
-using Priorities = std::pair<std::int32_t, std::int32_t>;
-
-Priorities priorities_of(const World& world, QueueId queue, const Sample* sample) {
-  if (sample) return {sample->spec.priority, sample->spec.priority};
-  const Traffic& traffic = world.given().queues[std::to_underlying(queue)].traffic;
-  return {traffic.min_priority.value_or(std::numeric_limits<std::int32_t>::min()),
-          traffic.max_priority.value_or(std::numeric_limits<std::int32_t>::max())};
-}
-
-/// A rule cannot tell apart two priorities on the same side of its numbers and of each other, so those next
-/// to a number or to the end of a range stand for all. Round ones come first, for the sake of stories.
-std::optional<Facts> find_allowed(const Decision& decision, Priorities preemptors, Priorities victims) {
-  if (!decision.reaches(preemptors.second, victims.first)) return std::nullopt;
-  std::vector<std::int64_t> marks;
-  for (const Decision::Axis& axis : decision.axes) marks.append_range(axis.cuts);
-  marks.append_range(std::array{victims.first, victims.second, preemptors.first, preemptors.second});
-  const auto representatives = [&](Priorities range) {
-    std::vector<std::int32_t> found;
-    const auto add = [&](std::int64_t priority) {
-      const auto within =
-          static_cast<std::int32_t>(std::clamp<std::int64_t>(priority, range.first, range.second));
-      if (!std::ranges::contains(found, within)) found.push_back(within);
-    };
-    add(0);
-    add(100);
-    for (const std::int64_t mark : marks) {
-      for (const std::int64_t offset : {0, 1, -1, 2, -2}) add(mark + offset);
-    }
-    return found;
-  };
-  const std::vector<std::int32_t> own = representatives(preemptors);
-  for (const std::int32_t victim : representatives(victims)) {
-    for (const std::int32_t preemptor : own) {
-      for (const std::int64_t gap : {-1, 1, 0}) {
-        if (const Facts facts{preemptor, victim, gap}; decision.allows(facts)) return facts;
-      }
-    }
-  }
-  return std::nullopt;
-}
 
 /// Calls `visit(slot, per_pod, least)` for each cell that a pod set of the sample could be given, where
 /// `least` is what it then holds at its smallest.
@@ -214,8 +173,8 @@ class Search {
     if (std::ranges::count_if(world_.live_queues(root), is_narrowed) > max_narrowed_queues) return true;
     smt::Solver solver(world_.oracle());
     UsageModel model(world_, solver, root, {&queue_, 1});
-    return solver.ask(is_exposed(table_, solver, model, queue_, preemptor) &&
-                      holds_any(solver, model, queue_, victim_, preemptor.shared)) != smt::Answer::Impossible;
+    return solver.may_hold(is_exposed(table_, solver, model, queue_, preemptor) &&
+                           holds_any(solver, model, queue_, victim_, preemptor.shared));
   }
 
   const World& world_;

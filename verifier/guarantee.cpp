@@ -1,5 +1,5 @@
-// guarantee: a workload fits its queue's unused nominal quota, is the only one waiting there, and is left
-// waiting.
+// guarantee: a workload fits the unused nominal quota of its queue, or of a cohort above it, is the only one
+// waiting there, and is left waiting.
 
 #include <fmt/format.h>
 
@@ -68,57 +68,98 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
       has_one_cause ? describe(explanation.attempts.front().shortages.front()) : explanation.details()};
 }
 
-void show(Rehearsal& rehearsal, QueueId queue, Result& result) {
+void show(Rehearsal& rehearsal, HolderId owner, std::string_view place, Result& result) {
   const Table& table = rehearsal.world().table();
-  rehearsal.shrink([&] { return find_cheated(rehearsal, queue).has_value(); });
-  const JobId job = *find_cheated(rehearsal, queue);
-  const Explanation explanation = rehearsal.explain(job);
+  const bool has_settled = rehearsal.has_settled();
+  rehearsal.shrink(
+      [&] { return (rehearsal.has_settled() || !has_settled) && find_cheated(rehearsal, owner); });
+  const JobId job = *find_cheated(rehearsal, owner);
+  const QueueId queue = rehearsal.script().jobs[job].queue;
   std::vector<std::string> homes;
-  const std::vector<Cell> home = *find_home(rehearsal, job);
-  for (const Cell cell : home) {
+  for (const Cell cell :
+       find_home(rehearsal.cluster().engine(), queue, owner, demands_on(table, queue, rehearsal.spec(job)))) {
     if (std::string name = ticked(table.flavors[cell.flavor].name); !std::ranges::contains(homes, name))
       homes.push_back(std::move(name));
   }
+  const std::string quota =
+      result.subject_kind == SubjectKind::Queue ? "its own quota" : "the quota of " + std::string(place);
 
-  const Diagnosis diagnosis =
-      diagnose(explanation, homes, table.decision(queue, PreemptionScope::Borrowers).allows_anything());
-  const std::string where = explanation.attempts.size() > 1 ? " on " + join_words(homes) : "";
-  show_violation(rehearsal, fmt::format("That fits its own quota{}, yet {}.", where, diagnosis.reason),
-                 result);
-  result.message = fmt::format("queue `{}` {}", result.subject, diagnosis.headline);
-  result.causes = lines_behind(explanation);
-  result.causes.append_range(standing_heads(rehearsal, queue));
-  result.cause = fmt::format("{} {}", table.holders[table.holder_of(queue).root].name, diagnosis.headline);
+  Diagnosis diagnosis{"can lose its quota to endless preemptions"};
+  if (rehearsal.has_settled()) {
+    const Explanation explanation = rehearsal.explain(job);
+    diagnosis =
+        diagnose(explanation, homes, table.decision(queue, PreemptionScope::Borrowers).allows_anything());
+    const std::size_t line = lines_of_jobs(rehearsal).at(job);
+    const bool is_last = line + 1 == line_of_step(rehearsal, rehearsal.moments().size());
+    const std::string where = explanation.attempts.size() > 1 ? " on " + join_words(homes) : "";
+    show_violation(
+        rehearsal,
+        fmt::format("{} fits {}{}, yet {}.", is_last ? "That" : fmt::format("The job from line {}", line),
+                    quota, where, diagnosis.reason),
+        result);
+    result.causes = lines_behind(explanation);
+    result.causes.append_range(standing_heads(rehearsal, queue));
+  } else {
+    show_violation(
+        rehearsal,
+        fmt::format("{} The job from line {} fits {}, and never stays admitted.",
+                    describe_loop(rehearsal, result.causes), lines_of_jobs(rehearsal).at(job), quota),
+        result);
+  }
+  result.message = fmt::format("{} {}", place, diagnosis.headline);
+  result.cause = fmt::format("{} {}", table.holders[table.holders[owner].root].name, diagnosis.headline);
 }
 
-void check(Rehearsal& rehearsal, QueueId queue, std::vector<Result>& results) {
-  const World& world = rehearsal.world();
-  const Table::Holder& holder = world.table().holder_of(queue);
-  if (!world.tenancy(queue).is_live || !world.asks_about(holder.name)) return;
-  const Finding finding =
-      inquire_into_guarantee(world, queue, world.options().refutes ? &rehearsal : nullptr);
-  if (!finding.has_subject) return;
+/// The live queues at or below a holder.
+void gather_queues(const World& world, HolderId holder, std::vector<QueueId>& queues) {
+  const Table::Holder& described = world.table().holders[holder];
+  if (is_set(described.queue) && world.tenancy(described.queue).is_live) queues.push_back(described.queue);
+  for (const HolderId child : described.children) gather_queues(world, child, queues);
+}
 
-  Result& result = results.emplace_back(Check::Guarantee, SubjectKind::Queue, holder.name, holder.span,
+void check(Trees& trees, Rehearsal& rehearsal, HolderId owner, std::vector<Result>& results) {
+  const World& world = rehearsal.world();
+  const Table::Holder& holder = world.table().holders[owner];
+  // Nobody is outside a root cohort, to keep it from its quota.
+  if (!world.asks_about(holder.name) || (!is_set(holder.queue) && !is_set(holder.parent))) return;
+  std::vector<QueueId> queues;
+  gather_queues(world, owner, queues);
+  Finding all;
+  for (const QueueId queue : queues) {
+    Finding finding = inquire_into_guarantee(trees, rehearsal, queue, owner);
+    if (!finding.has_subject) continue;
+    if (finding.is_violated || all.obstacle.empty()) all = std::move(finding);
+    if (all.is_violated || (!all.obstacle.empty() && !world.options().refutes)) break;
+  }
+  if (!all.has_subject) return;
+
+  Result& result = results.emplace_back(Check::Guarantee, kind_of(holder), holder.name, holder.span,
                                         Verdict::Proved, Level::Warning);
-  const std::string claim = fmt::format("queue `{}` always gets its nominal quota", holder.name);
-  result.message = claim;
+  const std::string place = fmt::format("{} `{}`", spell(result.subject_kind), holder.name);
+  const std::string claim = result.message = place + " always gets its nominal quota";
   if (!world.doubt_about(holder.root).empty()) {
     leave_in_doubt(result, claim, world.doubt_about(holder.root));
-  } else if (finding.is_violated) {
-    show(rehearsal, queue, result);
-  } else if (!finding.obstacle.empty()) {
-    leave_in_doubt(result, claim, finding.obstacle);
+  } else if (all.is_violated) {
+    show(rehearsal, owner, place, result);
+  } else if (!all.obstacle.empty()) {
+    leave_in_doubt(result, claim, all.obstacle);
   }
 }
 
 }  // namespace
 
 void check_guarantee(Crew& crew, Report& report) {
-  const auto task = [](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
-    check(rehearsal, static_cast<QueueId>(index), results);
+  const Table& table = crew.world().table();
+  // Queues first, since a finding is told by the first result that has its cause.
+  std::vector<HolderId> owners;
+  for (const Table::Queue& queue : table.queues) owners.push_back(queue.holder);
+  for (const HolderId holder : table.holders.ids()) {
+    if (!is_set(table.holders[holder].queue)) owners.push_back(holder);
+  }
+  const auto task = [&](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
+    check(crew.trees(), rehearsal, owners[index], results);
   };
-  crew.share(Check::Guarantee, crew.world().table().queues.size(), task, report);
+  crew.share(Check::Guarantee, owners.size(), task, report);
 }
 
 }  // namespace kueuec::verifier

@@ -1,23 +1,20 @@
 #include "verifier/inquiry.h"
 
 #include "verifier/cheated.h"
-#include "verifier/termination.h"
+#include "verifier/circuits.h"
 #include "verifier/threats.h"
 
 namespace kueuec::verifier {
 namespace {
 
-constexpr int fallback_scripts = 300;
-
-std::string describe_open(Threat threat) {
+std::string describe_open(Threat::Kind threat) {
+  using enum Threat::Kind;
   switch (threat) {
-    case Threat::Lent: return "its quota might be lent to workloads that it cannot evict";
-    case Threat::Reserved: return "the head of another queue might go on reserving its quota";
-    case Threat::Strays: return "the flavor scan might settle where it cannot reclaim";
-    case Threat::ScansPast:
+    case Lent: return "its quota might be lent to workloads that it cannot evict";
+    case Reserved: return "the head of another queue might go on reserving its quota";
+    case Strays: return "the flavor scan might settle where it cannot reclaim";
+    case ScansPast:
       return "after a lost turn, the flavor scan might resume past the flavor that has its quota";
-    case Threat::Churn:
-      return "it does whenever preemptions in its cohort come to an end, which is not shown";
   }
   std::unreachable();
 }
@@ -25,15 +22,20 @@ std::string describe_open(Threat threat) {
 /// Asks about each threat, and tries out on the engine whatever Z3 finds.
 class Inquiry {
  public:
-  Inquiry(const World& world, QueueId queue, Rehearsal* rehearsal)
-      : world_(world),
-        table_(world.table()),
+  Inquiry(Trees& trees, Rehearsal& rehearsal, QueueId queue, HolderId owner)
+      : trees_(trees),
+        rehearsal_(rehearsal),
+        world_(rehearsal.world()),
+        table_(world_.table()),
         queue_(queue),
-        neighbours_(world, queue),
-        rehearsal_(rehearsal) {}
+        owner_(owner),
+        root_(table_.holder_of(queue).root),
+        refutes_(world_.options().refutes) {}
 
   Finding run() {
     const Tenancy& tenancy = world_.tenancy(queue_);
+    if (!tenancy.is_narrowed && refutes_ && is_plainly_lent())
+      return {.has_subject = true, .is_violated = true};
     if (!tenancy.is_narrowed) inquire(nullptr);
     for (const Sample* sample : tenancy.samples) {
       // A sample of one fixed size is among the workloads that can be anything.
@@ -44,9 +46,8 @@ class Inquiry {
     }
     if (world_.places_on_given_nodes(queue_))
       leave_open("its pods must also find room on nodes, which is not modelled");
-    if (rehearsal_ && finding_.has_subject && !finding_.is_violated && !finding_.obstacle.empty()) {
-      finding_.is_violated = search_for_cheated(*rehearsal_, queue_, 1, fallback_scripts);
-    }
+    if (refutes_ && finding_.has_subject && !finding_.is_violated && !finding_.obstacle.empty())
+      finding_.is_violated = trees_.hunt(world_, queue_, Hunt::Jobs::Any).find_cheated(rehearsal_, owner_);
     return finding_;
   }
 
@@ -55,75 +56,88 @@ class Inquiry {
     if (finding_.obstacle.empty()) finding_.obstacle = std::move(obstacle);
   }
 
-  void inquire(const Sample* sample) {
-    smt::Solver solver(world_.oracle());
-
-    UsageModel model(world_, solver, table_.holder_of(queue_).root, neighbours_.representatives_with(queue_));
-    const Claimant claimant(world_, solver, model, queue_, sample);
-    solver.require(claimant.premise());
-    if (solver.ask(solver.truth(true)) == smt::Answer::Impossible) return;
-    finding_.has_subject = true;
-
-    Threats threats(world_, solver, model, claimant, queue_, neighbours_);
-    for (const Threats::Case& threat : threats.cases()) {
-      const smt::Answer answer = solver.ask(threat.condition);
-      if (answer == smt::Answer::Impossible) continue;
-      if (threat.threat == Threat::Churn && doubt_termination(world_, table_.holder_of(queue_).root).empty())
-        continue;
-      leave_open(answer == smt::Answer::GaveUp ? "the solver gave up" : describe_open(threat.threat));
-      if (!rehearsal_) return;
-      if (answer == smt::Answer::Possible && threat.threat != Threat::Churn &&
-          bring_about(threat, solver, model, claimant, threats.borrower_priority())) {
-        finding_.is_violated = true;
-        return;
-      }
-    }
-    if (claimant.may_split())
-      leave_open("the pod sets of a sample choose their flavors one after another, which is not modelled");
-    if (sample && sample->has_several_pod_sets() && table_.ignore_undeclared)
-      leave_open("a pod set whose requests are all ignored ends an assignment");
+  /// The commonest violation needs no solver: others borrow all there is, and it may not evict its equals.
+  bool is_plainly_lent() {
+    const Decision& reclaim = table_.decision(queue_, PreemptionScope::Borrowers);
+    if (reclaim.allows({0, 0, -1})) return false;
+    const std::vector<Cell> cells = cells_worth_telling(table_, queue_);
+    const auto unit_of = [&](Cell cell) { return round_unit(table_.resources[cell.resource]); };
+    const auto cell = std::ranges::find_if(cells, [&](Cell candidate) {
+      const Table::Slot& slot = table_.slots[table_.find_slot(owner_, candidate)];
+      return slot.kept.is_zero() && slot.total >= unit_of(candidate) && !slot.total.is_unlimited();
+    });
+    if (cell == cells.end()) return false;
+    std::vector<QueueId> outsiders = neighbours_of(world_, queue_);
+    std::erase_if(outsiders,
+                  [&](QueueId other) { return is_on_path(table_, owner_, table_.queues[other].holder); });
+    rehearsal_.reset();
+    if (!have_borrowed(rehearsal_, queue_, *cell, unit_of(*cell), outsiders, 0)) return false;
+    rehearsal_.step({make_job(world_, queue_, {{*cell, unit_of(*cell)}}, 0)});
+    return find_cheated(rehearsal_, owner_).has_value();
   }
 
-  bool bring_about(const Threats::Case& threat, smt::Solver& solver, UsageModel& model,
-                   const Claimant& claimant, Term borrower_priority) {
-    std::vector<Term> wishes = threat.wishes;
-    for (const Table::Quota& quota : table_.holder_of(queue_).quotas)
-      wishes.push_back(equals(model.usage(table_.queues[queue_].holder, quota.cell), {}));
-    wishes.append_range(claimant.wishes());
-    wishes.push_back(equals(borrower_priority, {}));
-    wishes.append_range(model.wishes());
+  void inquire(const Sample* sample) {
+    Situation at(world_, {queue_, owner_, sample});
+    if (!at.solver.may_hold(at.solver.truth(true))) return;
+    finding_.has_subject = true;
 
+    std::string obstacle = find_obstacle_at_rest(at);
+    if (finding_.is_violated) return;
+    if (const CycleGraph* graph = obstacle.empty() || !sample ? nullptr : trees_.graph(rehearsal_, root_);
+        graph && never_rests_cheated(*graph, *sample, owner_))
+      obstacle.clear();
+    if (!obstacle.empty()) {
+      leave_open(std::move(obstacle));
+    } else if (const Unrest& unrest = trees_.unrest(rehearsal_, root_);
+               !unrest.preempting.empty() &&
+               (at.claimant.may_split() || at.solver.may_hold(suffers_from(unrest, at)))) {
+      leave_open("it does whenever preemptions in its cohort come to an end, which is not shown");
+    }
+  }
+
+  std::string find_obstacle_at_rest(Situation& at) {
+    std::string obstacle;
+    for (const Threat& threat : threats_at_rest(at)) {
+      if (!at.solver.may_hold(threat.condition)) continue;
+      if (obstacle.empty()) obstacle = describe_open(threat.kind);
+      finding_.is_violated = refutes_ && bring_about(threat, at);
+      if (finding_.is_violated || !refutes_) break;
+    }
+    if (!obstacle.empty()) return obstacle;
+    if (at.claimant.may_split())
+      return "the pod sets of a sample choose their flavors one after another, which is not modelled";
+    if (at.claim.sample && at.claim.sample->has_several_pod_sets() && table_.ignore_undeclared)
+      return "a pod set whose requests are all ignored ends an assignment";
+    return "";
+  }
+
+  bool bring_about(const Threat& threat, Situation& at) {
+    std::vector<Term> wishes = threat.wishes;
+    wishes.append_range(at.wishes());
     // If a model does not replay, the next has its home elsewhere.
-    constexpr int max_models = 4;
+    constexpr int max_models = 2;
     Term condition = threat.condition;
-    for (int count = 0; count < max_models && solver.ask(condition, wishes) == smt::Answer::Possible;
+    for (int count = 0; count < max_models && at.solver.ask(condition, wishes) == smt::Answer::Possible;
          ++count) {
-      const auto priority_in = [&](QueueId queue) {
-        return static_cast<std::int32_t>(
-            solver.value(queue == queue_ ? claimant.priority() : borrower_priority).units());
-      };
-      const std::vector<Tenant> tenants = model.tenants(priority_in, UsageModel::Crowds::OnlyDraw);
       for (const bool tied_home : {true, false}) {
-        for (std::vector<Job> last_step : rivals_for(threat, solver, priority_in(queue_))) {
-          last_step.push_back(claimant.job(tied_home));
-          rehearsal_->reset();
-          for (const Tenant& tenant : tenants) move_in(*rehearsal_, tenant);
-          rehearsal_->step(std::move(last_step));
-          if (find_cheated(*rehearsal_, queue_)) return true;
+        const Job claimant = at.claimant.job(tied_home);
+        for (std::vector<Job> last_step : rivals_for(threat, at.solver, *claimant.workload().priority)) {
+          last_step.push_back(claimant);
+          at.stage(rehearsal_);
+          rehearsal_.step(std::move(last_step));
+          if (find_cheated(rehearsal_, owner_)) return true;
         }
       }
-      condition = condition && !claimant.some([&](const Claimant::Option& option) {
-        return option.is_home && solver.truth(solver.holds(option.is_home));
-      });
+      condition = condition && !at.claimant.is_home_as_in_model();
     }
     return false;
   }
 
   /// Sets of jobs that might make the model's bookings, if they arrive just before the claimant.
-  std::vector<std::vector<Job>> rivals_for(const Threats::Case& threat, const smt::Solver& solver,
+  std::vector<std::vector<Job>> rivals_for(const Threat& threat, const smt::Solver& solver,
                                            std::int32_t priority) const {
     std::map<QueueId, std::map<Cell, Amount>> booked;
-    for (const Threats::Booking& booking : threat.bookings) {
+    for (const Overtaking::Booking& booking : threat.bookings) {
       if (solver.value(booking.amount).is_positive())
         booked[booking.queue][booking.cell] += solver.value(booking.amount);
     }
@@ -145,18 +159,35 @@ class Inquiry {
     return sets;
   }
 
+  Trees& trees_;
+  Rehearsal& rehearsal_;
   const World& world_;
   const Table& table_;
   QueueId queue_;
-  Neighbours neighbours_;
-  Rehearsal* rehearsal_;
+  HolderId owner_;
+  HolderId root_;
+  bool refutes_;
   Finding finding_;
 };
 
 }  // namespace
 
-Finding inquire_into_guarantee(const World& world, QueueId queue, Rehearsal* rehearsal) {
-  return Inquiry(world, queue, rehearsal).run();
+Finding inquire_into_guarantee(Trees& trees, Rehearsal& rehearsal, QueueId queue, HolderId owner) {
+  return Inquiry(trees, rehearsal, queue, owner).run();
+}
+
+std::vector<Cell> cells_worth_telling(const Table& table, QueueId queue) {
+  std::vector<Cell> cells;
+  for (const Table::Group& group : table.queues[queue].groups) {
+    for (const FlavorId flavor : group.flavors) {
+      for (const ResourceId resource : group.resources) {
+        if (resource != table.pods) cells.push_back({flavor, resource});
+      }
+    }
+  }
+  std::ranges::stable_sort(cells, std::greater(),
+                           [&](Cell cell) { return interest_in(table.resources[cell.resource]); });
+  return cells;
 }
 
 }  // namespace kueuec::verifier

@@ -32,27 +32,34 @@ Job make_job(const World& world, QueueId queue, const std::map<Cell, Amount>& am
              std::int32_t priority) {
   const Table& table = world.table();
   const Table::Queue& described = table.queues[queue];
+  const Tenancy& tenancy = world.tenancy(queue);
+  const auto bounded = [&](Cell cell, Amount amount) {
+    return std::min(amount, tenancy.largest_request(cell.resource)).units();
+  };
   PodSet pod_set{.pod = {.containers = {Container()}}};
   for (const auto& [cell, amount] : amounts) {
     if (cell.resource == table.pods)
       pod_set.count = static_cast<std::int32_t>(
-          std::clamp<Int128>(amount.units(), 1, std::numeric_limits<std::int32_t>::max()));
+          std::clamp<Int128>(bounded(cell, amount), 1, std::numeric_limits<std::int32_t>::max()));
   }
   for (const auto& [cell, amount] : amounts) {
     const std::string& resource = table.resources[cell.resource];
     if (cell.resource != table.pods)
       pod_set.pod.containers.front().requests[resource] =
-          Quantity::from_amount(Amount(amount.units() / pod_set.count), resource);
+          Quantity::from_amount(Amount(bounded(cell, amount) / pod_set.count), resource);
     steer(table, *described.group_of(cell.resource), cell.flavor, pod_set.pod.nodes);
     pod_set.topology.unconstrained |=
         is_set(table.flavors[cell.flavor].topology) && !described.every_flavor_has_topology;
   }
-  const Tenancy& tenancy = world.tenancy(queue);
   return {.queue = queue,
           .made_up = {.meta = {.name = "job", .namespace_name = tenancy.namespace_name},
                       .local_queue = Reference{tenancy.local_queue},
-                      .priority = priority,
+                      .priority = std::clamp(priority, tenancy.lowest_priority, tenancy.highest_priority),
                       .pod_sets = {std::move(pod_set)}}};
+}
+
+void untie(PodSet& pod_set) {
+  pod_set.pod.nodes = {.tolerations = {Toleration{.op = TolerationOperator::Exists}}};
 }
 
 std::size_t groups_with_a_choice(const Table::Queue& queue) {
@@ -66,9 +73,19 @@ bool may_borrow(const Table& table, QueueId queue) {
   });
 }
 
+bool is_on_path(const Table& table, HolderId holder, HolderId leaf) {
+  while (is_set(leaf) && leaf != holder) leaf = table.holders[leaf].parent;
+  return is_set(leaf);
+}
+
 Amount round_unit(std::string_view resource) {
   if (resource == cpu_resource) return Amount(1000);
   return Amount(is_byte_resource(resource) ? Int128{1} << 30 : 1);
+}
+
+int interest_in(std::string_view resource) {
+  if (resource.contains('/')) return 2;
+  return resource == cpu_resource ? 1 : 0;
 }
 
 std::map<ResourceId, Amount> per_pod_demand(const Table& table, const Table::Group& group,
@@ -98,6 +115,13 @@ GroupDemand demand_on(const Table& table, QueueId queue, const Table::Group& gro
   return demand;
 }
 
+std::vector<GroupDemand> demands_on(const Table& table, QueueId queue, const WorkloadSpec& spec) {
+  std::vector<GroupDemand> demands;
+  for (const Table::Group& group : table.queues[queue].groups)
+    demands.push_back(demand_on(table, queue, group, spec));
+  return demands;
+}
+
 bool is_covered(const Table& table, QueueId queue, const WorkloadSpec& spec) {
   return table.ignore_undeclared || std::ranges::all_of(spec.pod_sets, [&](const PodSetSpec& pod_set) {
            return std::ranges::all_of(pod_set.requests, [&](const Amounts::value_type& request) {
@@ -105,6 +129,15 @@ bool is_covered(const Table& table, QueueId queue, const WorkloadSpec& spec) {
                     table.queues[queue].group_of(table.find_resource(request.first)) != nullptr;
            });
          });
+}
+
+bool is_claim(const Table& table, const Job& job, const WorkloadSpec& spec) {
+  const auto asks_for_something = [&](const PodSetSpec& pod_set) {
+    return table.queues[job.queue].covers_pods ||
+           std::ranges::any_of(pod_set.requests, &Amount::is_positive, &Amounts::value_type::second);
+  };
+  return (job.sample != nullptr || spec.pod_sets.size() == 1) && spec.invalid.empty() &&
+         is_covered(table, job.queue, spec) && std::ranges::any_of(spec.pod_sets, asks_for_something);
 }
 
 std::string describe_size(const WorkloadSpec& spec) {

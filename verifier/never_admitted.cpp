@@ -49,11 +49,6 @@ class Checker {
     return report_.results.emplace_back(Check::NeverAdmitted, kind, std::move(subject), span);
   }
 
-  bool is_admitted_alone(Job job) {
-    rehearsal_.reset();
-    return rehearsal_.admission(rehearsal_.step({std::move(job)}).front()).has_value();
-  }
-
   /// Tells why the job that was just tried is waiting.
   Explanation show_refusal(Result& result, std::string_view headline) {
     Explanation explanation = rehearsal_.explain(JobId{});
@@ -115,7 +110,7 @@ class Checker {
         others.push_back(equals(amount, {}));
       }
       admitted = make_job(world_, queue, chosen, 0);
-      if (is_admitted_alone(*admitted)) return smt::Answer::Possible;
+      if (is_admitted_alone(rehearsal_, *admitted)) return smt::Answer::Possible;
       solver.require(solver.any(others));
     }
     return smt::Answer::GaveUp;
@@ -127,7 +122,7 @@ class Checker {
     Result& result = add(SubjectKind::Queue, name, table_.holder_of(queue).span);
     std::optional<Job> witness = any_job(queue);
     smt::Answer answer = smt::Answer::Possible;
-    if (!is_admitted_alone(*witness)) {
+    if (!is_admitted_alone(rehearsal_, *witness)) {
       const Explanation obstacle = rehearsal_.explain(JobId{});
       if (obstacle.is_inadmissible() || obstacle.cause == Cause::NamespaceNotSelected) {
         show_closed_queue(queue, result, headline);
@@ -148,7 +143,7 @@ class Checker {
                                rehearsal_.explain(JobId{}).summary
                          : doubt);
     } else {
-      is_admitted_alone(any_job(queue));
+      is_admitted_alone(rehearsal_, any_job(queue));
       show_refusal(result, headline);
       result.message = headline + ": it has no quota, and can borrow none";
       // Teams write such a queue to hold jobs back, or before it is in use. Only one that is meant to borrow
@@ -204,7 +199,7 @@ class Checker {
       Job job = admissible;
       job.made_up.pod_sets.front().pod.containers.front().requests.emplace(
           resource, Quantity::from_amount(round_unit(resource), resource));
-      if (is_admitted_alone(job)) continue;
+      if (is_admitted_alone(rehearsal_, job)) continue;
       refused.emplace_back(resource);
       last = std::move(job);
     }
@@ -212,7 +207,7 @@ class Checker {
     const std::string& name = table_.name_of(queue);
     Result& result = add(SubjectKind::Resource, fmt::format("{}:{}", name, fmt::join(refused, ",")),
                          table_.holder_of(queue).span);
-    is_admitted_alone(std::move(last));
+    is_admitted_alone(rehearsal_, std::move(last));
     show_refusal(result, "");
     result.level = Level::Warning;
     result.cause = "refuses " + join_words(refused, "or");
@@ -247,7 +242,7 @@ class Checker {
     if (is_set(queue)) job = any_job(queue);
     job.made_up.meta.namespace_name = space;
     job.made_up.local_queue = Reference{route.meta.name};
-    is_admitted_alone(std::move(job));
+    is_admitted_alone(rehearsal_, std::move(job));
     Result& result = add(SubjectKind::LocalQueue, route.meta.key(), route.meta.span);
     show_refusal(result, fmt::format("nothing submitted to LocalQueue `{}` is admitted", route.meta.key()));
     if (is_dangling) {
@@ -268,7 +263,7 @@ class Checker {
     }
     const std::string doubt =
         is_set(sample.queue) ? world_.doubt_about(table_.holder_of(sample.queue).root) : "";
-    if (is_admitted_alone(copy_of(sample))) {
+    if (is_admitted_alone(rehearsal_, copy_of(sample))) {
       result.verdict = Verdict::Proved;
       result.message = question + " on an empty cluster";
       if (!doubt.empty()) leave_in_doubt(result, question, doubt);

@@ -29,9 +29,13 @@ class Question {
     solver_.set("rlimit", steps_per_question);
   }
 
-  Oracle::Reply ask(std::span<const NodeId> facts, std::span<const NodeId> wishes) {
+  Answer decide(std::span<const NodeId> facts) {
     solver_.add(z3::mk_and(translate(facts)));
-    const Answer answer = check();
+    return check();
+  }
+
+  Oracle::Reply solve(std::span<const NodeId> facts, std::span<const NodeId> wishes) {
+    const Answer answer = decide(facts);
     if (answer != Answer::Possible) return {answer};
     grant(wishes);
     Model model(formula_.variable_count());
@@ -106,24 +110,30 @@ class Question {
   std::optional<z3::model> model_;
 };
 
-}  // namespace
-
-struct Oracle::Context {
-  z3::context z3;
-};
-
-Oracle::Oracle() = default;
-Oracle::~Oracle() = default;
-
-const Oracle::Reply& Oracle::ask(const Formula& formula, std::span<const NodeId> facts,
-                                 std::span<const NodeId> wishes) {
+Digest digest_of(const Formula& formula, std::span<const NodeId> facts, std::span<const NodeId> wishes) {
   std::vector<Digest> parts = {{facts.size(), wishes.size()}};
   for (const NodeId node : facts) parts.push_back(formula[node].digest);
   for (const NodeId node : wishes) parts.push_back(formula[node].digest);
-  const auto [reply, is_new] = replies_.try_emplace(digest_of(parts));
-  if (!is_new) return reply->second;
-  if (!context_) context_ = std::make_unique<Context>();
-  return reply->second = Question(context_->z3, formula).ask(facts, wishes);
+  return smt::digest_of(parts);
+}
+
+}  // namespace
+
+Answer Oracle::decide(const Formula& formula, std::span<const NodeId> facts) {
+  return answers_.get(digest_of(formula, facts, {}), [&] {
+    thread_local z3::context context;
+    return Question(context, formula).decide(facts);
+  });
+}
+
+const Oracle::Reply& Oracle::solve(const Formula& formula, std::span<const NodeId> facts,
+                                   std::span<const NodeId> wishes) {
+  return replies_.get(digest_of(formula, facts, wishes), [&] {
+    // Which model Z3 picks depends on what a context has seen, and so would on how the threads shared the
+    // work.
+    z3::context context;
+    return Question(context, formula).solve(facts, wishes);
+  });
 }
 
 }  // namespace kueuec::smt

@@ -175,7 +175,7 @@ class Checker {
   void add_claims(UsageModel& model, Cell cell, std::vector<Claim>& claims) const {
     const Table::Flavor& flavor = table_.flavors[cell.flavor];
     const Pools anywhere = reach_of(pools_, flavor, least_tolerant(flavor));
-    for (const auto& [cohort, crowd] : model.crowds())
+    for (const HolderId cohort : model.crowds())
       claims.push_back({cell.flavor, anywhere, model.crowd_usage(cohort, cell)});
     for (const QueueId queue : model.queues()) {
       const std::vector<UsageModel::Column>* columns = model.columns(queue);

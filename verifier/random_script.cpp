@@ -41,8 +41,7 @@ Job RandomScript::job_for(QueueId queue) {
     }
   }
   Job job = make_job(world, queue, amounts, 100 * static_cast<std::int32_t>(below(3)));
-  if (below(2) == 0)
-    job.made_up.pod_sets.front().pod.nodes = {.tolerations = {Toleration{.op = TolerationOperator::Exists}}};
+  if (below(2) == 0) untie(job.made_up.pod_sets.front());
   return job;
 }
 

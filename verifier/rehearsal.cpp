@@ -1,5 +1,7 @@
 #include "verifier/rehearsal.h"
 
+#include <charconv>
+
 #include <fmt/format.h>
 
 #include "compiler/jobs/requests.h"
@@ -7,37 +9,6 @@
 
 namespace kueuec::verifier {
 namespace {
-
-/// Shrinking stops once it has submitted this many jobs in all.
-constexpr std::size_t shrinking_budget = 30'000;
-
-Script without_jobs(Script script, std::size_t first, std::size_t count) {
-  const auto is_dropped = [&](JobId job) {
-    return std::to_underlying(job) >= first && std::to_underlying(job) < first + count;
-  };
-  for (Script::Step& step : script.steps) {
-    std::erase_if(step.submit, is_dropped);
-    std::erase_if(step.finish, is_dropped);
-  }
-  return script;
-}
-
-/// Two steps that submit copies of one sample read better as one.
-std::optional<Script> with_steps_joined(Script script, std::size_t index) {
-  Script::Step& first = script.steps[index];
-  const Script::Step& second = script.steps[index + 1];
-  const auto sample_of = [&](const Script::Step& step) {
-    return step.submit.empty() ? nullptr : script.jobs[step.submit.front()].sample;
-  };
-  const bool both_only_finish = first.submit.empty() && second.submit.empty();
-  if (!both_only_finish &&
-      (!second.finish.empty() || !sample_of(first) || sample_of(first) != sample_of(second)))
-    return std::nullopt;
-  first.finish.append_range(second.finish);
-  first.submit.append_range(second.submit);
-  script.steps.erase(script.steps.begin() + static_cast<std::ptrdiff_t>(index) + 1);
-  return script;
-}
 
 /// A cell that the job was given and was not meant to have.
 std::optional<Cell> find_stray_cell(const Table& table, const Admission& admission,
@@ -71,6 +42,15 @@ void fill(Rehearsal& rehearsal, const Job& like, Cell cell, std::vector<JobId>& 
 
 }  // namespace
 
+Clock::Clock() : now_(default_scenario_start) {}
+
+void Clock::stamp(WorkloadSpec& spec, std::size_t number) {
+  spec.uid.assign(12, '0');
+  for (auto digit = spec.uid.rbegin(); number > 0; number /= 10)
+    *digit++ = static_cast<char>('0' + number % 10);
+  spec.queued = now_ = now_.plus_seconds(1);
+}
+
 void Rehearsal::reset() {
   // Building a cluster costs as much as the policy is large, so one is reused unless it remembers past usage.
   if (!cluster_ || world_.table().usage_accounting) cluster_.emplace(world_.policy(), world_.shared_table());
@@ -78,7 +58,7 @@ void Rehearsal::reset() {
   script_ = {};
   specs_ = {};
   moments_.clear();
-  clock_ = default_scenario_start;
+  clock_ = {};
 }
 
 std::vector<JobId> Rehearsal::step(std::vector<Job> submit, std::vector<JobId> finish) {
@@ -87,15 +67,13 @@ std::vector<JobId> Rehearsal::step(std::vector<Job> submit, std::vector<JobId> f
   for (Job& job : submit) {
     WorkloadSpec submitted = job.sample ? job.sample->spec : to_spec(job.made_up, world_.policy());
     submitted.name += fmt::format("-{}", specs_.size() + 1);
-    submitted.uid = fmt::format("{:012}", specs_.size());
-    submitted.queued = clock_ = clock_.plus_seconds(1);
+    clock_.stamp(submitted, specs_.size());
     cluster_->submit(submitted);
     specs_.add(std::move(submitted));
     step.submit.push_back(script_.jobs.add(std::move(job)));
   }
-  clock_ = clock_.plus_seconds(60 - clock_.unix_seconds % 60);
-  Moment& moment = moments_.emplace_back(clock_);
-  cluster_->settle(clock_, moment.outcome);
+  Moment& moment = moments_.emplace_back(clock_.next_minute());
+  cluster_->settle(moment.at, moment.outcome);
   note_borrowing(moment);
   return step.submit;
 }
@@ -129,33 +107,39 @@ void Rehearsal::play(Script script) {
   }
 }
 
-void Rehearsal::shrink(const std::function<bool()>& is_shown) {
-  Script best = script_;
-  std::size_t spent = 0;
-  const auto improves = [&](std::optional<Script> candidate) {
-    if (!candidate) return false;
-    spent += candidate->jobs.size();
-    play(std::move(*candidate));
-    if (!is_shown()) return false;
-    best = script_;
-    return true;
-  };
-  for (std::size_t count = std::max<std::size_t>(best.jobs.size() / 2, 1); count > 0; count /= 2) {
-    for (std::size_t first = 0; first < best.jobs.size() && spent < shrinking_budget;) {
-      if (!improves(without_jobs(best, first, count))) first += count;
-    }
-  }
-  spent = 0;
-  for (std::size_t index = 0; index + 1 < best.steps.size() && spent < shrinking_budget;) {
-    if (!improves(with_steps_joined(best, index))) ++index;
-  }
-  play(std::move(best));
+JobId Rehearsal::job_named(std::string_view key) const {
+  // A name ends in the job's number, from 1.
+  std::uint32_t number = 0;
+  std::from_chars(key.data() + key.rfind('-') + 1, key.data() + key.size(), number);
+  assert(spec(static_cast<JobId>(number - 1)).key() == key);
+  return static_cast<JobId>(number - 1);
 }
 
 Amount Rehearsal::usage(QueueId queue, Cell cell) {
   const Table& table = world_.table();
-  return cluster_->engine().usage(table.name_of(queue), table.flavors[cell.flavor].name,
-                                  table.resources[cell.resource]);
+  const SlotId slot = table.find_slot(table.queues[queue].holder, cell);
+  return is_set(slot) ? cluster_->engine().usage(slot) : Amount();
+}
+
+bool is_admitted_alone(Rehearsal& rehearsal, Job job) {
+  rehearsal.reset();
+  return rehearsal.admission(rehearsal.step({std::move(job)}).front()).has_value();
+}
+
+std::vector<Tenant> tenants_holding(const World& world, QueueId queue, std::map<Cell, Amount> amounts,
+                                    std::int32_t priority) {
+  const std::vector flavors = {amounts.begin()->first.flavor};
+  std::vector<Tenant> tenants;
+  for (auto& [cell, amount] : amounts) {
+    const Amount most = world.tenancy(queue).largest_request(cell.resource);
+    if (amount <= most || most.is_zero()) continue;
+    const Int128 copies = std::min<Int128>((amount.units() - 1) / most.units(), max_jobs);
+    tenants.push_back(
+        {make_job(world, queue, {{cell, most}}, priority), static_cast<std::size_t>(copies), flavors});
+    amount -= Amount(copies * most.units());
+  }
+  tenants.push_back({make_job(world, queue, amounts, priority), 1, flavors});
+  return tenants;
 }
 
 void move_in(Rehearsal& rehearsal, const Tenant& tenant) {

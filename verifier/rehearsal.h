@@ -25,6 +25,19 @@ struct Script {
   std::vector<Step> steps;
 };
 
+/// Jobs arrive a second apart, and the cluster settles on the minute.
+class Clock {
+ public:
+  Clock();
+
+  /// Gives the `number`th job of a script its time and its identity.
+  void stamp(WorkloadSpec& spec, std::size_t number);
+  Instant next_minute() { return now_ = now_.plus_seconds(60 - now_.unix_seconds % 60); }
+
+ private:
+  Instant now_;
+};
+
 /// A cluster that starts empty, and a record of all that is done to it.
 class Rehearsal {
  public:
@@ -56,6 +69,7 @@ class Rehearsal {
 
   /// As it was submitted, with its own name and time.
   const WorkloadSpec& spec(JobId job) const { return specs_[job]; }
+  JobId job_named(std::string_view key) const;
   std::optional<Admission> admission(JobId job) const { return cluster_->admission(spec(job).key()); }
   bool is_waiting(JobId job) const { return cluster_->is_waiting(spec(job).key()); }
   bool is_present(JobId job) const { return cluster_->find(spec(job).key()).has_value(); }
@@ -72,8 +86,11 @@ class Rehearsal {
   Script script_;
   Store<JobId, WorkloadSpec> specs_;
   std::vector<Moment> moments_;
-  Instant clock_;
+  Clock clock_;
 };
+
+/// Whether a job is admitted to an empty cluster. The attempt is left in the rehearsal.
+bool is_admitted_alone(Rehearsal& rehearsal, Job job);
 
 /// Some copies of a job, and the flavors that they are meant to run on.
 struct Tenant {
@@ -81,6 +98,10 @@ struct Tenant {
   std::size_t copies = 1;
   std::vector<FlavorId> flavors;
 };
+
+/// Made-up jobs that between them hold these amounts of one flavor: one, unless the queue bounds their size.
+std::vector<Tenant> tenants_holding(const World& world, QueueId queue, std::map<Cell, Amount> amounts,
+                                    std::int32_t priority);
 
 /// The most jobs that one counterexample may take.
 inline constexpr std::size_t max_jobs = 5000;

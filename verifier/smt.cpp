@@ -35,10 +35,18 @@ Term Solver::is_multiple(Term term, Amount unit) {
   return term == unit * Term{&formula_, formula_.add_variable(Formula::Op::Integer)};
 }
 
-Answer Solver::ask(Term question, std::span<const Term> wishes) {
-  if (formula_[question.node].is_constant() && formula_[question.node].number == 0) return Answer::Impossible;
+bool Solver::may_hold(Term question) {
+  if (question.is_false()) return false;
   facts_.push_back(question.node);
-  const Oracle::Reply& reply = oracle_.ask(formula_, facts_, nodes_of(wishes));
+  const Answer answer = oracle_.decide(formula_, facts_);
+  facts_.pop_back();
+  return answer != Answer::Impossible;
+}
+
+Answer Solver::ask(Term question, std::span<const Term> wishes) {
+  if (!may_hold(question)) return Answer::Impossible;
+  facts_.push_back(question.node);
+  const Oracle::Reply& reply = oracle_.solve(formula_, facts_, nodes_of(wishes));
   facts_.pop_back();
   if (reply.answer == Answer::Possible) model_ = &reply.model;
   return reply.answer;

@@ -14,6 +14,8 @@ struct Term {
   Formula* formula = nullptr;
   NodeId node = no_id<NodeId>;
 
+  /// Whether it is false whatever the variables are, as far as constants alone tell.
+  bool is_false() const { return (*formula)[node].is_constant() && (*formula)[node].number == 0; }
   /// `amount` as a term of the same formula.
   Term constant(Amount amount) const { return {formula, formula->add(Formula::Op::Number, amount.units())}; }
 };
@@ -67,6 +69,8 @@ class Solver {
 
   /// For every later question.
   void require(Term fact) { facts_.push_back(fact.node); }
+  /// False only if `question` surely cannot hold. It leaves no model, and is much quicker than `ask`.
+  bool may_hold(Term question);
   /// Whether `question` can hold. If so, keeps a model in which it does, along with as many of `wishes` as
   /// can be granted in their order.
   Answer ask(Term question, std::span<const Term> wishes = {});

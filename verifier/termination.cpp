@@ -2,110 +2,161 @@
 
 #include <fmt/format.h>
 
-#include "verifier/threats.h"
+#include "verifier/overtaking.h"
+#include "verifier/priorities.h"
 
 namespace kueuec::verifier {
 namespace {
 
-bool may_evict_own(const World& world, QueueId queue) {
-  const Decision& decision = world.table().decision(queue, PreemptionScope::Own);
-  const Tenancy& tenancy = world.tenancy(queue);
-  if (!tenancy.is_narrowed) return decision.allows_anything();
-  for (const Sample* preemptor : tenancy.samples) {
-    for (const Sample* victim : tenancy.samples) {
-      for (const std::int64_t gap : {-1, 0, 1}) {
-        if (decision.allows({preemptor->spec.priority, victim->spec.priority, gap})) return true;
-      }
+/// An endless run has finitely many workloads, so some of them preempt or are evicted again and again. The
+/// first of those, in an order that every eviction follows, is not evicted, and so must lose the room that it
+/// makes. A queue in which that cannot happen drops out, and with it the unrest of its victims.
+class Elimination {
+ public:
+  Elimination(const World& world, HolderId root) : world_(world), table_(world.table()), root_(root) {}
+
+  Unrest run() && {
+    for (const QueueId queue : world_.live_queues(root_)) {
+      const auto is_victim = [&](QueueId other) { return may_reclaim(queue, other); };
+      if (habits(queue).evicts_own ||
+          (habits(queue).evicts_others && std::ranges::any_of(world_.live_queues(root_), is_victim)))
+        unrest_.preempting.insert(queue);
+    }
+    do {
+      find_exposed();
+    } while (drop_queues());
+    if (!unrest_.preempting.empty() && has_one_order()) return {};
+    return std::move(unrest_);
+  }
+
+ private:
+  const Habits& habits(QueueId queue) const { return world_.tenancy(queue).habits; }
+
+  bool may_reclaim(QueueId preemptor, QueueId victim) const {
+    return preemptor != victim && habits(preemptor).evicts_others && habits(victim).borrows &&
+           habits(preemptor).may_meet(habits(victim)) && may_evict(world_, preemptor, victim);
+  }
+
+  void find_exposed() {
+    std::vector<QueueId> reclaimers(std::from_range, unrest_.preempting);
+    std::erase_if(reclaimers, [&](QueueId queue) { return !habits(queue).evicts_others; });
+    unrest_.exposed.clear();
+    for (const QueueId queue : world_.live_queues(root_)) {
+      if (habits(queue).borrows &&
+          std::ranges::any_of(reclaimers, [&](QueueId other) { return may_reclaim(other, queue); }))
+        unrest_.exposed.insert(queue);
     }
   }
-  return false;
-}
 
-/// Only a borrower can be evicted by another queue.
-bool may_evict_others(const World& world, QueueId queue) {
-  const Table& table = world.table();
-  const auto is_other_borrower = [&](QueueId other) { return other != queue && may_borrow(table, other); };
-  return table.decision(queue, PreemptionScope::Borrowers).allows_anything() &&
-         std::ranges::any_of(world.live_queues(table.holder_of(queue).root), is_other_borrower);
-}
-
-bool evicts_only_those_behind(const Decision& own) {
-  return std::ranges::all_of(own.representatives(), [&](const Facts& facts) {
-    return !own.allows(facts) || facts.victim_priority < facts.workload_priority ||
-           (facts.victim_priority == facts.workload_priority && facts.queue_time_gap > 0);
-  });
-}
-
-/// Whether a workload that has preempted, and whose victims are gone, can be served after someone who takes
-/// its room.
-bool may_lose_its_room(const World& world, QueueId queue, const Sample* sample) {
-  const Table& table = world.table();
-  const Neighbours neighbours(world, queue);
-  smt::Solver solver(world.oracle());
-  UsageModel model(world, solver, table.holder_of(queue).root, neighbours.representatives_with(queue));
-  const Claimant claimant(world, solver, model, queue, sample);
-
-  // Reclaiming in a flat cohort takes a demand that is within nominal quota, but `pods` and zeros are not in
-  // the demand.
-  const bool evicts_for_any_demand =
-      table.may_evict_to_borrow(queue) || may_evict_own(world, queue) || table.holder_of(queue).depth > 1;
-  std::vector<Term> within_ceiling;
-  std::vector<Term> borrowed;
-  for (const Claimant::Option& option : claimant.options()) {
-    for (const Claimant::Want& want : option.wants) {
-      within_ceiling.push_back(model.usage(table.queues[queue].holder, want.cell) + want.amount <=
-                               model.quota(table.queues[queue].holder, want.cell).ceiling);
-      borrowed.push_back(!want.is_within_nominal &&
-                         (solver.truth(evicts_for_any_demand || want.cell.resource == table.pods) ||
-                          equals(want.amount, {})));
+  /// Each queue by itself, in its own order.
+  bool drop_queues() {
+    unrest_.doubt.clear();
+    std::vector<QueueId> dropped;
+    for (const QueueId queue : unrest_.preempting) {
+      const std::string_view doubt = unrest_.exposed.contains(queue) ? "preempts, and is preempted by others"
+                                                                     : doubt_first_workload(queue, false);
+      if (doubt.empty()) dropped.push_back(queue);
+      if (!doubt.empty() && unrest_.doubt.empty())
+        unrest_.doubt = fmt::format("queue `{}` {}", table_.name_of(queue), doubt);
     }
+    for (const QueueId queue : dropped) unrest_.preempting.erase(queue);
+    return !dropped.empty();
   }
-  if (solver.ask(solver.all(within_ceiling) && solver.any(borrowed)) != smt::Answer::Impossible) return true;
-  solver.require(claimant.premise());
-  return solver.ask(Threats(world, solver, model, claimant, queue, neighbours).is_overtaken()) !=
-         smt::Answer::Impossible;
-}
 
-std::string doubt_admission_of_preemptors(const World& world, QueueId id) {
-  const Table& table = world.table();
-  const Table::Queue& queue = table.queues[id];
-  const Tenancy& tenancy = world.tenancy(id);
-  if (!evicts_only_those_behind(table.decision(id, PreemptionScope::Own)) || queue.orders_by_usage)
-    return "may evict a workload that is then served before the preemptor";
-  if (std::ranges::any_of(tenancy.samples, &Sample::is_elastic))
-    return "has a sample that can change its size between two tries";
-  if (world.places_on_given_nodes(id)) return "preempts for room on nodes, which is not modelled";
+  /// All that are left together, by priority and age.
+  bool has_one_order() {
+    const auto keeps_order = [&](QueueId queue) {
+      return !habits(queue).evicts_others || unrest_.exposed.empty() ||
+             evicts_only_those_behind(table_.decision(queue, PreemptionScope::Borrowers));
+    };
+    return std::ranges::all_of(unrest_.preempting, keeps_order) &&
+           std::ranges::all_of(unrest_.preempting,
+                               [&](QueueId queue) { return doubt_first_workload(queue, true).empty(); });
+  }
 
-  const bool is_alone = world.live_queues(table.holder_of(id).root).size() == 1;
-  const bool scan_is_steady =
-      is_alone && !queue.covers_pods && std::ranges::none_of(tenancy.samples, &Sample::has_several_pod_sets);
-  if (groups_with_a_choice(queue) > 0 && !scan_is_steady)
-    return "may choose other flavors after it has preempted";
-  // Others can take its room only so often, if it never evicts them.
-  if (!may_evict_others(world, id)) return "";
+  /// Why the first restless workload of a queue might preempt for ever, though no other queue evicts it.
+  std::string_view doubt_first_workload(QueueId id, bool is_first_in_tree) {
+    const Table::Queue& queue = table_.queues[id];
+    const Tenancy& tenancy = world_.tenancy(id);
+    if (queue.orders_by_usage ||
+        (habits(id).evicts_own && !evicts_only_those_behind(table_.decision(id, PreemptionScope::Own))))
+      return "may evict a workload that is then served before the preemptor";
+    if (world_.places_on_given_nodes(id)) return "preempts for room on nodes, which is not modelled";
 
-  const auto may_lose = [&](const Sample* sample) { return may_lose_its_room(world, id, sample); };
-  const bool is_at_risk =
-      tenancy.is_narrowed ? std::ranges::any_of(tenancy.samples, may_lose) : may_lose(nullptr);
-  return is_at_risk ? "might lose the room that it made to another queue" : "";
-}
+    const std::vector<QueueId> neighbours = neighbours_of(world_, id);
+    const bool has_choice = groups_with_a_choice(queue) > 0;
+    const bool is_disturbed = std::ranges::any_of(neighbours, [&](QueueId other) {
+      return unrest_.disturbs(other) || (has_choice && habits(other).is_among(Bookers::Reserving));
+    });
+    // It stays at the head until it is admitted, and the others can take its room only so often.
+    if (!is_disturbed && !has_choice && !queue.covers_pods) return "";
+    if (std::ranges::any_of(tenancy.samples, &Sample::is_elastic))
+      return "has a sample that can change its size between two tries";
+    if (!is_disturbed && (!has_choice || (!queue.covers_pods && !habits(id).has_several_pod_sets))) return "";
+
+    const bool prefers_what_fits = queue.when_preempting == ScanChoice::TryNext &&
+                                   (queue.preference == FlavorPreference::Borrowing || !habits(id).borrows);
+    if (has_choice && (!prefers_what_fits || habits(id).has_several_pod_sets))
+      return "may choose other flavors after it has preempted";
+    const auto may_lose = [&](const Sample* sample) {
+      return may_lose_its_room(id, sample, is_first_in_tree);
+    };
+    const bool is_at_risk =
+        tenancy.is_narrowed ? std::ranges::any_of(tenancy.samples, may_lose) : may_lose(nullptr);
+    return is_at_risk ? "might lose the room that it made to another queue" : "";
+  }
+
+  /// Whether a workload whose victims are gone can be served after someone who takes its room.
+  bool may_lose_its_room(QueueId id, const Sample* sample, bool is_first_in_tree) {
+    Situation at(world_, {.queue = id, .owner = root_, .sample = sample, .borrows_what_is_free = true});
+    const bool has_choice = groups_with_a_choice(at.queue) > 0;
+    // Reclaiming in a flat cohort takes a demand within nominal quota, but `pods` and zeros are not in it.
+    if (!has_choice && !table_.may_evict_to_borrow(id) && !habits(id).evicts_own &&
+        table_.holder_of(id).depth <= 1) {
+      at.solver.require(!at.claimant.some_home_cell([&](const Claimant::Want& want) {
+        return want.borrows && want.amount > Amount() && at.solver.truth(want.cell.resource != table_.pods);
+      }));
+    }
+    Rivals rivals{.admitted = [&](QueueId other) { return unrest_.disturbs(other); },
+                  .reserving = Bookers::Reserving,
+                  .outranks_admitted = is_first_in_tree};
+    if (!at.solver.may_hold(model_overtaking(at, rivals).condition)) return false;
+    if (has_choice || !reservations_stop_everyone(at)) return true;
+
+    rivals.reserving.reset();
+    const Overtaking by_admissions = model_overtaking(at, rivals);
+    // The victims of a head that goes before would leave room behind a reservation.
+    const bool others_preempt = unrest_.preempting.size() > 1;
+    return at.solver.may_hold(by_admissions.condition ||
+                              (by_admissions.is_preceded && at.solver.truth(others_preempt)));
+  }
+
+  /// With one resource, a head reserves only because it wants more than there is, so nobody slips in after
+  /// it.
+  bool reservations_stop_everyone(const Situation& at) const {
+    const std::vector<SlotId>& slots = table_.holders[root_].slots;
+    const auto is_other_resource = [&](SlotId slot) {
+      return table_.slots[slot].cell.resource != table_.slots[slots.front()].cell.resource;
+    };
+    const auto reserves_part = [&](QueueId other) {
+      const auto is_limited = [](const Table::Quota& quota) { return quota.borrowing_limit.has_value(); };
+      return habits(other).is_among(Bookers::Reserving) &&
+             (habits(other).has_several_pod_sets || table_.queues[other].some_flavor_has_topology ||
+              (habits(at.claim.queue).borrows &&
+               std::ranges::any_of(table_.holder_of(other).quotas, is_limited)));
+    };
+    return table_.holders[root_].height <= 1 && std::ranges::none_of(slots, is_other_resource) &&
+           std::ranges::none_of(at.neighbours, reserves_part);
+  }
+
+  const World& world_;
+  const Table& table_;
+  HolderId root_;
+  Unrest unrest_;
+};
 
 }  // namespace
 
-std::vector<QueueId> preemptors_in(const World& world, HolderId root) {
-  std::vector<QueueId> preemptors = world.live_queues(root);
-  std::erase_if(preemptors, [&](QueueId queue) {
-    return !may_evict_own(world, queue) && !may_evict_others(world, queue);
-  });
-  return preemptors;
-}
-
-std::string doubt_termination(const World& world, HolderId root) {
-  const std::vector<QueueId> preemptors = preemptors_in(world, root);
-  if (preemptors.empty()) return "";
-  if (preemptors.size() > 1) return "several queues preempt";
-  const std::string doubt = doubt_admission_of_preemptors(world, preemptors.front());
-  return doubt.empty() ? "" : fmt::format("queue `{}` {}", world.table().name_of(preemptors.front()), doubt);
-}
+Unrest find_unrest(const World& world, HolderId root) { return Elimination(world, root).run(); }
 
 }  // namespace kueuec::verifier

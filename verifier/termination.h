@@ -1,19 +1,27 @@
 #pragma once
 
+// The proof that preemptions come to an end. docs/proofs.md gives the argument.
+
+#include <set>
 #include <string>
-#include <vector>
 
 #include "verifier/world.h"
 
 namespace kueuec::verifier {
 
-/// The live queues of a tree that have a rule which can apply to some workload there.
-std::vector<QueueId> preemptors_in(const World& world, HolderId root);
+/// What is left of a tree once every queue is ruled out that can be shown to come to rest.
+struct Unrest {
+  /// These might preempt for ever. If there is none, the tree always settles.
+  std::set<QueueId> preempting;
+  /// Their workloads might be evicted for ever by another queue.
+  std::set<QueueId> exposed;
+  /// Why the first of `preempting` is not ruled out.
+  std::string doubt;
 
-/// Why it is not shown that the preemptions in a tree come to an end, or nothing if it is.
-///
-/// The proof is a ranking. If one queue alone preempts, and each of its preemptors is admitted before its
-/// victims return, then what runs in that queue only ever moves up in the queue's own order.
-std::string doubt_termination(const World& world, HolderId root);
+  /// Whether the queue's heads might go on booking quota that they can have.
+  bool disturbs(QueueId queue) const { return preempting.contains(queue) || exposed.contains(queue); }
+};
+
+Unrest find_unrest(const World& world, HolderId root);
 
 }  // namespace kueuec::verifier

@@ -48,7 +48,7 @@ std::vector<Tenant> made_up_tenants(const World& world, QueueId queue, const std
     const Cell pods{kind.first, table.pods};
     const bool is_split = kind.second && amounts[pods] > Amount(1);
     if (is_split) amounts[pods] -= Amount(1);
-    all.push_back({make_job(world, queue, amounts, priority), 1, {kind.first}});
+    all.append_range(tenants_holding(world, queue, amounts, priority));
     if (is_split) all.push_back({make_job(world, queue, {{pods, Amount(1)}}, priority), 1, {kind.first}});
   }
   return all;
@@ -64,19 +64,25 @@ Amount UsageModel::Column::per_copy(Cell cell) const {
   return total;
 }
 
-UsageModel::UsageModel(const World& world, smt::Solver& solver, HolderId root, std::span<const QueueId> named)
+UsageModel::UsageModel(const World& world, smt::Solver& solver, HolderId root, std::span<const QueueId> named,
+                       std::size_t narrowed)
     : world_(world), table_(world.table()), solver_(solver), root_(root) {
   modelled_[root];
   for (const QueueId queue : world.live_queues(root)) {
     const HolderId holder = table_.queues[queue].holder;
-    if (holder != root && !world.tenancy(queue).is_narrowed && !std::ranges::contains(named, queue)) continue;
+    const bool is_narrowed = world.tenancy(queue).is_narrowed;
+    if (holder != root && (!is_narrowed || columns_.size() >= narrowed) &&
+        !std::ranges::contains(named, queue))
+      continue;
     queues_.push_back(queue);
     for (HolderId above = holder; is_set(above); above = table_.holders[above].parent) modelled_[above];
-    if (world.tenancy(queue).is_narrowed) add_columns(queue);
+    if (is_narrowed) add_columns(queue);
   }
-  for (auto& [holder, children] : modelled_) {
-    for (const HolderId child : table_.holders[holder].children)
-      (modelled_.contains(child) ? children : crowds_[holder]).push_back(child);
+  for (const auto& [holder, children] : modelled_) {
+    if (holder != root) modelled_[table_.holders[holder].parent].push_back(holder);
+  }
+  for (const auto& [holder, children] : modelled_) {
+    if (children.size() < table_.holders[holder].children.size()) crowds_.push_back(holder);
   }
   // The number of copies is bounded by every cell that they hold, and not only by those that a question is
   // about.
@@ -124,39 +130,15 @@ const Table::Slot& UsageModel::quota(HolderId holder, Cell cell) const {
   return is_set(slot) ? table_.slots[slot] : none;
 }
 
-void UsageModel::for_each_live_queue(HolderId holder, const std::function<void(QueueId)>& visit) const {
-  const Table::Holder& described = table_.holders[holder];
-  if (is_set(described.queue) && world_.tenancy(described.queue).is_live) visit(described.queue);
-  for (const HolderId child : described.children) for_each_live_queue(child, visit);
-}
-
-/// Every pod is also charged one of `pods`, on the same flavor if the two are in one group.
-bool UsageModel::can_hold(QueueId queue, Cell cell) const {
-  const HolderId holder = table_.queues[queue].holder;
-  if (!world_.tenancy(queue).is_live || table_.find_quota(holder, cell) == nullptr) return false;
-  const Cell pods{cell.flavor, table_.pods};
-  return table_.find_quota(holder, pods) == nullptr || quota(holder, pods).ceiling.is_positive();
-}
-
-UsageModel::Capacity UsageModel::capacity(std::span<const HolderId> holders, Cell cell) const {
-  Capacity sum;
-  for (const HolderId holder : holders) {
-    const Capacity one = capacity(holder, cell);
-    sum = {std::min(sum.draw + one.draw, beyond_any_usage), std::min(sum.kept + one.kept, beyond_any_usage)};
+Capacity UsageModel::crowd_capacity(HolderId cohort, Cell cell) const {
+  const SlotId whole = table_.find_slot(cohort, cell);
+  if (!is_set(whole)) return {};
+  Capacity capacity = world_.capacities().below(whole);
+  for (const HolderId child : modelled_.at(cohort)) {
+    if (const SlotId slot = table_.find_slot(child, cell); is_set(slot))
+      capacity.remove(world_.capacities().of(slot));
   }
-  return sum;
-}
-
-UsageModel::Capacity UsageModel::capacity(HolderId holder, Cell cell) const {
-  const Table::Holder& described = table_.holders[holder];
-  if (!is_set(table_.find_slot(holder, cell)) ||
-      (is_set(described.queue) && !can_hold(described.queue, cell)))
-    return {};
-  const Capacity below =
-      is_set(described.queue) ? Capacity{.draw = beyond_any_usage} : capacity(described.children, cell);
-  const Table::Slot& slot = quota(holder, cell);
-  const Amount kept = std::min(slot.kept, below.draw);
-  return {std::min(below.draw - kept, slot.draw_limit), below.kept + kept};
+  return capacity;
 }
 
 void UsageModel::introduce(Cell cell) {
@@ -170,13 +152,13 @@ void UsageModel::introduce(Cell cell) {
           if (part.cell == cell) amounts.push_back(part.amount);
         }
       }
-    } else if (can_hold(queue, cell)) {
+    } else if (world_.can_hold(queue, cell)) {
       amounts.push_back(solver_.new_integer({}, std::min(quota(holder, cell).ceiling, beyond_any_usage)));
     }
     leaves_[{holder, cell}] = solver_.sum(amounts);
   }
-  for (const auto& [cohort, crowd] : crowds_)
-    leaves_[{cohort, cell}] = solver_.new_integer({}, capacity(crowd, cell).draw);
+  for (const HolderId cohort : crowds_)
+    leaves_[{cohort, cell}] = solver_.new_integer({}, crowd_capacity(cohort, cell).draw);
   solver_.require(respects_limits(cell));
 }
 
@@ -201,7 +183,7 @@ Term UsageModel::crowd_draw(HolderId cohort, Cell cell) {
 }
 
 Term UsageModel::crowd_usage(HolderId cohort, Cell cell) {
-  return crowd_draw(cohort, cell) + solver_.constant(capacity(crowds_.at(cohort), cell).kept);
+  return crowd_draw(cohort, cell) + solver_.constant(crowd_capacity(cohort, cell).kept);
 }
 
 Term UsageModel::respects_limits(Cell cell, const Extra& extra) {
@@ -214,11 +196,11 @@ Term UsageModel::respects_limits(Cell cell, const Extra& extra) {
   return solver_.all(limits);
 }
 
-Term UsageModel::available(QueueId queue, Cell cell, const Extra& extra) {
+Term UsageModel::available_under(HolderId owner, QueueId queue, Cell cell, const Extra& extra) {
   const std::function<Term(HolderId)> at = [&](HolderId holder) {
     const Table::Slot& slot = quota(holder, cell);
     const Term used = usage(holder, cell, extra);
-    if (holder == root_) return solver_.constant(slot.total) - used;
+    if (holder == owner) return solver_.constant(slot.total) - used;
     Term from_parent = at(table_.holders[holder].parent);
     if (!slot.draw_limit.is_unlimited())
       from_parent = min(from_parent, solver_.constant(slot.draw_limit) - draw(holder, cell, extra));
@@ -246,19 +228,23 @@ std::vector<Term> UsageModel::wishes() {
   return wished;
 }
 
-void UsageModel::distribute(std::span<const HolderId> holders, Cell cell, Amount amount, Crowds crowds,
+void UsageModel::distribute(HolderId cohort, Cell cell, Amount amount, Crowds crowds,
                             Holdings& holdings) const {
-  for (const HolderId holder : holders) {
+  for (const HolderId holder : table_.holders[cohort].children) {
     if (amount.is_zero() && crowds == Crowds::OnlyDraw) return;
-    const Capacity most = capacity(holder, cell);
+    const SlotId slot = table_.find_slot(holder, cell);
+    const QueueId queue = table_.holders[holder].queue;
+    if (!is_set(slot) || modelled_.contains(holder) || (is_set(queue) && world_.tenancy(queue).is_narrowed))
+      continue;
+    const Capacity& most = world_.capacities().of(slot);
     const Amount drawn = std::min(amount, most.draw);
     amount -= drawn;
     if (drawn.is_zero() && (crowds == Crowds::OnlyDraw || most.kept.is_zero())) continue;
-    const Amount used = std::min(quota(holder, cell).kept + drawn, Amount::largest_request());
-    if (const QueueId queue = table_.holders[holder].queue; is_set(queue)) {
+    const Amount used = std::min(table_.slots[slot].kept + drawn, Amount::largest_request());
+    if (is_set(queue)) {
       holdings[queue][cell] = used;
     } else {
-      distribute(table_.holders[holder].children, cell, used, crowds, holdings);
+      distribute(holder, cell, used, crowds, holdings);
     }
   }
 }
@@ -279,7 +265,7 @@ std::vector<Tenant> UsageModel::tenants(const std::function<std::int32_t(QueueId
     const auto& [holder, cell] = where;
     const QueueId queue = table_.holders[holder].queue;
     const Amount amount = solver_.value(term);
-    if (!is_set(queue)) distribute(crowds_.at(holder), cell, amount, crowds, holdings);
+    if (!is_set(queue)) distribute(holder, cell, amount, crowds, holdings);
     if (is_set(queue) && !columns(queue) && amount.is_positive()) holdings[queue][cell] = amount;
   }
   for (const auto& [queue, cells] : holdings)

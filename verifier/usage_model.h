@@ -42,12 +42,15 @@ class UsageModel {
   /// More of one cell for a queue, or for the crowd of a cohort, on top of what the state has.
   using Extra = std::map<HolderId, Term>;
 
-  /// `named` are modelled one by one, and so is each queue that is narrowed to its samples.
-  UsageModel(const World& world, smt::Solver& solver, HolderId root, std::span<const QueueId> named);
+  /// `named` are modelled one by one, and so are the first `narrowed` queues that are narrowed to their
+  /// samples.
+  UsageModel(const World& world, smt::Solver& solver, HolderId root, std::span<const QueueId> named,
+             std::size_t narrowed = std::numeric_limits<std::size_t>::max());
 
   /// The live queues that are modelled one by one, and the cohorts that have a crowd.
   const std::vector<QueueId>& queues() const { return queues_; }
-  const std::map<HolderId, std::vector<HolderId>>& crowds() const { return crowds_; }
+  const std::vector<HolderId>& crowds() const { return crowds_; }
+  Capacity crowd_capacity(HolderId cohort, Cell cell) const;
   /// Null for a queue whose workloads can be anything.
   const std::vector<Column>* columns(QueueId queue) const;
 
@@ -58,10 +61,12 @@ class UsageModel {
   /// The most that a crowd's queues can hold between them, given what it draws.
   Term crowd_usage(HolderId cohort, Cell cell);
   /// What more a queue could use. It may be negative.
-  Term available(QueueId queue, Cell cell, const Extra& extra = {});
+  Term available(QueueId queue, Cell cell, const Extra& extra = {}) {
+    return available_under(root_, queue, cell, extra);
+  }
+  /// The same, if `owner`, which is the queue or a cohort above it, could not borrow.
+  Term available_under(HolderId owner, QueueId queue, Cell cell, const Extra& extra = {});
   Term respects_limits(Cell cell, const Extra& extra = {});
-  /// The live queues at or below a holder.
-  void for_each_live_queue(HolderId holder, const std::function<void(QueueId)>& visit) const;
   /// With no quota for a cell that nothing at or below the holder declares.
   const Table::Slot& quota(HolderId holder, Cell cell) const;
 
@@ -73,21 +78,13 @@ class UsageModel {
   std::vector<Tenant> tenants(const std::function<std::int32_t(QueueId)>& priority_in, Crowds crowds);
 
  private:
-  /// What a subtree can take from its parent, and what it can hold without taking anything.
-  struct Capacity {
-    Amount draw;
-    Amount kept;
-  };
   using Holdings = std::map<QueueId, std::map<Cell, Amount>>;
 
   void add_columns(QueueId queue);
-  bool can_hold(QueueId queue, Cell cell) const;
   void introduce(Cell cell);
   Term draw(HolderId holder, Cell cell, const Extra& extra);
-  Capacity capacity(HolderId holder, Cell cell) const;
-  Capacity capacity(std::span<const HolderId> holders, Cell cell) const;
-  void distribute(std::span<const HolderId> holders, Cell cell, Amount amount, Crowds crowds,
-                  Holdings& holdings) const;
+  /// Shares an amount out among a cohort's children that are not modelled.
+  void distribute(HolderId cohort, Cell cell, Amount amount, Crowds crowds, Holdings& holdings) const;
 
   const World& world_;
   const Table& table_;
@@ -96,14 +93,11 @@ class UsageModel {
   std::vector<QueueId> queues_;
   /// For each holder that is modelled, its children that are too.
   std::map<HolderId, std::vector<HolderId>> modelled_;
-  std::map<HolderId, std::vector<HolderId>> crowds_;
+  std::vector<HolderId> crowds_;
   std::map<QueueId, std::vector<Column>> columns_;
   std::set<Cell> cells_;
   /// A queue's usage, or a crowd's draw.
   std::map<std::pair<HolderId, Cell>, Term> leaves_;
 };
-
-/// More than any number of workloads can add up to, and far less than `unlimited`.
-inline constexpr Amount beyond_any_usage{Int128{1} << 100};
 
 }  // namespace kueuec::verifier

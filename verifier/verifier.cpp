@@ -16,6 +16,8 @@ constexpr auto procedures = std::to_array<Procedure>({
     {Check::OverCommit, check_over_commit},
     {Check::PreemptionCycle, check_preemption_cycle},
     {Check::Guarantee, check_guarantee},
+    {Check::Reclaim, check_reclaim},
+    {Check::Starvation, check_starvation},
 });
 
 }  // namespace

@@ -71,15 +71,27 @@ World::World(const Policy& given, Options options)
   assume_nodes();
   table_ = std::make_shared<const Table>(lower(policy_));
   add_samples();
+  bound_traffic();
   live_queues_.items().resize(table_->holders.size());
   for (const QueueId queue : table_->queues.ids()) {
     Tenancy& tenancy = tenancies_[queue];
     tenancy.is_live &= table_->queues[queue].is_active() &&
                        (!tenancy.is_narrowed || std::ranges::any_of(tenancy.samples, &Sample::is_let_in));
-    if (tenancy.is_live) live_queues_[table_->holder_of(queue).root].push_back(queue);
+    if (!tenancy.is_live) continue;
+    live_queues_[table_->holder_of(queue).root].push_back(queue);
+    tenancy.habits = Habits(*this, queue);
   }
+  capacities_ = Capacities(*this);
   find_doubts();
   state_assumptions();
+}
+
+/// Every pod is also charged one of `pods`, on the same flavor if the two are in one group.
+bool World::can_hold(QueueId queue, Cell cell) const {
+  const HolderId holder = table_->queues[queue].holder;
+  if (!tenancies_[queue].is_live || !is_set(table_->find_slot(holder, cell))) return false;
+  const SlotId pods = table_->find_slot(holder, {cell.flavor, table_->pods});
+  return !is_set(pods) || table_->slots[pods].ceiling.is_positive();
 }
 
 Labels World::labels_of(std::string_view namespace_name) const {
@@ -235,11 +247,22 @@ void World::add_samples() {
   for (const Sample& sample : samples_) {
     if (is_set(sample.queue)) tenancies_[sample.queue].samples.push_back(&sample);
   }
-  for (Tenancy& tenancy : tenancies_) {
+}
+
+void World::bound_traffic() {
+  for (const QueueId queue : table_->queues.ids()) {
+    Tenancy& tenancy = tenancies_[queue];
+    const Traffic& traffic = given_.queues[std::to_underlying(queue)].traffic;
     // A sample whose needs are not known could be anything, so its queue cannot be narrowed.
     tenancy.is_narrowed =
-        options_.only_samples && !tenancy.samples.empty() &&
+        (options_.only_samples || traffic.only_samples) && !tenancy.samples.empty() &&
         std::ranges::all_of(tenancy.samples, [](const Sample* sample) { return sample->unknown.empty(); });
+    tenancy.lowest_priority = traffic.min_priority.value_or(tenancy.lowest_priority);
+    tenancy.highest_priority = traffic.max_priority.value_or(tenancy.highest_priority);
+    for (const auto& [name, most] : traffic.largest) {
+      if (const ResourceId resource = table_->find_resource(name); is_set(resource))
+        tenancy.largest[resource] = most.as_request(name);
+    }
   }
 }
 
@@ -274,11 +297,13 @@ void World::state_assumptions() {
       fmt::format("Kueue {} with {}{}", kueue_version,
                   given_.configurations.empty() ? "default settings" : "the given Configuration",
                   configuration.fair_strategies.empty() ? "" : " (fair sharing on)"));
-  assumptions_.emplace_back(std::ranges::any_of(tenancies_, &Tenancy::is_narrowed)
+  assumptions_.emplace_back(options_.only_samples && std::ranges::any_of(tenancies_, &Tenancy::is_narrowed)
                                 ? "only copies of its samples in a queue that has any"
                                 : "jobs of one pod set, of any size and priority");
+  assume_if(std::ranges::any_of(given_.queues, &Traffic::says_anything, &Queue::traffic),
+            "jobs keep to what `only` says");
   assumptions_.emplace_back("an empty start");
-  assumptions_.emplace_back("victims stop at once");
+  assumptions_.emplace_back("victims stop and waiting jobs wake at once");
   const auto has_assumed_labels = [&](const Namespace& space) {
     return !knows_namespace(space.meta.name) && space.labels().size() > 1;
   };

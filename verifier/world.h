@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/table/table.h"
+#include "verifier/habits.h"
 #include "verifier/oracle.h"
 #include "verifier/verifier.h"
 
@@ -43,6 +44,17 @@ struct Tenancy {
   /// Only copies of its samples are submitted.
   bool is_narrowed = false;
   std::vector<const Sample*> samples;
+  /// The priorities that its workloads can have.
+  std::int32_t lowest_priority = std::numeric_limits<std::int32_t>::min();
+  std::int32_t highest_priority = std::numeric_limits<std::int32_t>::max();
+  /// The most that one workload asks of each resource that has such a bound.
+  std::map<ResourceId, Amount> largest;
+  Habits habits;
+
+  Amount largest_request(ResourceId resource) const {
+    const auto bound = largest.find(resource);
+    return bound == largest.end() ? Amount::largest_request() : bound->second;
+  }
 };
 
 /// A policy, completed with what a repository is assumed to leave out. Every check is about this.
@@ -69,6 +81,10 @@ class World {
   /// The live queues of a tree.
   const std::vector<QueueId>& live_queues(HolderId root) const { return live_queues_[root]; }
 
+  const Capacities& capacities() const { return capacities_; }
+  /// Whether a workload of the queue can ever be charged for the cell.
+  bool can_hold(QueueId queue, Cell cell) const;
+
   Labels labels_of(std::string_view namespace_name) const;
   /// Whether the input says what labels the namespace has, or that it has none.
   bool knows_namespace(std::string_view name) const;
@@ -85,6 +101,7 @@ class World {
   void assume_local_queues();
   void assume_nodes();
   void add_samples();
+  void bound_traffic();
   void find_doubts();
   void state_assumptions();
 
@@ -96,6 +113,7 @@ class World {
   std::vector<Sample> samples_;
   Store<QueueId, Tenancy> tenancies_;
   Store<HolderId, std::vector<QueueId>> live_queues_;
+  Capacities capacities_;
   Store<HolderId, std::string> doubts_;
   std::vector<std::string> flavors_on_assumed_nodes_;
   std::vector<std::string> assumptions_;

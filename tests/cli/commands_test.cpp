@@ -59,7 +59,7 @@ TEST_CASE_METHOD(Folder, "the exit status says fine, no, bad input or undecided"
 TEST_CASE_METHOD(Folder, "JSON lists every subject, with a place, a fix and a trace") {
   const Value report = parse_json(run("kueuec verify policy.kq --format json").output).value();
   const std::span<const Value> results = report["results"].items();
-  REQUIRE(results.size() == 5);
+  REQUIRE(results.size() == 7);
   CHECK(results[0]["verdict"] == "proved");
   const Value& violation = results[3];
   CHECK(violation["check"] == "guarantee");
@@ -77,7 +77,7 @@ TEST_CASE_METHOD(Folder, "JSON lists every subject, with a place, a fix and a tr
 
 TEST_CASE_METHOD(Folder, "traces are scenarios that replay") {
   run("kueuec verify . --traces out/traces");
-  CHECK(list_folder(path() / "out/traces").size() == 3);
+  CHECK(list_folder(path() / "out/traces").size() == 5);
   const Finished replayed = run("kueuec replay out/traces/*");
   CHECK(replayed.status == 0);
   CHECK(replayed.output.contains("guarantee a"));

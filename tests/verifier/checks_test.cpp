@@ -82,7 +82,7 @@ TEST_CASE("Kueue's quirks break guarantees that quota alone would keep") {
   }
 }
 
-TEST_CASE("what is not shown is unknown, with the reason") {
+TEST_CASE("endless preemptions can keep a queue from its quota") {
   const Verified verified = verify(R"(cohort c {
     namespaces = all
     preempt borrowers
@@ -91,8 +91,8 @@ TEST_CASE("what is not shown is unknown, with the reason") {
     queue y { quota a { gpu = 4; cpu = 4 } }
     queue z { quota a { gpu = 4; cpu = 4 } }
   })");
-  CHECK(verified.answer(Guarantee, "x") == "unknown note");
-  CHECK(verified.result(Guarantee, "x").message.contains("preemptions"));
+  CHECK(verified.answer(Guarantee, "x") == "violated warning");
+  CHECK(verified.result(Guarantee, "x").message.contains("endless preemptions"));
 }
 
 TEST_CASE("a preemptor that must borrow can lose its room to its victim for ever") {

@@ -8,8 +8,10 @@
 
 #include "tests/verifier/generator.h"
 #include "tests/verifier/verified.h"
+#include "verifier/besieger.h"
 #include "verifier/cheated.h"
 #include "verifier/random_script.h"
+#include "verifier/refusal.h"
 #include "verifier/story.h"
 
 namespace kueuec::testing {
@@ -19,26 +21,14 @@ using verifier::JobId;
 using verifier::Rehearsal;
 using verifier::Verdict;
 
-constexpr int scripts_per_policy = 150;
+constexpr std::size_t plots_per_tree = 1500;
+constexpr std::size_t sieges_per_proof = 100;
+constexpr int scripts_per_policy = 40;
 constexpr int steps_per_script = 12;
 
 std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
   const char* text = std::getenv(name);
   return text == nullptr ? fallback : std::stoull(text);
-}
-
-/// Whether, deep into preemptions that never end, an entitled job is still seen waiting.
-bool is_cheated_by_loop(Rehearsal& rehearsal, QueueId queue) {
-  constexpr int cycles = 60;
-  bool is_waiting = false;
-  for (int cycle = 0; cycle < cycles; ++cycle) {
-    // An outcome that is already unsettled makes `settle` only release the victims.
-    Outcome outcome{.unsettled = true};
-    rehearsal.cluster().cycle(rehearsal.moments().back().at, outcome);
-    rehearsal.cluster().settle(rehearsal.moments().back().at, outcome);
-    is_waiting |= cycle >= cycles / 2 && verifier::find_entitled(rehearsal, queue).has_value();
-  }
-  return is_waiting;
 }
 
 /// The generator's pools differ only in one label, so where a pod can run is a plain test of that.
@@ -97,26 +87,66 @@ bool loops_under(Rehearsal& rehearsal, std::string_view root) {
   return round.unsettled && is_here;
 }
 
+HolderId holder_named(const Table& table, std::string_view name) {
+  return static_cast<HolderId>(std::ranges::find(table.holders, name, &Table::Holder::name) -
+                               table.holders.begin());
+}
+
 bool is_refuted(Rehearsal& rehearsal, const verifier::Result& proof) {
   if (proof.check == Check::PreemptionCycle) return loops_under(rehearsal, proof.subject);
   if (proof.check == Check::OverCommit) {
     return is_over_committed(rehearsal, proof.subject, "example.com/gpu") ||
            is_over_committed(rehearsal, proof.subject, "cpu");
   }
-  const QueueId queue = rehearsal.world().table().find_queue(proof.subject);
-  return rehearsal.has_settled() ? verifier::find_cheated(rehearsal, queue).has_value()
-                                 : is_cheated_by_loop(rehearsal, queue);
+  const Table& table = rehearsal.world().table();
+  if (proof.check == Check::Reclaim) {
+    const std::size_t colon = proof.subject.find(':');
+    return verifier::find_refusal(rehearsal, table.find_queue(proof.subject.substr(0, colon)),
+                                  table.find_resource(proof.subject.substr(colon + 1)))
+        .has_value();
+  }
+  return proof.check == Check::Guarantee &&
+         verifier::find_cheated(rehearsal, holder_named(table, proof.subject));
 }
 
-/// Fails the test, with the story, if the rehearsal refutes the proof.
-bool fails_on(Rehearsal& rehearsal, const verifier::Result& proof) {
-  if (!is_refuted(rehearsal, proof)) return false;
-  rehearsal.shrink([&] { return is_refuted(rehearsal, proof); });
+void fail_with_story(const Rehearsal& rehearsal, const verifier::Result& proof) {
   verifier::Result hit = proof;
   verifier::show_violation(rehearsal, rehearsal.has_settled() ? "That is all." : "This never settles.", hit);
   for (const std::string& line : hit.story) UNSCOPED_INFO(line);
   FAIL_CHECK("wrongly proved: " << proof.message);
+}
+
+/// Fails the test if the rehearsal refutes the proof.
+bool fails_on(Rehearsal& rehearsal, const verifier::Result& proof) {
+  if (!is_refuted(rehearsal, proof)) return false;
+  rehearsal.shrink([&] { return is_refuted(rehearsal, proof); });
+  fail_with_story(rehearsal, proof);
   return true;
+}
+
+/// The verifier's own searches, which it never runs on what it has proved.
+void hunt_down(Rehearsal& rehearsal, const std::vector<const verifier::Result*>& proofs, std::uint64_t seed) {
+  const verifier::World& world = rehearsal.world();
+  std::map<HolderId, verifier::Hunt> hunts;
+  for (const verifier::Result* proof : proofs) {
+    if (proof->check == Check::Starvation && proof->subject_kind == SubjectKind::Workload) {
+      const auto sample = std::ranges::find(world.samples(), proof->subject, &verifier::Sample::subject);
+      verifier::Besieger besieger(rehearsal, copy_of(*sample), verifier::Hunt::Jobs::Any, seed);
+      if (const std::optional<verifier::Lasso> lasso = besieger.search(sieges_per_proof)) {
+        rehearsal.play(lasso->script);
+        fail_with_story(rehearsal, *proof);
+      }
+    }
+    if (proof->check != Check::Guarantee && proof->check != Check::PreemptionCycle) continue;
+    const HolderId owner = holder_named(world.table(), proof->subject);
+    const HolderId root = world.table().holders[owner].root;
+    verifier::Hunt& hunt = hunts
+                               .try_emplace(root, world, world.live_queues(root), verifier::Hunt::Jobs::Any,
+                                            plots_per_tree, seed)
+                               .first->second;
+    if (proof->check == Check::Guarantee ? hunt.find_cheated(rehearsal, owner) : hunt.find_loop(rehearsal))
+      CHECK(fails_on(rehearsal, *proof));
+  }
 }
 
 void attack(const Verified& verified, const verifier::Options& options, std::uint64_t seed) {
@@ -130,6 +160,7 @@ void attack(const Verified& verified, const verifier::Options& options, std::uin
     if (world.tenancy(queue).is_live) queues.push_back(queue);
   }
   Rehearsal rehearsal(world);
+  hunt_down(rehearsal, proofs, ~seed);
   verifier::RandomScript random(rehearsal, ~seed);
   for (int script = 0; script < scripts_per_policy && !proofs.empty() && !queues.empty(); ++script) {
     rehearsal.reset();
@@ -156,7 +187,10 @@ TEST_CASE("no proof about a generated policy is refuted by random scripts") {
                  << generated.configuration);
     const verifier::Options options{.only_samples = generated.only_samples};
     const Verified verified(generated.source, generated.configuration, options);
-    for (const verifier::Result& result : verified.report().results) ++counts[{result.check, result.verdict}];
+    for (const verifier::Result& result : verified.report().results) {
+      ++counts[{result.check, result.verdict}];
+      if (result.verdict == Verdict::Unknown) std::cout << fmt::format("seed {}: {}\n", seed, result.message);
+    }
     attack(verified, options, seed);
   }
   for (const auto& [kind, count] : counts)

@@ -1,0 +1,331 @@
+#include "verifier/cycle_graph.h"
+
+#include <set>
+
+#include "verifier/cheated.h"
+
+namespace kueuec::verifier {
+namespace {
+
+using KindId = CycleGraph::KindId;
+using HeadId = CycleGraph::HeadId;
+using HoldingId = CycleGraph::HoldingId;
+using StateId = CycleGraph::StateId;
+using Round = CycleGraph::Round;
+
+constexpr std::size_t max_queues = 8;
+constexpr std::size_t max_kinds = 16;
+constexpr std::size_t max_heads_of_a_kind = 12;
+/// In cycles that are run, and workloads that are set up for them.
+constexpr std::size_t budget = 60'000;
+
+bool are_alike(const WorkloadSpec& a, const WorkloadSpec& b) {
+  return a.priority == b.priority && a.pod_sets == b.pod_sets && a.invalid == b.invalid;
+}
+
+/// Steps to the next order that keeps `items` sorted by `key`, and returns false on coming round to the
+/// first.
+template <class T>
+bool next_order_of_ties(std::vector<T>& items, auto key) {
+  for (auto first = items.begin(); first != items.end();) {
+    const auto last =
+        std::find_if(first, items.end(), [&](const T& item) { return key(item) != key(*first); });
+    if (std::next_permutation(first, last)) return true;
+    first = last;
+  }
+  return false;
+}
+
+class Builder {
+ public:
+  Builder(Rehearsal& rehearsal, HolderId root)
+      : world_(rehearsal.world()),
+        table_(world_.table()),
+        engine_(rehearsal.cluster().engine()),
+        root_(root),
+        graph_{&world_, world_.live_queues(root)} {}
+
+  std::optional<CycleGraph> run() && {
+    if (graph_.queues.size() > max_queues || !add_kinds()) return std::nullopt;
+    state_of({});
+    for (std::size_t next = 0; next < graph_.states.size() && is_within_budget(); ++next)
+      expand(static_cast<StateId>(next));
+    set_up({});
+    return is_within_budget() ? std::optional(std::move(graph_)) : std::nullopt;
+  }
+
+ private:
+  /// Each state that is still to come will cost something too.
+  bool is_within_budget() const { return spent_ + 8 * graph_.states.size() <= budget; }
+  const WorkloadSpec& spec_of(KindId kind) const { return graph_.kinds[kind].actor.spec; }
+  QueueId queue_of(KindId kind) const { return graph_.kinds[kind].actor.job.queue; }
+
+  bool add_kinds() {
+    for (std::size_t position = 0; position < graph_.queues.size(); ++position) {
+      const QueueId queue = graph_.queues[position];
+      if (!world_.tenancy(queue).is_narrowed || table_.queues[queue].orders_by_usage ||
+          world_.places_on_given_nodes(queue))
+        return false;
+      for (const Sample* sample : world_.tenancy(queue).samples) {
+        // One that is invalid is never admitted, but can still be the head.
+        const bool is_queued = is_set(
+            table_.open_queue(table_.find_route(sample->spec.namespace_name, sample->spec.local_queue)));
+        const bool has_turns = sample->is_let_in || (is_queued && !sample->spec.invalid.empty());
+        if (has_turns && !is_set(graph_.kind_of(*sample)) && !add_kind(*sample, position)) return false;
+      }
+    }
+    return !depends_on_age();
+  }
+
+  bool add_kind(const Sample& sample, std::size_t position) {
+    const KindId id = graph_.kinds.add({Actor(world_, copy_of(sample)), position});
+    CycleGraph::Kind& kind = graph_.kinds[id];
+    const std::vector<GroupDemand>& demands = kind.actor.demands;
+    std::vector<ScanPositions> ways(1);
+    for (std::size_t scan = 0; scan < sample.spec.pod_sets.size() * demands.size(); ++scan) {
+      const GroupDemand& demand = demands[scan % demands.size()];
+      const std::size_t so_far = ways.size();
+      // A scan resumes after a flavor at which it stopped.
+      for (std::size_t flavor = 1; flavor < demand.usable_by.size(); ++flavor) {
+        for (std::size_t way = 0; way < so_far && demand.usable_by[flavor - 1] > 0; ++way) {
+          ScanPositions longer = ways[way];
+          longer.resize(scan + 1);
+          longer.back() = static_cast<std::uint8_t>(flavor);
+          ways.push_back(std::move(longer));
+        }
+      }
+      if (ways.size() > max_heads_of_a_kind) return false;
+    }
+    for (ScanPositions& scans : ways) kind.heads.push_back(graph_.heads.add({id, std::move(scans)}));
+    return graph_.kinds.size() <= max_kinds;
+  }
+
+  bool allows(KindId preemptor, KindId victim, std::int64_t queue_time_gap = 0) const {
+    const QueueId queue = queue_of(preemptor);
+    const Facts facts{spec_of(preemptor).priority, spec_of(victim).priority, queue_time_gap};
+    if (queue == queue_of(victim)) return table_.decision(queue, PreemptionScope::Own).allows(facts);
+    return world_.tenancy(queue_of(victim)).habits.borrows &&
+           table_.decision(queue, PreemptionScope::Borrowers).allows(facts);
+  }
+
+  /// A state does not say how old a running workload is.
+  bool depends_on_age() const {
+    for (const KindId a : graph_.kinds.ids()) {
+      for (const KindId b : graph_.kinds.ids()) {
+        for (const auto scope :
+             {PreemptionScope::Own, PreemptionScope::Borrowers, PreemptionScope::BorrowersWhileBorrowing}) {
+          const auto says = [&](std::int64_t gap) {
+            return table_.decision(queue_of(a), scope)
+                .allows({spec_of(a).priority, spec_of(b).priority, gap});
+          };
+          const bool applies = (scope == PreemptionScope::Own) == (queue_of(a) == queue_of(b));
+          if (applies && (says(-1) != says(0) || says(1) != says(0))) return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  StateId state_of(std::vector<HoldingId> running) {
+    std::ranges::sort(running);
+    const auto [known, is_new] = state_ids_.try_emplace(running);
+    if (is_new) known->second = graph_.states.add({std::move(running)});
+    return known->second;
+  }
+
+  HoldingId holding_of(KindId kind, Admission admission) {
+    for (const HoldingId id : graph_.holdings.ids()) {
+      if (graph_.holdings[id].kind == kind && graph_.holdings[id].admission == admission) return id;
+    }
+    return graph_.holdings.add({kind, std::move(admission)});
+  }
+
+  WorkloadId restore(std::size_t index) {
+    ++spent_;
+    const CycleGraph::Holding& holding = graph_.holdings[order_[index]];
+    return engine_.restore(spec_of(holding.kind), holding.admission,
+                           Instant().plus_seconds(static_cast<std::int64_t>(index)));
+  }
+
+  /// Has the engine run these, the oldest first.
+  void set_up(const std::vector<HoldingId>& order) {
+    if (order == order_) return;
+    for (const WorkloadId workload : std::exchange(running_, {})) engine_.remove(workload);
+    order_ = order;
+    for (std::size_t index = 0; index < order_.size(); ++index) running_.push_back(restore(index));
+  }
+
+  /// One cycle with these heads, the oldest first. It leaves the engine as it was.
+  Round play(const std::vector<HeadId>& heads) {
+    spent_ += heads.size();
+    std::vector<WorkloadId> workloads;
+    Clock clock;
+    for (const HeadId head : heads) {
+      WorkloadSpec& spec = graph_.kinds[graph_.heads[head].kind].actor.spec;
+      clock.stamp(spec, workloads.size());
+      engine_.resume_scans(workloads.emplace_back(engine_.submit(spec)), graph_.heads[head].scans);
+    }
+    const Decisions decisions = engine_.cycle(clock.next_minute());
+
+    Round round{std::vector<CycleGraph::Turn>(graph_.queues.size())};
+    std::vector<HoldingId> after = order_;
+    for (std::size_t index = 0; index < heads.size(); ++index) {
+      const KindId kind = graph_.heads[heads[index]].kind;
+      CycleGraph::Turn& turn = round.turns[graph_.kinds[kind].position] = {heads[index]};
+      if (std::optional<Admission> admission = engine_.admission(workloads[index])) {
+        after.push_back(holding_of(kind, std::move(*admission)));
+      } else {
+        const WaitState state = engine_.wait_state(workloads[index]);
+        turn.result = std::max(state.last_turn, TurnResult::Failed);
+        const std::vector<HeadId>& known = graph_.kinds[kind].heads;
+        const auto next =
+            std::ranges::find(known, state.scans, [&](HeadId head) { return graph_.heads[head].scans; });
+        assert(next != known.end());
+        turn.next = *next;
+      }
+      engine_.remove(workloads[index]);
+    }
+    for (const Preemption& preemption : decisions.preempted) {
+      const auto index =
+          static_cast<std::size_t>(std::ranges::find(running_, preemption.victim) - running_.begin());
+      round.stopped.push_back(order_[index]);
+      after.erase(std::ranges::find(after, order_[index]));
+      engine_.remove(preemption.victim);
+      running_[index] = restore(index);
+    }
+    std::ranges::sort(round.stopped);
+    round.after = state_of(std::move(after));
+    return round;
+  }
+
+  /// Whether a head has a choice among victims that only their age decides.
+  bool is_choosy(HeadId head, const std::vector<HoldingId>& running) const {
+    std::map<std::int32_t, HoldingId> by_priority;
+    return std::ranges::any_of(running, [&](HoldingId holding) {
+      const KindId victim = graph_.holdings[holding].kind;
+      return allows(graph_.heads[head].kind, victim) &&
+             by_priority.try_emplace(spec_of(victim).priority, holding).first->second != holding;
+    });
+  }
+
+  /// Whether the scan takes a flavor that fits, whatever preempting would do on the others.
+  bool takes_what_fits(KindId kind) const {
+    const Table::Queue& queue = table_.queues[queue_of(kind)];
+    return !graph_.kinds[kind].actor.job.sample->is_elastic() &&
+           (groups_with_a_choice(queue) == 0 || (queue.when_preempting == ScanChoice::TryNext &&
+                                                 queue.preference == FlavorPreference::Borrowing));
+  }
+
+  /// Plays every choice of one head for each queue from `position` on, in every order.
+  void play_all(std::size_t position, std::vector<HeadId> heads, bool needs_choosy, std::set<Round>& rounds) {
+    if (position < choices_.size()) {
+      play_all(position + 1, heads, needs_choosy, rounds);
+      heads.emplace_back();
+      for (const HeadId head : choices_[position]) {
+        heads.back() = head;
+        if (is_within_budget())
+          play_all(position + 1, heads, needs_choosy && !choosy_.contains(head), rounds);
+      }
+    } else if (!needs_choosy) {
+      const auto priority_of = [&](HeadId head) { return spec_of(graph_.heads[head].kind).priority; };
+      std::ranges::sort(heads, {}, [&](HeadId head) { return std::pair(priority_of(head), head); });
+      do {
+        rounds.insert(play(heads));
+      } while (next_order_of_ties(heads, priority_of) && is_within_budget());
+    }
+  }
+
+  void sort_out_heads(CycleGraph::State& state) {
+    choices_.assign(graph_.queues.size(), {});
+    choosy_.clear();
+    // In a deep tree, a head that gets nothing can still decide which side of a cohort is served first.
+    const bool may_be_idle = !table_.has_fair_sharing() || table_.holders[root_].height <= 1;
+    for (const HeadId head : graph_.heads.ids()) {
+      const KindId kind = graph_.heads[head].kind;
+      const CycleGraph::Turn alone = play({head}).turns[graph_.kinds[kind].position];
+      if (is_choosy(head, state.running) && !(alone.is_admitted() && takes_what_fits(kind)))
+        choosy_.insert(head);
+      if (may_be_idle && !choosy_.contains(head) && alone.result == TurnResult::Failed &&
+          !table_.ignore_undeclared) {
+        state.idle[head] = alone;
+      } else {
+        choices_[graph_.kinds[kind].position].push_back(head);
+      }
+    }
+  }
+
+  void expand(StateId id) {
+    CycleGraph::State state{graph_.states[id].running};
+    set_up(state.running);
+    sort_out_heads(state);
+    for (const KindId kind : graph_.kinds.ids()) {
+      const Actor& actor = graph_.kinds[kind].actor;
+      for (HolderId owner = table_.queues[queue_of(kind)].holder; is_set(owner);
+           owner = table_.holders[owner].parent) {
+        if (is_claim(table_, actor.job, actor.spec) &&
+            !find_home(engine_, queue_of(kind), owner, actor.demands).empty())
+          state.entitled.emplace_back(kind, owner);
+      }
+    }
+    for (std::size_t index = 0; index < state.running.size(); ++index) {
+      std::vector<HoldingId> rest = state.running;
+      rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(index));
+      state.endings[state.running[index]] = state_of(std::move(rest));
+    }
+
+    // Only those that a choosy head may evict change places.
+    const auto rank_of = [&](HoldingId holding) {
+      const KindId kind = graph_.holdings[holding].kind;
+      const bool is_candidate =
+          std::ranges::any_of(choosy_, [&](HeadId head) { return allows(graph_.heads[head].kind, kind); });
+      return std::pair(spec_of(kind).priority, is_candidate ? no_id<HoldingId> : holding);
+    };
+    std::vector<HoldingId> order = state.running;
+    std::ranges::stable_sort(order, {}, rank_of);
+    std::set<Round> rounds;
+    do {
+      set_up(order);
+      play_all(0, {}, !rounds.empty(), rounds);
+    } while (next_order_of_ties(order, rank_of) && is_within_budget());
+    state.rounds.assign_range(rounds);
+    graph_.states[id] = std::move(state);
+  }
+
+  const World& world_;
+  const Table& table_;
+  Engine& engine_;
+  HolderId root_;
+  CycleGraph graph_;
+  std::map<std::vector<HoldingId>, StateId> state_ids_;
+  std::size_t spent_ = 0;
+  // What the engine runs now.
+  std::vector<HoldingId> order_;
+  std::vector<WorkloadId> running_;
+  // For the state in hand: each queue's heads that make a difference, and those that choose among victims.
+  std::vector<std::vector<HeadId>> choices_;
+  std::set<HeadId> choosy_;
+};
+
+}  // namespace
+
+std::optional<CycleGraph> CycleGraph::build(Rehearsal& rehearsal, HolderId root) {
+  rehearsal.reset();
+  return Builder(rehearsal, root).run();
+}
+
+KindId CycleGraph::kind_of(const Sample& sample) const {
+  for (const KindId id : kinds.ids()) {
+    if (kinds[id].actor.job.queue == sample.queue && are_alike(kinds[id].actor.spec, sample.spec)) return id;
+  }
+  return no_id<KindId>;
+}
+
+std::optional<CycleGraph::Turn> CycleGraph::turn_of(HeadId head, const State& state,
+                                                    const Round& round) const {
+  const Turn& played = round.turns[kinds[heads[head].kind].position];
+  if (played.head == head) return played;
+  const auto idle = state.idle.find(head);
+  return is_set(played.head) || idle == state.idle.end() ? std::nullopt : std::optional(idle->second);
+}
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,146 @@
+#include "verifier/overtaking.h"
+
+namespace kueuec::verifier {
+namespace {
+
+class Encoder {
+ public:
+  Encoder(Situation& situation, const Rivals& rivals)
+      : at_(situation),
+        solver_(situation.solver),
+        model_(situation.model),
+        rivals_(rivals),
+        is_fair_(situation.table.has_fair_sharing()),
+        root_(situation.table.holder_of(situation.claim.queue).root),
+        borrows_(solver_.truth(rivals.was_borrowing) || situation.claimant.borrows()) {}
+
+  Overtaking run() && {
+    found_.condition = !at_.is_short() && at_.claimant.some_home_cell([&](const Claimant::Want& want) {
+      extra_.clear();
+      const Term admissions = rivals_.admitted ? add_admissions(want.cell) : solver_.truth(true);
+      const Term reservations = rivals_.reserving ? add_reservations(want.cell) : solver_.truth(true);
+      if (extra_.empty()) return solver_.truth(false);
+      return admissions && reservations &&
+             want.amount > or_zero_if_negative(model_.available(at_.claim.queue, want.cell, extra_));
+    });
+    found_.is_preceded = solver_.any(precedences_);
+    for (const Overtaking::Booking& booking : found_.bookings)
+      found_.wishes.push_back(equals(booking.amount, {}));
+    for (const Overtaking::Booking& booking : found_.bookings)
+      found_.wishes.push_back(
+          solver_.is_multiple(booking.amount, round_unit(at_.table.resources[booking.cell.resource])));
+    return std::move(found_);
+  }
+
+ private:
+  /// That a head which borrows may be served before the claimant.
+  Term borrowers_may_precede(bool is_outranked) const {
+    if (!order_respects_nominal(at_.world, root_)) return solver_.truth(true);
+    // In a flat cohort all borrowers are on one level, where priority and age decide.
+    const bool is_flat = at_.table.holders[root_].height <= 1;
+    return borrows_ && solver_.truth(!is_outranked || is_fair_ || !is_flat);
+  }
+
+  Term add_admissions(Cell cell) {
+    const bool is_outranked = rivals_.outranks_admitted && !is_fair_;
+    const Term may_borrow = borrowers_may_precede(is_outranked);
+    const std::size_t first = amounts_.size();
+    std::vector<Term> conditions;
+    for (const QueueId queue : model_.queues()) {
+      if (queue == at_.claim.queue || !rivals_.admitted(queue)) continue;
+      const bool overshoots = at_.world.tenancy(queue).habits.overshoots;
+      conditions.push_back(book(queue, cell, may_borrow || solver_.truth(overshoots), true));
+    }
+    for (const HolderId cohort : model_.crowds()) {
+      const Capacity crowd = model_.crowd_capacity(cohort, cell);
+      conditions.push_back(book(cohort, crowd.of(Bookers::All),
+                                may_borrow || solver_.truth(crowd.overshooting_queues.is_positive())));
+    }
+    conditions.push_back(model_.respects_limits(cell, extra_));
+    const Term is_booked = solver_.sum(std::span(amounts_).subspan(first)) > Amount();
+    if (is_outranked) conditions.push_back(implies(is_booked, borrows_));
+    precedences_.push_back(is_booked && solver_.all(conditions));
+    return solver_.all(conditions);
+  }
+
+  Term add_reservations(Cell cell) {
+    const Term may_borrow = borrowers_may_precede(false);
+    std::vector<Term> conditions;
+    for (const QueueId queue : model_.queues()) {
+      if (queue != at_.claim.queue && at_.world.tenancy(queue).habits.is_among(*rivals_.reserving))
+        conditions.push_back(book(queue, cell, may_borrow, false));
+    }
+    for (const HolderId cohort : model_.crowds())
+      conditions.push_back(
+          book(cohort, model_.crowd_capacity(cohort, cell).of(*rivals_.reserving), may_borrow));
+    return solver_.all(conditions);
+  }
+
+  Term new_booking(HolderId holder, Amount most) {
+    const Term amount = amounts_.emplace_back(solver_.new_integer({}, std::min(most, beyond_any_usage)));
+    extra_[holder] = extra_.contains(holder) ? extra_[holder] + amount : amount;
+    return amount;
+  }
+
+  Term book(HolderId cohort, const Capacity::Group& crowd, Term may_borrow) {
+    if (crowd.queues.is_zero() || (crowd.lent.is_zero() && may_borrow.is_false())) return solver_.truth(true);
+    const Term amount = new_booking(cohort, beyond_any_usage);
+    found_.wishes.push_back(equals(amount, {}));
+    return may_borrow || amount <= crowd.lent;
+  }
+
+  Term book(QueueId queue, Cell cell, Term may_borrow, bool must_fit) {
+    const HolderId holder = at_.table.queues[queue].holder;
+    const Table::Slot& quota = model_.quota(holder, cell);
+    // A booking within quota that is not lent takes nothing from the cohort.
+    const bool takes_nothing = may_borrow.is_false() && quota.total == quota.kept &&
+                               !extra_.contains(holder) && !quota.kept.is_unlimited();
+    if (takes_nothing || !is_set(quota.holder)) return solver_.truth(true);
+    const Term amount = new_booking(holder, may_borrow.is_false() ? quota.total : quota.ceiling);
+    const Term is_nominal = model_.usage(holder, cell, extra_) <= quota.total;
+    found_.bookings.push_back({queue, cell, amount});
+    found_.wishes.push_back(
+        implies(amount > Amount(),
+                is_nominal && (amount <= model_.available(queue, cell)) == solver_.truth(must_fit)));
+    return implies(amount > Amount(), has_head(queue, cell, amount) && (is_nominal || may_borrow));
+  }
+
+  /// That the queue has a workload which could be served before the claimant and book that much.
+  Term has_head(QueueId queue, Cell cell, Term amount) {
+    const auto is_ahead = [&](std::int32_t priority) {
+      return solver_.truth(is_fair_) || borrows_ || at_.claimant.priority() <= Amount(priority);
+    };
+    const auto* columns = model_.columns(queue);
+    if (!columns) return is_ahead(at_.world.tenancy(queue).highest_priority);
+    std::vector<Term> heads;
+    for (const UsageModel::Column& column : *columns)
+      heads.push_back(is_ahead(column.sample->spec.priority) && amount <= column.per_copy(cell));
+    return solver_.any(heads);
+  }
+
+  Situation& at_;
+  smt::Solver& solver_;
+  UsageModel& model_;
+  const Rivals& rivals_;
+  bool is_fair_;
+  HolderId root_;
+  Term borrows_;
+  /// For the cell in hand.
+  UsageModel::Extra extra_;
+  std::vector<Term> amounts_;
+  std::vector<Term> precedences_;
+  Overtaking found_;
+};
+
+}  // namespace
+
+Overtaking model_overtaking(Situation& situation, const Rivals& rivals) {
+  return Encoder(situation, rivals).run();
+}
+
+/// Fair sharing compares the two sides of a cohort, which in a deep tree are not the two queues.
+bool order_respects_nominal(const World& world, HolderId root) {
+  return !world.table().has_fair_sharing() || world.table().holders[root].height <= 1;
+}
+
+}  // namespace kueuec::verifier
