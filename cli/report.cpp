@@ -53,9 +53,16 @@ std::string summarise(const verifier::Report& report) {
                                     }));
     std::vector<std::string> counts;
     for (const Verdict verdict : {Verdict::Proved, Verdict::Violated, Verdict::Unknown}) {
-      if (const auto count = std::ranges::count(of_check, verdict, &Result::verdict); count > 0)
+      const auto has_it = [&](const Result& result) {
+        return result.verdict == verdict && result.allowed.empty();
+      };
+      if (const auto count = std::ranges::count_if(of_check, has_it); count > 0)
         counts.push_back(fmt::format("{} {}", count, spell(verdict)));
     }
+    if (const auto count =
+            std::ranges::count_if(of_check, std::not_fn(&std::string::empty), &Result::allowed);
+        count > 0)
+      counts.push_back(fmt::format("{} allowed", count));
     checks.push_back(fmt::format("{}: {}", spell(rest.front().check), fmt::join(counts, ", ")));
     rest = rest.subspan(of_check.size());
   }
@@ -101,6 +108,7 @@ Value write_result(const Result& result, const Sources& sources, FixSet& fixes_w
                      {"subjectKind", spell(result.subject_kind)},
                      {"verdict", spell(result.verdict)},
                      {"level", spell(result.level)},
+                     {"allowed", unless_empty(result.allowed)},
                      {"message", result.help.empty() ? result.message : result.message + "; " + result.help},
                      {"location", write_location(result.span, sources)},
                      {"story", write_list(result.story, std::identity())},

@@ -2,10 +2,12 @@ find_package(Z3 CONFIG REQUIRED)
 
 kueuec_component(verifier
   SOURCES
+    assertions.cpp
     besieger.cpp
     cheated.cpp
     circuits.cpp
     claimant.cpp
+    claims.cpp
     crew.cpp
     cycle_graph.cpp
     digraph.cpp
@@ -17,10 +19,12 @@ kueuec_component(verifier
     guarantee.cpp
     habits.cpp
     hunt.cpp
+    idle_lines.cpp
     inquiry.cpp
     jobs.cpp
     label_solving.cpp
     never_admitted.cpp
+    never_preempted.cpp
     node_reach.cpp
     offers.cpp
     oracle.cpp
@@ -37,12 +41,17 @@ kueuec_component(verifier
     siege.cpp
     situation.cpp
     smt.cpp
+    staging.cpp
     starvation.cpp
     story.cpp
     termination.cpp
     threats.cpp
     trace.cpp
     trees.cpp
+    unschedulable.cpp
+    unused.cpp
+    unused_quota.cpp
+    usage_bound.cpp
     usage_model.cpp
     verifier.cpp
     world.cpp

@@ -6,11 +6,15 @@ namespace kueuec::verifier {
 
 // Each adds a result for every subject of its check, at the check's own level.
 void check_never_admitted(Crew& crew, Report& report);
+void check_unschedulable(Crew& crew, Report& report);
 void check_over_commit(Crew& crew, Report& report);
 void check_preemption_cycle(Crew& crew, Report& report);
 void check_guarantee(Crew& crew, Report& report);
 void check_reclaim(Crew& crew, Report& report);
 void check_starvation(Crew& crew, Report& report);
+void check_assertions(Crew& crew, Report& report);
+/// Adds only what it finds fault with.
+void check_unused(Crew& crew, Report& report);
 
 inline SubjectKind kind_of(const Table::Holder& holder) {
   return is_set(holder.queue) ? SubjectKind::Queue : SubjectKind::Cohort;

@@ -8,7 +8,7 @@ std::vector<SameCause> group_by_cause(const Report& report) {
   std::vector<SameCause> findings;
   std::map<std::tuple<Check, Verdict, Level, std::string_view>, std::size_t> positions;
   for (const Result& result : report.results) {
-    if (result.verdict == Verdict::Proved) continue;
+    if (result.verdict == Verdict::Proved || !result.allowed.empty()) continue;
     std::size_t position = findings.size();
     if (!result.cause.empty())
       position = positions.try_emplace({result.check, result.verdict, result.level, result.cause}, position)

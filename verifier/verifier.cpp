@@ -1,6 +1,7 @@
 #include "verifier/verifier.h"
 
 #include "verifier/checks.h"
+#include "verifier/claims.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -12,19 +13,21 @@ struct Procedure {
 
 constexpr auto procedures = std::to_array<Procedure>({
     {Check::NeverAdmitted, check_never_admitted},
-
+    {Check::Unschedulable, check_unschedulable},
     {Check::OverCommit, check_over_commit},
     {Check::PreemptionCycle, check_preemption_cycle},
     {Check::Guarantee, check_guarantee},
     {Check::Reclaim, check_reclaim},
     {Check::Starvation, check_starvation},
+    {Check::Assert, check_assertions},
+    {Check::Unused, check_unused},
 });
 
 }  // namespace
 
 bool Report::has_error(Verdict verdict) const {
   return std::ranges::any_of(results, [&](const Result& result) {
-    return result.verdict == verdict && result.level == Level::Error;
+    return result.verdict == verdict && result.level == Level::Error && result.allowed.empty();
   });
 }
 
@@ -33,16 +36,10 @@ Report verify(const Policy& policy, const Options& options) {
   Crew crew(world);
   Report report{.assumptions = world.assumptions()};
   for (const Procedure& procedure : procedures) {
-    if (options.checks.empty() || std::ranges::contains(options.checks, procedure.check))
-      procedure.run(crew, report);
+    if (is_to_run(procedure.check, world)) procedure.run(crew, report);
   }
-  for (Result& result : report.results) {
-    std::ranges::stable_sort(result.causes, {}, &Label::span);
-    // What a queue does not cover is advice beside the check, and not the check itself.
-    const bool is_advice =
-        result.check == Check::NeverAdmitted && result.subject_kind == SubjectKind::Resource;
-    if (!options.checks.empty() && !is_advice) result.level = Level::Error;
-  }
+  for (Result& result : report.results) std::ranges::stable_sort(result.causes, {}, &Label::span);
+  apply_claims(world, report);
   if (policy.queues.empty())
     report.notes.emplace_back("the input has no queue, so there is little to verify");
   return report;

@@ -32,7 +32,8 @@ struct Progress {
 };
 
 struct Options {
-  /// The checks to run, each raised to an error. Empty for all, at their own levels.
+  /// The checks to run, each raised to an error. Empty for all, at their own levels. What the
+  /// policy asserts is checked either way.
   std::vector<Check> checks;
   /// A queue that has samples gets only copies of them.
   bool only_samples = false;
@@ -74,6 +75,8 @@ struct Result {
   Value trace;
   /// Results that have the same one, if it is not empty, have one cause.
   std::string cause;
+  /// The reason of the `allow` that silences it. It then fails no run, and is not shown as text.
+  std::string allowed;
 };
 
 struct Report {

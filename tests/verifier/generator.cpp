@@ -1,5 +1,6 @@
 #include "tests/verifier/generator.h"
 
+#include <cstdlib>
 #include <random>
 #include <vector>
 
@@ -129,6 +130,11 @@ class Generator {
 };
 
 }  // namespace
+
+std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? fallback : std::stoull(text);
+}
 
 GeneratedPolicy generate_policy(std::uint64_t seed) { return Generator(seed).run(); }
 

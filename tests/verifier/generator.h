@@ -15,4 +15,7 @@ struct GeneratedPolicy {
 
 GeneratedPolicy generate_policy(std::uint64_t seed);
 
+/// A number that a variable can set, such as how many policies to generate.
+std::uint64_t from_environment(const char* name, std::uint64_t fallback);
+
 }  // namespace kueuec::testing

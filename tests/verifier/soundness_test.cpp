@@ -1,6 +1,5 @@
 // A random attack on whatever the verifier proves about generated policies. One hit is a wrong proof.
 
-#include <cstdlib>
 #include <iostream>
 
 #include <catch2/catch_test_macros.hpp>
@@ -25,11 +24,6 @@ constexpr std::size_t plots_per_tree = 1500;
 constexpr std::size_t sieges_per_proof = 100;
 constexpr int scripts_per_policy = 40;
 constexpr int steps_per_script = 12;
-
-std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? fallback : std::stoull(text);
-}
 
 /// The generator's pools differ only in one label, so where a pod can run is a plain test of that.
 unsigned pools_open_to(const Policy& policy, const Labels& flavor, const NodeConstraints& pod) {
@@ -152,7 +146,9 @@ void hunt_down(Rehearsal& rehearsal, const std::vector<const verifier::Result*>&
 void attack(const Verified& verified, const verifier::Options& options, std::uint64_t seed) {
   std::vector<const verifier::Result*> proofs;
   for (const verifier::Result& result : verified.report().results) {
-    if (result.verdict == Verdict::Proved && result.check != Check::NeverAdmitted) proofs.push_back(&result);
+    if (result.verdict == Verdict::Proved && result.check != Check::NeverAdmitted &&
+        result.check != Check::Unschedulable)
+      proofs.push_back(&result);
   }
   const verifier::World world(verified.policy(), options);
   std::vector<QueueId> queues;

@@ -1,0 +1,168 @@
+// A random attack on the proofs of assertions and of `unschedulable`, and on what `unused` says never
+// happens.
+
+#include <iostream>
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+
+#include "tests/verifier/generator.h"
+#include "tests/verifier/verified.h"
+#include "verifier/random_script.h"
+
+namespace kueuec::testing {
+namespace {
+
+using verifier::JobId;
+using verifier::Rehearsal;
+using verifier::Result;
+using verifier::Verdict;
+
+constexpr int scripts_per_policy = 100;
+constexpr int steps_per_script = 12;
+const std::string gpu = "example.com/gpu";
+
+std::string assertions_for(const GeneratedPolicy& generated, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::string text = "assert never-preempted(all)\n";
+  if (generated.source.contains("workload w")) text += "assert never-preempted(workload \"*\")\n";
+  for (const char* subject : {"queue \"*\", gpu", "queue \"*\", gpu on f0", "cohort \"*\", gpu", "all, gpu"})
+    text += fmt::format("assert usage({}) <= {}\n", subject, random() % 20);
+  return text;
+}
+
+/// What a result says, checked against a rehearsal with none of the verifier's reasoning.
+class Refuter {
+ public:
+  Refuter(const Rehearsal& rehearsal, const Result& result)
+      : rehearsal_(rehearsal), policy_(rehearsal.world().given()), result_(result) {}
+
+  bool is_refuted() const {
+    for (const JobId job : rehearsal_.script().jobs.ids()) {
+      if (result_.check == Check::Unschedulable && is_subject(job) && has_no_node(job)) return true;
+      if (result_.check == Check::Unused && is_subject(job) && has_reclaimed(job)) return true;
+    }
+    if (result_.check != Check::Assert) return false;
+    const Claim& claim = *std::ranges::find(policy_.claims, result_.span, &Claim::span);
+    Amount held;
+    for (const JobId job : rehearsal_.script().jobs.ids()) {
+      if (!is_subject(job)) continue;
+      if (claim.kind == Claim::Kind::NeverPreempted &&
+          outcome().preempted.contains(rehearsal_.spec(job).key()))
+        return true;
+      for (const PodSetAssignment& pods : rehearsal_.admission(job).value_or(Admission()).pod_sets) {
+        if (pods.flavors.contains(gpu) && pods.flavors.at(gpu).starts_with(claim.subject.flavor))
+          held += pods.usage.at(gpu);
+      }
+    }
+    return claim.kind == Claim::Kind::Usage && rehearsal_.has_settled() && held > claim.bound.as_quota(gpu);
+  }
+
+ private:
+  const Outcome& outcome() const { return rehearsal_.moments().back().outcome; }
+
+  bool is_subject(JobId id) const {
+    const verifier::Job& job = rehearsal_.script().jobs[id];
+    if (result_.subject_kind == SubjectKind::Workload)
+      return job.sample != nullptr && job.sample->subject() == result_.subject;
+    const Table& table = rehearsal_.world().table();
+    for (HolderId holder = table.queues[job.queue].holder; is_set(holder);
+         holder = table.holders[holder].parent) {
+      if (table.holders[holder].name == result_.subject) return true;
+    }
+    return result_.subject_kind == SubjectKind::Resource;
+  }
+
+  bool has_reclaimed(JobId job) const {
+    const WorkloadSpec& spec = rehearsal_.spec(job);
+    // Each generated queue has a namespace of its own.
+    return std::ranges::any_of(outcome().preempted, [&](const auto& entry) {
+      return entry.second.preemptor == spec.key() && !entry.first.starts_with(spec.namespace_name + '/');
+    });
+  }
+
+  bool has_no_node(JobId job) const {
+    const std::optional<Admission> admission = rehearsal_.admission(job);
+    const PodSetSpec& pods = rehearsal_.spec(job).pod_sets.front();
+    return admission && std::ranges::none_of(policy_.nodes, [&](const NodePool& pool) {
+             const auto is_met = [&](const auto& entry) {
+               const auto& [resource, flavor] = entry;
+               return has_all(pool.meta.labels, find_named(policy_.flavors, flavor)->node_labels) &&
+                      (!pool.allocatable.contains(resource) ||
+                       pods.requests.at(resource) <= pool.allocatable.at(resource).as_request(resource));
+             };
+             return has_all(pool.meta.labels, pods.nodes.selector) &&
+                    std::ranges::all_of(admission->pod_sets.front().flavors, is_met);
+           });
+  }
+
+  const Rehearsal& rehearsal_;
+  const Policy& policy_;
+  const Result& result_;
+};
+
+void attack(const Verified& verified, const verifier::Options& options, std::uint64_t seed) {
+  std::vector<const Result*> targets;
+  for (const Result& result : verified.report().results) {
+    if (result.verdict == Verdict::Proved || result.message.contains("can never evict anything"))
+      targets.push_back(&result);
+  }
+  const verifier::World world(verified.policy(), options);
+  std::vector<QueueId> queues;
+  for (const QueueId queue : world.table().queues.ids()) {
+    if (world.tenancy(queue).is_live) queues.push_back(queue);
+  }
+  Rehearsal rehearsal(world);
+  verifier::RandomScript random(rehearsal, ~seed);
+  for (int script = 0; script < scripts_per_policy && !queues.empty(); ++script) {
+    rehearsal.reset();
+    for (int step = 0; step < steps_per_script && rehearsal.has_settled(); ++step) {
+      random.step(queues);
+      for (const Result* target : targets) {
+        if (!Refuter(rehearsal, *target).is_refuted()) continue;
+        FAIL_CHECK("refuted: " << target->message);
+        return;
+      }
+    }
+  }
+}
+
+/// The generator's nodes are larger than any of its pods.
+std::string with_small_nodes(std::string source, std::uint64_t seed) {
+  constexpr std::string_view before = "allocatable = { gpu: ";
+  std::mt19937_64 random(seed);
+  for (std::size_t at = source.find(before); at != std::string::npos; at = source.find(before, at)) {
+    at += before.size();
+    source.replace(at, source.find(',', at) - at, std::to_string(1 + random() % 4));
+  }
+  return source;
+}
+
+TEST_CASE("no assertion that is proved of a generated policy is refuted by random scripts") {
+  const std::uint64_t first = from_environment("KUEUEC_ATTACK_SEED", 0);
+  std::map<std::pair<std::string, Verdict>, int> counts;
+  for (std::uint64_t seed = first; seed < first + from_environment("KUEUEC_ATTACK_POLICIES", 40); ++seed) {
+    const GeneratedPolicy generated = generate_policy(seed);
+    const std::string source = with_small_nodes(generated.source, seed) + assertions_for(generated, seed);
+    INFO("seed " << seed << (generated.only_samples ? ", only samples\n" : "\n") << source
+                 << generated.configuration);
+    const verifier::Options options{.checks = {Check::Unschedulable, Check::Assert, Check::Unused},
+                                    .only_samples = generated.only_samples && seed % 3 != 0};
+    const Verified verified(source, generated.configuration, options);
+    for (const Result& result : verified.report().results) {
+      const auto claim = std::ranges::find(verified.policy().claims, result.span, &Claim::span);
+      if (!result.message.contains("has no subject"))
+        ++counts[{std::string(result.check == Check::Assert ? spell(claim->kind) : spell(result.check)),
+                  result.verdict}];
+    }
+    attack(verified, options, seed);
+  }
+  for (const auto& [kind, count] : counts)
+    std::cout << fmt::format("{} {}: {}\n", kind.first, spell(kind.second), count);
+  // An attack on nothing would pass.
+  for (const char* property : {"usage", "never-preempted", "unschedulable"})
+    CHECK(counts[{property, Verdict::Proved}] > 0);
+}
+
+}  // namespace
+}  // namespace kueuec::testing

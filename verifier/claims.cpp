@@ -1,0 +1,194 @@
+#include "verifier/claims.h"
+
+#include <set>
+
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "verifier/node_reach.h"
+
+namespace kueuec::verifier {
+namespace {
+
+using Kind = kueuec::Claim::Kind;
+
+bool is_selected(Check check, const Options& options) {
+  return options.checks.empty() || std::ranges::contains(options.checks, check);
+}
+
+bool lacks_nodes(Check check, const World& world) {
+  return (check == Check::OverCommit || check == Check::Unschedulable) && world.given().nodes.empty();
+}
+
+std::string why_no_subject(const kueuec::Claim& claim, const World& world) {
+  if (lacks_nodes(claim.check, world)) return std::string(how_to_give_nodes);
+  switch (claim.check) {
+    case Check::NeverAdmitted: return "it judges the queues, LocalQueues and samples that the input defines";
+    case Check::Unschedulable: return "it judges samples that can be admitted";
+    case Check::OverCommit:
+      return "it judges flavors on which an active queue has quota for something that nodes advertise";
+    case Check::PreemptionCycle:
+      return "it judges whole trees with an active queue: name the root cohort, or a queue that is in none";
+    case Check::Guarantee:
+    case Check::Reclaim: return "it judges the nominal quota of queues that can admit workloads";
+    case Check::Starvation: return "it judges samples and queues that can be admitted and can admit";
+    case Check::Assert:
+    case Check::Unused: break;
+  }
+  return claim.kind == Kind::Usage
+             ? "it needs a queue that can admit workloads, and a resource that somebody has quota for"
+             : "it judges queues that can admit workloads, and their samples";
+}
+
+/// A result about the claim itself.
+Result about(const kueuec::Claim& claim, Check check, Verdict verdict, Level level) {
+  const kueuec::Claim::Subject& subject = claim.subject;
+  return {check,
+          subject.kind.value_or(SubjectKind::Queue),
+          subject.kind ? subject.pattern : "*",
+          claim.span,
+          verdict,
+          level};
+}
+
+/// The greater wins: a name over a pattern over `all`, then one resource over all, then `assert`.
+auto precedence(const kueuec::Claim& claim) {
+  const kueuec::Claim::Subject& subject = claim.subject;
+  return std::tuple(subject.kind.has_value(), !subject.is_pattern(), !subject.resource.empty(),
+                    claim.kind != Kind::Allow);
+}
+
+class Judge {
+ public:
+  explicit Judge(const World& world) : world_(world), options_(world.options()) {
+    for (const kueuec::Claim& claim : world.given().claims) {
+      if (claim.check != Check::Assert) by_check_[claim.check].push_back(&claim);
+    }
+  }
+
+  /// Returns whether an assertion decides on the result.
+  bool judge(Result& result) {
+    const bool has_resources = result.subject_kind == SubjectKind::Resource;
+    const SubjectKind kind = has_resources ? SubjectKind::Queue : result.subject_kind;
+    const auto [name, resources] = has_resources
+                                       ? llvm::StringRef(result.subject).split(':')
+                                       : std::pair(llvm::StringRef(result.subject), llvm::StringRef());
+    // What a queue does not cover is advice beside the check, and not the check itself.
+    const bool is_advice = has_resources && result.check == Check::NeverAdmitted;
+
+    // One result can be about several resources, and is allowed only if each of them is.
+    std::vector<const kueuec::Claim*> allows;
+    bool is_asserted = false;
+    bool is_allowed = result.verdict != Verdict::Proved;
+    llvm::SmallVector<llvm::StringRef, 2> each;
+    resources.split(each, ',');
+    for (const std::string_view resource : each) {
+      const kueuec::Claim* winner = nullptr;
+      for (const kueuec::Claim* claim : by_check_[result.check]) {
+        const kueuec::Claim::Subject& subject = claim->subject;
+        if ((is_advice && claim->kind != Kind::Allow) ||
+            (!subject.resource.empty() && subject.resource != resource) || !subject.matches(kind, name))
+          continue;
+        if (claim->kind != Kind::Allow) in_use_.insert(claim);
+        if (!winner || precedence(*claim) > precedence(*winner)) winner = claim;
+      }
+      is_allowed &= winner != nullptr && winner->kind == Kind::Allow;
+      is_asserted |= winner != nullptr && winner->kind != Kind::Allow;
+      allows.push_back(winner);
+    }
+    if (is_allowed) {
+      in_use_.insert_range(allows);
+      result.allowed = allows.front()->reason;
+    } else if (is_asserted || (std::ranges::contains(options_.checks, result.check) && !is_advice)) {
+      result.level = Level::Error;
+    }
+    return is_asserted;
+  }
+
+  void report_idle_claims(Report& report) {
+    for (const kueuec::Claim& claim : world_.given().claims) {
+      if (claim.check == Check::Assert || in_use_.contains(&claim)) continue;
+      if (claim.kind != Kind::Allow) {
+        if (!passes_without_result(claim)) report.results.push_back(has_no_subject(claim, world_));
+      } else if (is_selected(claim.check, options_) && !lacks_nodes(claim.check, world_) &&
+                 !claim.is_context) {
+        report.results.push_back(silences_nothing(claim));
+      }
+    }
+  }
+
+ private:
+  /// `unused` has no result for what it finds no fault with, and `never-admitted` none for such a LocalQueue.
+  bool passes_without_result(const kueuec::Claim& claim) const {
+    if (claim.check != Check::Unused && claim.subject.kind != SubjectKind::LocalQueue) return false;
+    const auto has = [&](SubjectKind kind, const auto& objects) {
+      return std::ranges::any_of(
+          objects, [&](const auto& object) { return claim.subject.matches(kind, object.meta.key()); });
+    };
+    const Policy& policy = world_.given();
+    const auto is_named_cohort = [&](const Table::Holder& holder) {
+      return !holder.children.empty() && claim.subject.matches(SubjectKind::Cohort, holder.name);
+    };
+    return has(SubjectKind::Queue, policy.queues) || has(SubjectKind::Cohort, policy.cohorts) ||
+           has(SubjectKind::LocalQueue, policy.local_queues) || has(SubjectKind::Flavor, policy.flavors) ||
+           std::ranges::any_of(world_.table().holders, is_named_cohort);
+  }
+
+  Result silences_nothing(const kueuec::Claim& claim) const {
+    const auto is_about_all = [](const kueuec::Claim& other) {
+      return other.check == Check::Unused && other.kind == Kind::Assert &&
+             other.subject == kueuec::Claim::Subject();
+    };
+    const bool is_raised = std::ranges::contains(options_.checks, Check::Unused) ||
+                           std::ranges::any_of(world_.given().claims, is_about_all);
+    Result result = about(claim, Check::Unused, Verdict::Violated, is_raised ? Level::Error : Level::Note);
+    result.message = fmt::format("`allow {}` silences nothing, and can be removed", claim.str());
+    return result;
+  }
+
+  const World& world_;
+  const Options& options_;
+  std::map<Check, std::vector<const kueuec::Claim*>> by_check_;
+  /// The assertions that have a subject, and the `allow`s that silence something.
+  std::set<const kueuec::Claim*> in_use_;
+};
+
+}  // namespace
+
+bool is_to_run(Check check, const World& world) {
+  const auto asserts_it = [&](const kueuec::Claim& claim) {
+    return claim.check == check && claim.kind != Kind::Allow;
+  };
+  return is_selected(check, world.options()) ||
+         (world.options().subject.empty() && std::ranges::any_of(world.given().claims, asserts_it));
+}
+
+bool is_demanded(const Result& result, const World& world) {
+  return std::ranges::contains(world.options().checks, result.check) ||
+         std::ranges::any_of(world.given().claims, [&](const kueuec::Claim& claim) {
+           return claim.check == result.check && claim.kind != Kind::Allow &&
+                  claim.subject.matches(result.subject_kind, result.subject);
+         });
+}
+
+void apply_claims(const World& world, Report& report) {
+  Judge judge(world);
+  std::vector<Result> kept;
+  for (Result& result : report.results) {
+    if (judge.judge(result) || result.check == Check::Assert || is_selected(result.check, world.options()))
+      kept.push_back(std::move(result));
+  }
+  report.results = std::move(kept);
+  // A run for one subject has not seen what the claims are about.
+  if (!world.options().subject.empty()) return;
+  judge.report_idle_claims(report);
+  std::ranges::stable_sort(report.results, {}, &Result::check);
+}
+
+Result has_no_subject(const kueuec::Claim& claim, const World& world) {
+  Result result = about(claim, Check::Assert, Verdict::Unknown, Level::Error);
+  result.message = fmt::format("`assert {}` has no subject: {}", claim.str(), why_no_subject(claim, world));
+  return result;
+}
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,21 @@
+#pragma once
+
+// Two ways of getting a rehearsal to where a story needs it.
+
+#include "verifier/rehearsal.h"
+
+namespace kueuec::verifier {
+
+/// The most that one workload of the queue asks for.
+Amount largest_request(const World& world, QueueId queue, ResourceId resource);
+
+/// Has made-up jobs of a queue take all that it could ever get of a cell, so that the next job looks
+/// elsewhere. A queue that is narrowed to its samples has no such jobs, and is left as it is.
+void use_up(Rehearsal& rehearsal, QueueId queue, Cell cell, std::int32_t priority);
+
+/// Plays seeded random scripts in the first few of these live queues, and stops at a step of which `is_shown`
+/// holds.
+bool stumble_upon(Rehearsal& rehearsal, std::span<const QueueId> queues,
+                  const std::function<bool()>& is_shown);
+
+}  // namespace kueuec::verifier
