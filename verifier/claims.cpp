@@ -28,7 +28,7 @@ std::string why_no_subject(const kueuec::Claim& claim, const World& world) {
     case Check::OverCommit:
       return "it judges flavors on which an active queue has quota for something that nodes advertise";
     case Check::PreemptionCycle:
-      return "it judges whole trees with an active queue: name the root cohort, or a queue that is in none";
+      return "it judges whole trees, so name a root cohort or a queue that is in none";
     case Check::Guarantee:
     case Check::Reclaim: return "it judges the nominal quota of queues that can admit workloads";
     case Check::Starvation: return "it judges samples and queues that can be admitted and can admit";
@@ -62,7 +62,7 @@ class Judge {
  public:
   explicit Judge(const World& world) : world_(world), options_(world.options()) {
     for (const kueuec::Claim& claim : world.given().claims) {
-      if (claim.check != Check::Assert) by_check_[claim.check].push_back(&claim);
+      if (claim.check != Check::Assert && options_.heeds_claims) by_check_[claim.check].push_back(&claim);
     }
   }
 
@@ -160,7 +160,7 @@ bool is_to_run(Check check, const World& world) {
     return claim.check == check && claim.kind != Kind::Allow;
   };
   return is_selected(check, world.options()) ||
-         (world.options().subject.empty() && std::ranges::any_of(world.given().claims, asserts_it));
+         (world.options().heeds_claims && std::ranges::any_of(world.given().claims, asserts_it));
 }
 
 bool is_demanded(const Result& result, const World& world) {
@@ -179,8 +179,7 @@ void apply_claims(const World& world, Report& report) {
       kept.push_back(std::move(result));
   }
   report.results = std::move(kept);
-  // A run for one subject has not seen what the claims are about.
-  if (!world.options().subject.empty()) return;
+  if (!world.options().heeds_claims || !world.options().subject.empty()) return;
   judge.report_idle_claims(report);
   std::ranges::stable_sort(report.results, {}, &Result::check);
 }

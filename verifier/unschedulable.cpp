@@ -323,7 +323,7 @@ class Checker {
                     rehearsal_.script().jobs.size() == 1 ? "is" : "can be", names_of(choice), pods);
     result.cause = fmt::format("{}: {}", names_of(choice), misfit.reason);
     result.causes = misfit.causes;
-    result.causes.push_back({result.span, ""});
+    result.causes.push_back({result.span, "the workload"});
     if (misfit.causes.empty()) {
       for (const FlavorId flavor : choice.flavors)
         result.causes.push_back({table_.flavors[flavor].span, "its labels are added to the pods' selector"});

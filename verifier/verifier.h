@@ -45,6 +45,8 @@ struct Options {
   std::string subject;
   /// Whether to look for counterexamples. Without them, what is not proved may be left unknown.
   bool refutes = true;
+  /// Whether `assert CHECK` and `allow CHECK` have a say in what runs, and in the results.
+  bool heeds_claims = true;
   /// No result depends on it.
   unsigned threads = 1;
   /// Called from one thread at a time.

@@ -1,4 +1,4 @@
-# Plain Kueue objects, as a team already has them. nodes.kq adds what they cannot say.
+# Plain Kueue objects, as a team already has them. The .kq files add what they cannot say.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata:
@@ -30,3 +30,9 @@ metadata:
   namespace: builds
 spec:
   clusterQueue: ci
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: WorkloadPriorityClass
+metadata:
+  name: release
+value: 1000

@@ -65,9 +65,11 @@ TEST_CASE("an assertion about nothing does not pass") {
       two_teams + "external queue far\nqueue paused { stop = Hold; namespaces = all; quota f { gpu = 1 } }";
   for (const char* assertion :
        {"guarantee(queue far)", "guarantee(queue paused)", "preemption-cycle(queue team-a)",
-        "over-commit(flavor f)", "unused(queue far)", "never-preempted(queue paused)",
-        "usage(queue team-a, cpu) <= 1"})
+        "unused(queue far)", "never-preempted(queue paused)", "usage(queue team-a, cpu) <= 1"})
     CHECK(verdict_on(source, assertion) == "no subject");
+  CHECK(Verified(two_teams + "assert over-commit(flavor f)")
+            .result(Check::Assert, "f")
+            .message.contains("has no nodes"));
   const Verified faultless(two_teams +
                            "assert unused(cohort all-teams)\nassert never-admitted(local-queue team-a)");
   CHECK_FALSE(faultless.report().has_error(Verdict::Unknown));

@@ -83,7 +83,7 @@ std::map<std::string, bool> Trials::run(const Policy& policy, std::span<const Ch
   verifier::Options options = world_.options();
   options.checks = {check};
   options.subject = std::move(subject);
-  options.refutes = options.traces = false;
+  options.refutes = options.traces = options.heeds_claims = false;
   options.threads = 1;
   options.on_progress = nullptr;
   const std::size_t questions = options.oracle->question_count();
