@@ -53,8 +53,7 @@ std::vector<Cell> cells_held(const Table& table, QueueId queue, const Sample* sa
 std::vector<Cell> cells_contested(const Table& table, QueueId queue, const Sample* sample) {
   // Pods that find no room on nodes contest every cell that they were given.
   if (table.queues[queue].some_flavor_has_topology) return cells_held(table, queue, sample);
-  // Above its nominal quota, a workload only looks for victims by a rule or under a cohort below the root.
-  const bool stays_nominal = table.holder_of(queue).depth <= 1 && !table.may_evict_to_borrow(queue);
+  const bool stays_nominal = !evicts_beyond_quota(table, queue);
   std::vector<Cell> cells;
   for_each_offer(table, queue, sample, [&](const Table::Slot& slot, Amount per_pod, Amount least) {
     const Amount most = stays_nominal ? slot.total : slot.ceiling;
@@ -62,6 +61,13 @@ std::vector<Cell> cells_contested(const Table& table, QueueId queue, const Sampl
       cells.push_back(slot.cell);
   });
   return as_set(std::move(cells));
+}
+
+/// What a queue does not lend is always free for it, so it gains nothing from another's eviction unless it
+/// may go on to borrow. Only for `pods` does Kueue evict without looking at what is gained.
+bool gains_from_others(const Table& table, QueueId queue, Cell cell) {
+  const Table::Slot& slot = table.slots[table.find_slot(table.queues[queue].holder, cell)];
+  return slot.kept < slot.total || evicts_beyond_quota(table, queue) || cell.resource == table.pods;
 }
 
 /// The holders from one queue up to, and without, the cohort that it has in common with another.
@@ -139,7 +145,10 @@ class Search {
 
     Preemptor preemptor{queue, sample, *allowed->second, cells_contested(table_, queue, sample)};
     std::ranges::set_intersection(held_, preemptor.contested, std::back_inserter(preemptor.shared));
-    if (!preemptor.shared.empty() && (queue == queue_ || ignores_limits(queue) || may_be_exposed(preemptor)))
+    const bool needs_exposure = queue != queue_ && !ignores_limits(queue);
+    if (needs_exposure)
+      std::erase_if(preemptor.shared, [&](Cell cell) { return !gains_from_others(table_, queue, cell); });
+    if (!preemptor.shared.empty() && (!needs_exposure || may_be_exposed(preemptor)))
       found.push_back(std::move(preemptor));
   }
 
@@ -190,6 +199,10 @@ class Search {
 };
 
 }  // namespace
+
+bool evicts_beyond_quota(const Table& table, QueueId queue) {
+  return table.may_evict_to_borrow(queue) || table.holder_of(queue).depth > 1;
+}
 
 bool may_be_preempted(const World& world, QueueId queue, const Sample* sample) {
   return !world.doubt_about(world.table().holder_of(queue).root).empty() ||

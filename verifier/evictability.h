@@ -11,6 +11,10 @@ namespace kueuec::verifier {
 /// False only if no run of the policy evicts a copy of `sample`, or with null any workload, from the queue.
 bool may_be_preempted(const World& world, QueueId queue, const Sample* sample);
 
+/// Whether the queue seeks victims for more than its nominal quota: by a rule, or on the strength of a cohort
+/// below the root.
+bool evicts_beyond_quota(const Table& table, QueueId queue);
+
 /// A kind of workload of which it was not ruled out that it evicts the victim.
 struct Preemptor {
   QueueId queue;
@@ -20,7 +24,7 @@ struct Preemptor {
   Facts facts;
   /// The cells that it can be short of and still look for victims.
   std::vector<Cell> contested;
-  /// Those of them that the victim can hold.
+  /// Those of them that the victim can hold, and be evicted for.
   std::vector<Cell> shared;
 };
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "verifier/checks.h"
+#include "verifier/evictability.h"
 #include "verifier/idle_lines.h"
 #include "verifier/jobs.h"
 
@@ -89,7 +90,7 @@ class QueueAuditor {
     if (std::ranges::none_of(holder_.slots, [&](SlotId slot) { return sharing_.has_other_borrower(slot); }))
       return {start + ": no other queue of its cohort can borrow what it uses", "no borrower"};
     const auto owns = [&](SlotId slot) { return table_.slots[slot].total.is_positive(); };
-    if (holder_.depth == 1 && !table_.may_evict_to_borrow(id_) && std::ranges::none_of(holder_.slots, owns)) {
+    if (!evicts_beyond_quota(table_, id_) && std::ranges::none_of(holder_.slots, owns)) {
       return {start + ": without fair sharing it reclaims only nominal quota, and it has none",
               "reclaim without quota", doubt_about_configuration(world_)};
     }

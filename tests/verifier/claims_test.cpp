@@ -193,6 +193,8 @@ TEST_CASE("other queues reach only a queue that borrows what they are short of")
   CHECK(verdict("cpu = 4 borrow 0", "cpu = 4") == "proved");
   CHECK(verdict("cpu = 4 borrow 0; memory = 1Gi", "cpu = 4") == "proved");
   CHECK(verdict("cpu = 4", "cpu = 0") == "proved");
+  CHECK(verdict("cpu = 4", "cpu = 4 lend 0") == "proved");
+  CHECK(verdict("cpu = 4", "cpu = 4 lend 1") == "violated");
 }
 
 TEST_CASE("under fair sharing, a cohort that borrows anything exposes its queues") {
