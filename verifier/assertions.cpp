@@ -29,7 +29,7 @@ class Subjects {
       const SubjectKind kind = subject.kind.value_or(SubjectKind::Queue);
       for (const HolderId id : table_.holders.ids()) {
         const Table::Holder& holder = table_.holders[id];
-        if (is_set(holder.queue) == (kind == SubjectKind::Queue) && subject.matches(kind, holder.name))
+        if (kind_of(holder) == kind && subject.matches(kind, holder.name))
           add({&claim, live_queues_in(id), {id}}, kind, holder.name);
       }
     }
@@ -99,11 +99,6 @@ class Subjects {
 };
 
 }  // namespace
-
-bool is_within(const Table& table, HolderId holder, HolderId top) {
-  while (is_set(holder) && holder != top) holder = table.holders[holder].parent;
-  return is_set(holder);
-}
 
 bool is_about(const Table& table, const kueuec::Claim::Subject& subject, Cell cell) {
   return table.resources[cell.resource] == subject.resource &&

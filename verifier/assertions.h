@@ -23,8 +23,6 @@ struct Assertion {
 void check_usage_bound(Rehearsal& rehearsal, const Assertion& assertion, Result& result);
 void check_never_preempted(Rehearsal& rehearsal, const Assertion& assertion, Result& result);
 
-/// Whether a holder is `top` or is below it.
-bool is_within(const Table& table, HolderId holder, HolderId top);
 /// Whether a bound on usage counts this cell.
 bool is_about(const Table& table, const kueuec::Claim::Subject& subject, Cell cell);
 

@@ -29,9 +29,10 @@ std::string why_no_subject(const kueuec::Claim& claim, const World& world) {
       return "it judges flavors on which an active queue has quota for something that nodes advertise";
     case Check::PreemptionCycle:
       return "it judges whole trees, so name a root cohort or a queue that is in none";
-    case Check::Guarantee:
-    case Check::Reclaim: return "it judges the nominal quota of queues that can admit workloads";
-    case Check::Starvation: return "it judges samples and queues that can be admitted and can admit";
+    case Check::Guarantee: return "it judges the nominal quota of queues that can admit workloads";
+    case Check::Reclaim:
+      return "it judges the nominal quota of queues that have several resources and a rule for reclaiming";
+    case Check::Starvation: return "it judges samples that can be admitted, and queues that have no sample";
     case Check::Assert:
     case Check::Unused: break;
   }

@@ -9,8 +9,8 @@
 namespace kueuec::verifier {
 namespace {
 
-/// With more queues than this narrowed to their samples, a tree's formula is too large to ask of each queue.
-constexpr std::ptrdiff_t max_narrowed_queues = 32;
+/// The formula takes the rest of a tree's narrowed queues to run anything, which keeps it small.
+constexpr std::size_t max_narrowed_queues = 8;
 
 /// Calls `visit(slot, per_pod, least)` for each cell that a pod set of the sample could be given, where
 /// `least` is what it then holds at its smallest.
@@ -160,7 +160,7 @@ class Search {
       return exposing_slots(table_, holder, preemptor).empty();
     };
     return known->second = std::ranges::none_of(side, never_borrows) &&
-                           (exposes_itself(side, preemptor) || has_exposed_state(preemptor));
+                           (exposes_itself(side, preemptor) || has_exposed_state(preemptor, side.size() > 1));
   }
 
   /// Whether the queue makes its whole side borrow just by taking all that it can of one cell.
@@ -176,12 +176,11 @@ class Search {
     });
   }
 
-  bool has_exposed_state(const Preemptor& preemptor) {
+  /// Other queues matter only if they can help a cohort on the victim's side to borrow.
+  bool has_exposed_state(const Preemptor& preemptor, bool has_cohorts) {
     const HolderId root = table_.holder_of(queue_).root;
-    const auto is_narrowed = [&](QueueId queue) { return world_.tenancy(queue).is_narrowed; };
-    if (std::ranges::count_if(world_.live_queues(root), is_narrowed) > max_narrowed_queues) return true;
     smt::Solver solver(world_.oracle());
-    UsageModel model(world_, solver, root, {&queue_, 1});
+    UsageModel model(world_, solver, root, {&queue_, 1}, has_cohorts ? max_narrowed_queues : 0);
     return solver.may_hold(is_exposed(table_, solver, model, queue_, preemptor) &&
                            holds_any(solver, model, queue_, victim_, preemptor.shared));
   }

@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t max_victim_queues = 4;
 constexpr std::size_t max_preemptors = 6;
 constexpr std::size_t max_cells = 4;
+constexpr std::size_t max_narrowed_bystanders = 8;
 
 struct Eviction {
   JobId victim;
@@ -34,7 +35,8 @@ class Stage {
         preemptor_(preemptor),
         cell_(cell),
         solver_(world_.oracle()),
-        model_(world_, solver_, table_.holder_of(queue).root, std::array{queue, preemptor.queue}) {}
+        model_(world_, solver_, table_.holder_of(queue).root, std::array{queue, preemptor.queue},
+               max_narrowed_bystanders) {}
 
   void play() {
     rehearsal_.reset();
@@ -47,8 +49,9 @@ class Stage {
       return queue == queue_ ? facts.victim_priority
                              : std::max(facts.victim_priority, facts.workload_priority);
     };
-    for (const Tenant& tenant : model_.tenants(priority_in, UsageModel::Crowds::OnlyDraw))
-      move_in(rehearsal_, tenant);
+    for (const Tenant& tenant : model_.tenants(priority_in, UsageModel::Crowds::OnlyDraw)) {
+      if (tenant.job.sample || !world_.tenancy(tenant.job.queue).is_narrowed) move_in(rehearsal_, tenant);
+    }
     if (is_victim_extra()) rehearsal_.step({copy_of(*victim_)});
     use_up_flavors(preemptor_.queue, Flavors::Other);
     rehearsal_.step({preemptor_.sample
@@ -74,7 +77,8 @@ class Stage {
         preemptor_.sample
             ? demand_of(*preemptor_.sample)
             : solver_.new_integer(
-                  {}, std::min(quota.ceiling, largest_request(world_, preemptor_.queue, cell_.resource)));
+                  {},
+                  std::min(quota.ceiling, world_.tenancy(preemptor_.queue).largest_request(cell_.resource)));
     UsageModel::Extra extra;
     if (is_victim_extra()) extra[holder] = demand_of(*victim_);
     const Term held = victim_ ? demand_of(*victim_) : model_.usage(holder, cell_);
@@ -148,24 +152,22 @@ class Checker {
  private:
   std::optional<Eviction> find_eviction() const {
     const Store<JobId, Job>& jobs = rehearsal_.script().jobs;
-    std::map<std::string, JobId> by_key;
-    for (const JobId job : jobs.ids()) by_key.emplace(rehearsal_.spec(job).key(), job);
     for (const Rehearsal::Moment& moment : rehearsal_.moments()) {
       for (const auto& [key, eviction] : moment.outcome.preempted) {
-        const JobId victim = by_key.at(key);
+        const JobId victim = rehearsal_.job_named(key);
         const bool is_subject = assertion_.sample
                                     ? jobs[victim].sample == assertion_.sample
                                     : std::ranges::contains(assertion_.queues, jobs[victim].queue);
-        if (is_subject) return Eviction{victim, by_key.at(eviction.preemptor)};
+        if (is_subject) return Eviction{victim, rehearsal_.job_named(eviction.preemptor)};
       }
     }
     return std::nullopt;
   }
 
   bool is_staged(QueueId queue, const Preemptor& preemptor) {
-    // A shortage of `pods` is a poor story, and Kueue often fails to preempt for it.
     std::vector<Cell> cells = preemptor.shared;
-    std::ranges::stable_partition(cells, [&](Cell cell) { return cell.resource != table_.pods; });
+    std::ranges::stable_sort(cells, std::greater(),
+                             [&](Cell cell) { return interest_in(table_.resources[cell.resource]); });
     return std::ranges::any_of(std::span(cells).first(std::min(cells.size(), max_cells)), [&](Cell cell) {
       Stage(rehearsal_, queue, assertion_.sample, preemptor, cell).play();
       return find_eviction().has_value();

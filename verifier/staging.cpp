@@ -4,25 +4,13 @@
 
 namespace kueuec::verifier {
 
-Amount largest_request(const World& world, QueueId queue, ResourceId resource) {
-  const ResourceList& bounds = world.given().queues[std::to_underlying(queue)].traffic.largest;
-  const auto bound = bounds.find(world.table().resources[resource]);
-  return bound == bounds.end() ? Amount::largest_request() : bound->second.as_request(bound->first);
-}
-
 void use_up(Rehearsal& rehearsal, QueueId queue, Cell cell, std::int32_t priority) {
   const World& world = rehearsal.world();
   const Table& table = world.table();
   const Amount ceiling = table.slots[table.find_slot(table.queues[queue].holder, cell)].ceiling;
-  const Amount size = std::min(ceiling, largest_request(world, queue, cell.resource));
-  if (world.tenancy(queue).is_narrowed || size.is_zero() || ceiling.units() / size.units() > max_jobs) return;
-  const auto take = [&](Amount amount, Int128 copies) {
-    move_in(rehearsal, {make_job(world, queue, {{cell, amount}}, priority),
-                        static_cast<std::size_t>(copies),
-                        {cell.flavor}});
-  };
-  take(size, ceiling.units() / size.units());
-  if (const Amount rest(ceiling.units() % size.units()); rest.is_positive()) take(rest, 1);
+  if (world.tenancy(queue).is_narrowed || ceiling.is_zero() || ceiling > Amount::largest_request()) return;
+  for (const Tenant& tenant : tenants_holding(world, queue, {{cell, ceiling}}, priority))
+    move_in(rehearsal, tenant);
 }
 
 bool stumble_upon(Rehearsal& rehearsal, std::span<const QueueId> queues,

@@ -6,9 +6,6 @@
 
 namespace kueuec::verifier {
 
-/// The most that one workload of the queue asks for.
-Amount largest_request(const World& world, QueueId queue, ResourceId resource);
-
 /// Has made-up jobs of a queue take all that it could ever get of a cell, so that the next job looks
 /// elsewhere. A queue that is narrowed to its samples has no such jobs, and is left as it is.
 void use_up(Rehearsal& rehearsal, QueueId queue, Cell cell, std::int32_t priority);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/base/text.h"
+#include "verifier/checks.h"
 #include "verifier/idle_lines.h"
 
 namespace kueuec::verifier {
@@ -31,7 +32,7 @@ class Auditor {
         id_(id),
         holder_(table_.holders[id]),
         meta_(meta),
-        kind_(is_set(holder_.queue) ? SubjectKind::Queue : SubjectKind::Cohort),
+        kind_(kind_of(holder_)),
         noun_(fmt::format("{} `{}`", spell(kind_), holder_.name)) {}
 
   void run() {

@@ -78,25 +78,31 @@ class Checker {
   /// A cohort's own account leaves out what its members keep, so this adds up the queues instead.
   void add_holdings(HolderId top, std::vector<Term>& parts) {
     const HolderId root = table_.holders[top].root;
-    // Naming a queue below it has the model follow the tree as far as `top`.
-    const std::span<const QueueId> named = std::span(assertion_.queues).first(top == root ? 0 : 1);
-    UsageModel& model = models_.emplace_back(world_, solver_, root, named);
+    // Naming a queue below it has the model follow the tree as far as `top`. Samples elsewhere only take
+    // room.
+    std::vector<QueueId> named;
+    if (top != root) {
+      std::ranges::copy_if(assertion_.queues, std::back_inserter(named),
+                           [&](QueueId queue) { return named.empty() || world_.tenancy(queue).is_narrowed; });
+    }
+    UsageModel& model =
+        models_.emplace_back(world_, solver_, root, named, top == root ? world_.live_queues(root).size() : 0);
     for (const SlotId slot : table_.holders[top].slots) {
       const Cell cell = table_.slots[slot].cell;
       if (!is_about(table_, subject_, cell)) continue;
       for (const QueueId queue : model.queues()) {
-        if (const HolderId holder = table_.queues[queue].holder; is_within(table_, holder, top))
+        if (const HolderId holder = table_.queues[queue].holder; is_on_path(table_, top, holder))
           parts.push_back(model.usage(holder, cell));
       }
-      for (const auto& [cohort, crowd] : model.crowds()) {
-        if (is_within(table_, cohort, top)) parts.push_back(model.crowd_usage(cohort, cell));
+      for (const HolderId cohort : model.crowds()) {
+        if (is_on_path(table_, top, cohort)) parts.push_back(model.crowd_usage(cohort, cell));
       }
     }
   }
 
   bool counts(QueueId queue) const {
     return std::ranges::any_of(assertion_.holders, [&](HolderId top) {
-      return is_within(table_, table_.queues[queue].holder, top);
+      return is_on_path(table_, top, table_.queues[queue].holder);
     });
   }
 
@@ -131,8 +137,9 @@ class Checker {
     for (UsageModel& model : models_) {
       using enum UsageModel::Crowds;
       for (const Tenant& tenant :
-           model.tenants([](QueueId) { return 0; }, is_one_queue ? OnlyDraw : AlsoFillWhatTheyKeep))
-        move_in(rehearsal_, tenant);
+           model.tenants([](QueueId) { return 0; }, is_one_queue ? OnlyDraw : AlsoFillWhatTheyKeep)) {
+        if (counts(tenant.job.queue)) move_in(rehearsal_, tenant);
+      }
     }
     if (!is_shown() && !stumble_upon(rehearsal_, assertion_.queues, is_shown)) return false;
     rehearsal_.shrink(is_shown);

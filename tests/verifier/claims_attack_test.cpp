@@ -25,6 +25,10 @@ const std::string gpu = "example.com/gpu";
 std::string assertions_for(const GeneratedPolicy& generated, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   std::string text = "assert never-preempted(all)\n";
+  // Samples have priorities from 0 to 200.
+  if (random() % 2 == 0)
+    text += fmt::format("extend cohort c0 {{ only priority >= 0 and priority <= {} }}\n",
+                        generated.only_samples ? 200 : 100 * (random() % 2));
   if (generated.source.contains("workload w")) text += "assert never-preempted(workload \"*\")\n";
   for (const char* subject : {"queue \"*\", gpu", "queue \"*\", gpu on f0", "cohort \"*\", gpu", "all, gpu"})
     text += fmt::format("assert usage({}) <= {}\n", subject, random() % 20);

@@ -151,6 +151,19 @@ TEST_CASE("a bound on usage follows the samples of a queue that has only those")
   CHECK(narrowed.answer(Check::Assert, "team-a") == "proved");
 }
 
+TEST_CASE("stories keep within what `only` says") {
+  const Verified verified(two_teams + R"(
+    extend cohort all-teams { only priority >= 7 and requests <= { gpu: 2 } }
+    extend queue team-b { preempt borrowers }
+    assert usage(cohort all-teams, gpu) <= 6
+    assert never-preempted(queue team-a))");
+  for (const char* subject : {"all-teams", "team-a"}) {
+    const Result& result = verified.result(Check::Assert, subject);
+    REQUIRE(result.verdict == Verdict::Violated);
+    CHECK(result.story.front().contains("jobs of 2 example.com/gpu each, priority 7"));
+  }
+}
+
 TEST_CASE("nothing is proved of what is not counted, or is not in the input") {
   const std::string source = two_teams + "queue plain { namespaces = all; quota f { cpu = 1 } }";
   CHECK(verdict_on(source, "usage(queue plain, gpu) <= 0") == "proved");
