@@ -45,11 +45,11 @@ Files with_edits(Files files, const Value& edits) {
   return files;
 }
 
-const Value& result_like(const Value& wanted, const Value& results) {
-  const auto found = std::ranges::find_if(results.items(), [&](const Value& result) {
+const Value& result_like(const Value& wanted, const Value& among) {
+  const auto found = std::ranges::find_if(among.items(), [&](const Value& result) {
     return result["check"] == wanted["check"] && result["subject"] == wanted["subject"];
   });
-  REQUIRE(found != results.items().end());
+  REQUIRE(found != among.items().end());
   return *found;
 }
 

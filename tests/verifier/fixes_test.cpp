@@ -126,6 +126,25 @@ TEST_CASE("what is only context is not changed, and a fix says whom it leaves un
   CHECK(fixed.words(Guarantee, "b") == "none");
 }
 
+TEST_CASE("each assertion about one subject has its own fix, and what is allowed has none") {
+  constexpr std::string_view source = R"(cohort c {
+    namespaces = all
+    queue a { quota f { gpu = 4 lend 0; cpu = 4 lend 0 } }
+    queue b { quota f { gpu = 8; cpu = 8 } }
+  }
+  )";
+  const auto with = [&](std::string_view claims) { return Fixed(fmt::format("{}{}", source, claims)); };
+  CHECK(with("assert usage(queue a, gpu) <= 6\nassert usage(queue a, cpu) <= 1").words(Assert, "a") ==
+        "in queue `a`, set the borrowing limit to 2 for gpu on `f`");
+  CHECK(with("assert usage(queue a, cpu) < 4").words(Assert, "a") ==
+        "in queue `a`, set the nominal quota to 3 for cpu on `f`, and set the borrowing limit to 0 for cpu "
+        "on `f`");
+  CHECK(with("extend queue b { preempt borrowers }\nassert never-preempted(queue a)").words(Assert, "a") ==
+        "in queue `a`, set the borrowing limit to 0 for gpu and cpu on `f`");
+  CHECK(with("").words(Guarantee, "b") != "none");
+  CHECK(with("allow guarantee(queue b) because \"it is a spare\"").words(Guarantee, "b") == "none");
+}
+
 TEST_CASE("a note gets a fix only when its check is asked for") {
   constexpr std::string_view source = "queue a { namespaces = all; stop = Hold; quota f { gpu = 4 } }";
   CHECK(Fixed(source).words(NeverAdmitted, "a") == "none");

@@ -27,7 +27,7 @@ ResourceQuota& cell_in(QuotaHolder& holder, const std::string& flavor, const std
   auto covered = std::ranges::find(group->resources, resource, &Reference::value);
   if (covered == group->resources.end()) covered = group->resources.insert(covered, {resource});
   auto quota = std::ranges::find(group->flavors, flavor, name_of);
-  if (quota == group->flavors.end()) quota = group->flavors.insert(quota, {{flavor}});
+  if (quota == group->flavors.end()) quota = group->flavors.insert(quota, {.flavor = {flavor}});
   for (FlavorQuota& each : group->flavors) {
     while (each.resources.size() < group->resources.size())
       each.resources.push_back({{group->resources[each.resources.size()].value}});

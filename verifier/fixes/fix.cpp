@@ -21,10 +21,10 @@ Effort budget_for(const Policy& policy, const Options& options) {
   return (options.checks.empty() ? fixed : patience * fixed) + for_each_queue * std::ssize(policy.queues);
 }
 
-bool deserves_a_search(const SameCause& finding) {
+bool deserves_a_search(const SameCause& finding, const Policy& policy) {
   const Result& result = *finding.front();
   return result.verdict == Verdict::Violated && result.level != Level::Note &&
-         !fixes::tactics_for(result).empty();
+         !fixes::tactics_for(result, policy).empty();
 }
 
 std::vector<std::string> caveats_of(const fixes::Remedy& remedy, const SameCause& finding) {
@@ -57,7 +57,7 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
   if (!options.oracle) options.oracle = &oracle;
   Report report = verify(policy, options);
   std::vector<SameCause> findings = group_by_cause(report);
-  std::erase_if(findings, std::not_fn(deserves_a_search));
+  std::erase_if(findings, [&](const SameCause& finding) { return !deserves_a_search(finding, policy); });
   if (findings.empty()) return report;
 
   const World world(policy, options);
@@ -72,9 +72,11 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
                                                  : fixes::Outcome{.was_cut_short = true};
     cut_short += outcome.was_cut_short ? 1 : 0;
     if (!outcome.remedy) continue;
-    const auto fix = std::make_shared<const Fix>(fixes::in_words(outcome.remedy->changes),
-                                                 editor.edits_for(outcome.remedy->changes),
-                                                 caveats_of(*outcome.remedy, finding));
+    const auto fix = std::make_shared<Fix>(fixes::in_words(outcome.remedy->changes),
+                                           editor.edits_for(outcome.remedy->changes),
+                                           caveats_of(*outcome.remedy, finding));
+    // Whoever makes the change by hand should look out for what else uses the same text.
+    if (fix->edits.empty()) fix->caveats.emplace_back("no edit was found that changes this and nothing else");
     for (const Result* result : outcome.remedy->mended)
       report.results[result - report.results.data()].fix = fix;
   }

@@ -314,7 +314,7 @@ class Drafter {
       const std::string text =
           map.is_flow ? style_.flow(*member) : style_.block(*member, column_of(map.open));
       const bool goes_above =
-          quotas != map.entries.end() && quotas != map.entries.begin() && !old.find(member->key);
+          quotas != map.entries.end() && quotas != map.entries.begin() && old.find(member->key) == nullptr;
       insert_after(goes_above ? *std::prev(quotas) : map.entries.back(), map, text);
     }
     return true;

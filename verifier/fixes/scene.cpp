@@ -5,10 +5,21 @@ namespace kueuec::fixes {
 using verifier::Result;
 using verifier::Sample;
 
+const Claim& assertion_of(const Result& result, const Policy& policy) {
+  const auto claim = std::ranges::find(policy.claims, result.span, &Claim::span);
+  assert(claim != policy.claims.end());
+  return *claim;
+}
+
 Scene::Scene(const verifier::World& world, Subjects subjects) : world_(&world) {
+  if (subjects.front()->check == Check::Assert) {
+    const Claim::Subject& about = assertion_of(*subjects.front(), world.given()).subject;
+    if (!about.resource.empty()) resources_.insert(table().find_resource(about.resource));
+    if (!about.flavor.empty()) flavors_.insert(table().find_flavor(about.flavor));
+  }
   for (const Result* result : subjects) {
     Holders members;
-    if (const HolderId subject = add_subject(*result); is_set(subject)) {
+    for (const HolderId subject : add_subject(*result)) {
       holders(Whom::Subject).insert(subject);
       roots_.insert(table().holders[subject].root);
       add_members(subject, members);
@@ -22,7 +33,8 @@ Scene::Scene(const verifier::World& world, Subjects subjects) : world_(&world) {
     holders(Whom::Members).merge(members);
   }
   for (const Table::Slot& slot : table().slots) {
-    if (flavors_.contains(slot.cell.flavor)) roots_.insert(table().holders[slot.holder].root);
+    if (subjects.front()->subject_kind == SubjectKind::Flavor && concerns(slot.cell))
+      roots_.insert(table().holders[slot.holder].root);
   }
   for (const HolderId id : table().holders.ids()) {
     const Table::Holder& holder = table().holders[id];
@@ -37,15 +49,21 @@ Scene::Scene(const verifier::World& world, Subjects subjects) : world_(&world) {
   holders(Whom::Neighbours).insert_range(holders(Whom::Rivals));
 }
 
-/// Returns its holder, if it has one.
-HolderId Scene::add_subject(const Result& result) {
+/// Returns its holders.
+Holders Scene::add_subject(const Result& result) {
+  if (result.check == Check::Assert && result.subject_kind == SubjectKind::Resource) {
+    // It bounds the whole cluster.
+    Holders roots;
+    for (const Table::Holder& holder : table().holders) roots.insert(holder.root);
+    return roots;
+  }
   // The subject of a result about a resource is `holder:resource`.
   const std::string name = result.subject.substr(0, result.subject.find(':'));
   QueueId queue = no_id<QueueId>;
   switch (result.subject_kind) {
     case SubjectKind::Cohort:
       for (const HolderId id : table().holders.ids()) {
-        if (!is_set(table().holders[id].queue) && table().holders[id].name == name) return id;
+        if (!is_set(table().holders[id].queue) && table().holders[id].name == name) return {id};
       }
       break;
     case SubjectKind::Queue:
@@ -66,7 +84,7 @@ HolderId Scene::add_subject(const Result& result) {
       break;
     default: break;
   }
-  return is_set(queue) ? table().queues[queue].holder : no_id<HolderId>;
+  return is_set(queue) ? Holders{table().queues[queue].holder} : Holders();
 }
 
 void Scene::add_members(HolderId holder, Holders& members) const {
@@ -108,7 +126,6 @@ Policy Scene::trees() const {
     return !kept.contains({Target::Kind::Cohort, cohort.meta.name});
   });
   std::erase_if(policy.local_queues, [&](const LocalQueue& route) { return is_left_out(route.queue.value); });
-  policy.claims.clear();
   policy.samples.clear();
   for (std::size_t index = 0; index < world_->samples().size(); ++index) {
     const QueueId queue = world_->samples()[index].queue;

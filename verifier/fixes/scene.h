@@ -30,6 +30,9 @@ enum class Whom : std::uint8_t {
   Cohorts,
 };
 
+/// The `usage` or `never-preempted` that a violation of `assert` is about.
+const Claim& assertion_of(const verifier::Result& result, const Policy& policy);
+
 /// Where some violations with one cause take place: what the search for their fix is aimed by.
 class Scene {
  public:
@@ -49,7 +52,7 @@ class Scene {
 
  private:
   Holders& holders(Whom whom) { return holders_[std::to_underlying(whom)]; }
-  HolderId add_subject(const verifier::Result& result);
+  Holders add_subject(const verifier::Result& result);
   void add_members(HolderId holder, Holders& members) const;
 
   const verifier::World* world_;

@@ -97,7 +97,7 @@ class Search {
   bool has_free_candidate() const { return !candidates_.empty() && best().costs_nothing(); }
 
   void try_tactics(const Scene& scene, Subjects subjects) {
-    for (const Tactic& tactic : tactics_for(*subjects.front())) {
+    for (const Tactic& tactic : tactics_for(*subjects.front(), scene.world().given())) {
       if (has_free_candidate() && best().mended.size() >= subjects.size()) return;
       was_cut_short_ |= trials_.left() <= 0;
       if (was_cut_short_) return;

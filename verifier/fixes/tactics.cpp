@@ -106,9 +106,33 @@ Tactics against_starvation() {
   return tactics;
 }
 
+Tactics against_usage() {
+  static const std::vector<Tactic> tactics = {
+      {{borrow_less, Subject}},
+      {{shrink_in_proportion, Subject}},
+      {{shrink_largest, Members}},
+      {{borrow_less, Subject}, {shrink_in_proportion, Subject}},
+      {{borrow_less, Subject}, {shrink_in_proportion, Members}},
+      {{borrow_less, Subject}, {shrink_in_proportion, Members}, {shrink_in_proportion, Cohorts}},
+  };
+  return tactics;
+}
+
+Tactics against_being_preempted() {
+  static const std::vector<Tactic> tactics = {
+      {{stop_preempting_own, Members}},
+      {{borrow_less, Members}},
+      {{reclaim_only_from_lower, Rivals}},
+      {{stop_reclaiming, Rivals}},
+      {{stop_preempting_own, Members}, {borrow_less, Members}},
+      {{stop_preempting_own, Members}, {stop_reclaiming, Everyone}},
+  };
+  return tactics;
+}
+
 }  // namespace
 
-std::span<const Tactic> tactics_for(const verifier::Result& result) {
+std::span<const Tactic> tactics_for(const verifier::Result& result, const Policy& policy) {
   switch (result.check) {
     case Check::NeverAdmitted:
       // The other subjects exist only while they are at fault, so nothing is ever proved of them.
@@ -122,6 +146,8 @@ std::span<const Tactic> tactics_for(const verifier::Result& result) {
     case Check::Reclaim: return against_reclaim();
     case Check::Starvation: return against_starvation();
     case Check::Assert:
+      return assertion_of(result, policy).kind == Claim::Kind::Usage ? against_usage()
+                                                                     : against_being_preempted();
     case Check::Unused: return {};
   }
   std::unreachable();

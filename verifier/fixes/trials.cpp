@@ -52,8 +52,14 @@ Trials::Trials(const verifier::World& world, const verifier::Report& report) : w
     if (asked.empty() || std::ranges::contains(asked, check)) proved_before_[check];
   }
   for (const Result& result : report.results) {
-    if (result.verdict == Verdict::Proved) proved_before_[result.check].insert(result.subject);
+    // Of a check that ran only for its assertions, the report has only some results.
+    if (result.verdict == Verdict::Proved && proved_before_.contains(result.check))
+      proved_before_[result.check].insert(key_of(result));
   }
+}
+
+Trials::Key Trials::key_of(const Result& result) {
+  return {result.subject, result.subject_kind, result.check == Check::Assert ? result.span : Span()};
 }
 
 void Trials::begin(const Scene& scene, Effort allowance) {
@@ -75,11 +81,14 @@ const Policy& Trials::policy_for(Check check, std::span<const Change> changes) c
   return stays_in_trees ? trees_ : world_.given();
 }
 
-std::map<std::string, bool> Trials::run(const Policy& policy, std::span<const Change> changes, Check check,
-                                        std::string subject) {
+Trials::Verdicts Trials::run(const Policy& policy, std::span<const Change> changes, Check check,
+                             std::string subject) {
   spent_ += effort_to_set_up(policy) + effort_per_cell * std::ssize(changes);
-  const std::optional<Policy> changed = with_changes(policy, changes);
+  std::optional<Policy> changed = with_changes(policy, changes);
   if (!changed) return {};
+  // Other claims change no verdict, and would have their checks run too.
+  std::erase_if(changed->claims,
+                [&](const Claim& claim) { return check != Check::Assert || claim.check != check; });
   verifier::Options options = world_.options();
   options.checks = {check};
   options.subject = std::move(subject);
@@ -91,12 +100,8 @@ std::map<std::string, bool> Trials::run(const Policy& policy, std::span<const Ch
   spent_ += effort_per_question * static_cast<Effort>(options.oracle->question_count() - questions) +
             effort_for_each(check) * std::ssize(report.results);
 
-  // A queue and a cohort can share a name, and then both must be proved.
-  std::map<std::string, bool> verdicts;
-  for (const Result& result : report.results) {
-    if (result.check == check)
-      verdicts.try_emplace(result.subject, true).first->second &= result.verdict == Verdict::Proved;
-  }
+  Verdicts verdicts;
+  for (const Result& result : report.results) verdicts[key_of(result)] = result.verdict == Verdict::Proved;
   return verdicts;
 }
 
@@ -123,13 +128,13 @@ std::vector<const Result*> Trials::mended_in(const Policy& policy, std::span<con
   const Check check = subjects.front()->check;
   const bool is_cheaper_at_once = subjects.size() > 1 && effort_to_set_up(policy) * std::ssize(subjects) >
                                                              effort_per_subject * std::ssize(policy.queues);
-  std::map<std::string, bool> verdicts;
+  Verdicts verdicts;
   if (is_cheaper_at_once) verdicts = run(policy, changes, check);
   std::vector<const Result*> mended;
   for (const Result* result : subjects) {
-    if (!is_cheaper_at_once && !verdicts.contains(result->subject))
+    if (!is_cheaper_at_once && !verdicts.contains(key_of(*result)))
       verdicts = run(policy, changes, check, result->subject);
-    if (verdicts[result->subject]) mended.push_back(result);
+    if (verdicts[key_of(*result)]) mended.push_back(result);
   }
   return mended;
 }
@@ -144,12 +149,12 @@ bool Trials::can_run(const Policy& policy, Check check) const {
 }
 
 /// Null if it is too much work to find out.
-const Trials::Names* Trials::proved_before(Check check) {
+const Trials::Keys* Trials::proved_before(Check check) {
   if (!proved_before_.contains(check)) {
     if (!can_run(world_.given(), check)) return nullptr;
-    Names& names = proved_before_[check];
-    for (const auto& [subject, is_proved] : run(world_.given(), {}, check)) {
-      if (is_proved) names.insert(subject);
+    Keys& keys = proved_before_[check];
+    for (const auto& [key, is_proved] : run(world_.given(), {}, check)) {
+      if (is_proved) keys.insert(key);
     }
   }
   return &proved_before_[check];
@@ -176,16 +181,16 @@ SideEffects Trials::side_effects_of(std::span<const Change> changes, std::size_t
   add_resources_cut_off(changes, effects);
   for (const Check check : surveyed) {
     if (effects.shuts_out || effects.loss_count > max_losses) break;
-    const Names* before = proved_before(check);
+    const Keys* before = proved_before(check);
     if (before != nullptr && before->empty()) continue;
     const Policy& policy = policy_for(check, changes);
     if (!before || !can_run(policy, check)) {
       effects.unchecked.push_back(check);
       continue;
     }
-    for (const auto& [subject, is_proved] : run(policy, changes, check)) {
-      if (is_proved || !before->contains(subject)) continue;
-      effects.add_loss(std::string(spell(check)) + " is no longer proved for", subject);
+    for (const auto& [key, is_proved] : run(policy, changes, check)) {
+      if (is_proved || !before->contains(key)) continue;
+      effects.add_loss(std::string(spell(check)) + " is no longer proved for", key.subject);
       effects.shuts_out |= check == Check::NeverAdmitted;
     }
   }

@@ -55,21 +55,33 @@ class Trials {
   SideEffects side_effects_of(std::span<const Change> changes, std::size_t max_losses);
 
  private:
-  using Names = std::set<std::string>;
+  /// What tells the results of one check apart: a cohort can have the name of a queue, and a queue can be the
+  /// subject of several assertions.
+  struct Key {
+    std::string subject;
+    SubjectKind kind;
+    Span assertion;
+
+    auto operator<=>(const Key&) const = default;
+  };
+  using Keys = std::set<Key>;
+  /// Whether each was proved.
+  using Verdicts = std::map<Key, bool>;
+
+  static Key key_of(const verifier::Result& result);
 
   const Policy& policy_for(Check check, std::span<const Change> changes) const;
-  /// Whether each subject was proved. Empty if the changes cannot be made.
-  std::map<std::string, bool> run(const Policy& policy, std::span<const Change> changes, Check check,
-                                  std::string subject = "");
+  /// Empty if the changes cannot be made.
+  Verdicts run(const Policy& policy, std::span<const Change> changes, Check check, std::string subject = "");
   std::vector<const verifier::Result*> mended_in(const Policy& policy, std::span<const Change> changes,
                                                  Subjects subjects);
   bool can_run(const Policy& policy, Check check) const;
-  const Names* proved_before(Check check);
+  const Keys* proved_before(Check check);
   void add_resources_cut_off(std::span<const Change> changes, SideEffects& effects);
 
   const verifier::World& world_;
   Policy trees_;
-  std::map<Check, Names> proved_before_;
+  std::map<Check, Keys> proved_before_;
   Effort spent_ = 0;
   Effort limit_ = 0;
 };
