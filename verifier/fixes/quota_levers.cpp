@@ -68,13 +68,16 @@ Dials shrink(const Scene& scene, const Holders& holders, bool only_largest) {
   }
   Dials dials;
   for (auto& [resource, holdings] : by_resource) {
-    if (only_largest) {
-      // Among equals, none should bear it all.
-      const Amount most = nominal(std::ranges::max(holdings, {}, nominal));
-      std::erase_if(holdings, [&](Holding holding) { return nominal(holding) < most; });
+    // The largest come down together, and no further than to the next.
+    const Amount most = nominal(std::ranges::max(holdings, {}, nominal));
+    Amount next;
+    const auto is_spared = [&](Holding holding) { return only_largest && nominal(holding) < most; };
+    for (const Holding holding : holdings) {
+      if (is_spared(holding)) next = std::max(next, nominal(holding));
     }
+    std::erase_if(holdings, is_spared);
     Dial& dial = dials.emplace_back(round_unit(table.resources[resource]));
-    for (const Holding holding : holdings) lower(scene, holding, least(holding), dial);
+    for (const Holding holding : holdings) lower(scene, holding, std::max(least(holding), next), dial);
   }
   return dials;
 }

@@ -29,3 +29,19 @@ items:
               resources:
                 - {name: cpu, nominalQuota: 8}
                 - {name: memory, nominalQuota: 32Gi}
+#> warning[guarantee]: queue `serving` lends quota that it cannot take back
+#>   --> fix_in_yaml.yaml:30:45
+#> 30 |                 - {name: cpu, nominalQuota: 8}
+#>    |                                             ^ cpu on `general`
+#>    1. `batch` submits a job of 16 cpu, which runs on `general`, borrowing 8 cpu.
+#>    2. `serving` submits a job of 1 cpu, which waits.
+#>    3. That fits its own quota, yet it needs 1 cpu and 0 is free, and the queue does not preempt.
+#>    = fix: in queue `serving`, reclaim quota from borrowers of any priority (verified)
+#>   --> fix_in_yaml.yaml:24
+#> 24 |       <<: *team
+#>    +       preemption:
+#>    +         reclaimWithinCohort: Any
+#>
+#> never-admitted: 2 proved; preemption-cycle: 1 proved; guarantee: 1 proved, 1 violated
+#> note: over-commit was not checked: the input has no nodes; add `kubectl get nodes -o yaml`, or a `nodes` block in a .kq file
+#> assuming: Kueue v0.19.2 with default settings; jobs of one pod set, of any size and priority; an empty start; victims stop at once; missing namespaces and LocalQueues exist (unless `--complete`)
