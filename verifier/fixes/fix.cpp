@@ -15,7 +15,7 @@ using fixes::Effort;
 
 Effort budget_for(const Policy& policy, const Options& options) {
   constexpr Effort fixed = 250'000;
-  constexpr Effort for_each_queue = 1'500;
+  constexpr Effort for_each_queue = 2'000;
   // Whoever asks for one check can wait a little longer for its fixes.
   constexpr Effort patience = 4;
   return (options.checks.empty() ? fixed : patience * fixed) + for_each_queue * std::ssize(policy.queues);
@@ -61,15 +61,13 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
   if (findings.empty()) return report;
 
   const World world(policy, options);
-  fixes::Trials trials(world, report);
+  fixes::Trials trials(world, report, budget_for(policy, options));
   fixes::Editor editor(policy, sources, inputs);
-  const Effort budget = budget_for(policy, options);
   std::size_t cut_short = 0;
   for (const SameCause& finding : findings) {
     // One that has no fix must not use up what the next needs.
-    const Effort allowance = (budget - trials.spent()) / (&finding == &findings.back() ? 1 : 2);
-    const fixes::Outcome outcome = allowance > 0 ? fixes::search(world, finding, trials, allowance)
-                                                 : fixes::Outcome{.was_cut_short = true};
+    const Effort reserve = &finding == &findings.back() ? 0 : trials.left() / 2;
+    const fixes::Outcome outcome = fixes::search(world, finding, trials, reserve);
     cut_short += outcome.was_cut_short ? 1 : 0;
     if (!outcome.remedy) continue;
     const auto fix = std::make_shared<Fix>(fixes::in_words(outcome.remedy->changes),

@@ -12,7 +12,7 @@ using verifier::Result;
 /// Dials whose changes are proved to mend these subjects.
 struct Candidate {
   Dials dials;
-  std::vector<const Result*> mended;
+  Mended mended;
   SideEffects side_effects;
   bool is_least = false;
 
@@ -27,8 +27,8 @@ struct Candidate {
 /// a proof that is not monotone can make the result larger than need be, but never wrong.
 class Easing {
  public:
-  Easing(Candidate& candidate, Trials& trials)
-      : dials_(candidate.dials), subjects_(candidate.mended), trials_(trials) {}
+  Easing(Candidate& candidate, Trials& trials, Effort reserve)
+      : dials_(candidate.dials), subjects_(candidate.mended), trials_(trials), reserve_(reserve) {}
 
   /// Returns whether it got to the end within the budget.
   bool run() {
@@ -50,7 +50,7 @@ class Easing {
   /// Leaves the dials as they were, unless that works.
   bool try_notch(std::span<Dial> some, Int128 notch) {
     if (some.front().notch() == notch) return true;
-    is_complete_ &= trials_.left() > 0;
+    is_complete_ &= trials_.left() > reserve_;
     if (!is_complete_) return false;
     std::vector<Int128> before;
     for (Dial& dial : some) {
@@ -71,11 +71,13 @@ class Easing {
     return subjects;
   }
 
-  /// Often only the last notch works, and some dials have billions. So the steps start small, and grow.
+  /// Of a limit, often only the last notch works, and a dial from `unlimited` has billions. So the steps
+  /// start small, and grow.
   void bisect(Dial& dial) {
     constexpr Int128 growth = 64;
     Int128 fails = 0;
-    for (Int128 stride = 1; dial.notch() - fails > 1 && is_complete_;) {
+    for (Int128 stride = dial.sets_nominal_quota() ? growth * growth : 1;
+         dial.notch() - fails > 1 && is_complete_;) {
       const Int128 step = std::min(stride, (dial.notch() - fails) / 2);
       const Int128 notch = dial.notch() - step;
       if (!try_notch(std::span(&dial, 1), notch)) fails = notch;
@@ -86,29 +88,33 @@ class Easing {
   Dials& dials_;
   Subjects subjects_;
   Trials& trials_;
+  Effort reserve_;
   bool is_complete_ = true;
 };
 
+enum class Aim : std::uint8_t { AtAll, AtTheFirst };
+
 class Search {
  public:
-  explicit Search(Trials& trials) : trials_(trials) {}
+  Search(Trials& trials, Effort reserve) : trials_(trials), reserve_(reserve) {}
 
   bool was_cut_short() const { return was_cut_short_; }
   bool has_free_candidate() const { return !candidates_.empty() && best().costs_nothing(); }
 
-  void try_tactics(const Scene& scene, Subjects subjects) {
+  /// Changes are aimed at all the subjects, or else at the first, which may mend others too.
+  void try_tactics(const Scene& scene, Subjects subjects, Aim aim) {
     for (const Tactic& tactic : tactics_for(*subjects.front(), scene.world().given())) {
-      if (has_free_candidate() && best().mended.size() >= subjects.size()) return;
-      was_cut_short_ |= trials_.left() <= 0;
-      if (was_cut_short_) return;
-      try_dials(dials_for(tactic, scene), subjects);
+      if (has_free_candidate() && (has_too_many_subjects_ || best().mended.size() == subjects.size())) return;
+      was_cut_short_ |= trials_.left() <= reserve_;
+      if (was_cut_short_ || (has_too_many_subjects_ && aim == Aim::AtAll)) return;
+      try_dials(dials_for(tactic, scene), subjects, aim);
     }
   }
 
   /// A change may cost something only because it goes further than it must.
   void ease_until_one_is_free() {
     for (Candidate& candidate : candidates_) {
-      if (!has_free_candidate() && trials_.left() > 0) ease(candidate);
+      if (!has_free_candidate() && trials_.left() > reserve_) ease(candidate);
     }
   }
 
@@ -126,16 +132,24 @@ class Search {
                                                                 : best().side_effects.loss_count;
   }
 
-  void try_dials(Dials dials, Subjects subjects) {
+  void try_dials(Dials dials, Subjects subjects, Aim aim) {
     std::vector<Change> changes = changes_of(dials);
     if (changes.empty() || std::ranges::contains(tried_, changes)) return;
     tried_.push_back(changes);
     if (!trials_.prove(changes, subjects.first(1))) return;
     Candidate candidate{std::move(dials), {subjects.front()}};
-    candidate.mended.append_range(trials_.mended_by(changes, subjects.subspan(1)));
+    const std::optional<Mended> others =
+        has_too_many_subjects_ ? std::nullopt : trials_.mended_by(changes, subjects.subspan(1));
+    has_too_many_subjects_ = !others;
+    if (others) {
+      candidate.mended.append_range(*others);
+    } else if (aim == Aim::AtAll) {
+      tried_.pop_back();
+      return;
+    }
     // Nobody would want a quota at the far end of its dial, whereas a limit of 0 is a fix as it stands.
     if (std::ranges::any_of(candidate.dials, &Dial::sets_nominal_quota)) {
-      candidate.is_least = Easing(candidate, trials_).run();
+      candidate.is_least = Easing(candidate, trials_, 0).run();
       was_cut_short_ |= !candidate.is_least;
       if (!candidate.is_least) return;
       changes = changes_of(candidate.dials);
@@ -145,9 +159,11 @@ class Search {
   }
 
   void ease(Candidate& candidate) {
-    if (std::exchange(candidate.is_least, true)) return;
+    // Each dial takes a trial or two, so the budget would end long before so many did.
+    constexpr std::size_t max_dials = 500;
+    if (std::exchange(candidate.is_least, true) || candidate.dials.size() > max_dials) return;
     Candidate eased = candidate;
-    Easing(eased, trials_).run();
+    Easing(eased, trials_, reserve_).run();
     const std::vector<Change> changes = changes_of(eased.dials);
     if (changes == changes_of(candidate.dials)) return;
     eased.side_effects = trials_.side_effects_of(changes, max_losses());
@@ -158,24 +174,26 @@ class Search {
   }
 
   Trials& trials_;
+  Effort reserve_;
   std::vector<Candidate> candidates_;
   std::vector<std::vector<Change>> tried_;
   bool was_cut_short_ = false;
+  bool has_too_many_subjects_ = false;
 };
 
 }  // namespace
 
-Outcome search(const verifier::World& world, Subjects subjects, Trials& trials, Effort allowance) {
+Outcome search(const verifier::World& world, Subjects subjects, Trials& trials, Effort reserve) {
+  if (trials.left() <= 0) return {.was_cut_short = true};
   const Scene of_all(world, subjects);
-  trials.begin(of_all, allowance);
-  if (!trials.can_take_on(subjects.size())) subjects = subjects.first(1);
-  Search search(trials);
+  trials.turn_to(of_all);
+  Search search(trials, reserve);
   if (subjects.size() > 1) {
-    search.try_tactics(of_all, subjects);
+    search.try_tactics(of_all, subjects, Aim::AtAll);
     search.ease_until_one_is_free();
   }
   if (!search.has_free_candidate()) {
-    search.try_tactics(Scene(world, subjects.first(1)), subjects);
+    search.try_tactics(Scene(world, subjects.first(1)), subjects, Aim::AtTheFirst);
     search.ease_until_one_is_free();
   }
   const Candidate* best = search.finish();

@@ -10,17 +10,18 @@ namespace kueuec::fixes {
 struct Remedy {
   std::vector<Change> changes;
   /// The subjects that are proved after them, on the whole policy. The first is always among them.
-  std::vector<const verifier::Result*> mended;
+  Mended mended;
   SideEffects side_effects;
 };
 
 struct Outcome {
   std::optional<Remedy> remedy;
-  /// Whether the allowance ended the search while there was more to try.
+  /// Whether the budget ended the search while there was more to try.
   bool was_cut_short = false;
 };
 
 /// Looks for the least change that mends some violations with one cause, and loses nothing that was proved.
-Outcome search(const verifier::World& world, Subjects subjects, Trials& trials, Effort allowance);
+/// It leaves `reserve` of the budget for later searches, unless that would waste a change that it has proved.
+Outcome search(const verifier::World& world, Subjects subjects, Trials& trials, Effort reserve);
 
 }  // namespace kueuec::fixes

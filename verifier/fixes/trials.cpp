@@ -10,25 +10,37 @@ using verifier::Verdict;
 
 // In proportion to what each was measured to take.
 constexpr Effort effort_per_run = 100;
-constexpr Effort effort_per_object = 10;
-constexpr Effort effort_per_cell = 2;
+constexpr Effort effort_per_object = 4;
+constexpr Effort effort_per_cell = 1;
 constexpr Effort effort_per_subject = 300;
-constexpr Effort effort_per_question = 2'000;
+constexpr Effort effort_per_question_and_cell = 600;
+
+Effort cells_of(const Queue& queue) {
+  Effort cells = 0;
+  for (const ResourceGroup& group : queue.groups)
+    cells += std::ssize(group.resources) * std::ssize(group.flavors);
+  return cells;
+}
 
 Effort effort_to_set_up(const Policy& policy) {
   Effort effort = effort_per_run;
   for_each_kind([&](std::string_view, auto list) { effort += effort_per_object * std::ssize(policy.*list); });
-  for (const Queue& queue : policy.queues) {
-    for (const ResourceGroup& group : queue.groups)
-      effort += effort_per_cell * std::ssize(group.resources) * std::ssize(group.flavors);
-  }
+  for (const Queue& queue : policy.queues) effort += effort_per_cell * cells_of(queue);
   return effort;
 }
 
-/// What a check takes for each of its subjects, besides its questions to Z3.
-Effort effort_for_each(Check check) {
-  return check == Check::NeverAdmitted ? effort_per_subject / 10 : effort_per_subject;
+/// Formulas grow with the cells of a queue.
+Effort effort_per_question(const Policy& policy) {
+  Effort cells = 2;
+  for (const Queue& queue : policy.queues) cells = std::max(cells, cells_of(queue));
+  return effort_per_question_and_cell * cells;
 }
+
+/// This check tells a fix from a hollow one. It is also the cheapest, and is never given up.
+bool is_vital(Check check) { return check == Check::NeverAdmitted; }
+
+/// Unwinds out of a run, which has no other way to stop.
+struct TooMuchWork {};
 
 std::set<std::string_view> resources_within_reach(const Table& table, QueueId queue) {
   std::set<std::string_view> resources;
@@ -46,15 +58,16 @@ constexpr std::array surveyed = {Check::NeverAdmitted, Check::Unschedulable, Che
 
 }  // namespace
 
-Trials::Trials(const verifier::World& world, const verifier::Report& report) : world_(world) {
+Trials::Trials(const verifier::World& world, const verifier::Report& report, Effort budget)
+    : world_(world), left_(budget) {
   const std::vector<Check>& asked = world.options().checks;
   for (const Check check : surveyed) {
-    if (asked.empty() || std::ranges::contains(asked, check)) proved_before_[check];
+    if (asked.empty() || std::ranges::contains(asked, check)) proved_before_[check].emplace();
   }
   for (const Result& result : report.results) {
     // Of a check that ran only for its assertions, the report has only some results.
     if (result.verdict == Verdict::Proved && proved_before_.contains(result.check))
-      proved_before_[result.check].insert(key_of(result));
+      proved_before_[result.check]->insert(key_of(result));
   }
 }
 
@@ -62,15 +75,9 @@ Trials::Key Trials::key_of(const Result& result) {
   return {result.subject, result.subject_kind, result.check == Check::Assert ? result.span : Span()};
 }
 
-void Trials::begin(const Scene& scene, Effort allowance) {
-  limit_ = spent_ + allowance;
-  spent_ += effort_to_set_up(world_.given());
+void Trials::turn_to(const Scene& scene) {
+  left_ -= effort_to_set_up(world_.given());
   trees_ = scene.trees();
-}
-
-bool Trials::can_take_on(std::size_t subjects) const {
-  constexpr Effort passes = 4;
-  return passes * effort_per_subject * static_cast<Effort>(subjects) <= left();
 }
 
 /// Nodes, flavors and priorities are shared among trees, and an assertion may name any of them.
@@ -81,11 +88,11 @@ const Policy& Trials::policy_for(Check check, std::span<const Change> changes) c
   return stays_in_trees ? trees_ : world_.given();
 }
 
-Trials::Verdicts Trials::run(const Policy& policy, std::span<const Change> changes, Check check,
-                             std::string subject) {
-  spent_ += effort_to_set_up(policy) + effort_per_cell * std::ssize(changes);
+std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<const Change> changes,
+                                            Check check, std::string subject) {
+  left_ -= effort_to_set_up(policy) + effort_per_cell * std::ssize(changes);
   std::optional<Policy> changed = with_changes(policy, changes);
-  if (!changed) return {};
+  if (!changed) return Verdicts();
   // Other claims change no verdict, and would have their checks run too.
   std::erase_if(changed->claims,
                 [&](const Claim& claim) { return check != Check::Assert || claim.check != check; });
@@ -94,76 +101,86 @@ Trials::Verdicts Trials::run(const Policy& policy, std::span<const Change> chang
   options.subject = std::move(subject);
   options.refutes = options.traces = options.heeds_claims = false;
   options.threads = 1;
-  options.on_progress = nullptr;
-  const std::size_t questions = options.oracle->question_count();
-  const verifier::Report report = verify(*changed, options);
-  spent_ += effort_per_question * static_cast<Effort>(options.oracle->question_count() - questions) +
-            effort_for_each(check) * std::ssize(report.results);
 
-  Verdicts verdicts;
-  for (const Result& result : report.results) verdicts[key_of(result)] = result.verdict == Verdict::Proved;
-  return verdicts;
+  const std::size_t questions = options.oracle->question_count();
+  const Effort per_question = effort_per_question(policy);
+  const auto effort_for = [&](std::size_t subjects) {
+    return per_question * static_cast<Effort>(options.oracle->question_count() - questions) +
+           (is_vital(check) ? effort_per_subject / 10 : effort_per_subject) * static_cast<Effort>(subjects);
+  };
+  options.on_progress = [&](const verifier::Progress& progress) {
+    // A small tree is always seen through. In a large one, the first few show what the rest will take.
+    constexpr std::size_t few = 32;
+    if (progress.done < few || !options.subject.empty() || is_vital(check)) return;
+    const Effort effort = effort_for(progress.done);
+    if (effort / static_cast<Effort>(progress.done) * static_cast<Effort>(progress.total) <= left_ / 2)
+      return;
+    left_ -= effort;
+    throw TooMuchWork();
+  };
+  try {
+    Verdicts verdicts;
+    for (const Result& result : verify(*changed, options).results)
+      verdicts[key_of(result)] = result.verdict == Verdict::Proved;
+    left_ -= effort_for(verdicts.size());
+    return verdicts;
+  } catch (const TooMuchWork&) {
+    return std::nullopt;
+  }
 }
 
 bool Trials::prove(std::span<const Change> changes, Subjects subjects) {
+  const auto are_mended = [&](Subjects some) {
+    return mended_by(changes, some).value_or(Mended()).size() == some.size();
+  };
   // Most changes fail, and one subject is enough to show that.
-  return !mended_by(changes, subjects.first(1)).empty() &&
-         mended_by(changes, subjects.subspan(1)).size() == subjects.size() - 1;
+  return are_mended(subjects.first(1)) && are_mended(subjects.subspan(1));
 }
 
-std::vector<const Result*> Trials::mended_by(std::span<const Change> changes, Subjects subjects) {
-  if (subjects.empty()) return {};
+std::optional<Mended> Trials::mended_by(std::span<const Change> changes, Subjects subjects) {
+  if (subjects.empty()) return Mended();
   return mended_in(policy_for(subjects.front()->check, changes), changes, subjects);
 }
 
-std::vector<const Result*> Trials::confirm(std::span<const Change> changes, Subjects subjects) {
+Mended Trials::confirm(std::span<const Change> changes, Subjects subjects) {
+  if (policy_for(subjects.front()->check, changes).queues.size() == world_.given().queues.size())
+    return {subjects.begin(), subjects.end()};
   // What is assumed of a namespace depends on all the queues that it leads to.
-  if (policy_for(subjects.front()->check, changes).queues.size() < world_.given().queues.size())
-    return mended_in(world_.given(), changes, subjects);
-  return {subjects.begin(), subjects.end()};
+  std::optional<Mended> mended = mended_in(world_.given(), changes, subjects);
+  return mended ? *mended : mended_in(world_.given(), changes, subjects.first(1)).value();
 }
 
-std::vector<const Result*> Trials::mended_in(const Policy& policy, std::span<const Change> changes,
-                                             Subjects subjects) {
-  const Check check = subjects.front()->check;
-  const bool is_cheaper_at_once = subjects.size() > 1 && effort_to_set_up(policy) * std::ssize(subjects) >
-                                                             effort_per_subject * std::ssize(policy.queues);
-  Verdicts verdicts;
-  if (is_cheaper_at_once) verdicts = run(policy, changes, check);
-  std::vector<const Result*> mended;
+std::optional<Mended> Trials::mended_in(const Policy& policy, std::span<const Change> changes,
+                                        Subjects subjects) {
+  constexpr std::size_t most_one_by_one = 8;
+  const bool is_at_once = subjects.size() > most_one_by_one;
+  std::optional<Verdicts> verdicts;
+  Mended mended;
   for (const Result* result : subjects) {
-    if (!is_cheaper_at_once && !verdicts.contains(key_of(*result)))
-      verdicts = run(policy, changes, check, result->subject);
-    if (verdicts[key_of(*result)]) mended.push_back(result);
+    if (!verdicts || (!is_at_once && !verdicts->contains(key_of(*result))))
+      verdicts = run(policy, changes, result->check, is_at_once ? "" : result->subject);
+    if (!verdicts) return std::nullopt;
+    if ((*verdicts)[key_of(*result)]) mended.push_back(result);
   }
   return mended;
 }
 
-/// What is cheap is looked at whatever is left, since a fix that is half judged can do harm.
-bool Trials::can_run(const Policy& policy, Check check) const {
-  constexpr std::size_t few = 50;
-  const bool is_cheap =
-      check == Check::NeverAdmitted || check == Check::PreemptionCycle || check == Check::OverCommit;
-  return is_cheap || policy.queues.size() <= few ||
-         effort_for_each(check) * std::ssize(policy.queues) <= left();
-}
-
-/// Null if it is too much work to find out.
-const Trials::Keys* Trials::proved_before(Check check) {
-  if (!proved_before_.contains(check)) {
-    if (!can_run(world_.given(), check)) return nullptr;
-    Keys& keys = proved_before_[check];
-    for (const auto& [key, is_proved] : run(world_.given(), {}, check)) {
-      if (is_proved) keys.insert(key);
-    }
+/// Nothing if it is too much work to find out.
+const std::optional<Trials::Keys>& Trials::proved_before(Check check) {
+  const auto [entry, is_new] = proved_before_.try_emplace(check);
+  const std::optional<Verdicts> verdicts = is_new ? run(world_.given(), {}, check) : std::nullopt;
+  if (!verdicts) return entry->second;
+  Keys& keys = entry->second.emplace();
+  for (const auto& [key, is_proved] : *verdicts) {
+    if (is_proved) keys.insert(key);
   }
-  return &proved_before_[check];
+  return entry->second;
 }
 
 /// A queue that only borrowed its GPUs still admits something once it cannot, and no check would object.
 void Trials::add_resources_cut_off(std::span<const Change> changes, SideEffects& effects) {
   const Policy& policy = policy_for(Check::NeverAdmitted, changes);
-  spent_ += effort_to_set_up(policy);
+  left_ -= effort_to_set_up(policy);
   const Table after = lower(with_changes(policy, changes).value());
   for (const QueueId queue : after.queues.ids()) {
     const QueueId before = world_.table().find_queue(after.name_of(queue));
@@ -181,17 +198,18 @@ SideEffects Trials::side_effects_of(std::span<const Change> changes, std::size_t
   add_resources_cut_off(changes, effects);
   for (const Check check : surveyed) {
     if (effects.shuts_out || effects.loss_count > max_losses) break;
-    const Keys* before = proved_before(check);
-    if (before != nullptr && before->empty()) continue;
-    const Policy& policy = policy_for(check, changes);
-    if (!before || !can_run(policy, check)) {
+    const std::optional<Keys>& before = proved_before(check);
+    if (before && before->empty()) continue;
+    const std::optional<Verdicts> after =
+        before ? run(policy_for(check, changes), changes, check) : std::nullopt;
+    if (!after) {
       effects.unchecked.push_back(check);
       continue;
     }
-    for (const auto& [key, is_proved] : run(policy, changes, check)) {
+    for (const auto& [key, is_proved] : *after) {
       if (is_proved || !before->contains(key)) continue;
       effects.add_loss(std::string(spell(check)) + " is no longer proved for", key.subject);
-      effects.shuts_out |= check == Check::NeverAdmitted;
+      effects.shuts_out |= is_vital(check);
     }
   }
   return effects;

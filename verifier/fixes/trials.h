@@ -32,25 +32,25 @@ struct SideEffects {
   }
 };
 
+/// Some of the subjects that were asked about.
+using Mended = std::vector<const verifier::Result*>;
+
 class Trials {
  public:
   /// `report` is of the world's policy and options, which must have an oracle.
-  Trials(const verifier::World& world, const verifier::Report& report);
+  Trials(const verifier::World& world, const verifier::Report& report, Effort budget);
 
-  Effort spent() const { return spent_; }
-  /// What is left for the search in hand. The last trial may overdraw it.
-  Effort left() const { return limit_ - spent_; }
-  /// Begins the search for one fix.
-  void begin(const Scene& scene, Effort allowance);
-  /// Whether there is enough left to prove the check of that many subjects, and then look into the change.
-  bool can_take_on(std::size_t subjects) const;
+  /// The last trial may overdraw it.
+  Effort left() const { return left_; }
+  /// Later trials are about this scene.
+  void turn_to(const Scene& scene);
 
   /// Whether each subject is proved after the changes.
   bool prove(std::span<const Change> changes, Subjects subjects);
-  /// Those that are.
-  std::vector<const verifier::Result*> mended_by(std::span<const Change> changes, Subjects subjects);
+  /// Those that are. Nothing if they are too many for the budget.
+  std::optional<Mended> mended_by(std::span<const Change> changes, Subjects subjects);
   /// Of subjects that were mended in a trial, which may leave out other trees, those that are in the whole.
-  std::vector<const verifier::Result*> confirm(std::span<const Change> changes, Subjects subjects);
+  Mended confirm(std::span<const Change> changes, Subjects subjects);
   /// Stops once it has found more than `max_losses`.
   SideEffects side_effects_of(std::span<const Change> changes, std::size_t max_losses);
 
@@ -71,19 +71,18 @@ class Trials {
   static Key key_of(const verifier::Result& result);
 
   const Policy& policy_for(Check check, std::span<const Change> changes) const;
-  /// Empty if the changes cannot be made.
-  Verdicts run(const Policy& policy, std::span<const Change> changes, Check check, std::string subject = "");
-  std::vector<const verifier::Result*> mended_in(const Policy& policy, std::span<const Change> changes,
-                                                 Subjects subjects);
-  bool can_run(const Policy& policy, Check check) const;
-  const Keys* proved_before(Check check);
+  /// Empty if the changes cannot be made. Nothing if it was given up, for having more subjects than the
+  /// budget can pay for.
+  std::optional<Verdicts> run(const Policy& policy, std::span<const Change> changes, Check check,
+                              std::string subject = "");
+  std::optional<Mended> mended_in(const Policy& policy, std::span<const Change> changes, Subjects subjects);
+  const std::optional<Keys>& proved_before(Check check);
   void add_resources_cut_off(std::span<const Change> changes, SideEffects& effects);
 
   const verifier::World& world_;
   Policy trees_;
-  std::map<Check, Keys> proved_before_;
-  Effort spent_ = 0;
-  Effort limit_ = 0;
+  std::map<Check, std::optional<Keys>> proved_before_;
+  Effort left_;
 };
 
 }  // namespace kueuec::fixes
