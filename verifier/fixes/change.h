@@ -91,7 +91,8 @@ Policy only(const Target& target, const Policy& policy);
 /// Null if there is no such object.
 const Metadata* find_metadata(const Target& target, const Policy& policy);
 
-/// "in queue `a`, set the lending limit of cpu on `general` to 0"
-std::string in_words(std::span<const Change> changes);
+/// "in queue `a`, set the lending limit of cpu on `general` to 0". Once that is longer than `length`, the
+/// objects that remain are only counted.
+std::string in_words(std::span<const Change> changes, std::size_t length);
 
 }  // namespace kueuec::fixes

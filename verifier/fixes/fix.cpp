@@ -49,6 +49,16 @@ std::vector<std::string> caveats_of(const fixes::Remedy& remedy, const SameCause
   return caveats;
 }
 
+Fix present(const fixes::Remedy& remedy, const SameCause& finding, fixes::Editor& editor) {
+  constexpr std::size_t length_beside_edits = 200;
+  constexpr std::size_t length_alone = 1'000;
+  Fix fix{.edits = editor.edits_for(remedy.changes), .caveats = caveats_of(remedy, finding)};
+  fix.words = fixes::in_words(remedy.changes, fix.edits.empty() ? length_alone : length_beside_edits);
+  // Whoever makes the change by hand should look out for what else uses the same text.
+  if (fix.edits.empty()) fix.caveats.emplace_back("no edit was found that changes this and nothing else");
+  return fix;
+}
+
 }  // namespace
 
 Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<const InputFile> inputs,
@@ -70,11 +80,7 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
     const fixes::Outcome outcome = fixes::search(world, finding, trials, reserve);
     cut_short += outcome.was_cut_short ? 1 : 0;
     if (!outcome.remedy) continue;
-    const auto fix = std::make_shared<Fix>(fixes::in_words(outcome.remedy->changes),
-                                           editor.edits_for(outcome.remedy->changes),
-                                           caveats_of(*outcome.remedy, finding));
-    // Whoever makes the change by hand should look out for what else uses the same text.
-    if (fix->edits.empty()) fix->caveats.emplace_back("no edit was found that changes this and nothing else");
+    const auto fix = std::make_shared<const Fix>(present(*outcome.remedy, finding, editor));
     for (const Result* result : outcome.remedy->mended)
       report.results[result - report.results.data()].fix = fix;
   }

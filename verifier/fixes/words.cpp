@@ -80,7 +80,7 @@ std::string clauses_for(std::span<const Change* const> changes) {
 
 }  // namespace
 
-std::string in_words(std::span<const Change> changes) {
+std::string in_words(std::span<const Change> changes, std::size_t length) {
   std::map<Target, std::vector<const Change*>> by_target;
   for (const Change& change : changes) by_target[change.target].push_back(&change);
 
@@ -93,18 +93,16 @@ std::string in_words(std::span<const Change> changes) {
     if (is_new) order.emplace_back(entry);
   }
 
-  constexpr std::size_t max_sentences = 6;
-  std::vector<std::string> sentences;
+  std::string words;
   std::size_t left_out = by_target.size();
-  for (const auto entry : std::span(order).first(std::min(order.size(), max_sentences))) {
+  for (const auto entry : order) {
+    if (words.size() > length) return fmt::format("{}; and the like in {} more", words, left_out);
     const auto& [what, names] = *entry;
-    sentences.push_back(fmt::format("in {}{} {}, {}", names.size() > 1 ? "each " : "",
-                                    names.size() > 1 ? "of" : spell(what.first), join_words(names),
-                                    what.second));
+    words += fmt::format("{}in {} {}, {}", words.empty() ? "" : "; ",
+                         names.size() > 1 ? "each of" : spell(what.first), join_words(names), what.second);
     left_out -= names.size();
   }
-  if (left_out > 0) sentences.push_back(fmt::format("and the like in {} more", left_out));
-  return fmt::to_string(fmt::join(sentences, "; "));
+  return words;
 }
 
 }  // namespace kueuec::fixes
