@@ -51,6 +51,7 @@ class Builder {
     for (std::size_t next = 0; next < graph_.states.size() && is_within_budget(); ++next)
       expand(static_cast<StateId>(next));
     set_up({});
+    graph_.world->cycles_explored() += spent_;
     return is_within_budget() ? std::optional(std::move(graph_)) : std::nullopt;
   }
 

@@ -16,11 +16,6 @@ class Memo {
     return *entry.value;
   }
 
-  std::size_t size() const {
-    const std::scoped_lock lock(mutex_);
-    return entries_.size();
-  }
-
  private:
   struct Entry {
     std::once_flag once;
@@ -32,7 +27,7 @@ class Memo {
     return entries_[key];
   }
 
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::map<Key, Entry> entries_;
 };
 

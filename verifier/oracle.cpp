@@ -122,6 +122,7 @@ Digest digest_of(const Formula& formula, std::span<const NodeId> facts, std::spa
 Answer Oracle::decide(const Formula& formula, std::span<const NodeId> facts) {
   return answers_.get(digest_of(formula, facts, {}), [&] {
     thread_local z3::context context;
+    nodes_read_ += formula.size();
     return Question(context, formula).decide(facts);
   });
 }
@@ -132,6 +133,7 @@ const Oracle::Reply& Oracle::solve(const Formula& formula, std::span<const NodeI
     // Which model Z3 picks depends on what a context has seen, and so would on how the threads shared the
     // work.
     z3::context context;
+    nodes_read_ += formula.size();
     return Question(context, formula).solve(facts, wishes);
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 
@@ -26,12 +27,13 @@ class Oracle {
   /// The same, with a model that also has as many of the wishes as can be granted in their order.
   const Reply& solve(const Formula& formula, std::span<const NodeId> facts, std::span<const NodeId> wishes);
 
-  /// How many different questions it has been asked.
-  std::size_t question_count() const { return answers_.size() + replies_.size(); }
+  /// The size of all the formulas that Z3 has been given.
+  std::size_t nodes_read() const { return nodes_read_; }
 
  private:
   verifier::Memo<Digest, Answer> answers_;
   verifier::Memo<Digest, Reply> replies_;
+  std::atomic<std::size_t> nodes_read_ = 0;
 };
 
 }  // namespace kueuec::smt

@@ -40,6 +40,7 @@ Report verify(const Policy& policy, const Options& options) {
   }
   for (Result& result : report.results) std::ranges::stable_sort(result.causes, {}, &Label::span);
   apply_claims(world, report);
+  report.cycles_explored = world.cycles_explored();
   if (policy.queues.empty())
     report.notes.emplace_back("the input has no queue, so there is little to verify");
   return report;

@@ -43,6 +43,8 @@ struct Options {
   bool traces = false;
   /// If not empty, the checks may skip every other subject.
   std::string subject;
+  /// The same for several.
+  std::function<bool(std::string_view subject)> is_of_interest;
   /// Whether to look for counterexamples. Without them, what is not proved may be left unknown.
   bool refutes = true;
   /// Whether `assert CHECK` and `allow CHECK` have a say in what runs, and in the results.
@@ -88,6 +90,8 @@ struct Report {
   std::vector<std::string> notes;
   /// What the verdicts rely on.
   std::vector<std::string> assumptions;
+  /// How many cycles of the engine its proofs took: with the oracle's, a measure of work that needs no clock.
+  std::size_t cycles_explored = 0;
 
   bool has_error(Verdict verdict) const;
 };

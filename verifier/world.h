@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -67,10 +68,12 @@ class World {
 
   const Options& options() const { return options_; }
   bool asks_about(std::string_view subject) const {
-    return options_.subject.empty() || options_.subject == subject;
+    return (options_.subject.empty() || options_.subject == subject) &&
+           (!options_.is_of_interest || options_.is_of_interest(subject));
   }
   /// What it remembers changes no answer.
   smt::Oracle& oracle() const { return options_.oracle ? *options_.oracle : oracle_; }
+  std::atomic<std::size_t>& cycles_explored() const { return cycles_explored_; }
   /// As it was given.
   const Policy& given() const { return given_; }
   const Policy& policy() const { return policy_; }
@@ -108,6 +111,7 @@ class World {
   const Policy& given_;
   Options options_;
   mutable smt::Oracle oracle_;
+  mutable std::atomic<std::size_t> cycles_explored_ = 0;
   Policy policy_;
   std::shared_ptr<const Table> table_;
   std::vector<Sample> samples_;

@@ -80,11 +80,10 @@ TEST_CASE("the edits for each hazard and each loop make it proved") {
     const Files files = {{"policy.yaml", contents_of(folder / "policy.yaml")}};
     const std::string options = fmt::format("--only-samples --check {}", expected["check"].text());
     const Value results = verify(files, options);
-    if (results.items().empty() || result_like(expected, results)["edits"].is_null()) continue;
     check_fix(files, options, results, result_like(expected, results));
     ++mended;
   }
-  CHECK(mended >= 50);
+  CHECK(mended >= 55);
 }
 
 TEST_CASE("the edits for generated policies make them proved") {

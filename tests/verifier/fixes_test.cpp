@@ -126,6 +126,26 @@ TEST_CASE("what is only context is not changed, and a fix says whom it leaves un
   CHECK(fixed.words(Guarantee, "b") == "none");
 }
 
+TEST_CASE("starvation has a fix where priorities are bounded, and only there") {
+  constexpr std::string_view queue = "queue a { namespaces = all; quota f { gpu = 4 } }\n";
+  const auto words = [&](std::string_view more) {
+    return Fixed(fmt::format("{}{}", queue, more), {.checks = {Starvation}}).words(Starvation, "a");
+  };
+  CHECK(words("") == "none");
+  CHECK(words("extend queue a { only priority == 0; only requests <= { gpu: 4 } }") ==
+        "in queue `a`, use StrictFIFO");
+}
+
+TEST_CASE("a finding with more subjects than the budget can prove is mended for the first") {
+  std::string source = "cohort c {\nnamespaces = all\n";
+  for (int index = 100; index < 400; ++index)
+    source += fmt::format("queue q{0} {{ quota f {{ gpu = {0}; cpu = {0}; memory = {0}Gi }} }}\n", index);
+  const Fixed fixed(source + "}", {.checks = {Guarantee}});
+  CHECK(fixed.words(Guarantee, "q100").contains("mend only `q100`"));
+  CHECK_FALSE(fixed.fix(Guarantee, "q100")->edits.empty());
+  CHECK(fixed.words(Guarantee, "q101") == "none");
+}
+
 TEST_CASE("each assertion about one subject has its own fix, and what is allowed has none") {
   constexpr std::string_view source = R"(cohort c {
     namespaces = all

@@ -14,17 +14,17 @@ namespace {
 using fixes::Effort;
 
 Effort budget_for(const Policy& policy, const Options& options) {
-  constexpr Effort fixed = 250'000;
+  constexpr Effort fixed = 200'000;
   constexpr Effort for_each_queue = 2'000;
-  // Whoever asks for one check can wait a little longer for its fixes.
-  constexpr Effort patience = 4;
-  return (options.checks.empty() ? fixed : patience * fixed) + for_each_queue * std::ssize(policy.queues);
+  // Whoever asks for one check can wait a little longer, and proofs about samples take longer in any case.
+  constexpr Effort patience = 8;
+  const bool is_patient = !options.checks.empty() || options.only_samples;
+  return (is_patient ? patience * fixed : fixed) + for_each_queue * std::ssize(policy.queues);
 }
 
-bool deserves_a_search(const SameCause& finding, const Policy& policy) {
+bool deserves_a_search(const SameCause& finding) {
   const Result& result = *finding.front();
-  return result.verdict == Verdict::Violated && result.level != Level::Note &&
-         !fixes::tactics_for(result, policy).empty();
+  return result.verdict == Verdict::Violated && result.level != Level::Note;
 }
 
 std::vector<std::string> caveats_of(const fixes::Remedy& remedy, const SameCause& finding) {
@@ -67,27 +67,37 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
   if (!options.oracle) options.oracle = &oracle;
   Report report = verify(policy, options);
   std::vector<SameCause> findings = group_by_cause(report);
-  std::erase_if(findings, [&](const SameCause& finding) { return !deserves_a_search(finding, policy); });
+  std::erase_if(findings, std::not_fn(deserves_a_search));
   if (findings.empty()) return report;
 
   const World world(policy, options);
+  std::erase_if(findings, [&](const SameCause& finding) {
+    return fixes::tactics_for(*finding.front(), world).empty();
+  });
   fixes::Trials trials(world, report, budget_for(policy, options));
-  fixes::Editor editor(policy, sources, inputs);
+  std::vector<std::pair<const SameCause*, fixes::Search>> fruitful;
   std::size_t cut_short = 0;
   for (const SameCause& finding : findings) {
+    fixes::Search search(world, finding, trials);
     // One that has no fix must not use up what the next needs.
-    const Effort reserve = &finding == &findings.back() ? 0 : trials.left() / 2;
-    const fixes::Outcome outcome = fixes::search(world, finding, trials, reserve);
-    cut_short += outcome.was_cut_short ? 1 : 0;
-    if (!outcome.remedy) continue;
-    const auto fix = std::make_shared<const Fix>(present(*outcome.remedy, finding, editor));
-    for (const Result* result : outcome.remedy->mended)
-      report.results[result - report.results.data()].fix = fix;
+    if (search.find(&finding == &findings.back() ? 0 : trials.left() / 3)) {
+      fruitful.emplace_back(&finding, std::move(search));
+    } else if (search.was_cut_short()) {
+      ++cut_short;
+    }
+  }
+  fixes::Editor editor(policy, sources, inputs);
+  for (Effort sharers = std::ssize(fruitful); auto& [finding, search] : fruitful) {
+    const Effort left = std::max<Effort>(trials.left(), 0);
+    const std::optional<fixes::Remedy> remedy = search.finish(left - left / sharers--);
+    if (!remedy) continue;
+    const auto fix = std::make_shared<const Fix>(present(*remedy, *finding, editor));
+    for (const Result* result : remedy->mended) report.results[result - report.results.data()].fix = fix;
   }
   if (cut_short > 0) {
-    report.notes.push_back(fmt::format("the search for a fix was cut short for {}{}",
-                                       count_of(cut_short, "finding"),
-                                       options.checks.empty() ? "; it goes further under `--check`" : ""));
+    report.notes.push_back(fmt::format(
+        "the search for a fix was cut short for {}{}", count_of(cut_short, "finding"),
+        options.checks.empty() && !options.only_samples ? "; it goes further under `--check`" : ""));
   }
   return report;
 }

@@ -106,6 +106,13 @@ Tactics against_starvation() {
   return tactics;
 }
 
+/// Some job can then always come first, whatever the policy.
+bool is_open_to_any_priority(const verifier::Result& result, const verifier::World& world) {
+  if (result.subject_kind != SubjectKind::Queue) return false;
+  const verifier::Tenancy& tenancy = world.tenancy(world.table().find_queue(result.subject));
+  return tenancy.lowest_priority < tenancy.highest_priority;
+}
+
 Tactics against_usage() {
   static const std::vector<Tactic> tactics = {
       {{borrow_less, Subject}},
@@ -132,7 +139,7 @@ Tactics against_being_preempted() {
 
 }  // namespace
 
-std::span<const Tactic> tactics_for(const verifier::Result& result, const Policy& policy) {
+std::span<const Tactic> tactics_for(const verifier::Result& result, const verifier::World& world) {
   switch (result.check) {
     case Check::NeverAdmitted:
       // The other subjects exist only while they are at fault, so nothing is ever proved of them.
@@ -144,10 +151,10 @@ std::span<const Tactic> tactics_for(const verifier::Result& result, const Policy
     case Check::PreemptionCycle: return against_preemption_cycle();
     case Check::Guarantee: return against_guarantee();
     case Check::Reclaim: return against_reclaim();
-    case Check::Starvation: return against_starvation();
+    case Check::Starvation: return is_open_to_any_priority(result, world) ? Tactics() : against_starvation();
     case Check::Assert:
-      return assertion_of(result, policy).kind == Claim::Kind::Usage ? against_usage()
-                                                                     : against_being_preempted();
+      return assertion_of(result, world.given()).kind == Claim::Kind::Usage ? against_usage()
+                                                                            : against_being_preempted();
     case Check::Unused: return {};
   }
   std::unreachable();

@@ -15,7 +15,7 @@ struct Move {
 using Tactic = std::vector<Move>;
 
 /// What is worth trying against a violation, the least intrusive first.
-std::span<const Tactic> tactics_for(const verifier::Result& result, const Policy& policy);
+std::span<const Tactic> tactics_for(const verifier::Result& result, const verifier::World& world);
 
 Dials dials_for(const Tactic& tactic, const Scene& scene);
 

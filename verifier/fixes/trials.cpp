@@ -1,5 +1,7 @@
 #include "verifier/fixes/trials.h"
 
+#include <ranges>
+
 #include "compiler/driver/lower.h"
 
 namespace kueuec::fixes {
@@ -13,27 +15,17 @@ constexpr Effort effort_per_run = 100;
 constexpr Effort effort_per_object = 4;
 constexpr Effort effort_per_cell = 1;
 constexpr Effort effort_per_subject = 300;
-constexpr Effort effort_per_question_and_cell = 600;
-
-Effort cells_of(const Queue& queue) {
-  Effort cells = 0;
-  for (const ResourceGroup& group : queue.groups)
-    cells += std::ssize(group.resources) * std::ssize(group.flavors);
-  return cells;
-}
+constexpr Effort effort_per_node = 8;
+constexpr Effort effort_per_cycle = 3;
 
 Effort effort_to_set_up(const Policy& policy) {
   Effort effort = effort_per_run;
   for_each_kind([&](std::string_view, auto list) { effort += effort_per_object * std::ssize(policy.*list); });
-  for (const Queue& queue : policy.queues) effort += effort_per_cell * cells_of(queue);
+  for (const Queue& queue : policy.queues) {
+    for (const ResourceGroup& group : queue.groups)
+      effort += effort_per_cell * std::ssize(group.resources) * std::ssize(group.flavors);
+  }
   return effort;
-}
-
-/// Formulas grow with the cells of a queue.
-Effort effort_per_question(const Policy& policy) {
-  Effort cells = 2;
-  for (const Queue& queue : policy.queues) cells = std::max(cells, cells_of(queue));
-  return effort_per_question_and_cell * cells;
 }
 
 /// This check tells a fix from a hollow one. It is also the cheapest, and is never given up.
@@ -89,40 +81,44 @@ const Policy& Trials::policy_for(Check check, std::span<const Change> changes) c
 }
 
 std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<const Change> changes,
-                                            Check check, std::string subject) {
+                                            Check check, const Keys* wanted) {
   left_ -= effort_to_set_up(policy) + effort_per_cell * std::ssize(changes);
-  std::optional<Policy> changed = with_changes(policy, changes);
+  const std::optional<Policy> changed = with_changes(policy, changes);
   if (!changed) return Verdicts();
-  // Other claims change no verdict, and would have their checks run too.
-  std::erase_if(changed->claims,
-                [&](const Claim& claim) { return check != Check::Assert || claim.check != check; });
   verifier::Options options = world_.options();
   options.checks = {check};
-  options.subject = std::move(subject);
+  if (wanted) {
+    options.is_of_interest = [&](std::string_view subject) {
+      const auto found = wanted->lower_bound({std::string(subject), {}, {FileId{}}});
+      return found != wanted->end() && found->subject == subject;
+    };
+  }
   options.refutes = options.traces = options.heeds_claims = false;
   options.threads = 1;
 
-  const std::size_t questions = options.oracle->question_count();
-  const Effort per_question = effort_per_question(policy);
+  const std::size_t nodes = options.oracle->nodes_read();
   const auto effort_for = [&](std::size_t subjects) {
-    return per_question * static_cast<Effort>(options.oracle->question_count() - questions) +
+    return effort_per_node * static_cast<Effort>(options.oracle->nodes_read() - nodes) +
            (is_vital(check) ? effort_per_subject / 10 : effort_per_subject) * static_cast<Effort>(subjects);
   };
+  // A few subjects are always seen through. Of many, the first show what the rest will take.
+  constexpr std::size_t few = 16;
   options.on_progress = [&](const verifier::Progress& progress) {
-    // A small tree is always seen through. In a large one, the first few show what the rest will take.
-    constexpr std::size_t few = 32;
-    if (progress.done < few || !options.subject.empty() || is_vital(check)) return;
-    const Effort effort = effort_for(progress.done);
-    if (effort / static_cast<Effort>(progress.done) * static_cast<Effort>(progress.total) <= left_ / 2)
-      return;
+    if (progress.done < few || (wanted && wanted->size() <= few) || is_vital(check)) return;
+    const std::size_t in_all = wanted ? std::min(wanted->size(), progress.total) : progress.total;
+    const Effort effort = effort_for(in_all * progress.done / progress.total);
+    const Effort to_come =
+        effort * static_cast<Effort>(progress.total - progress.done) / static_cast<Effort>(progress.done);
+    if (to_come <= std::max<Effort>(left_ - effort, 0) / 2) return;
     left_ -= effort;
     throw TooMuchWork();
   };
   try {
+    const verifier::Report report = verify(*changed, options);
+    left_ -=
+        effort_for(report.results.size()) + effort_per_cycle * static_cast<Effort>(report.cycles_explored);
     Verdicts verdicts;
-    for (const Result& result : verify(*changed, options).results)
-      verdicts[key_of(result)] = result.verdict == Verdict::Proved;
-    left_ -= effort_for(verdicts.size());
+    for (const Result& result : report.results) verdicts[key_of(result)] = result.verdict == Verdict::Proved;
     return verdicts;
   } catch (const TooMuchWork&) {
     return std::nullopt;
@@ -152,14 +148,12 @@ Mended Trials::confirm(std::span<const Change> changes, Subjects subjects) {
 
 std::optional<Mended> Trials::mended_in(const Policy& policy, std::span<const Change> changes,
                                         Subjects subjects) {
-  constexpr std::size_t most_one_by_one = 8;
-  const bool is_at_once = subjects.size() > most_one_by_one;
-  std::optional<Verdicts> verdicts;
+  const Keys wanted(std::from_range,
+                    subjects | std::views::transform([](const Result* result) { return key_of(*result); }));
+  std::optional<Verdicts> verdicts = run(policy, changes, subjects.front()->check, &wanted);
+  if (!verdicts) return std::nullopt;
   Mended mended;
   for (const Result* result : subjects) {
-    if (!verdicts || (!is_at_once && !verdicts->contains(key_of(*result))))
-      verdicts = run(policy, changes, result->check, is_at_once ? "" : result->subject);
-    if (!verdicts) return std::nullopt;
     if ((*verdicts)[key_of(*result)]) mended.push_back(result);
   }
   return mended;
@@ -168,7 +162,7 @@ std::optional<Mended> Trials::mended_in(const Policy& policy, std::span<const Ch
 /// Nothing if it is too much work to find out.
 const std::optional<Trials::Keys>& Trials::proved_before(Check check) {
   const auto [entry, is_new] = proved_before_.try_emplace(check);
-  const std::optional<Verdicts> verdicts = is_new ? run(world_.given(), {}, check) : std::nullopt;
+  const std::optional<Verdicts> verdicts = is_new ? run(world_.given(), {}, check, nullptr) : std::nullopt;
   if (!verdicts) return entry->second;
   Keys& keys = entry->second.emplace();
   for (const auto& [key, is_proved] : *verdicts) {
@@ -201,7 +195,7 @@ SideEffects Trials::side_effects_of(std::span<const Change> changes, std::size_t
     const std::optional<Keys>& before = proved_before(check);
     if (before && before->empty()) continue;
     const std::optional<Verdicts> after =
-        before ? run(policy_for(check, changes), changes, check) : std::nullopt;
+        before ? run(policy_for(check, changes), changes, check, &*before) : std::nullopt;
     if (!after) {
       effects.unchecked.push_back(check);
       continue;

@@ -72,9 +72,9 @@ class Trials {
 
   const Policy& policy_for(Check check, std::span<const Change> changes) const;
   /// Empty if the changes cannot be made. Nothing if it was given up, for having more subjects than the
-  /// budget can pay for.
+  /// budget can pay for. Without `wanted`, it is for all of them.
   std::optional<Verdicts> run(const Policy& policy, std::span<const Change> changes, Check check,
-                              std::string subject = "");
+                              const Keys* wanted);
   std::optional<Mended> mended_in(const Policy& policy, std::span<const Change> changes, Subjects subjects);
   const std::optional<Keys>& proved_before(Check check);
   void add_resources_cut_off(std::span<const Change> changes, SideEffects& effects);
