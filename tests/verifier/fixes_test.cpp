@@ -160,7 +160,7 @@ TEST_CASE("each assertion about one subject has its own fix, and what is allowed
         "in queue `a`, set the nominal quota to 3 for cpu on `f`, and set the borrowing limit to 0 for cpu "
         "on `f`");
   CHECK(with("extend queue b { preempt borrowers }\nassert never-preempted(queue a)").words(Assert, "a") ==
-        "in queue `a`, set the borrowing limit to 0 for gpu and cpu on `f`");
+        "in queue `a`, set the borrowing limit to 0 for cpu and gpu on `f`");
   CHECK(with("").words(Guarantee, "b") != "none");
   CHECK(with("allow guarantee(queue b) because \"it is a spare\"").words(Guarantee, "b") == "none");
 }
