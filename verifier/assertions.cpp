@@ -116,8 +116,9 @@ void check_assertions(Crew& crew, Report& report) {
       without_subject.push_back(has_no_subject(claim, crew.world()));
   }
   const auto task = [&](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
-    const auto& [assertion, blank] = subjects.all()[index];
-    Result& result = results.emplace_back(blank);
+    auto [assertion, blank] = subjects.all()[index];
+    assertion.subjects = subjects.all().size();
+    Result& result = results.emplace_back(std::move(blank));
     if (assertion.claim) {
       (assertion.claim->kind == Kind::Usage ? check_usage_bound : check_never_preempted)(rehearsal, assertion,
                                                                                          result);

@@ -17,6 +17,8 @@ struct Assertion {
   const Sample* sample = nullptr;
   /// "queue `vision`"
   std::string noun;
+  /// How many subjects share the run's effort.
+  std::size_t subjects = 1;
 };
 
 // Each gives a result its verdict and its message. No tree of the assertion may be in doubt.

@@ -91,7 +91,7 @@ class Judge {
             (!subject.resource.empty() && subject.resource != resource) || !subject.matches(kind, name))
           continue;
         if (claim->kind != Kind::Allow) in_use_.insert(claim);
-        if (!winner || precedence(*claim) > precedence(*winner)) winner = claim;
+        if (winner == nullptr || precedence(*claim) > precedence(*winner)) winner = claim;
       }
       is_allowed &= winner != nullptr && winner->kind == Kind::Allow;
       is_asserted |= winner != nullptr && winner->kind != Kind::Allow;

@@ -49,13 +49,13 @@ Sharing::Sharing(const World& world)
 
 bool Sharing::knows_tree_of(const Table::Holder& holder) const {
   // A cohort with no other queue here is most likely waiting for some, or has them in another repository.
-  const bool has_company = queues_[holder.root] > (is_set(holder.queue) ? 1 : 0);
+  const bool has_company = queues_[holder.root] > (is_set(holder.queue) ? 1U : 0U);
   return (has_company || world_.options().complete) && world_.doubt_about(holder.root).empty() &&
          !cyclic_roots_.contains(holder.root);
 }
 
 bool Sharing::has_other_borrower(SlotId slot) const {
-  return borrowers_[top_of(table_.slots[slot])] > (can_borrow(table_.slots[slot]) ? 1 : 0);
+  return borrowers_[top_of(table_.slots[slot])] > (can_borrow(table_.slots[slot]) ? 1U : 0U);
 }
 
 bool Sharing::can_borrow(const Table::Slot& slot) const {

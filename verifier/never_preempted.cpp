@@ -130,7 +130,7 @@ class Checker {
     std::size_t tried = 0;
     for (const QueueId queue : assertion_.queues) {
       const std::vector<Preemptor> preemptors =
-          find_preemptors(world_, queue, assertion_.sample, max_preemptors);
+          find_preemptors(world_, queue, assertion_.sample, tries(max_preemptors));
       if (preemptors.empty()) continue;
       suspects.push_back(preemptors.front().queue);
       if (!world_.options().refutes || ++tried > max_victim_queues) break;
@@ -150,6 +150,8 @@ class Checker {
   }
 
  private:
+  std::size_t tries(std::size_t most) const { return tries_for_each(assertion_.subjects, most); }
+
   std::optional<Eviction> find_eviction() const {
     const Store<JobId, Job>& jobs = rehearsal_.script().jobs;
     for (const Rehearsal::Moment& moment : rehearsal_.moments()) {
@@ -168,10 +170,11 @@ class Checker {
     std::vector<Cell> cells = preemptor.shared;
     std::ranges::stable_sort(cells, std::greater(),
                              [&](Cell cell) { return interest_in(table_.resources[cell.resource]); });
-    return std::ranges::any_of(std::span(cells).first(std::min(cells.size(), max_cells)), [&](Cell cell) {
-      Stage(rehearsal_, queue, assertion_.sample, preemptor, cell).play();
-      return find_eviction().has_value();
-    });
+    return std::ranges::any_of(std::span(cells).first(std::min(cells.size(), tries(max_cells))),
+                               [&](Cell cell) {
+                                 Stage(rehearsal_, queue, assertion_.sample, preemptor, cell).play();
+                                 return find_eviction().has_value();
+                               });
   }
 
   bool bring_about(QueueId queue, std::span<const Preemptor> preemptors) {
@@ -183,7 +186,7 @@ class Checker {
       };
       std::ranges::for_each(preemptors, add, &Preemptor::queue);
       std::ranges::for_each(world_.live_queues(table_.holder_of(queue).root), add);
-      if (!stumble_upon(rehearsal_, queues, is_shown)) return false;
+      if (!stumble_upon(rehearsal_, queues, assertion_.subjects, is_shown)) return false;
     }
     rehearsal_.shrink(is_shown);
     return true;

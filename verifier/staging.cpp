@@ -13,13 +13,18 @@ void use_up(Rehearsal& rehearsal, QueueId queue, Cell cell, std::int32_t priorit
     move_in(rehearsal, tenant);
 }
 
-bool stumble_upon(Rehearsal& rehearsal, std::span<const QueueId> queues,
+std::size_t tries_for_each(std::size_t subjects, std::size_t most) {
+  constexpr std::size_t few = 32;
+  return std::max<std::size_t>(most * few / std::max(subjects, few), 1);
+}
+
+bool stumble_upon(Rehearsal& rehearsal, std::span<const QueueId> queues, std::size_t subjects,
                   const std::function<bool()>& is_shown) {
-  constexpr int scripts = 120;
+  const std::size_t scripts = tries_for_each(subjects, 120);
   constexpr int steps = 12;
   constexpr std::size_t most_queues = 6;
   RandomScript random(rehearsal, 1);
-  for (int script = 0; script < scripts; ++script) {
+  for (std::size_t script = 0; script < scripts; ++script) {
     // Fewer queues collide more often.
     const std::size_t count = 1 + random.below(std::min(queues.size(), most_queues));
     rehearsal.reset();

@@ -173,6 +173,7 @@ class Checker {
       doubt = fmt::format("no node can hold it on {}, but no run was found in which it is admitted there",
                           names_of(misfits_.front().choice));
     }
+    if (!is_admitted_alone(rehearsal_, copy_of(sample_))) return false;
     result.verdict = Verdict::Proved;
     result.message = question;
     if (!doubt.empty()) leave_in_doubt(result, question, doubt);
@@ -291,7 +292,7 @@ class Checker {
     for (const Misfit& misfit : std::span(misfits_).first(std::min(misfits_.size(), max_attempts))) {
       const Choice& choice = misfit.choice;
       if (spills_past_copies(choice, 1) || spills_past_other_jobs(choice) ||
-          spills_past_copies(choice, max_jobs)) {
+          spills_past_copies(choice, tries_for_each(world_.samples().size(), max_jobs))) {
         show(misfit, result);
         return true;
       }
@@ -304,7 +305,7 @@ class Checker {
     };
     std::vector<QueueId> queues = world_.live_queues(table_.holder_of(sample_.queue).root);
     std::ranges::stable_partition(queues, [&](QueueId queue) { return queue == sample_.queue; });
-    if (!stumble_upon(rehearsal_, queues, is_shown)) return false;
+    if (!stumble_upon(rehearsal_, queues, world_.samples().size(), is_shown)) return false;
     rehearsal_.shrink(is_shown);
     is_shown();
     show(*shown, result);

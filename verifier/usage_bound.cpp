@@ -141,7 +141,8 @@ class Checker {
         if (counts(tenant.job.queue)) move_in(rehearsal_, tenant);
       }
     }
-    if (!is_shown() && !stumble_upon(rehearsal_, assertion_.queues, is_shown)) return false;
+    if (!is_shown() && !stumble_upon(rehearsal_, assertion_.queues, assertion_.subjects, is_shown))
+      return false;
     rehearsal_.shrink(is_shown);
     return true;
   }

@@ -94,8 +94,10 @@ TEST_CASE("placement by topology finds a node, and a provisioning check brings o
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: hosts}, spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}
 ---
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: scale-up}, spec: {controllerName: kueue.x-k8s.io/provisioning-request}})";
-  CHECK(answer("quota placed { cpu = 128 }", "requests = { cpu: 16 }",
-               "flavor placed { labels = small.labels; topology = hosts }", objects) == "proved");
+  CHECK(answer("quota racked { cpu = 128 }; quota placed { cpu = 128 }", "requests = { cpu: 16 }",
+               "flavor racked { labels = large.labels; topology = hosts }\n"
+               "flavor placed { labels = small.labels; topology = hosts }",
+               objects) == "proved");
   CHECK(answer("quota small { cpu = 128 }; checks = [scale-up]", "requests = { cpu: 16 }", "", objects) ==
         "unknown note");
 }
