@@ -176,7 +176,7 @@ class QueueAuditor {
 void note_local_queue_weights(const World& world, IdleLines& lines) {
   for (const LocalQueue& route : world.given().local_queues) {
     const Queue* queue = find_named(world.given().queues, route.queue.value);
-    if (!route.weight || route.weight->value == Quantity::whole(1) || !queue ||
+    if (!route.weight || route.weight->value == Quantity::whole(1) || queue == nullptr ||
         queue->admission_mode == AdmissionMode::ByUsage)
       continue;
     lines.note(route.weight->span, SubjectKind::LocalQueue, route.meta,

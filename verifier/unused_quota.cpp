@@ -43,9 +43,8 @@ class Auditor {
       const bool is_charged =
           is_ever_charged(world_.given().configuration(), table_.resources[quota.cell.resource]);
       const bool is_spurned = knows_tree && is_charged && !sharing_.has_other_borrower(id);
-      const bool is_queue = kind_ == SubjectKind::Queue;
-      weigh(quota.nominal, quota.cell,
-            is_charged ? (is_spurned && !is_queue ? &out_of_reach_ : nullptr) : &uncharged_);
+      Cells* const if_charged = is_spurned && kind_ == SubjectKind::Cohort ? &out_of_reach_ : nullptr;
+      weigh(quota.nominal, quota.cell, is_charged ? if_charged : &uncharged_);
       if (quota.borrowing_limit) {
         const bool has_no_lender =
             knows_tree && is_charged && slot.ceiling == slot.total && !slot.total.is_unlimited();

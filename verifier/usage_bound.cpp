@@ -91,8 +91,8 @@ class Checker {
       const Cell cell = table_.slots[slot].cell;
       if (!is_about(table_, subject_, cell)) continue;
       for (const QueueId queue : model.queues()) {
-        if (const HolderId holder = table_.queues[queue].holder; is_on_path(table_, top, holder))
-          parts.push_back(model.usage(holder, cell));
+        if (const HolderId leaf = table_.queues[queue].holder; is_on_path(table_, top, leaf))
+          parts.push_back(model.usage(leaf, cell));
       }
       for (const HolderId cohort : model.crowds()) {
         if (is_on_path(table_, top, cohort)) parts.push_back(model.crowd_usage(cohort, cell));

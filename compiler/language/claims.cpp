@@ -97,7 +97,7 @@ class ClaimReader {
   const Signature* find_signature(const ast::Claim& written) {
     const ast::Name& name = written.property;
     const auto found = std::ranges::find(signatures(), name.value, &Signature::name);
-    if (found != signatures().end() && !(written.is_allow && found->check == Check::Assert)) return &*found;
+    if (found != signatures().end() && (!written.is_allow || found->check != Check::Assert)) return &*found;
     if (written.is_allow && (found != signatures().end() || name.value == spell(Check::Assert))) {
       diagnostics_->error(Code::InvalidValue, name.span, "an assertion cannot be allowed to fail")
           .with_help("remove the `assert`, or narrow its subject");

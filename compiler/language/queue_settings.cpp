@@ -161,8 +161,8 @@ std::optional<Spanned<Selector>> selector_for(const Spanned<Namespaces>& namespa
 }
 
 void apply_traffic(const EffectiveSettings& settings, Traffic& traffic) {
-  const auto apply = [&](SettingKey key, auto& member, Span& span, auto type) {
-    const auto value = value_of<decltype(type)>(settings, key);
+  const auto apply = [&]<class T>(SettingKey key, auto& member, Span& span, const T& /*type*/) {
+    const auto value = value_of<T>(settings, key);
     if (!value) return;
     member = value->value;
     span = value->span;

@@ -20,7 +20,7 @@ using verifier::Verdict;
 
 constexpr int scripts_per_policy = 100;
 constexpr int steps_per_script = 12;
-const std::string gpu = "example.com/gpu";
+constexpr const char* gpu = "example.com/gpu";
 
 std::string assertions_for(const GeneratedPolicy& generated, std::uint64_t seed) {
   std::mt19937_64 random(seed);

@@ -11,7 +11,8 @@ using verifier::Result;
 using verifier::Verdict;
 
 /// Neither can take back what it lends, so both fail `guarantee`.
-const std::string two_teams = R"(
+std::string two_teams() {
+  return R"(
   resource gpu = "example.com/gpu"
   flavor f
   cohort all-teams {
@@ -19,6 +20,7 @@ const std::string two_teams = R"(
     queue team-b { namespaces = ["b"]; quota f { gpu = 4 } }
   }
 )";
+}
 
 constexpr std::string_view fair_sharing = R"({apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration,
   fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}})";
@@ -42,19 +44,20 @@ std::string verdict_on(const std::string& source, std::string_view assertion, st
 }
 
 TEST_CASE("an assertion raises its subjects to errors, and no others") {
-  CHECK_FALSE(Verified(two_teams).report().has_error(Verdict::Violated));
-  const Verified one(two_teams + "assert guarantee(queue team-a) within 10m");
+  CHECK_FALSE(Verified(two_teams()).report().has_error(Verdict::Violated));
+  const Verified one(two_teams() + "assert guarantee(queue team-a) within 10m");
   CHECK(one.answer(Check::Guarantee, "team-a") == "violated error");
   CHECK(one.answer(Check::Guarantee, "team-b") == "violated warning");
-  CHECK(Verified(two_teams + R"(assert guarantee(queue "t*m-?"))").answer(Check::Guarantee, "team-b") ==
+  CHECK(Verified(two_teams() + R"(assert guarantee(queue "t*m-?"))").answer(Check::Guarantee, "team-b") ==
         "violated error");
   // That a queue does not cover `cpu` is advice.
-  CHECK_FALSE(Verified(two_teams + "assert never-admitted(all)").report().has_error(Verdict::Violated));
+  CHECK_FALSE(Verified(two_teams() + "assert never-admitted(all)").report().has_error(Verdict::Violated));
 }
 
 TEST_CASE("an assertion keeps its check running for its subject") {
-  const Verified verified(two_teams + "assert guarantee(queue team-a)\nassert usage(queue team-b, gpu) <= 8",
-                          "", {.checks = {Check::PreemptionCycle}});
+  const Verified verified(
+      two_teams() + "assert guarantee(queue team-a)\nassert usage(queue team-b, gpu) <= 8", "",
+      {.checks = {Check::PreemptionCycle}});
   CHECK(verified.answer(Check::Guarantee, "team-a") == "violated error");
   CHECK(verified.find(Check::Guarantee, "team-b") == nullptr);
   CHECK(verified.answer(Check::Assert, "team-b") == "proved");
@@ -62,21 +65,21 @@ TEST_CASE("an assertion keeps its check running for its subject") {
 
 TEST_CASE("an assertion about nothing does not pass") {
   const std::string source =
-      two_teams + "external queue far\nqueue paused { stop = Hold; namespaces = all; quota f { gpu = 1 } }";
+      two_teams() + "external queue far\nqueue paused { stop = Hold; namespaces = all; quota f { gpu = 1 } }";
   for (const char* assertion :
        {"guarantee(queue far)", "guarantee(queue paused)", "preemption-cycle(queue team-a)",
         "unused(queue far)", "never-preempted(queue paused)", "usage(queue team-a, cpu) <= 1"})
     CHECK(verdict_on(source, assertion) == "no subject");
-  CHECK(Verified(two_teams + "assert over-commit(flavor f)")
+  CHECK(Verified(two_teams() + "assert over-commit(flavor f)")
             .result(Check::Assert, "f")
             .message.contains("has no nodes"));
-  const Verified faultless(two_teams +
+  const Verified faultless(two_teams() +
                            "assert unused(cohort all-teams)\nassert never-admitted(local-queue team-a)");
   CHECK_FALSE(faultless.report().has_error(Verdict::Unknown));
 }
 
 TEST_CASE("what is allowed keeps its verdict, and fails no run") {
-  const Verified verified(two_teams + R"(allow guarantee(all) because "best effort")", "",
+  const Verified verified(two_teams() + R"(allow guarantee(all) because "best effort")", "",
                           {.checks = {Check::Guarantee}});
   CHECK(verified.result(Check::Guarantee, "team-a").verdict == Verdict::Violated);
   CHECK(verified.result(Check::Guarantee, "team-a").allowed == "best effort");
@@ -86,7 +89,7 @@ TEST_CASE("what is allowed keeps its verdict, and fails no run") {
 TEST_CASE("between an assertion and an allowance the narrower wins, and then the assertion") {
   const auto is_allowed = [](std::string_view asserted, std::string_view allowed) {
     const Verified verified(fmt::format("{}assert guarantee({})\nallow guarantee({}) because \"so\"",
-                                        two_teams, asserted, allowed));
+                                        two_teams(), asserted, allowed));
     const Result& result = verified.result(Check::Guarantee, "team-a");
     CHECK(result.allowed.empty() == (result.level == Level::Error));
     return !result.allowed.empty();
@@ -100,8 +103,8 @@ TEST_CASE("between an assertion and an allowance the narrower wins, and then the
 TEST_CASE("a finding about two resources is allowed only if both are") {
   const std::string cpu = "allow never-admitted(queue team-a, cpu) because \"devices only\"\n";
   const std::string memory = "allow never-admitted(all, memory) because \"devices only\"\n";
-  CHECK(Verified(two_teams + cpu).result(Check::NeverAdmitted, "team-a:cpu,memory").allowed.empty());
-  const Verified both(two_teams + cpu + memory);
+  CHECK(Verified(two_teams() + cpu).result(Check::NeverAdmitted, "team-a:cpu,memory").allowed.empty());
+  const Verified both(two_teams() + cpu + memory);
   CHECK(both.result(Check::NeverAdmitted, "team-a:cpu,memory").allowed == "devices only");
   CHECK(both.result(Check::NeverAdmitted, "team-b:cpu,memory").allowed.empty());
   CHECK(messages_of(both, Check::Unused).empty());
@@ -109,7 +112,7 @@ TEST_CASE("a finding about two resources is allowed only if both are") {
 
 TEST_CASE("an allowance that silences nothing is reported, if its check ran") {
   const std::string source =
-      two_teams + R"(allow preemption-cycle(all) because "once"; allow over-commit(all) because "later")";
+      two_teams() + R"(allow preemption-cycle(all) because "once"; allow over-commit(all) because "later")";
   const Verified verified(source);
   CHECK(messages_of(verified, Check::Unused) ==
         std::vector<std::string>{"`allow preemption-cycle(all)` silences nothing, and can be removed"});
@@ -145,14 +148,14 @@ TEST_CASE("a bound on usage is exact, and counts what queues keep") {
 }
 
 TEST_CASE("a bound on usage follows the samples of a queue that has only those") {
-  const std::string source = two_teams + "workload w in team-a { requests = { gpu: 3 } }\n";
+  const std::string source = two_teams() + "workload w in team-a { requests = { gpu: 3 } }\n";
   CHECK(verdict_on(source, "usage(queue team-a, gpu) <= 6") == "violated");
   const Verified narrowed(source + "assert usage(queue team-a, gpu) <= 6", "", {.only_samples = true});
   CHECK(narrowed.answer(Check::Assert, "team-a") == "proved");
 }
 
 TEST_CASE("stories keep within what `only` says") {
-  const Verified verified(two_teams + R"(
+  const Verified verified(two_teams() + R"(
     extend cohort all-teams { only priority >= 7 and requests <= { gpu: 2 } }
     extend queue team-b { preempt borrowers }
     assert usage(cohort all-teams, gpu) <= 6
@@ -165,7 +168,7 @@ TEST_CASE("stories keep within what `only` says") {
 }
 
 TEST_CASE("nothing is proved of what is not counted, or is not in the input") {
-  const std::string source = two_teams + "queue plain { namespaces = all; quota f { cpu = 1 } }";
+  const std::string source = two_teams() + "queue plain { namespaces = all; quota f { cpu = 1 } }";
   CHECK(verdict_on(source, "usage(queue plain, gpu) <= 0") == "proved");
   CHECK(verdict_on(source, "usage(queue plain, gpu) <= 0",
                    "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, resources: "
@@ -177,7 +180,7 @@ TEST_CASE("nothing is proved of what is not counted, or is not in the input") {
 }
 
 TEST_CASE("a queue's own rules reach only the priorities that occur") {
-  const std::string source = two_teams + R"(
+  const std::string source = two_teams() + R"(
     extend queue team-a { preempt own when victim.priority < workload.priority }
     workload top in team-a { priority = 500; requests = { gpu: 1 } }
   )";

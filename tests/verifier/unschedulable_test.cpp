@@ -6,7 +6,7 @@
 namespace kueuec::testing {
 namespace {
 
-const std::string two_pools = R"(
+constexpr std::string_view two_pools = R"(
   flavor large { labels = { size: "large" } }
   flavor small { labels = { size: "small" } }
   nodes large { count = 4; labels = { size: "large", zone: "a" }; allocatable = { cpu: 32 } }
