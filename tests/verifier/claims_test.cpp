@@ -100,6 +100,19 @@ TEST_CASE("between an assertion and an allowance the narrower wins, and then the
   CHECK_FALSE(is_allowed(R"(queue "*-a")", R"(queue "team-*")"));
 }
 
+TEST_CASE("a statement about one resource wins over one about its queue") {
+  const Verified verified(R"(
+    flavor f
+    cohort c {
+      queue a { namespaces = all; preempt borrowers; quota f { cpu = 8; memory = 8Gi } }
+      queue b { namespaces = all; quota f { cpu = 8; memory = 8Gi } }
+    }
+    assert reclaim(queue a)
+    allow reclaim(queue a, memory) because "jobs are bound by cpu")");
+  CHECK(verified.answer(Check::Reclaim, "a:cpu") == "violated error");
+  CHECK(verified.result(Check::Reclaim, "a:memory").allowed == "jobs are bound by cpu");
+}
+
 TEST_CASE("a finding about two resources is allowed only if both are") {
   const std::string cpu = "allow never-admitted(queue team-a, cpu) because \"devices only\"\n";
   const std::string memory = "allow never-admitted(all, memory) because \"devices only\"\n";
