@@ -13,13 +13,19 @@ namespace {
 
 using fixes::Effort;
 
+/// Proofs about samples take longer in any case, and whoever asks for one check can wait a little.
+bool is_patient(const Options& options) { return !options.checks.empty() || options.only_samples; }
+
 Effort budget_for(const Policy& policy, const Options& options) {
-  constexpr Effort fixed = 200'000;
-  constexpr Effort for_each_queue = 2'000;
-  // Whoever asks for one check can wait a little longer, and proofs about samples take longer in any case.
-  constexpr Effort patience = 8;
-  const bool is_patient = !options.checks.empty() || options.only_samples;
-  return (is_patient ? patience * fixed : fixed) + for_each_queue * std::ssize(policy.queues);
+  constexpr Effort least = 200'000;
+  constexpr Effort ample = 6 * least;
+  constexpr Effort for_each_queue = 1'200;
+  // A small policy is verified in the blink of an eye, and its fixes must not spoil that.
+  constexpr Effort queues_of_a_small_one = 12;
+  const Effort queues = std::ssize(policy.queues);
+  const Effort fixed =
+      is_patient(options) ? ample : std::clamp(least * queues / queues_of_a_small_one, least, ample);
+  return fixed + for_each_queue * queues;
 }
 
 bool deserves_a_search(const SameCause& finding) {
@@ -95,9 +101,9 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
     for (const Result* result : remedy->mended) report.results[result - report.results.data()].fix = fix;
   }
   if (cut_short > 0) {
-    report.notes.push_back(fmt::format(
-        "the search for a fix was cut short for {}{}", count_of(cut_short, "finding"),
-        options.checks.empty() && !options.only_samples ? "; it goes further under `--check`" : ""));
+    report.notes.push_back(fmt::format("the search for a fix was cut short for {}{}",
+                                       count_of(cut_short, "finding"),
+                                       is_patient(options) ? "" : "; it goes further under `--check`"));
   }
   return report;
 }

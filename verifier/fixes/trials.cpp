@@ -101,14 +101,18 @@ std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<cons
     return effort_per_node * static_cast<Effort>(options.oracle->nodes_read() - nodes) +
            (is_vital(check) ? effort_per_subject / 10 : effort_per_subject) * static_cast<Effort>(subjects);
   };
-  // A few subjects are always seen through. Of many, the first show what the rest will take.
-  constexpr std::size_t few = 16;
+  // A few subjects are always seen through. Of many, the first ask the questions that all share, and the next
+  // show what the rest will take.
+  constexpr std::size_t first = 8;
+  constexpr std::size_t few = 2 * first;
+  Effort for_the_first = 0;
   options.on_progress = [&](const verifier::Progress& progress) {
-    if (progress.done < few || (wanted && wanted->size() <= few) || is_vital(check)) return;
     const std::size_t in_all = wanted ? std::min(wanted->size(), progress.total) : progress.total;
     const Effort effort = effort_for(in_all * progress.done / progress.total);
-    const Effort to_come =
-        effort * static_cast<Effort>(progress.total - progress.done) / static_cast<Effort>(progress.done);
+    if (progress.done == first) for_the_first = effort;
+    if (progress.done < few || in_all <= few || is_vital(check)) return;
+    const Effort to_come = (effort - for_the_first) * static_cast<Effort>(progress.total - progress.done) /
+                           static_cast<Effort>(progress.done - first);
     if (to_come <= std::max<Effort>(left_ - effort, 0) / 2) return;
     left_ -= effort;
     throw TooMuchWork();
