@@ -79,7 +79,7 @@ std::vector<TextEdit> Editor::edits_for(std::span<const Change> changes) {
   std::vector<TextEdit> refused;
   // Editing a shared value is the shorter, and is right if all who share it are to change.
   for (const Shared shared : {Shared::EditAtItsSource, Shared::Override}) {
-    if (loads_left_ == 0) break;
+    if (is_spent()) break;
     std::vector<TextEdit> edits;
     for (const Target& target : targets_of(changes)) edits.append_range(draft(target, changed, shared));
     edits = tidy(std::move(edits), sources_);

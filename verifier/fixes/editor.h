@@ -15,6 +15,8 @@ class Editor {
  public:
   Editor(const Policy& policy, const Sources& sources, std::span<const InputFile> inputs);
 
+  /// Whether it has loaded the input as often as it may.
+  bool is_spent() const { return loads_left_ == 0; }
   /// Edits after which the files load as the changed policy and no other, or else none.
   std::vector<TextEdit> edits_for(std::span<const Change> changes);
 

@@ -58,10 +58,15 @@ std::vector<std::string> caveats_of(const fixes::Remedy& remedy, const SameCause
 Fix present(const fixes::Remedy& remedy, const SameCause& finding, fixes::Editor& editor) {
   constexpr std::size_t length_beside_edits = 200;
   constexpr std::size_t length_alone = 1'000;
-  Fix fix{.edits = editor.edits_for(remedy.changes), .caveats = caveats_of(remedy, finding)};
+  Fix fix{.caveats = caveats_of(remedy, finding)};
+  if (editor.is_spent()) {
+    fix.caveats.emplace_back("the input is too large to check an edit for every fix");
+  } else {
+    fix.edits = editor.edits_for(remedy.changes);
+    // Whoever makes the change by hand should look out for what else uses the same text.
+    if (fix.edits.empty()) fix.caveats.emplace_back("no edit was found that changes this and nothing else");
+  }
   fix.words = fixes::in_words(remedy.changes, fix.edits.empty() ? length_alone : length_beside_edits);
-  // Whoever makes the change by hand should look out for what else uses the same text.
-  if (fix.edits.empty()) fix.caveats.emplace_back("no edit was found that changes this and nothing else");
   return fix;
 }
 
@@ -83,7 +88,13 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
   fixes::Trials trials(world, report, budget_for(policy, options));
   std::vector<std::pair<const SameCause*, fixes::Search>> fruitful;
   std::size_t cut_short = 0;
+  // Each is proved once more on the whole policy, whatever is left of the budget by then.
+  constexpr std::size_t max_fixes = 25;
   for (const SameCause& finding : findings) {
+    if (fruitful.size() == max_fixes) {
+      ++cut_short;
+      continue;
+    }
     fixes::Search search(world, finding, trials);
     // One that has no fix must not use up what the next needs.
     if (search.find(&finding == &findings.back() ? 0 : trials.left() / 3)) {
@@ -101,9 +112,9 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
     for (const Result* result : remedy->mended) report.results[result - report.results.data()].fix = fix;
   }
   if (cut_short > 0) {
-    report.notes.push_back(fmt::format("the search for a fix was cut short for {}{}",
-                                       count_of(cut_short, "finding"),
-                                       is_patient(options) ? "" : "; it goes further under `--check`"));
+    report.notes.push_back(fmt::format(
+        "the search for a fix was cut short for {}{}", count_of(cut_short, "finding"),
+        is_patient(options) || fruitful.size() == max_fixes ? "" : "; it goes further under `--check`"));
   }
   return report;
 }
