@@ -13,7 +13,7 @@ using verifier::Verdict;
 // In proportion to what each was measured to take.
 constexpr Effort effort_per_run = 100;
 constexpr Effort effort_per_object = 4;
-constexpr Effort effort_per_cell = 1;
+constexpr Effort effort_per_cell = 2;
 constexpr Effort effort_per_subject = 300;
 constexpr Effort effort_per_node = 8;
 constexpr Effort effort_per_cycle = 3;
