@@ -19,7 +19,7 @@ bool is_patient(const Options& options) { return !options.checks.empty() || opti
 Effort budget_for(const Policy& policy, const Options& options) {
   constexpr Effort least = 200'000;
   constexpr Effort ample = 6 * least;
-  constexpr Effort for_each_queue = 1'200;
+  constexpr Effort for_each_queue = 800;
   // A small policy is verified in the blink of an eye, and its fixes must not spoil that.
   constexpr Effort queues_of_a_small_one = 12;
   const Effort queues = std::ssize(policy.queues);
