@@ -72,8 +72,7 @@ void Besieger::make_up_rivals(QueueId queue) {
       std::set<Amount> sizes = {std::min(unit, ceiling), std::min(slot.total, ceiling), ceiling};
       if (is_own && table_.queues[queue].is_strict()) sizes.insert(ceiling + unit);
       for (const Amount size : sizes) {
-        if (size.is_positive())
-          add_rival(make_job(world_, queue, {{cell, size}}, above(subject_.spec.priority)));
+        if (size.is_positive()) add_rival(make_job(world_, queue, {{cell, size}}, above(subject_.spec.priority)));
       }
     }
   }
@@ -130,7 +129,7 @@ std::optional<Lasso> Besieger::search(std::size_t mixtures) {
     if (makes_up && !world_.tenancy(queue).is_narrowed && rivals_.size() < max_rivals) make_up_rivals(queue);
   }
   std::optional<Siege> found = find_one_kind();
-  for (; !found && mixtures > 0 && rivals_.size() > 1; --mixtures) {
+  for (; !found && mixtures > 0 && !rivals_.empty(); --mixtures) {
     if (Siege siege = mixture(); lay_siege(rehearsal_, siege)) found = std::move(siege);
   }
   return found.transform([&](const Siege& siege) { return shrink_siege(rehearsal_, siege); });
@@ -142,7 +141,7 @@ std::optional<Siege> Besieger::find_one_kind() {
     const std::vector<Siege> sieges = {
         {&subject_, {{&actor, {fill, 0}}}},
         {&subject_, {{&actor, {fill, 0}}}, (fill + 3) / 4},
-        {&subject_, {{&actor, {0, fill}}}, fill, true},
+        {&subject_, {{&actor, {0, fill}, true}}, fill},
     };
     for (const Siege& siege : sieges) {
       if (lay_siege(rehearsal_, siege)) return siege;
@@ -153,13 +152,22 @@ std::optional<Siege> Besieger::find_one_kind() {
 
 Siege Besieger::mixture() {
   constexpr std::size_t few = 16;
-  Siege siege{
-      .subject = &subject_, .batch = dice_.one_in(3) ? 1 + dice_.below(few) : 1, .has_gaps = dice_.one_in(3)};
-  for (std::size_t kinds = 1 + dice_.below(4); kinds > 0; --kinds) {
-    const Actor& actor = dice_.pick(rivals_);
+  Siege siege{&subject_};
+  // In an ambush the subject starts along with others, and is then the first victim of those that come late.
+  const bool is_ambush = dice_.one_in(2);
+  if (is_ambush || dice_.one_in(4)) siege.batch = is_ambush ? max_jobs : 1 + dice_.below(few);
+  for (std::size_t kinds = 1 + dice_.below(2) + dice_.below(3); kinds > 0; --kinds) {
+    const bool is_sibling = is_ambush && siege.rivals.empty() && dice_.one_in(2);
+    const Actor& actor = is_sibling ? subject_ : dice_.pick(rivals_);
     const std::size_t fill = std::min(copies_to_fill(actor), few);
-    const std::size_t before = dice_.one_in(2) ? fill : dice_.below(fill + 1);
-    siege.rivals.push_back({&actor, {before, before == 0 ? 1 + dice_.below(fill + 1) : dice_.below(3)}});
+    const std::size_t copies = dice_.one_in(2) ? std::max<std::size_t>(fill, 1) : 1 + dice_.below(fill + 1);
+    if (is_ambush) {
+      const bool are_late = !is_sibling && (kinds == 1 || dice_.one_in(3));
+      siege.rivals.push_back({&actor, {0, copies}, are_late});
+    } else {
+      const bool are_early = !dice_.one_in(4);
+      siege.rivals.push_back({&actor, {are_early ? copies : 0, are_early ? dice_.below(3) : copies}, dice_.one_in(4)});
+    }
   }
   return siege;
 }

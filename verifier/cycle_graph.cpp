@@ -263,7 +263,7 @@ class Builder {
       const Actor& actor = graph_.kinds[kind].actor;
       for (HolderId owner = table_.queues[queue_of(kind)].holder; is_set(owner);
            owner = table_.holders[owner].parent) {
-        if (is_claim(table_, actor.job, actor.spec) &&
+        if (actor.is_claim &&
             !find_home(engine_, queue_of(kind), owner, actor.demands).empty())
           state.entitled.emplace_back(kind, owner);
       }

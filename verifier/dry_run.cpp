@@ -15,7 +15,7 @@ Engine& emptied(Rehearsal& rehearsal) {
 Actor::Actor(const World& world, Job played)
     : job(std::move(played)),
       spec(job.sample ? job.sample->spec : to_spec(job.made_up, world.policy())),
-      demands(demands_on(world.table(), job.queue, spec)) {}
+      demands(demands_on(world.table(), job.queue, spec)), is_claim(verifier::is_claim(world.table(), job, spec)) {}
 
 DryRun::DryRun(Rehearsal& rehearsal) : engine_(emptied(rehearsal)) {}
 

@@ -19,6 +19,7 @@ struct Actor {
   /// Each submission stamps it anew.
   mutable WorkloadSpec spec;
   std::vector<GroupDemand> demands;
+  bool is_claim;
 };
 
 /// Plays on a rehearsal's engine as the rehearsal would. The rehearsal is emptied, and must be left alone

@@ -2,6 +2,7 @@
 
 #include "verifier/cheated.h"
 #include "verifier/evictability.h"
+#include "verifier/priorities.h"
 #include "verifier/threats.h"
 
 namespace kueuec::verifier {
@@ -55,7 +56,7 @@ class Prover {
     if (world_.places_on_given_nodes(id_))
       return "its pods must also find room on nodes, which is not modelled";
     if (queue_.orders_by_usage) return "its queue admits by past usage, which is not modelled";
-    if (may_be_preempted(world_, id_, subject)) return "it might be preempted each time that it starts";
+    if (may_be_evicted_for_ever(subject)) return "it might be preempted each time that it starts";
     if (!queue_.is_strict()) {
       const bool is_not_passed = subject != nullptr && tenancy_.is_narrowed && is_never_passed(*subject);
       return is_not_passed ? doubt_room(subject) : "other jobs of its queue might keep passing it";
@@ -66,15 +67,25 @@ class Prover {
       return "a job of higher priority, or one that never fits, might always be before it";
     for (const Sample* other : tenancy_.samples) {
       if (other->spec.priority < priority || (!other->is_let_in && other->spec.invalid.empty())) continue;
-      if (other->spec.priority > priority || !is_admitted_alone(rehearsal_, copy_of(*other)) ||
-          may_be_preempted(world_, id_, other))
-        return "another job might always be before it";
+      if (other->spec.priority > priority || !is_admitted_alone(rehearsal_, copy_of(*other)) || may_be_evicted_for_ever(other)) return "another job might always be before it";
       if (std::string doubt = doubt_room(other); !doubt.empty()) return doubt;
     }
     return tenancy_.is_narrowed ? "" : doubt_room(nullptr);
   }
 
  private:
+  /// Older jobs of its own priority do not count if they get their turn too, as its copies do, and as all do under
+  /// StrictFIFO.
+  bool may_be_evicted_for_ever(const Sample* victim) const {
+    const bool evicts_newer = evicts_only_those_behind(table_.decision(id_, PreemptionScope::Own));
+    const auto is_harmless = [&](const Preemptor& preemptor) {
+      return preemptor.queue == id_ && evicts_newer &&
+             priorities_of(world_, id_, preemptor.sample).second <= priorities_of(world_, id_, victim).first &&
+             (queue_.is_strict() || (victim != nullptr && preemptor.sample == victim));
+    };
+    return !std::ranges::all_of(find_preemptors(world_, id_, victim, tenancy_.samples.size() + 2), is_harmless);
+  }
+
   /// Workloads of any kind are taken to ask only for what the queue covers, and to accept its flavors.
   bool is_every_size_admissible() const {
     return std::ranges::all_of(table_.holder_of(id_).slots, [&](SlotId slot) {
@@ -95,6 +106,10 @@ class Prover {
     return std::ranges::all_of(tenancy_.samples, [&](const Sample* other) {
       if (!other->is_let_in ||
           (other->spec.priority == sample.spec.priority && other->spec.pod_sets == sample.spec.pod_sets))
+        return true;
+      // One that can be given nothing is set aside at its first turn.
+      if (other->flavors.empty() && !other->has_several_pod_sets()   &&
+          !is_admitted_alone(rehearsal_, copy_of(*other)))
         return true;
       if (may_stick || !has_steady_turns) return false;
       const Actor rival(world_, copy_of(*other));

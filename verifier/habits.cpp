@@ -46,14 +46,19 @@ Habits::Habits(const World& world, QueueId queue) {
   const std::vector<Table::Group>& groups = table.queues[queue].groups;
   has_several_pod_sets = std::ranges::any_of(world.tenancy(queue).samples, &Sample::has_several_pod_sets);
   narrowest = narrowest_for(table, queue, has_several_pod_sets);
-  borrows = may_borrow(table, queue);
+  const Tenancy& tenancy = world.tenancy(queue);
+  for (const SlotId id : table.holder_of(queue).slots) {
+    const Table::Slot& slot = table.slots[id];
+    const auto can_get_it = [&](const Sample* sample) { return std::ranges::contains(sample->flavors, slot.cell.flavor); };
+    if (tenancy.is_narrowed && std::ranges::none_of(tenancy.samples, can_get_it)) continue;
+    flavors |= std::uint64_t{1} << (std::to_underlying(slot.cell.flavor) % 64);
+    borrows |= slot.ceiling > slot.total;
+  }
   evicts_own = may_evict(world, queue, queue);
   evicts_others = table.decision(queue, PreemptionScope::Borrowers).allows_anything() &&
                   may_need_others_gone(table, queue);
   const bool has_one_resource = groups.size() == 1 && groups.front().resources.size() == 1;
   overshoots = borrows && evicts_own && !has_one_resource && !table.has_fair_sharing();
-  for (const Table::Quota& quota : table.holder_of(queue).quotas)
-    flavors |= std::uint64_t{1} << (std::to_underlying(quota.cell.flavor) % 64);
 }
 
 void Capacity::combine(const Capacity& other, int sign) {

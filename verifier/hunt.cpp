@@ -7,12 +7,34 @@ namespace {
 
 constexpr HolderId any_loop = no_id<HolderId>;
 
-// Events in a history, after those of `TurnResult`.
-constexpr int admitted = 5;
-constexpr int evicted = 6;
-
 constexpr int longest_history = 10;
 constexpr std::size_t first_plots = 60;
+
+enum class Event : std::uint8_t { Turn = 1, Admission, Eviction };
+
+std::uint64_t code_of(Event event, auto detail, bool flag) {
+  return (((static_cast<std::uint64_t>(detail) << 1) + (flag ? 1 : 0)) << 2) + std::to_underlying(event);
+}
+
+/// Each job that is the only one to wait at or below a holder, and fits its unused quota.
+llvm::SmallVector<std::pair<JobId, HolderId>, 4> find_claims(const DryRun& run) {
+  const Table& table = run.engine().table();
+  llvm::SmallVector<JobId, 8> waiting;
+  for (const JobId job : run.jobs()) {
+    if (run.is_waiting(job)) waiting.push_back(job);
+  }
+  const auto holder_of = [&](JobId job) { return table.queues[run.actor(job).job.queue].holder; };
+  llvm::SmallVector<std::pair<JobId, HolderId>, 4> claims;
+  for (const JobId job : waiting) {
+    const Actor& actor = run.actor(job);
+    for (HolderId owner = holder_of(job); actor.is_claim && is_set(owner); owner = table.holders[owner].parent) {
+      const auto is_other = [&](JobId other) { return other != job && is_on_path(table, owner, holder_of(other)); };
+      if (std::ranges::any_of(waiting, is_other) || (owner != holder_of(job) && !is_set(table.holders[owner].parent))) break;
+      if (!find_home(run.engine(), actor.job.queue, owner, actor.demands).empty()) claims.emplace_back(job, owner);
+    }
+  }
+  return claims;
+}
 
 }  // namespace
 
@@ -82,73 +104,58 @@ std::map<HolderId, Script> Hunt::play(const std::shared_ptr<const Plot>& plot, D
 
 bool Hunt::settle(const std::shared_ptr<const Plot>& plot, DryRun& run, std::map<HolderId, Script>& met) {
   llvm::SmallVector<History, 16> histories;
-  for (const JobId job : run.jobs())
-    histories.push_back({.digest = std::to_underlying(run.actor(job).job.queue) + 1U});
-  std::vector<HolderId> owners;
-  int most_upsets = 0;
+  for (const JobId job : run.jobs()) histories.push_back({.digest = std::to_underlying(run.actor(job).job.queue) + 1U});
+  History chain;
+  // How often each owner's claimant was seen waiting after an eviction of it.
+  std::map<HolderId, int> cheats;
   const bool has_settled = run.settle([&](const Decisions& decisions) {
-    const auto add = [&](WorkloadId workload, int event) {
-      History& history = histories[std::to_underlying(run.job_of(workload))];
-      note(history, event, plot);
-      most_upsets = std::max(most_upsets, history.upsets);
-    };
-    for (const WorkloadId workload : decisions.admitted) add(workload, admitted);
-    for (const Preemption& preemption : decisions.preempted) add(preemption.victim, evicted);
+    const auto history_of = [&](WorkloadId workload) -> History& { return histories[std::to_underlying(run.job_of(workload))]; };
+    const auto queue_of = [&](WorkloadId workload) { return std::to_underlying(run.actor(run.job_of(workload)).job.queue); };
+    for (const WorkloadId workload : decisions.admitted) note(history_of(workload), code_of(Event::Admission, 0, false), 0, plot);
+    for (const Preemption& preemption : decisions.preempted) {
+      const std::uint64_t event = code_of(Event::Eviction, queue_of(preemption.preemptor), false);
+      note(history_of(preemption.victim), event, 1, plot);
+      note(chain, (event << 32) + queue_of(preemption.victim), 1, plot);
+    }
+    const auto is_upset = [&](WorkloadId workload) { return run.engine().wait_state(workload).last_turn >= TurnResult::Overtaken; };
+    const bool is_eventful = chain.length > 0 || std::ranges::any_of(decisions.waiting, is_upset);
+    const auto claims = is_eventful ? find_claims(run) : decltype(find_claims(run))();
     for (const WorkloadId workload : decisions.waiting) {
       const WaitState state = run.engine().wait_state(workload);
-      add(workload, std::to_underlying(state.last_turn) + (state.scans.empty() ? 0 : evicted));
+      const auto is_open_claim = [&](const auto& claim) { return claim.first == run.job_of(workload) && !found_.contains(claim.second); };
+      const bool has_claim = std::ranges::any_of(claims, is_open_claim);
+      const int upsets = (state.last_turn >= TurnResult::Overtaken ? 1 : 0) * (has_claim ? 2 : 1);
+      const int detail = std::to_underlying(state.last_turn) * 2 + (state.scans.empty() ? 0 : 1);
+      note(history_of(workload), code_of(Event::Turn, detail, has_claim), upsets, plot);
     }
-    if (most_upsets > longest_history / 2) note_entitled(run, owners);
+    for (const auto& [job, owner] : claims) cheats[owner] += decisions.preempted.empty() ? 0 : 1;
   });
-  if (has_settled) {
-    owners.clear();
-    note_entitled(run, owners);
-  } else if (!found_.contains(any_loop)) {
-    owners.push_back(any_loop);
+
+  std::vector<HolderId> goals;
+  if (!has_settled) goals.push_back(any_loop);
+  for (const auto& [owner, count] : cheats) {
+    if (!has_settled && count > 3) goals.push_back(owner);
   }
-  for (const HolderId owner : owners) {
-    if (!met.contains(owner)) met.emplace(owner, run.script());
+  for (const auto& [job, owner] : has_settled ? find_claims(run) : decltype(find_claims(run))()) goals.push_back(owner);
+  for (const HolderId goal : goals) {
+    if (!found_.contains(goal) && !met.contains(goal)) met.emplace(goal, run.script());
   }
   return has_settled;
 }
 
-void Hunt::note(History& history, int event, const std::shared_ptr<const Plot>& plot) {
-  if (event == std::exchange(history.last, event) && event != std::to_underlying(TurnResult::Preempted))
-    return;
-  const bool is_upset = event != admitted && event > std::to_underlying(TurnResult::Reserved);
-  history.upsets += is_upset ? 1 : 0;
-  if (++history.length > longest_history) return;
-  history.digest = history.digest * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(event);
-  if (history.upsets == 0 && event != std::to_underlying(TurnResult::Reserved)) return;
+void Hunt::note(History& history, std::uint64_t event, int upsets, const std::shared_ptr<const Plot>& plot) {
+  if ((event == std::exchange(history.last, event) && upsets == 0) || ++history.length > longest_history) return;
+  history.upsets += upsets;
+  history.digest = history.digest * 0x9e3779b97f4a7c15 + event;
+  if (history.upsets == 0) return;
 
   const auto [entry, is_new] = kept_.try_emplace(history.digest, plot);
   // Taking an equal's place lets the sizes drift.
   if (plot->size() <= entry->second->size()) entry->second = plot;
   if (!is_new) return;
-  const auto tier = std::min(static_cast<std::size_t>(history.upsets), by_upsets_.size());
+  const auto tier = std::min(static_cast<std::size_t>(history.upsets - 1), by_upsets_.size());
   if (tier == by_upsets_.size()) by_upsets_.emplace_back();
   by_upsets_[tier].push_back(history.digest);
-}
-
-void Hunt::note_entitled(const DryRun& run, std::vector<HolderId>& owners) const {
-  const Table& table = world_.table();
-  llvm::SmallVector<const Actor*, 8> waiting;
-  for (const JobId job : run.jobs()) {
-    if (run.is_waiting(job)) waiting.push_back(&run.actor(job));
-  }
-  for (const Actor* actor : waiting) {
-    for (HolderId owner = table.queues[actor->job.queue].holder; is_set(owner);
-         owner = table.holders[owner].parent) {
-      const auto is_below = [&](const Actor* other) {
-        return is_on_path(table, owner, table.queues[other->job.queue].holder);
-      };
-      if (std::ranges::count_if(waiting, is_below) > 1) break;
-      if (!found_.contains(owner) && !std::ranges::contains(owners, owner) &&
-          is_claim(table, actor->job, actor->spec) &&
-          !find_home(run.engine(), actor->job.queue, owner, actor->demands).empty())
-        owners.push_back(owner);
-    }
-  }
 }
 
 }  // namespace kueuec::verifier

@@ -26,12 +26,13 @@ class Hunt {
   bool find_cheated(Rehearsal& rehearsal, HolderId owner) { return find(owner, rehearsal); }
 
  private:
-  /// A job's turns, admissions and evictions within one step.
+  /// What happens within one step, to a job or among the queues.
   struct History {
     std::uint64_t digest = 0;
+    std::uint64_t last = 0;
     int length = 0;
+    /// Preemptions, evictions and lost turns count, and the more so for a job that has a claim.
     int upsets = 0;
-    int last = -1;
   };
 
   bool find(HolderId goal, Rehearsal& rehearsal);
@@ -39,8 +40,7 @@ class Hunt {
   /// Returns the goals that the plot seems to meet, and how far it had got by then.
   std::map<HolderId, Script> play(const std::shared_ptr<const Plot>& plot, DryRun& run);
   bool settle(const std::shared_ptr<const Plot>& plot, DryRun& run, std::map<HolderId, Script>& met);
-  void note(History& history, int event, const std::shared_ptr<const Plot>& plot);
-  void note_entitled(const DryRun& run, std::vector<HolderId>& owners) const;
+  void note(History& history, std::uint64_t event, int upsets, const std::shared_ptr<const Plot>& plot);
 
   const World& world_;
   std::vector<QueueId> queues_;

@@ -12,7 +12,7 @@ class Encoder {
         rivals_(rivals),
         is_fair_(situation.table.has_fair_sharing()),
         root_(situation.table.holder_of(situation.claim.queue).root),
-        borrows_(solver_.truth(rivals.was_borrowing) || situation.claimant.borrows()) {}
+        borrows_(solver_.truth(rivals.was_borrowing) || situation.claimant.borrows()), ignores_priority_(priority_may_not_decide()) {}
 
   Overtaking run() && {
     found_.condition = !at_.is_short() && at_.claimant.some_home_cell([&](const Claimant::Want& want) {
@@ -33,6 +33,22 @@ class Encoder {
   }
 
  private:
+  /// Of a queue, or of the crowd under a cohort.
+  bool is_rival(HolderId holder) const {
+    return !is_on_path(at_.table, rivals_.are_outsiders ? at_.claim.owner : at_.queue.holder, holder);
+  }
+
+  /// That a head of lower priority may be served before the claimant.
+  Term priority_may_not_decide() {
+    std::vector<Term> reasons = {borrows_, solver_.truth(!order_respects_nominal(at_.world, root_))};
+    // Nobody has a lower share than a queue that borrows nothing.
+    for (const Table::Quota& quota : is_fair_ ? std::span(at_.table.holder_of(at_.claim.queue).quotas) : std::span<const Table::Quota>())
+      reasons.push_back(model_.borrows(at_.queue.holder, quota.cell));
+    // Shares are taken while the victims still run.
+    reasons.push_back(solver_.truth(is_fair_ && rivals_.admitted && at_.world.tenancy(at_.claim.queue).habits.borrows));
+    return solver_.any(reasons);
+  }
+
   /// That a head which borrows may be served before the claimant.
   Term borrowers_may_precede(bool is_outranked) const {
     if (!order_respects_nominal(at_.world, root_)) return solver_.truth(true);
@@ -47,12 +63,12 @@ class Encoder {
     const std::size_t first = amounts_.size();
     std::vector<Term> conditions;
     for (const QueueId queue : model_.queues()) {
-      if (queue == at_.claim.queue || !rivals_.admitted(queue)) continue;
+      if (!is_rival(at_.table.queues[queue].holder) || !rivals_.admitted(queue)) continue;
       const bool overshoots = at_.world.tenancy(queue).habits.overshoots;
       conditions.push_back(book(queue, cell, may_borrow || solver_.truth(overshoots), true));
     }
     for (const HolderId cohort : model_.crowds()) {
-      const Capacity crowd = model_.crowd_capacity(cohort, cell);
+      const Capacity crowd = is_rival(cohort) ? model_.crowd_capacity(cohort, cell) : Capacity();
       conditions.push_back(book(cohort, crowd.of(Bookers::All),
                                 may_borrow || solver_.truth(crowd.overshooting_queues.is_positive())));
     }
@@ -67,12 +83,13 @@ class Encoder {
     const Term may_borrow = borrowers_may_precede(false);
     std::vector<Term> conditions;
     for (const QueueId queue : model_.queues()) {
-      if (queue != at_.claim.queue && at_.world.tenancy(queue).habits.is_among(*rivals_.reserving))
+      if (is_rival(at_.table.queues[queue].holder) && at_.world.tenancy(queue).habits.is_among(*rivals_.reserving))
         conditions.push_back(book(queue, cell, may_borrow, false));
     }
-    for (const HolderId cohort : model_.crowds())
-      conditions.push_back(
-          book(cohort, model_.crowd_capacity(cohort, cell).of(*rivals_.reserving), may_borrow));
+    for (const HolderId cohort : model_.crowds()) {
+      if (is_rival(cohort))
+        conditions.push_back(book(cohort, model_.crowd_capacity(cohort, cell).of(*rivals_.reserving), may_borrow));
+    }
     return solver_.all(conditions);
   }
 
@@ -108,7 +125,7 @@ class Encoder {
   /// That the queue has a workload which could be served before the claimant and book that much.
   Term has_head(QueueId queue, Cell cell, Term amount) {
     const auto is_ahead = [&](std::int32_t priority) {
-      return solver_.truth(is_fair_) || borrows_ || at_.claimant.priority() <= Amount(priority);
+      return ignores_priority_ || at_.claimant.priority() <= Amount(priority);
     };
     const auto* columns = model_.columns(queue);
     if (!columns) return is_ahead(at_.world.tenancy(queue).highest_priority);
@@ -125,6 +142,7 @@ class Encoder {
   bool is_fair_;
   HolderId root_;
   Term borrows_;
+  Term ignores_priority_;
   /// For the cell in hand.
   UsageModel::Extra extra_;
   std::vector<Term> amounts_;

@@ -13,6 +13,8 @@ struct Rivals {
   /// The queues whose heads are admitted, or book for a preemption. Empty for none.
   std::function<bool(QueueId)> admitted;
   std::optional<Bookers> reserving;
+  /// Only from outside the claim's owner, since the claimant is the only one that waits inside.
+  bool are_outsiders = false;
   /// The claimant has a higher priority than those that are admitted, or is older.
   bool outranks_admitted = false;
   /// It was served as a borrower, whatever it would be now.

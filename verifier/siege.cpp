@@ -21,10 +21,7 @@ class Run {
   Run(Rehearsal& rehearsal, const Siege& siege) : run_(rehearsal), siege_(siege) {}
 
   std::optional<Lasso> find_lasso() {
-    if (!arrive(0)) return std::nullopt;
-    subject_ = present_.emplace_back(run_.submit(*siege_.subject));
-    if (!settle() || !arrive(1)) return std::nullopt;
-
+    if (!begin()) return std::nullopt;
     constexpr std::size_t most_turns = 40;
     std::map<std::uint64_t, std::size_t> seen;
     for (std::size_t turn = 0, running = 0; turn < most_turns && running < 3; ++turn) {
@@ -46,15 +43,32 @@ class Run {
 
  private:
   bool settle() {
-    return run_.settle([&](const Decisions& decisions) { evictions_ += decisions.preempted.size(); });
+    return run_.settle([&](const Decisions& decisions) {
+      evictions_ += decisions.preempted.size();
+      for (const WorkloadId workload : decisions.admitted) admissions_[run_.job_of(workload)] = digest_of(*run_.engine().admission(workload));
+    });
   }
 
-  bool arrive(std::size_t wave) {
-    return std::ranges::all_of(siege_.rivals, [&](const Siege::Rivals& rivals) {
-      for (std::size_t copy = 0; copy < rivals.copies[wave]; ++copy)
-        present_.push_back(run_.submit(*rivals.actor));
-      return rivals.copies[wave] == 0 || settle();
-    });
+  void submit(const Actor& actor, const Siege::Rivals* rivals, std::size_t copies = 1) {
+    for (; copies > 0; --copies) {
+      present_.push_back(run_.submit(actor));
+      rivals_of_.add(rivals);
+      admissions_.add(0);
+    }
+  }
+
+  bool begin() {
+    const auto arrive_alone = [&](const Siege::Rivals& rivals, std::size_t copies) {
+      submit(*rivals.actor, &rivals, copies);
+      return copies == 0 || settle();
+    };
+    if (!std::ranges::all_of(siege_.rivals, [&](const auto& rivals) { return arrive_alone(rivals, rivals.copies[0]); })) return false;
+    submit(*siege_.subject, nullptr);
+    subject_ = present_.back();
+    for (const Siege::Rivals& rivals : siege_.rivals) submit(*rivals.actor, &rivals, rivals.are_late ? 0 : rivals.copies[1]);
+    return settle() && std::ranges::all_of(siege_.rivals, [&](const auto& rivals) {
+             return arrive_alone(rivals, rivals.are_late ? rivals.copies[1] : 0);
+           });
   }
 
   /// The reverse of the order of victims, which takes the oldest of those that started together.
@@ -71,9 +85,14 @@ class Run {
     if (ending.empty()) return true;
     for (const JobId job : ending) run_.finish(job);
     std::erase_if(present_, [&](JobId job) { return !run_.is_present(job); });
-    if (siege_.has_gaps && !settle()) return false;
-    for (const JobId job : ending) present_.push_back(run_.submit(run_.actor(job)));
-    return settle();
+    for (const bool are_late : {false, true}) {
+      const std::size_t before = present_.size();
+      for (const JobId job : ending) {
+        if (rivals_of_[job]->are_late == are_late) submit(run_.actor(job), rivals_of_[job]);
+      }
+      if ((!are_late || present_.size() > before) && !settle()) return false;
+    }
+    return true;
   }
 
   llvm::hash_code digest_ages(std::span<const JobId> jobs) const {
@@ -88,11 +107,11 @@ class Run {
     llvm::hash_code hash(0);
     for (const JobId job : by_start)
       hash =
-          llvm::hash_combine(hash, &run_.actor(job), digest_of(*run_.engine().admission(run_.workload(job))));
+          llvm::hash_combine(hash, rivals_of_[job], admissions_[job]);
     for (const JobId job : present_) {
       if (run_.is_running(job)) continue;
       const WaitState state = run_.engine().wait_state(run_.workload(job));
-      hash = llvm::hash_combine(hash, &run_.actor(job), state.is_ready, state.is_sticky,
+      hash = llvm::hash_combine(hash, rivals_of_[job], state.is_ready, state.is_sticky,
                                 llvm::hash_combine_range(state.scans));
     }
     return hash;
@@ -104,6 +123,9 @@ class Run {
   /// In order of age.
   std::vector<JobId> present_;
   JobId subject_ = no_id<JobId>;
+  /// Null for the subject.
+  Store<JobId, const Siege::Rivals*> rivals_of_;
+  Store<JobId, llvm::hash_code> admissions_;
 };
 
 }  // namespace
@@ -134,8 +156,7 @@ Lasso shrink_siege(Rehearsal& rehearsal, Siege siege) {
       }
     }
   }
-  if (siege.has_gaps) improves({siege.subject, siege.rivals, siege.batch, false});
-  if (siege.batch > 1) improves({siege.subject, siege.rivals, 1, siege.has_gaps});
+  if (siege.batch > 1) improves({siege.subject, siege.rivals, 1});
   return best;
 }
 

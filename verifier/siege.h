@@ -17,14 +17,14 @@ struct Siege {
     const Actor* actor;
     /// How many arrive before the subject, and how many after it.
     std::array<std::size_t, 2> copies;
+    /// They wait for the cluster to settle, instead of arriving with the subject or as others end.
+    bool are_late = false;
   };
 
   const Actor* subject;
   std::vector<Rivals> rivals;
   /// How many end at a time.
   std::size_t batch = 1;
-  /// Whether the cluster settles before the next ones arrive.
-  bool has_gaps = false;
 };
 
 /// A script whose end can be repeated for ever.

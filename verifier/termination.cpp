@@ -48,12 +48,25 @@ class Elimination {
     }
   }
 
+  /// A queue is evicted only while it borrows. If all its jobs are alike, the next one then needs to borrow too, and
+  /// cannot reclaim. So either its evictions or its preemptions come to an end.
+  bool stays_above_its_claim(QueueId id) const {
+    const Tenancy& tenancy = world_.tenancy(id);
+    const auto can_run = [](const Sample* sample) { return !sample->flavors.empty(); };
+    if (!tenancy.is_narrowed || std::ranges::count_if(tenancy.samples, can_run) != 1) return false;
+    const Sample& sample = **std::ranges::find_if(tenancy.samples, can_run);
+    return !sample.is_elastic() && !sample.has_several_pod_sets() && groups_with_a_choice(table_.queues[id]) == 0 &&
+           !table_.queues[id].covers_pods && !habits(id).evicts_own && !table_.may_evict_to_borrow(id) &&
+           table_.holder_of(id).depth <= 1 &&
+           std::ranges::none_of(unrest_.preempting, [&](QueueId other) { return table_.queues[other].some_flavor_has_topology; });
+  }
+
   /// Each queue by itself, in its own order.
   bool drop_queues() {
     unrest_.doubt.clear();
     std::vector<QueueId> dropped;
     for (const QueueId queue : unrest_.preempting) {
-      const std::string_view doubt = unrest_.exposed.contains(queue) ? "preempts, and is preempted by others"
+      const std::string_view doubt = unrest_.exposed.contains(queue) && !stays_above_its_claim(queue) ? "preempts, and is preempted by others"
                                                                      : doubt_first_workload(queue, false);
       if (doubt.empty()) dropped.push_back(queue);
       if (!doubt.empty() && unrest_.doubt.empty())

@@ -37,27 +37,22 @@ class Encoder {
     const bool is_preempting = unrest.preempting.contains(id_);
     const bool others_preempt = unrest.preempting.size() > (is_preempting ? 1 : 0);
     const Term has_alternative = claimant_.some([](const Option& option) { return option.is_alternative; });
-    // If nobody else keeps the tree from settling, the claimant itself must.
     const Term preempts = at_.is_short() || (has_alternative && truth(scan_may_pass_what_fits()));
-    if (!others_preempt && !(is_preempting && solver_.may_hold(preempts))) return truth(false);
-    if (is_preempting && habits_.evicts_own &&
-        !evicts_only_those_behind(table_.decision(id_, PreemptionScope::Own)))
-      return truth(true);
+    // Once it runs, all the owner's jobs do, and only an outsider can make one of them wait again.
+    std::vector<Term> ways = {is_exposed_once_admitted(unrest)};
+    // If nobody else keeps the tree from settling, the claimant itself must.
+    if (!others_preempt && !(is_preempting && solver_.may_hold(preempts))) return ways.front();
 
-    const Rivals rivals{[&](QueueId other) { return unrest.disturbs(other); }, Bookers::Reserving};
+    const bool victims_may_go_first =
+        is_own_claim() ? habits_.evicts_own && !evicts_only_those_behind(table_.decision(id_, PreemptionScope::Own)) : may_preempt();
+    const auto disturbs = [&](QueueId other) { return unrest.disturbs(other); };
     const bool may_share_victims =
-        std::ranges::any_of(at_.neighbours, [&](QueueId other) { return unrest.disturbs(other); }) &&
-        others_preempt &&
-        (at_.neighbours.size() > 1 || !order_respects_nominal(at_.world, table_.holder_of(id_).root) ||
-         !is_own_claim());
-    std::vector<Term> ways = {model_overtaking(at_, rivals).condition,
-                              may_stray() && truth(!at_.neighbours.empty()),
-                              at_.is_short() && truth(may_share_victims)};
-    if (unrest.exposed.contains(id_) && !is_spared_by_its_one_neighbour()) {
-      ways.push_back(claimant_.borrows());
-      for (const Table::Quota& quota : table_.holder_of(id_).quotas)
-        ways.push_back(model_.borrows(queue_.holder, quota.cell));
-    }
+        others_preempt && std::ranges::any_of(at_.neighbours, disturbs) &&
+        (at_.neighbours.size() > 1 || !order_respects_nominal(at_.world, table_.holder_of(id_).root) || !is_own_claim());
+    ways.append_range(std::array{
+        model_overtaking(at_, {.admitted = disturbs, .reserving = Bookers::Reserving, .are_outsiders = true}).condition,
+        may_stray() && truth(!at_.neighbours.empty()), at_.is_short() && truth(may_share_victims),
+        preempts && truth(is_preempting && victims_may_go_first)});
     return solver_.any(ways);
   }
 
@@ -66,9 +61,8 @@ class Encoder {
   bool is_own_claim() const { return at_.claim.owner == queue_.holder; }
   bool may(PreemptionScope scope) const { return table_.decision(id_, scope).allows_anything(); }
   bool may_preempt() const { return habits_.evicts_own || may(PreemptionScope::Borrowers); }
-  bool has_standing_neighbour() const {
-    return at_.some_neighbour([](const Habits& other) { return other.is_among(Bookers::Standing); });
-  }
+  bool is_inside(QueueId queue) const { return is_on_path(table_, at_.claim.owner, table_.queues[queue].holder); }
+  bool stands(QueueId queue) const { return at_.world.tenancy(queue).habits.is_among(Bookers::Standing); }
   /// Whether it can choose to preempt, though it fits at home.
   bool scan_may_pass_what_fits() const {
     return queue_.when_preempting == ScanChoice::Stop ||
@@ -145,8 +139,8 @@ class Encoder {
   }
 
   void add_reserved() {
-    if (!has_standing_neighbour()) return;
-    threats_.push_back(as_threat(Reserved, model_overtaking(at_, {.reserving = Bookers::Standing})));
+    if (std::ranges::none_of(at_.neighbours, [&](QueueId other) { return stands(other) && !is_inside(other); })) return;
+    threats_.push_back(as_threat(Reserved, model_overtaking(at_, {.reserving = Bookers::Standing, .are_outsiders = true})));
     // Borrowing puts it behind every head, and it may never get round to trying at home.
     threats_.push_back({Reserved, may_stray() && (at_.is_short() || truth(groups_with_a_choice(queue_) > 1) ||
                                                   claimant_.borrows())});
@@ -195,7 +189,7 @@ class Encoder {
     threats_.push_back(
         {ScansPast, home_is_not_last() && ((at_.is_short() && (stops_later || truth(shares_victims))) ||
                                            (may_stray() && (claimant_.groups_asked() > Amount(1) ||
-                                                            truth(has_standing_neighbour()))))});
+                                                            truth(std::ranges::any_of(at_.neighbours, [&](QueueId other) { return stands(other); })))))});
     add_scans_past_eviction(rivals);
   }
 
@@ -216,6 +210,32 @@ class Encoder {
     rivals.was_borrowing = true;
     threats_.push_back({ScansPast, home_is_not_last() &&
                                        (is_plain ? model_overtaking(at_, rivals).condition : truth(true))});
+  }
+
+  /// That the owner borrows a cell which an outsider may evict for.
+  Term is_exposed_once_admitted(const Unrest& unrest) {
+    if (is_spared_by_its_one_neighbour()) return truth(false);
+    // A single eviction is enough to start a loop among the owner's own jobs.
+    const bool is_restless = std::ranges::any_of(unrest.preempting, [&](QueueId queue) {
+      return is_inside(queue) && (!is_own_claim() || habits_.evicts_own);
+    });
+    std::vector<QueueId> reclaimers = is_own_claim() ? at_.neighbours : at_.world.live_queues(table_.holder_of(id_).root);
+    std::erase_if(reclaimers, [&](QueueId other) {
+      return is_inside(other) || !at_.world.tenancy(other).habits.evicts_others ||
+             (!is_restless && !unrest.preempting.contains(other));
+    });
+    if (is_own_claim() && !is_restless && !unrest.exposed.contains(id_)) reclaimers.clear();
+    std::vector<Term> borrowed;
+    for (const SlotId slot : table_.holders[at_.claim.owner].slots) {
+      const Cell cell = table_.slots[slot].cell;
+      const auto may_contest = [&](QueueId other) {
+        // Fair sharing goes into a cohort that borrows anything at all.
+        return model_.quota(table_.queues[other].holder, cell).ceiling.is_positive() ||
+               table_.queues[other].some_flavor_has_topology || (table_.has_fair_sharing() && !is_own_claim());
+      };
+      if (std::ranges::any_of(reclaimers, may_contest)) borrowed.push_back(model_.borrows(at_.claim.owner, cell));
+    }
+    return solver_.any(borrowed) || (may_stray() && truth(!reclaimers.empty()));
   }
 
   /// Between two queues, one that never evicts in order to borrow has no use for a victim that is within its

@@ -10,6 +10,7 @@
 #include "compiler/policy/names.h"
 #include "compiler/policy/normalize.h"
 #include "verifier/label_solving.h"
+#include "verifier/offers.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -243,6 +244,7 @@ void World::add_samples() {
     sample.is_let_in = sample.unknown.empty() && sample.spec.invalid.empty() &&
                        is_set(table_->open_queue(route)) &&
                        table_->queues[sample.queue].selects(labels_of(workload.meta.namespace_name));
+    if (sample.is_let_in) sample.flavors = flavors_within_reach(*table_, sample.queue, sample.spec);
   }
   for (const Sample& sample : samples_) {
     if (is_set(sample.queue)) tenancies_[sample.queue].samples.push_back(&sample);

@@ -23,6 +23,8 @@ struct Sample {
   std::string unknown;
   /// Whether it gets as far as being given flavors.
   bool is_let_in = false;
+  /// Those that it could be given, once it is let in.
+  std::vector<FlavorId> flavors;
 
   bool has_several_pod_sets() const { return spec.pod_sets.size() > 1; }
   /// Whether it accepts partial admission.
