@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/console.h"
+#include "cli/progress.h"
 #include "cli/report.h"
 #include "compiler/base/text.h"
 #include "compiler/base/yaml.h"
@@ -51,7 +52,8 @@ ExitStatus compile_command(const CompileArguments& arguments) {
   const std::optional<Output> output = emit(arguments.emit, *policy, sources);
   if (!output) return ExitStatus::BadInput;
   if (!arguments.skip_verification) {
-    const verifier::Report report = verifier::verify_and_fix(*policy, sources, inputs, arguments.options);
+    const verifier::Report report =
+        verifier::verify_and_fix(*policy, sources, inputs, ProgressLine().watch(arguments.options));
     print_message(report_as_text(report, renderer_for(Stream::Messages, sources)));
     if (const ExitStatus status = exit_status_of(report); status != ExitStatus::Fine) {
       print_message("nothing was written; `--no-verify` compiles in spite of this\n");

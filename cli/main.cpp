@@ -1,5 +1,7 @@
 // The command line. This is the only file that sees CLI11.
 
+#include <thread>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
@@ -51,6 +53,10 @@ void add_verifier_options(CLI::App& command, verifier::Options& options) {
                    "A queue that has sample workloads gets only copies of them");
   command.add_flag("--complete", options.complete,
                    "The input is the whole cluster: assume no namespace, LocalQueue or node");
+  options.threads = std::clamp(std::thread::hardware_concurrency(), 1U, 16U);
+  command
+      .add_option("--threads", options.threads, "How many subjects to check at once; no result depends on it")
+      ->check(CLI::Range(1, 256));
 }
 
 void add_verify(CLI::App& app, VerifyArguments& arguments, ExitStatus& status) {

@@ -5,6 +5,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "cli/console.h"
+#include "cli/progress.h"
 #include "cli/report.h"
 #include "compiler/base/json.h"
 #include "verifier/fixes/fix.h"
@@ -37,7 +38,8 @@ ExitStatus verify_command(const VerifyArguments& arguments) {
   if (!policy) return ExitStatus::BadInput;
   verifier::Options options = arguments.options;
   options.traces = arguments.format == Format::Json || !arguments.traces.empty();
-  const verifier::Report report = verifier::verify_and_fix(*policy, sources, inputs, options);
+  const verifier::Report report =
+      verifier::verify_and_fix(*policy, sources, inputs, ProgressLine().watch(options));
 
   if (!arguments.traces.empty() && !write_traces(report, arguments.traces)) return ExitStatus::BadInput;
   const std::string output = arguments.format == Format::Json

@@ -13,6 +13,7 @@ kueuec_component(verifier
     digraph.cpp
     dry_run.cpp
     evictability.cpp
+    excerpt.cpp
     fair_turn.cpp
     findings.cpp
     formula.cpp
@@ -27,6 +28,7 @@ kueuec_component(verifier
     never_preempted.cpp
     node_reach.cpp
     offers.cpp
+    openings.cpp
     oracle.cpp
     over_commit.cpp
     overtaking.cpp

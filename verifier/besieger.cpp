@@ -72,7 +72,8 @@ void Besieger::make_up_rivals(QueueId queue) {
       std::set<Amount> sizes = {std::min(unit, ceiling), std::min(slot.total, ceiling), ceiling};
       if (is_own && table_.queues[queue].is_strict()) sizes.insert(ceiling + unit);
       for (const Amount size : sizes) {
-        if (size.is_positive()) add_rival(make_job(world_, queue, {{cell, size}}, above(subject_.spec.priority)));
+        if (size.is_positive())
+          add_rival(make_job(world_, queue, {{cell, size}}, above(subject_.spec.priority)));
       }
     }
   }
@@ -166,7 +167,8 @@ Siege Besieger::mixture() {
       siege.rivals.push_back({&actor, {0, copies}, are_late});
     } else {
       const bool are_early = !dice_.one_in(4);
-      siege.rivals.push_back({&actor, {are_early ? copies : 0, are_early ? dice_.below(3) : copies}, dice_.one_in(4)});
+      siege.rivals.push_back(
+          {&actor, {are_early ? copies : 0, are_early ? dice_.below(3) : copies}, dice_.one_in(4)});
     }
   }
   return siege;

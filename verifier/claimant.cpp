@@ -60,7 +60,8 @@ Claimant::Claimant(const World& world, smt::Solver& solver, UsageModel& model, c
   premises.push_back(some_home_cell([](const Want& want) { return want.amount > Amount(); }));
   premise_ = solver.all(premises);
   const bool stays_nominal =
-      claim.owner == world.table().queues[claim.queue].holder && !claim.borrows_what_is_free;
+      !world.tenancy(claim.queue).habits.borrows ||
+      (claim.owner == world.table().queues[claim.queue].holder && !claim.borrows_what_is_free);
   borrows_ =
       stays_nominal ? solver.truth(false) : some_home_cell([](const Want& want) { return want.borrows; });
 }
@@ -120,7 +121,10 @@ void Claimant::add_group(const Table::Group& group, UsageModel& model, std::vect
       nominal.push_back(implies(request.is_asked,
                                 request.amount <= model.available_under(claim_.owner, claim_.queue, cell)));
       claimed.push_back(nominal.back() || (fits.back() && solver_.truth(claim_.borrows_what_is_free)));
-      feasible.push_back(request.amount <= quota.ceiling);
+      // Only victims in its own queue can bring that back under its ceiling.
+      const bool evicts_own = world_.tenancy(claim_.queue).habits.evicts_own;
+      feasible.push_back((evicts_own ? request.amount : model.usage(holder, cell) + request.amount) <=
+                         quota.ceiling);
       option.wants.push_back({cell, request.amount, request.is_asked, fits.back(), nominal.back(),
                               request.is_asked && model.usage(holder, cell) + request.amount > quota.total});
     }

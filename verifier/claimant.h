@@ -49,7 +49,7 @@ class Claimant {
     std::size_t position;
     std::vector<Want> wants;
     Term is_home;
-    /// It is not home, and yet the workload is eligible for it and within its ceilings.
+    /// It is not home, and yet the workload is eligible for it and could be within its ceilings.
     Term is_alternative;
     Term fits;
     Term is_within_nominal;

@@ -48,16 +48,20 @@ class Builder {
   std::optional<CycleGraph> run() && {
     if (graph_.queues.size() > max_queues || !add_kinds()) return std::nullopt;
     state_of({});
-    for (std::size_t next = 0; next < graph_.states.size() && is_within_budget(); ++next)
-      expand(static_cast<StateId>(next));
+    for (; expanded_ < graph_.states.size() && is_within_budget(); ++expanded_)
+      expand(static_cast<StateId>(expanded_));
     set_up({});
     graph_.world->cycles_explored() += spent_;
     return is_within_budget() ? std::optional(std::move(graph_)) : std::nullopt;
   }
 
  private:
-  /// Each state that is still to come will cost something too.
-  bool is_within_budget() const { return spent_ + 8 * graph_.states.size() <= budget; }
+  /// The states that are still to come will cost about as much as those so far.
+  bool is_within_budget() {
+    has_given_up_ |=
+        spent_ > budget || spent_ * graph_.states.size() > budget * std::max<std::size_t>(expanded_, 8);
+    return !has_given_up_;
+  }
   const WorkloadSpec& spec_of(KindId kind) const { return graph_.kinds[kind].actor.spec; }
   QueueId queue_of(KindId kind) const { return graph_.kinds[kind].actor.job.queue; }
 
@@ -263,8 +267,7 @@ class Builder {
       const Actor& actor = graph_.kinds[kind].actor;
       for (HolderId owner = table_.queues[queue_of(kind)].holder; is_set(owner);
            owner = table_.holders[owner].parent) {
-        if (actor.is_claim &&
-            !find_home(engine_, queue_of(kind), owner, actor.demands).empty())
+        if (actor.is_claim && !find_home(engine_, queue_of(kind), owner, actor.demands).empty())
           state.entitled.emplace_back(kind, owner);
       }
     }
@@ -298,6 +301,8 @@ class Builder {
   HolderId root_;
   CycleGraph graph_;
   std::map<std::vector<HoldingId>, StateId> state_ids_;
+  bool has_given_up_ = false;
+  std::size_t expanded_ = 0;
   std::size_t spent_ = 0;
   // What the engine runs now.
   std::vector<HoldingId> order_;

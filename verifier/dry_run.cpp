@@ -15,7 +15,8 @@ Engine& emptied(Rehearsal& rehearsal) {
 Actor::Actor(const World& world, Job played)
     : job(std::move(played)),
       spec(job.sample ? job.sample->spec : to_spec(job.made_up, world.policy())),
-      demands(demands_on(world.table(), job.queue, spec)), is_claim(verifier::is_claim(world.table(), job, spec)) {}
+      demands(demands_on(world.table(), job.queue, spec)),
+      is_claim(verifier::is_claim(world.table(), job, spec)) {}
 
 DryRun::DryRun(Rehearsal& rehearsal) : engine_(emptied(rehearsal)) {}
 
@@ -41,14 +42,19 @@ void DryRun::finish(JobId job) {
 bool DryRun::settle(llvm::function_ref<void(const Decisions&)> watch) {
   const Instant now = clock_.next_minute();
   steps_.emplace_back();
-  for (std::size_t preempting_cycles = 0; !engine_.is_at_rest();) {
+  constexpr int endless = 4;
+  for (Entry& entry : jobs_) entry.evictions = 0;
+  int most_evictions = 0;
+  while (!engine_.is_at_rest() && most_evictions < endless) {
     const Decisions decisions = engine_.cycle(now);
     for (const WorkloadId workload : decisions.admitted) jobs_[job_of(workload)].started = steps();
-    for (const Preemption& preemption : decisions.preempted) engine_.release(preemption.victim);
+    for (const Preemption& preemption : decisions.preempted) {
+      engine_.release(preemption.victim);
+      most_evictions = std::max(most_evictions, ++jobs_[job_of(preemption.victim)].evictions);
+    }
     if (watch) watch(decisions);
-    if (!decisions.preempted.empty() && ++preempting_cycles > 2 * jobs_.size() + 4) return false;
   }
-  return true;
+  return most_evictions < endless;
 }
 
 Script DryRun::script() const {

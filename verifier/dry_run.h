@@ -58,6 +58,7 @@ class DryRun {
     const Actor* actor;
     WorkloadId workload;
     std::size_t started = 0;
+    int evictions = 0;
   };
 
   Engine& engine_;

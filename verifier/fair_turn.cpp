@@ -67,23 +67,27 @@ class Prover {
       return "a job of higher priority, or one that never fits, might always be before it";
     for (const Sample* other : tenancy_.samples) {
       if (other->spec.priority < priority || (!other->is_let_in && other->spec.invalid.empty())) continue;
-      if (other->spec.priority > priority || !is_admitted_alone(rehearsal_, copy_of(*other)) || may_be_evicted_for_ever(other)) return "another job might always be before it";
+      if (other->spec.priority > priority || !is_admitted_alone(rehearsal_, copy_of(*other)) ||
+          may_be_evicted_for_ever(other))
+        return "another job might always be before it";
       if (std::string doubt = doubt_room(other); !doubt.empty()) return doubt;
     }
     return tenancy_.is_narrowed ? "" : doubt_room(nullptr);
   }
 
  private:
-  /// Older jobs of its own priority do not count if they get their turn too, as its copies do, and as all do under
-  /// StrictFIFO.
+  /// Older jobs of its own priority do not count if they get their turn too, as its copies do, and as all do
+  /// under StrictFIFO.
   bool may_be_evicted_for_ever(const Sample* victim) const {
     const bool evicts_newer = evicts_only_those_behind(table_.decision(id_, PreemptionScope::Own));
     const auto is_harmless = [&](const Preemptor& preemptor) {
       return preemptor.queue == id_ && evicts_newer &&
-             priorities_of(world_, id_, preemptor.sample).second <= priorities_of(world_, id_, victim).first &&
+             priorities_of(world_, id_, preemptor.sample).second <=
+                 priorities_of(world_, id_, victim).first &&
              (queue_.is_strict() || (victim != nullptr && preemptor.sample == victim));
     };
-    return !std::ranges::all_of(find_preemptors(world_, id_, victim, tenancy_.samples.size() + 2), is_harmless);
+    return !std::ranges::all_of(find_preemptors(world_, id_, victim, tenancy_.samples.size() + 2),
+                                is_harmless);
   }
 
   /// Workloads of any kind are taken to ask only for what the queue covers, and to accept its flavors.
@@ -108,7 +112,7 @@ class Prover {
           (other->spec.priority == sample.spec.priority && other->spec.pod_sets == sample.spec.pod_sets))
         return true;
       // One that can be given nothing is set aside at its first turn.
-      if (other->flavors.empty() && !other->has_several_pod_sets()   &&
+      if (other->flavors.empty() && !other->has_several_pod_sets() &&
           !is_admitted_alone(rehearsal_, copy_of(*other)))
         return true;
       if (may_stick || !has_steady_turns) return false;

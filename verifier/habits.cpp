@@ -23,8 +23,15 @@ Bookers narrowest_for(const Table& table, QueueId id, bool has_several_pod_sets)
 /// A queue that lends nothing always has room within its quota, and so no use for a victim elsewhere.
 bool may_need_others_gone(const Table& table, QueueId id) {
   const Table::Holder& holder = table.holder_of(id);
-  const auto lends = [&](SlotId slot) { return table.slots[slot].total != table.slots[slot].kept; };
-  return table.may_evict_to_borrow(id) || holder.depth > 1 || table.queues[id].covers_pods ||
+  const auto lends = [&](SlotId slot) {
+    // Under a cohort that has quota, it can evict for that as well.
+    for (bool is_own = true; is_set(table.slots[slot].parent);
+         slot = table.slots[slot].parent, is_own = false) {
+      if (table.slots[slot].total != (is_own ? table.slots[slot].kept : Amount())) return true;
+    }
+    return false;
+  };
+  return table.may_evict_to_borrow(id) || table.queues[id].covers_pods ||
          table.queues[id].some_flavor_has_topology || std::ranges::any_of(holder.slots, lends);
 }
 
@@ -36,6 +43,7 @@ Capacity capacity_of_queue(const World& world, QueueId queue, const Table::Slot&
   capacity.overshooting_queues = Amount(habits.overshoots ? 1 : 0);
   for (std::size_t group = 0; group <= std::to_underlying(habits.narrowest); ++group)
     capacity.groups[group] = {Amount(1), bounded(slot.total - slot.kept)};
+  if (habits.borrows) capacity.borrowers = capacity.groups.front();
   return capacity;
 }
 
@@ -49,7 +57,9 @@ Habits::Habits(const World& world, QueueId queue) {
   const Tenancy& tenancy = world.tenancy(queue);
   for (const SlotId id : table.holder_of(queue).slots) {
     const Table::Slot& slot = table.slots[id];
-    const auto can_get_it = [&](const Sample* sample) { return std::ranges::contains(sample->flavors, slot.cell.flavor); };
+    const auto can_get_it = [&](const Sample* sample) {
+      return std::ranges::contains(sample->flavors, slot.cell.flavor);
+    };
     if (tenancy.is_narrowed && std::ranges::none_of(tenancy.samples, can_get_it)) continue;
     flavors |= std::uint64_t{1} << (std::to_underlying(slot.cell.flavor) % 64);
     borrows |= slot.ceiling > slot.total;
@@ -67,6 +77,8 @@ void Capacity::combine(const Capacity& other, int sign) {
   change(kept, other.kept);
   change(lent, other.lent);
   change(overshooting_queues, other.overshooting_queues);
+  change(borrowers.queues, other.borrowers.queues);
+  change(borrowers.lent, other.borrowers.lent);
   for (std::size_t group = 0; group < groups.size(); ++group) {
     change(groups[group].queues, other.groups[group].queues);
     change(groups[group].lent, other.groups[group].lent);

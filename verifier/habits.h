@@ -59,6 +59,7 @@ struct Capacity {
   Amount lent;
   Amount overshooting_queues;
   std::array<Group, 3> groups;
+  Group borrowers;
 
   const Group& of(Bookers bookers) const { return groups[std::to_underlying(bookers)]; }
   void add(const Capacity& other) { combine(other, 1); }

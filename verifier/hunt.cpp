@@ -1,6 +1,7 @@
 #include "verifier/hunt.h"
 
 #include "verifier/cheated.h"
+#include "verifier/openings.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -8,7 +9,10 @@ namespace {
 constexpr HolderId any_loop = no_id<HolderId>;
 
 constexpr int longest_history = 10;
+// The plainer a story, the more it convinces, so each kind of plot gets a start on the next.
 constexpr std::size_t first_plots = 60;
+constexpr std::size_t simple_plots = 400;
+constexpr std::size_t ordinary_plots = 1000;
 
 enum class Event : std::uint8_t { Turn = 1, Admission, Eviction };
 
@@ -27,10 +31,16 @@ llvm::SmallVector<std::pair<JobId, HolderId>, 4> find_claims(const DryRun& run) 
   llvm::SmallVector<std::pair<JobId, HolderId>, 4> claims;
   for (const JobId job : waiting) {
     const Actor& actor = run.actor(job);
-    for (HolderId owner = holder_of(job); actor.is_claim && is_set(owner); owner = table.holders[owner].parent) {
-      const auto is_other = [&](JobId other) { return other != job && is_on_path(table, owner, holder_of(other)); };
-      if (std::ranges::any_of(waiting, is_other) || (owner != holder_of(job) && !is_set(table.holders[owner].parent))) break;
-      if (!find_home(run.engine(), actor.job.queue, owner, actor.demands).empty()) claims.emplace_back(job, owner);
+    for (HolderId owner = holder_of(job); actor.is_claim && is_set(owner);
+         owner = table.holders[owner].parent) {
+      const auto is_other = [&](JobId other) {
+        return other != job && is_on_path(table, owner, holder_of(other));
+      };
+      if (std::ranges::any_of(waiting, is_other) ||
+          (owner != holder_of(job) && !is_set(table.holders[owner].parent)))
+        break;
+      if (!find_home(run.engine(), actor.job.queue, owner, actor.demands).empty())
+        claims.emplace_back(job, owner);
     }
   }
   return claims;
@@ -55,11 +65,16 @@ bool Hunt::find(HolderId goal, Rehearsal& rehearsal) {
 }
 
 void Hunt::try_one_plot(Rehearsal& rehearsal) {
-  // A story of ordinary jobs is the more convincing, so those get a start.
   using enum Playwright::Cast;
-  const auto cast = jobs_ == Jobs::Samples ? Samples : spent_ < 1500 ? Ordinary : Unusual;
+  auto cast = spent_ < ordinary_plots ? Ordinary : Unusual;
+  if (jobs_ == Jobs::Samples) cast = Samples;
   std::shared_ptr<const Plot> plot;
-  if (spent_ < first_plots || by_upsets_.empty() || dice_.one_in(12)) {
+  if (spent_ == std::min(simple_plots, budget_ / 2) && jobs_ == Jobs::Any)
+    openings_ = openings(world_, queues_);
+  if (!openings_.empty()) {
+    plot = std::make_shared<Plot>(std::move(openings_.back()));
+    openings_.pop_back();
+  } else if (spent_ < first_plots || by_upsets_.empty() || dice_.one_in(12)) {
     plot = std::make_shared<Plot>(playwright_.invent(cast));
   } else {
     const std::size_t upsets = std::max(dice_.below(by_upsets_.size()), dice_.below(by_upsets_.size()));
@@ -104,25 +119,35 @@ std::map<HolderId, Script> Hunt::play(const std::shared_ptr<const Plot>& plot, D
 
 bool Hunt::settle(const std::shared_ptr<const Plot>& plot, DryRun& run, std::map<HolderId, Script>& met) {
   llvm::SmallVector<History, 16> histories;
-  for (const JobId job : run.jobs()) histories.push_back({.digest = std::to_underlying(run.actor(job).job.queue) + 1U});
+  for (const JobId job : run.jobs())
+    histories.push_back({.digest = std::to_underlying(run.actor(job).job.queue) + 1U});
   History chain;
   // How often each owner's claimant was seen waiting after an eviction of it.
   std::map<HolderId, int> cheats;
   const bool has_settled = run.settle([&](const Decisions& decisions) {
-    const auto history_of = [&](WorkloadId workload) -> History& { return histories[std::to_underlying(run.job_of(workload))]; };
-    const auto queue_of = [&](WorkloadId workload) { return std::to_underlying(run.actor(run.job_of(workload)).job.queue); };
-    for (const WorkloadId workload : decisions.admitted) note(history_of(workload), code_of(Event::Admission, 0, false), 0, plot);
+    const auto history_of = [&](WorkloadId workload) -> History& {
+      return histories[std::to_underlying(run.job_of(workload))];
+    };
+    const auto queue_of = [&](WorkloadId workload) {
+      return std::to_underlying(run.actor(run.job_of(workload)).job.queue);
+    };
+    for (const WorkloadId workload : decisions.admitted)
+      note(history_of(workload), code_of(Event::Admission, 0, false), 0, plot);
     for (const Preemption& preemption : decisions.preempted) {
       const std::uint64_t event = code_of(Event::Eviction, queue_of(preemption.preemptor), false);
       note(history_of(preemption.victim), event, 1, plot);
       note(chain, (event << 32) + queue_of(preemption.victim), 1, plot);
     }
-    const auto is_upset = [&](WorkloadId workload) { return run.engine().wait_state(workload).last_turn >= TurnResult::Overtaken; };
+    const auto is_upset = [&](WorkloadId workload) {
+      return run.engine().wait_state(workload).last_turn >= TurnResult::Overtaken;
+    };
     const bool is_eventful = chain.length > 0 || std::ranges::any_of(decisions.waiting, is_upset);
     const auto claims = is_eventful ? find_claims(run) : decltype(find_claims(run))();
     for (const WorkloadId workload : decisions.waiting) {
       const WaitState state = run.engine().wait_state(workload);
-      const auto is_open_claim = [&](const auto& claim) { return claim.first == run.job_of(workload) && !found_.contains(claim.second); };
+      const auto is_open_claim = [&](const auto& claim) {
+        return claim.first == run.job_of(workload) && !found_.contains(claim.second);
+      };
       const bool has_claim = std::ranges::any_of(claims, is_open_claim);
       const int upsets = (state.last_turn >= TurnResult::Overtaken ? 1 : 0) * (has_claim ? 2 : 1);
       const int detail = std::to_underlying(state.last_turn) * 2 + (state.scans.empty() ? 0 : 1);
@@ -134,9 +159,10 @@ bool Hunt::settle(const std::shared_ptr<const Plot>& plot, DryRun& run, std::map
   std::vector<HolderId> goals;
   if (!has_settled) goals.push_back(any_loop);
   for (const auto& [owner, count] : cheats) {
-    if (!has_settled && count > 3) goals.push_back(owner);
+    if (!has_settled && count >= 3) goals.push_back(owner);
   }
-  for (const auto& [job, owner] : has_settled ? find_claims(run) : decltype(find_claims(run))()) goals.push_back(owner);
+  for (const auto& [job, owner] : has_settled ? find_claims(run) : decltype(find_claims(run))())
+    goals.push_back(owner);
   for (const HolderId goal : goals) {
     if (!found_.contains(goal) && !met.contains(goal)) met.emplace(goal, run.script());
   }
@@ -144,7 +170,8 @@ bool Hunt::settle(const std::shared_ptr<const Plot>& plot, DryRun& run, std::map
 }
 
 void Hunt::note(History& history, std::uint64_t event, int upsets, const std::shared_ptr<const Plot>& plot) {
-  if ((event == std::exchange(history.last, event) && upsets == 0) || ++history.length > longest_history) return;
+  if ((event == std::exchange(history.last, event) && upsets == 0) || ++history.length > longest_history)
+    return;
   history.upsets += upsets;
   history.digest = history.digest * 0x9e3779b97f4a7c15 + event;
   if (history.upsets == 0) return;

@@ -50,6 +50,7 @@ class Hunt {
   std::size_t spent_ = 0;
   Dice dice_;
   Playwright playwright_;
+  std::vector<Plot> openings_;
   /// A short plot for each history, and the histories by how many upsets they have.
   std::unordered_map<std::uint64_t, std::shared_ptr<const Plot>> kept_;
   std::vector<std::vector<std::uint64_t>> by_upsets_;

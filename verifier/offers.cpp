@@ -25,8 +25,9 @@ std::vector<FlavorId> flavors_within_reach(const Table& table, QueueId id, const
     for (const Table::Group& group : queue.groups) {
       if (per_pod_demand(table, group, pod_set).empty()) continue;
       const std::size_t before = flavors.size();
-      std::ranges::copy_if(group.flavors, std::back_inserter(flavors),
-                           [&](FlavorId flavor) { return may_be_given(table, {queue, group, flavor}, pod_set); });
+      std::ranges::copy_if(group.flavors, std::back_inserter(flavors), [&](FlavorId flavor) {
+        return may_be_given(table, {queue, group, flavor}, pod_set);
+      });
       // An assignment can stop at an ignored pod set, and then the later ones do not count.
       if (flavors.size() == before && !table.ignore_undeclared) return {};
     }

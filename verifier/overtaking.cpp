@@ -12,7 +12,8 @@ class Encoder {
         rivals_(rivals),
         is_fair_(situation.table.has_fair_sharing()),
         root_(situation.table.holder_of(situation.claim.queue).root),
-        borrows_(solver_.truth(rivals.was_borrowing) || situation.claimant.borrows()), ignores_priority_(priority_may_not_decide()) {}
+        borrows_(solver_.truth(rivals.was_borrowing) || situation.claimant.borrows()),
+        ignores_priority_(priority_may_not_decide()) {}
 
   Overtaking run() && {
     found_.condition = !at_.is_short() && at_.claimant.some_home_cell([&](const Claimant::Want& want) {
@@ -41,11 +42,14 @@ class Encoder {
   /// That a head of lower priority may be served before the claimant.
   Term priority_may_not_decide() {
     std::vector<Term> reasons = {borrows_, solver_.truth(!order_respects_nominal(at_.world, root_))};
+    const bool can_borrow = at_.world.tenancy(at_.claim.queue).habits.borrows;
     // Nobody has a lower share than a queue that borrows nothing.
-    for (const Table::Quota& quota : is_fair_ ? std::span(at_.table.holder_of(at_.claim.queue).quotas) : std::span<const Table::Quota>())
+    for (const Table::Quota& quota : is_fair_&& can_borrow
+                                         ? std::span(at_.table.holder_of(at_.claim.queue).quotas)
+                                         : std::span<const Table::Quota>())
       reasons.push_back(model_.borrows(at_.queue.holder, quota.cell));
     // Shares are taken while the victims still run.
-    reasons.push_back(solver_.truth(is_fair_ && rivals_.admitted && at_.world.tenancy(at_.claim.queue).habits.borrows));
+    reasons.push_back(solver_.truth(is_fair_ && rivals_.admitted && can_borrow));
     return solver_.any(reasons);
   }
 
@@ -58,23 +62,32 @@ class Encoder {
   }
 
   Term add_admissions(Cell cell) {
-    const bool is_outranked = rivals_.outranks_admitted && !is_fair_;
-    const Term may_borrow = borrowers_may_precede(is_outranked);
+    const Term may_borrow = borrowers_may_precede(rivals_.outranked == Outranked::Everyone);
     const std::size_t first = amounts_.size();
+
     std::vector<Term> conditions;
     for (const QueueId queue : model_.queues()) {
       if (!is_rival(at_.table.queues[queue].holder) || !rivals_.admitted(queue)) continue;
-      const bool overshoots = at_.world.tenancy(queue).habits.overshoots;
-      conditions.push_back(book(queue, cell, may_borrow || solver_.truth(overshoots), true));
+      const Habits& habits = at_.world.tenancy(queue).habits;
+      const bool is_outranked =
+          rivals_.outranked >= (habits.borrows ? Outranked::Everyone : Outranked::ThoseThatCannotBorrow);
+      if (is_outranked && ignores_priority_.is_false()) continue;
+      const std::size_t before = amounts_.size();
+      conditions.push_back(book(queue, cell, may_borrow || solver_.truth(habits.overshoots), true));
+      if (is_outranked && amounts_.size() > before)
+        conditions.push_back(ignores_priority_ || equals(amounts_.back(), {}));
     }
     for (const HolderId cohort : model_.crowds()) {
       const Capacity crowd = is_rival(cohort) ? model_.crowd_capacity(cohort, cell) : Capacity();
-      conditions.push_back(book(cohort, crowd.of(Bookers::All),
-                                may_borrow || solver_.truth(crowd.overshooting_queues.is_positive())));
+      Capacity::Group group = crowd.of(Bookers::All);
+      if (ignores_priority_.is_false() && rivals_.outranked != Outranked::Nobody)
+        group = rivals_.outranked == Outranked::Everyone ? Capacity::Group() : crowd.borrowers;
+      conditions.push_back(
+          book(cohort, group, may_borrow || solver_.truth(crowd.overshooting_queues.is_positive())));
     }
     conditions.push_back(model_.respects_limits(cell, extra_));
     const Term is_booked = solver_.sum(std::span(amounts_).subspan(first)) > Amount();
-    if (is_outranked) conditions.push_back(implies(is_booked, borrows_));
+
     precedences_.push_back(is_booked && solver_.all(conditions));
     return solver_.all(conditions);
   }
@@ -83,12 +96,14 @@ class Encoder {
     const Term may_borrow = borrowers_may_precede(false);
     std::vector<Term> conditions;
     for (const QueueId queue : model_.queues()) {
-      if (is_rival(at_.table.queues[queue].holder) && at_.world.tenancy(queue).habits.is_among(*rivals_.reserving))
+      if (is_rival(at_.table.queues[queue].holder) &&
+          at_.world.tenancy(queue).habits.is_among(*rivals_.reserving))
         conditions.push_back(book(queue, cell, may_borrow, false));
     }
     for (const HolderId cohort : model_.crowds()) {
       if (is_rival(cohort))
-        conditions.push_back(book(cohort, model_.crowd_capacity(cohort, cell).of(*rivals_.reserving), may_borrow));
+        conditions.push_back(
+            book(cohort, model_.crowd_capacity(cohort, cell).of(*rivals_.reserving), may_borrow));
     }
     return solver_.all(conditions);
   }

@@ -8,6 +8,9 @@
 
 namespace kueuec::verifier {
 
+/// Which of the heads that are admitted have a lower priority than the claimant, or are newer.
+enum class Outranked : std::uint8_t { Nobody, ThoseThatCannotBorrow, Everyone };
+
 /// Who may be served before the claimant.
 struct Rivals {
   /// The queues whose heads are admitted, or book for a preemption. Empty for none.
@@ -15,8 +18,7 @@ struct Rivals {
   std::optional<Bookers> reserving;
   /// Only from outside the claim's owner, since the claimant is the only one that waits inside.
   bool are_outsiders = false;
-  /// The claimant has a higher priority than those that are admitted, or is older.
-  bool outranks_admitted = false;
+  Outranked outranked = Outranked::Nobody;
   /// It was served as a borrower, whatever it would be now.
   bool was_borrowing = false;
 };

@@ -27,18 +27,15 @@ Job make(const World& world, const Recipe& recipe) {
   return job;
 }
 
-/// A round amount of which the quotas are a few.
+}  // namespace
+
 Amount grain_of(const Table& table, const Table::Slot& slot) {
-  const std::string& resource = table.resources[slot.cell.resource];
   const Int128 scale =
       std::min(slot.total.is_positive() ? slot.total : slot.ceiling, Amount::largest_request()).units();
-  Int128 grain = round_unit(resource).units();
-  while (grain > 1 && scale > 0 && (scale < 2 * grain || scale % grain != 0) && scale < 64 * grain)
-    grain /= grain % 10 == 0 ? 10 : 2;
-  return Amount(grain);
+  Int128 unit = round_unit(table.resources[slot.cell.resource]).units();
+  while (unit > 1 && scale > 0 && scale < 2 * unit) unit /= unit % 10 == 0 ? 10 : 2;
+  return Amount(std::max<Int128>(scale / 4 / unit, 1) * unit);
 }
-
-}  // namespace
 
 Role::Role(const World& world, Recipe made_from)
     : recipe(std::move(made_from)), actor(world, make(world, recipe)) {}
@@ -120,6 +117,30 @@ Cell Playwright::cell_for(QueueId queue, const Plot& plot) {
   return dice_.pick(holder.quotas).cell;
 }
 
+/// Has two queues change parts, if each has the other's cells.
+void Playwright::recast(Plot& plot, QueueId a, QueueId b) {
+  for (Scene& scene : plot) {
+    if (!scene.arrives || scene.arrives->recipe.sample) continue;
+    Recipe recipe = scene.arrives->recipe;
+    if (recipe.queue != a && recipe.queue != b) continue;
+    const QueueId before = std::exchange(recipe.queue, recipe.queue == a ? b : a);
+    bool can_play_it = !world_.tenancy(recipe.queue).is_narrowed &&
+                       (recipe.pod_sets.size() == 1 || may_be_unusual(recipe.queue));
+    for (Recipe::Pods& pods : recipe.pod_sets) {
+      for (auto& [cell, amount] : pods.amounts) {
+        const Table::Quota* quota = table_.find_quota(table_.queues[recipe.queue].holder, cell);
+        can_play_it &= quota != nullptr &&
+                       table_.queues[recipe.queue].groups.size() == table_.queues[before].groups.size();
+        // What filled one quota fills the other.
+        const Amount filled = table_.find_quota(table_.queues[before].holder, cell)->nominal.value;
+        if (quota && amount >= filled && filled.is_positive())
+          amount = std::min(amount - filled + quota->nominal.value, Amount::largest_request());
+      }
+    }
+    if (can_play_it) scene.arrives = std::make_shared<Role>(world_, std::move(recipe));
+  }
+}
+
 /// On the flavor that the pods already have in that group, if any.
 void Playwright::ask_for(Cell cell, QueueId queue, Recipe::Pods& pods, const Plot& plot) {
   const Table::Group* group = table_.queues[queue].group_of(cell.resource);
@@ -134,7 +155,7 @@ void Playwright::ask_for(Cell cell, QueueId queue, Recipe::Pods& pods, const Plo
 Recipe::Pods Playwright::new_pods(QueueId queue, const Plot& plot) {
   Recipe::Pods pods{.is_tied = !dice_.one_in(3)};
   ask_for(cell_for(queue, plot), queue, pods, plot);
-  while (dice_.one_in(3)) ask_for(dice_.pick(table_.holder_of(queue).quotas).cell, queue, pods, plot);
+  while (dice_.one_in(3)) ask_for(cell_for(queue, plot), queue, pods, plot);
   return pods;
 }
 
@@ -167,7 +188,7 @@ void Playwright::change(Recipe& recipe, const Plot& plot) {
     case 0:
     case 1: recipe.priority = dice_.pick(priorities_); break;
     case 2:
-    case 3: ask_for(dice_.pick(table_.holder_of(recipe.queue).quotas).cell, recipe.queue, pods, plot); break;
+    case 3: ask_for(cell_for(recipe.queue, plot), recipe.queue, pods, plot); break;
     case 4:
       if (pods.amounts.size() > 1) pods.amounts.erase(some);
       break;
@@ -233,6 +254,11 @@ Plot Playwright::invent(Cast cast) {
 
 Plot Playwright::vary(Plot plot, Cast cast) {
   cast_ = cast;
+  if (cast != Cast::Samples && dice_.one_in(16)) {
+    const QueueId one = dice_.pick(queues_);
+    recast(plot, one, dice_.pick(queues_));
+    return plot;
+  }
   change(plot);
   while (dice_.one_in(2)) change(plot);
   return plot;

@@ -44,6 +44,9 @@ struct Scene {
 
 using Plot = std::vector<Scene>;
 
+/// A round amount of which the quota is a few. Finer differences seldom change what happens.
+Amount grain_of(const Table& table, const Table::Slot& slot);
+
 /// Makes up plots for a few queues, in sizes at which the policy's numbers make a difference, and varies
 /// them.
 class Playwright {
@@ -63,6 +66,7 @@ class Playwright {
  private:
   void change(Plot& plot);
   void change(Recipe& recipe, const Plot& plot);
+  void recast(Plot& plot, QueueId a, QueueId b);
   Scene new_arrival(const Plot& plot);
   Recipe new_recipe(QueueId queue, const Plot& plot);
   Recipe::Pods new_pods(QueueId queue, const Plot& plot);

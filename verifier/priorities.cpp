@@ -45,12 +45,14 @@ bool may_evict(const World& world, QueueId preemptor, QueueId victim) {
   const auto of_some_workload = [&](QueueId queue, auto holds) {
     const Tenancy& tenancy = world.tenancy(queue);
     if (!tenancy.is_narrowed) return holds(priorities_of(world, queue, nullptr));
-    return std::ranges::any_of(
-        tenancy.samples, [&](const Sample* sample) { return !sample->flavors.empty() && holds(priorities_of(world, queue, sample)); });
+    return std::ranges::any_of(tenancy.samples, [&](const Sample* sample) {
+      return !sample->flavors.empty() && holds(priorities_of(world, queue, sample));
+    });
   };
   return decision.allows_anything() && of_some_workload(preemptor, [&](Priorities own) {
-           return of_some_workload(
-               victim, [&](Priorities other) { return decision.allows_everything || find_allowed(decision, own, other).has_value(); });
+           return of_some_workload(victim, [&](Priorities other) {
+             return decision.allows_everything || find_allowed(decision, own, other).has_value();
+           });
          });
 }
 

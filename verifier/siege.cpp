@@ -45,7 +45,8 @@ class Run {
   bool settle() {
     return run_.settle([&](const Decisions& decisions) {
       evictions_ += decisions.preempted.size();
-      for (const WorkloadId workload : decisions.admitted) admissions_[run_.job_of(workload)] = digest_of(*run_.engine().admission(workload));
+      for (const WorkloadId workload : decisions.admitted)
+        admissions_[run_.job_of(workload)] = digest_of(*run_.engine().admission(workload));
     });
   }
 
@@ -62,10 +63,13 @@ class Run {
       submit(*rivals.actor, &rivals, copies);
       return copies == 0 || settle();
     };
-    if (!std::ranges::all_of(siege_.rivals, [&](const auto& rivals) { return arrive_alone(rivals, rivals.copies[0]); })) return false;
+    if (!std::ranges::all_of(siege_.rivals,
+                             [&](const auto& rivals) { return arrive_alone(rivals, rivals.copies[0]); }))
+      return false;
     submit(*siege_.subject, nullptr);
     subject_ = present_.back();
-    for (const Siege::Rivals& rivals : siege_.rivals) submit(*rivals.actor, &rivals, rivals.are_late ? 0 : rivals.copies[1]);
+    for (const Siege::Rivals& rivals : siege_.rivals)
+      submit(*rivals.actor, &rivals, rivals.are_late ? 0 : rivals.copies[1]);
     return settle() && std::ranges::all_of(siege_.rivals, [&](const auto& rivals) {
              return arrive_alone(rivals, rivals.are_late ? rivals.copies[1] : 0);
            });
@@ -105,9 +109,7 @@ class Run {
   /// Of the jobs, without their names.
   llvm::hash_code digest(std::span<const JobId> by_start) const {
     llvm::hash_code hash(0);
-    for (const JobId job : by_start)
-      hash =
-          llvm::hash_combine(hash, rivals_of_[job], admissions_[job]);
+    for (const JobId job : by_start) hash = llvm::hash_combine(hash, rivals_of_[job], admissions_[job]);
     for (const JobId job : present_) {
       if (run_.is_running(job)) continue;
       const WaitState state = run_.engine().wait_state(run_.workload(job));

@@ -24,8 +24,8 @@ class Elimination {
     }
     do {
       find_exposed();
+      if (has_one_order()) return {};
     } while (drop_queues());
-    if (!unrest_.preempting.empty() && has_one_order()) return {};
     return std::move(unrest_);
   }
 
@@ -48,17 +48,18 @@ class Elimination {
     }
   }
 
-  /// A queue is evicted only while it borrows. If all its jobs are alike, the next one then needs to borrow too, and
-  /// cannot reclaim. So either its evictions or its preemptions come to an end.
+  /// A queue is evicted only while it borrows. If all its jobs are alike, the next one then needs to borrow
+  /// too, and cannot reclaim. So either its evictions or its preemptions come to an end.
   bool stays_above_its_claim(QueueId id) const {
     const Tenancy& tenancy = world_.tenancy(id);
     const auto can_run = [](const Sample* sample) { return !sample->flavors.empty(); };
     if (!tenancy.is_narrowed || std::ranges::count_if(tenancy.samples, can_run) != 1) return false;
     const Sample& sample = **std::ranges::find_if(tenancy.samples, can_run);
-    return !sample.is_elastic() && !sample.has_several_pod_sets() && groups_with_a_choice(table_.queues[id]) == 0 &&
-           !table_.queues[id].covers_pods && !habits(id).evicts_own && !table_.may_evict_to_borrow(id) &&
-           table_.holder_of(id).depth <= 1 &&
-           std::ranges::none_of(unrest_.preempting, [&](QueueId other) { return table_.queues[other].some_flavor_has_topology; });
+    return !sample.is_elastic() && !sample.has_several_pod_sets() &&
+           groups_with_a_choice(table_.queues[id]) == 0 && !table_.queues[id].covers_pods &&
+           !habits(id).evicts_own && !table_.may_evict_to_borrow(id) && table_.holder_of(id).depth <= 1 &&
+           std::ranges::none_of(unrest_.preempting,
+                                [&](QueueId other) { return table_.queues[other].some_flavor_has_topology; });
   }
 
   /// Each queue by itself, in its own order.
@@ -66,8 +67,9 @@ class Elimination {
     unrest_.doubt.clear();
     std::vector<QueueId> dropped;
     for (const QueueId queue : unrest_.preempting) {
-      const std::string_view doubt = unrest_.exposed.contains(queue) && !stays_above_its_claim(queue) ? "preempts, and is preempted by others"
-                                                                     : doubt_first_workload(queue, false);
+      const std::string_view doubt = unrest_.exposed.contains(queue) && !stays_above_its_claim(queue)
+                                         ? "preempts, and is preempted by others"
+                                         : doubt_first_workload(queue, Outranked::Nobody);
       if (doubt.empty()) dropped.push_back(queue);
       if (!doubt.empty() && unrest_.doubt.empty())
         unrest_.doubt = fmt::format("queue `{}` {}", table_.name_of(queue), doubt);
@@ -76,19 +78,22 @@ class Elimination {
     return !dropped.empty();
   }
 
-  /// All that are left together, by priority and age.
+  /// All that are left together, by priority and age. Evictions need only follow that order if they can hit a
+  /// queue that preempts too.
   bool has_one_order() {
-    const auto keeps_order = [&](QueueId queue) {
+    const bool orders_everyone = std::ranges::all_of(unrest_.preempting, [&](QueueId queue) {
       return !habits(queue).evicts_others || unrest_.exposed.empty() ||
              evicts_only_those_behind(table_.decision(queue, PreemptionScope::Borrowers));
-    };
-    return std::ranges::all_of(unrest_.preempting, keeps_order) &&
-           std::ranges::all_of(unrest_.preempting,
-                               [&](QueueId queue) { return doubt_first_workload(queue, true).empty(); });
+    });
+    const Outranked outranked = orders_everyone ? Outranked::Everyone : Outranked::ThoseThatCannotBorrow;
+    return std::ranges::all_of(unrest_.preempting, [&](QueueId queue) {
+      return (orders_everyone || !unrest_.exposed.contains(queue)) &&
+             doubt_first_workload(queue, outranked).empty();
+    });
   }
 
   /// Why the first restless workload of a queue might preempt for ever, though no other queue evicts it.
-  std::string_view doubt_first_workload(QueueId id, bool is_first_in_tree) {
+  std::string_view doubt_first_workload(QueueId id, Outranked outranked) {
     const Table::Queue& queue = table_.queues[id];
     const Tenancy& tenancy = world_.tenancy(id);
     if (queue.orders_by_usage ||
@@ -111,16 +116,14 @@ class Elimination {
                                    (queue.preference == FlavorPreference::Borrowing || !habits(id).borrows);
     if (has_choice && (!prefers_what_fits || habits(id).has_several_pod_sets))
       return "may choose other flavors after it has preempted";
-    const auto may_lose = [&](const Sample* sample) {
-      return may_lose_its_room(id, sample, is_first_in_tree);
-    };
+    const auto may_lose = [&](const Sample* sample) { return may_lose_its_room(id, sample, outranked); };
     const bool is_at_risk =
         tenancy.is_narrowed ? std::ranges::any_of(tenancy.samples, may_lose) : may_lose(nullptr);
     return is_at_risk ? "might lose the room that it made to another queue" : "";
   }
 
   /// Whether a workload whose victims are gone can be served after someone who takes its room.
-  bool may_lose_its_room(QueueId id, const Sample* sample, bool is_first_in_tree) {
+  bool may_lose_its_room(QueueId id, const Sample* sample, Outranked outranked) {
     Situation at(world_, {.queue = id, .owner = root_, .sample = sample, .borrows_what_is_free = true});
     const bool has_choice = groups_with_a_choice(at.queue) > 0;
     // Reclaiming in a flat cohort takes a demand within nominal quota, but `pods` and zeros are not in it.
@@ -132,7 +135,7 @@ class Elimination {
     }
     Rivals rivals{.admitted = [&](QueueId other) { return unrest_.disturbs(other); },
                   .reserving = Bookers::Reserving,
-                  .outranks_admitted = is_first_in_tree};
+                  .outranked = outranked};
     if (!at.solver.may_hold(model_overtaking(at, rivals).condition)) return false;
     if (has_choice || !reservations_stop_everyone(at)) return true;
 

@@ -44,13 +44,17 @@ class Encoder {
     if (!others_preempt && !(is_preempting && solver_.may_hold(preempts))) return ways.front();
 
     const bool victims_may_go_first =
-        is_own_claim() ? habits_.evicts_own && !evicts_only_those_behind(table_.decision(id_, PreemptionScope::Own)) : may_preempt();
+        is_own_claim()
+            ? habits_.evicts_own && !evicts_only_those_behind(table_.decision(id_, PreemptionScope::Own))
+            : may_preempt();
     const auto disturbs = [&](QueueId other) { return unrest.disturbs(other); };
     const bool may_share_victims =
         others_preempt && std::ranges::any_of(at_.neighbours, disturbs) &&
-        (at_.neighbours.size() > 1 || !order_respects_nominal(at_.world, table_.holder_of(id_).root) || !is_own_claim());
+        (at_.neighbours.size() > 1 || !order_respects_nominal(at_.world, table_.holder_of(id_).root) ||
+         !is_own_claim());
     ways.append_range(std::array{
-        model_overtaking(at_, {.admitted = disturbs, .reserving = Bookers::Reserving, .are_outsiders = true}).condition,
+        model_overtaking(at_, {.admitted = disturbs, .reserving = Bookers::Reserving, .are_outsiders = true})
+            .condition,
         may_stray() && truth(!at_.neighbours.empty()), at_.is_short() && truth(may_share_victims),
         preempts && truth(is_preempting && victims_may_go_first)});
     return solver_.any(ways);
@@ -61,7 +65,9 @@ class Encoder {
   bool is_own_claim() const { return at_.claim.owner == queue_.holder; }
   bool may(PreemptionScope scope) const { return table_.decision(id_, scope).allows_anything(); }
   bool may_preempt() const { return habits_.evicts_own || may(PreemptionScope::Borrowers); }
-  bool is_inside(QueueId queue) const { return is_on_path(table_, at_.claim.owner, table_.queues[queue].holder); }
+  bool is_inside(QueueId queue) const {
+    return is_on_path(table_, at_.claim.owner, table_.queues[queue].holder);
+  }
   bool stands(QueueId queue) const { return at_.world.tenancy(queue).habits.is_among(Bookers::Standing); }
   /// Whether it can choose to preempt, though it fits at home.
   bool scan_may_pass_what_fits() const {
@@ -139,8 +145,11 @@ class Encoder {
   }
 
   void add_reserved() {
-    if (std::ranges::none_of(at_.neighbours, [&](QueueId other) { return stands(other) && !is_inside(other); })) return;
-    threats_.push_back(as_threat(Reserved, model_overtaking(at_, {.reserving = Bookers::Standing, .are_outsiders = true})));
+    if (std::ranges::none_of(at_.neighbours,
+                             [&](QueueId other) { return stands(other) && !is_inside(other); }))
+      return;
+    threats_.push_back(
+        as_threat(Reserved, model_overtaking(at_, {.reserving = Bookers::Standing, .are_outsiders = true})));
     // Borrowing puts it behind every head, and it may never get round to trying at home.
     threats_.push_back({Reserved, may_stray() && (at_.is_short() || truth(groups_with_a_choice(queue_) > 1) ||
                                                   claimant_.borrows())});
@@ -187,9 +196,12 @@ class Encoder {
       return other.evicts_own || other.evicts_others;
     }) && may_preempt() && (queue_.when_preempting == ScanChoice::Stop || queue_.groups.size() > 1);
     threats_.push_back(
-        {ScansPast, home_is_not_last() && ((at_.is_short() && (stops_later || truth(shares_victims))) ||
-                                           (may_stray() && (claimant_.groups_asked() > Amount(1) ||
-                                                            truth(std::ranges::any_of(at_.neighbours, [&](QueueId other) { return stands(other); })))))});
+        {ScansPast, home_is_not_last() &&
+                        ((at_.is_short() && (stops_later || truth(shares_victims))) ||
+                         (may_stray() && claimant_.groups_asked() > Amount(1)) ||
+                         truth(habits_.borrows && std::ranges::any_of(at_.neighbours, [&](QueueId other) {
+                                 return stands(other);
+                               })))});
     add_scans_past_eviction(rivals);
   }
 
@@ -219,7 +231,8 @@ class Encoder {
     const bool is_restless = std::ranges::any_of(unrest.preempting, [&](QueueId queue) {
       return is_inside(queue) && (!is_own_claim() || habits_.evicts_own);
     });
-    std::vector<QueueId> reclaimers = is_own_claim() ? at_.neighbours : at_.world.live_queues(table_.holder_of(id_).root);
+    std::vector<QueueId> reclaimers =
+        is_own_claim() ? at_.neighbours : at_.world.live_queues(table_.holder_of(id_).root);
     std::erase_if(reclaimers, [&](QueueId other) {
       return is_inside(other) || !at_.world.tenancy(other).habits.evicts_others ||
              (!is_restless && !unrest.preempting.contains(other));
@@ -231,9 +244,11 @@ class Encoder {
       const auto may_contest = [&](QueueId other) {
         // Fair sharing goes into a cohort that borrows anything at all.
         return model_.quota(table_.queues[other].holder, cell).ceiling.is_positive() ||
-               table_.queues[other].some_flavor_has_topology || (table_.has_fair_sharing() && !is_own_claim());
+               table_.queues[other].some_flavor_has_topology ||
+               (table_.has_fair_sharing() && !is_own_claim());
       };
-      if (std::ranges::any_of(reclaimers, may_contest)) borrowed.push_back(model_.borrows(at_.claim.owner, cell));
+      if (std::ranges::any_of(reclaimers, may_contest))
+        borrowed.push_back(model_.borrows(at_.claim.owner, cell));
     }
     return solver_.any(borrowed) || (may_stray() && truth(!reclaimers.empty()));
   }

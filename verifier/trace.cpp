@@ -1,4 +1,4 @@
-#include <set>
+
 
 #include "compiler/base/label_fields.h"
 #include "compiler/jobs/workload_object.h"
@@ -8,57 +8,11 @@
 #include "compiler/kueue/writer.h"
 #include "compiler/language/print.h"
 #include "runtime/scenario/outcome.h"
+#include "verifier/excerpt.h"
 #include "verifier/story.h"
 
 namespace kueuec::verifier {
 namespace {
-
-template <class T>
-std::vector<T> those(const std::vector<T>& objects, auto is_wanted) {
-  std::vector<T> wanted;
-  std::ranges::copy_if(objects, std::back_inserter(wanted), is_wanted);
-  return wanted;
-}
-
-/// The part of the policy that can affect the rehearsal's jobs.
-Policy relevant_part(const Rehearsal& rehearsal) {
-  const Policy& whole = rehearsal.world().policy();
-  const Table& table = rehearsal.world().table();
-  std::set<HolderId> roots;
-  std::set<std::string> namespaces;
-  std::set<std::string> routes;
-  for (const JobId job : rehearsal.script().jobs.ids()) {
-    const WorkloadSpec& spec = rehearsal.spec(job);
-    namespaces.insert(spec.namespace_name);
-    routes.insert(spec.namespace_name + '/' + spec.local_queue);
-    if (const QueueId queue = rehearsal.script().jobs[job].queue; is_set(queue))
-      roots.insert(table.holder_of(queue).root);
-  }
-  std::set<std::string> queues;
-  std::set<std::string> cohorts;
-  std::set<std::string> flavors;
-  for (const Table::Holder& holder : table.holders) {
-    if (!roots.contains(holder.root)) continue;
-    (is_set(holder.queue) ? queues : cohorts).insert(holder.name);
-    for (const Table::Quota& quota : holder.quotas) flavors.insert(table.flavors[quota.cell.flavor].name);
-  }
-
-  const auto in = [](const std::set<std::string>& keys) {
-    return [&keys](const auto& object) { return keys.contains(object.meta.key()); };
-  };
-  Policy part{.namespaces = those(whole.namespaces, in(namespaces)),
-              .topologies = whole.topologies,
-              .flavors = those(whole.flavors, in(flavors)),
-              .checks = whole.checks,
-              .cohorts = those(whole.cohorts, in(cohorts)),
-              .queues = those(whole.queues, in(queues)),
-              .local_queues = those(whole.local_queues, in(routes)),
-              .limit_ranges = whole.limit_ranges,
-              .runtime_classes = whole.runtime_classes};
-  if (std::ranges::any_of(part.flavors, [](const Flavor& flavor) { return flavor.topology.has_value(); }))
-    part.nodes = whole.nodes;
-  return part;
-}
 
 /// Takes out of the policy what Kueue's objects cannot say, and says it in the language.
 std::string take_inexpressible(Policy& part, const Policy& whole) {
@@ -97,7 +51,7 @@ void state_activity(const Policy& part, std::vector<Value>& objects) {
 
 Value write_trace(const Rehearsal& rehearsal, std::string_view name) {
   const Policy& whole = rehearsal.world().policy();
-  Policy part = relevant_part(rehearsal);
+  Policy part = excerpt_for(rehearsal);
   const std::string source = take_inexpressible(part, whole);
   Diagnostics none;
   std::vector<Value> objects = write_cluster_objects(part);
