@@ -40,6 +40,23 @@ std::vector<std::vector<Cell>> cells_wanted_by(const Table& table, const Actor& 
 
 }  // namespace
 
+std::vector<Job> typical_jobs(Rehearsal& rehearsal, QueueId queue) {
+  const World& world = rehearsal.world();
+  const Table& table = world.table();
+  const Tenancy& tenancy = world.tenancy(queue);
+  const std::int32_t priority =
+      tenancy.highest_priority > 0 && tenancy.lowest_priority <= 0 ? 0 : tenancy.lowest_priority;
+  for (const Cell cell : cells_worth_telling(table, queue)) {
+    const Amount ceiling = table.slots[table.find_slot(table.queues[queue].holder, cell)].ceiling;
+    if (ceiling.is_zero() || ceiling.is_unlimited()) continue;
+    Job small = make_job(world, queue,
+                         {{cell, std::min(round_unit(table.resources[cell.resource]), ceiling)}}, priority);
+    if (is_admitted_alone(rehearsal, small))
+      return {std::move(small), make_job(world, queue, {{cell, ceiling}}, priority)};
+  }
+  return {};
+}
+
 Besieger::Besieger(Rehearsal& rehearsal, Job subject, Hunt::Jobs jobs, std::uint64_t seed)
     : rehearsal_(rehearsal),
       world_(rehearsal.world()),
@@ -102,7 +119,7 @@ std::size_t Besieger::copies_to_fill(const Actor& actor) const {
 
 std::optional<Lasso> Besieger::search(std::size_t mixtures) {
   const QueueId own = subject_.job.queue;
-  const bool makes_up = jobs_ == Hunt::Jobs::Any;
+  const bool makes_up = jobs_ != Hunt::Jobs::Samples;
   const std::vector<std::vector<Cell>> wanted = cells_wanted_by(table_, subject_);
   // The commonest: jobs of its own queue, with a higher priority, take all of each flavor.
   if (makes_up && !world_.tenancy(own).is_narrowed && !wanted.empty()) {

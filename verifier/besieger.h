@@ -8,6 +8,9 @@
 
 namespace kueuec::verifier {
 
+/// Jobs to stand for a queue that has no samples: a small one, and one that needs a whole flavor.
+std::vector<Job> typical_jobs(Rehearsal& rehearsal, QueueId queue);
+
 /// A seeded search for a siege that starves one job.
 class Besieger {
  public:

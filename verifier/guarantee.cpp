@@ -110,28 +110,13 @@ void show(Rehearsal& rehearsal, HolderId owner, std::string_view place, Result& 
   result.cause = fmt::format("{} {}", table.holders[table.holders[owner].root].name, diagnosis.headline);
 }
 
-/// The live queues at or below a holder.
-void gather_queues(const World& world, HolderId holder, std::vector<QueueId>& queues) {
-  const Table::Holder& described = world.table().holders[holder];
-  if (is_set(described.queue) && world.tenancy(described.queue).is_live) queues.push_back(described.queue);
-  for (const HolderId child : described.children) gather_queues(world, child, queues);
-}
-
 void check(Trees& trees, Rehearsal& rehearsal, HolderId owner, std::vector<Result>& results) {
   const World& world = rehearsal.world();
   const Table::Holder& holder = world.table().holders[owner];
   // Nobody is outside a root cohort, to keep it from its quota.
   if (!world.asks_about(holder.name) || (!is_set(holder.queue) && !is_set(holder.parent))) return;
-  std::vector<QueueId> queues;
-  gather_queues(world, owner, queues);
-  Finding all;
-  for (const QueueId queue : queues) {
-    Finding finding = inquire_into_guarantee(trees, rehearsal, queue, owner);
-    if (!finding.has_subject) continue;
-    if (finding.is_violated || all.obstacle.empty()) all = std::move(finding);
-    if (all.is_violated || (!all.obstacle.empty() && !world.options().refutes)) break;
-  }
-  if (!all.has_subject) return;
+  const Finding finding = inquire_into_guarantee(trees, rehearsal, owner);
+  if (!finding.has_subject) return;
 
   Result& result = results.emplace_back(Check::Guarantee, kind_of(holder), holder.name, holder.span,
                                         Verdict::Proved, Level::Warning);
@@ -139,10 +124,10 @@ void check(Trees& trees, Rehearsal& rehearsal, HolderId owner, std::vector<Resul
   const std::string claim = result.message = place + " always gets its nominal quota";
   if (!world.doubt_about(holder.root).empty()) {
     leave_in_doubt(result, claim, world.doubt_about(holder.root));
-  } else if (all.is_violated) {
+  } else if (finding.is_violated) {
     show(rehearsal, owner, place, result);
-  } else if (!all.obstacle.empty()) {
-    leave_in_doubt(result, claim, all.obstacle);
+  } else if (!finding.obstacle.empty()) {
+    leave_in_doubt(result, claim, finding.obstacle);
   }
 }
 

@@ -11,8 +11,8 @@ constexpr HolderId any_loop = no_id<HolderId>;
 constexpr int longest_history = 10;
 // The plainer a story, the more it convinces, so each kind of plot gets a start on the next.
 constexpr std::size_t first_plots = 60;
-constexpr std::size_t simple_plots = 400;
-constexpr std::size_t ordinary_plots = 1000;
+constexpr std::size_t ordinary_plots = 400;
+constexpr std::size_t plots_of_one_pod_set = 1000;
 
 enum class Event : std::uint8_t { Turn = 1, Admission, Eviction };
 
@@ -66,11 +66,12 @@ bool Hunt::find(HolderId goal, Rehearsal& rehearsal) {
 
 void Hunt::try_one_plot(Rehearsal& rehearsal) {
   using enum Playwright::Cast;
-  auto cast = spent_ < ordinary_plots ? Ordinary : Unusual;
+  auto cast = spent_ < std::min(ordinary_plots, budget_ / 3) ? Ordinary : Zeros;
+  if (jobs_ == Jobs::Any && spent_ >= std::min(plots_of_one_pod_set, budget_ / 2)) cast = TwoPodSets;
   if (jobs_ == Jobs::Samples) cast = Samples;
+  if (std::exchange(cast_, cast) != cast && cast > Ordinary)
+    openings_.append_range(openings(world_, queues_, cast));
   std::shared_ptr<const Plot> plot;
-  if (spent_ == std::min(simple_plots, budget_ / 2) && jobs_ == Jobs::Any)
-    openings_ = openings(world_, queues_);
   if (!openings_.empty()) {
     plot = std::make_shared<Plot>(std::move(openings_.back()));
     openings_.pop_back();

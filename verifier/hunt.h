@@ -16,7 +16,12 @@ namespace kueuec::verifier {
 /// depends on the order of asking.
 class Hunt {
  public:
-  enum class Jobs : std::uint8_t { Samples, Any };
+  enum class Jobs : std::uint8_t {
+    Samples,
+    /// Also any that proofs are about.
+    OnePodSet,
+    Any,
+  };
 
   Hunt(const World& world, std::vector<QueueId> queues, Jobs jobs, std::size_t budget,
        std::uint64_t seed = 1);
@@ -50,6 +55,7 @@ class Hunt {
   std::size_t spent_ = 0;
   Dice dice_;
   Playwright playwright_;
+  Playwright::Cast cast_ = Playwright::Cast::Samples;
   std::vector<Plot> openings_;
   /// A short plot for each history, and the histories by how many upsets they have.
   std::unordered_map<std::uint64_t, std::shared_ptr<const Plot>> kept_;

@@ -1,5 +1,7 @@
 #include "verifier/inquiry.h"
 
+#include <ranges>
+
 #include "verifier/cheated.h"
 #include "verifier/circuits.h"
 #include "verifier/threats.h"
@@ -19,6 +21,16 @@ std::string describe_open(Threat::Kind threat) {
   std::unreachable();
 }
 
+/// How many of a cohort's queues are searched for a violation.
+constexpr std::size_t max_suspects = 8;
+
+/// The live queues at or below a holder.
+void gather_queues(const World& world, HolderId holder, std::vector<QueueId>& queues) {
+  const Table::Holder& described = world.table().holders[holder];
+  if (is_set(described.queue) && world.tenancy(described.queue).is_live) queues.push_back(described.queue);
+  for (const HolderId child : described.children) gather_queues(world, child, queues);
+}
+
 /// Asks about each threat, and tries out on the engine whatever Z3 finds.
 class Inquiry {
  public:
@@ -32,10 +44,13 @@ class Inquiry {
         root_(table_.holder_of(queue).root),
         refutes_(world_.options().refutes) {}
 
+  Finding prove() {
+    refutes_ = false;
+    return run();
+  }
+
   Finding run() {
     const Tenancy& tenancy = world_.tenancy(queue_);
-    if (!tenancy.is_narrowed && refutes_ && is_plainly_lent())
-      return {.has_subject = true, .is_violated = true};
     if (!tenancy.is_narrowed) inquire(nullptr);
     for (const Sample* sample : tenancy.samples) {
       // A sample of one fixed size is among the workloads that can be anything.
@@ -51,15 +66,10 @@ class Inquiry {
     return finding_;
   }
 
- private:
-  void leave_open(std::string obstacle) {
-    if (finding_.obstacle.empty()) finding_.obstacle = std::move(obstacle);
-  }
-
   /// The commonest violation needs no solver: others borrow all there is, and it may not evict its equals.
   bool is_plainly_lent() {
     const Decision& reclaim = table_.decision(queue_, PreemptionScope::Borrowers);
-    if (reclaim.allows({0, 0, -1})) return false;
+    if (!refutes_ || world_.tenancy(queue_).is_narrowed || reclaim.allows({0, 0, -1})) return false;
     const std::vector<Cell> cells = cells_worth_telling(table_, queue_);
     const auto unit_of = [&](Cell cell) { return round_unit(table_.resources[cell.resource]); };
     const auto cell = std::ranges::find_if(cells, [&](Cell candidate) {
@@ -76,10 +86,31 @@ class Inquiry {
     return find_cheated(rehearsal_, owner_).has_value();
   }
 
+ private:
+  void leave_open(std::string obstacle) {
+    if (finding_.obstacle.empty()) finding_.obstacle = std::move(obstacle);
+  }
+
+  /// A claim that holds in some state holds on an empty cluster.
+  bool has_claim(const Sample* sample) {
+    rehearsal_.reset();
+    const Engine& engine = rehearsal_.cluster().engine();
+    if (sample) {
+      const Actor actor(world_, copy_of(*sample));
+      return actor.is_claim && !find_home(engine, queue_, owner_, actor.demands).empty();
+    }
+    const auto has_some = [&](SlotId slot) { return available_under(engine, owner_, slot).is_positive(); };
+    // Each pod takes one of `pods`, and needs nothing else.
+    return std::ranges::any_of(table_.holder_of(queue_).slots, [&](SlotId slot) {
+      return has_some(slot) &&
+             (!table_.queues[queue_].covers_pods || table_.slots[slot].cell.resource == table_.pods);
+    });
+  }
+
   void inquire(const Sample* sample) {
-    Situation at(world_, {queue_, owner_, sample});
-    if (!at.solver.may_hold(at.solver.truth(true))) return;
+    if (!has_claim(sample)) return;
     finding_.has_subject = true;
+    Situation at(world_, {queue_, owner_, sample});
 
     std::string obstacle = find_obstacle_at_rest(at);
     if (finding_.is_violated) return;
@@ -97,7 +128,11 @@ class Inquiry {
 
   std::string find_obstacle_at_rest(Situation& at) {
     std::string obstacle;
-    for (const Threat& threat : threats_at_rest(at)) {
+    std::vector<Threat> threats = threats_at_rest(at);
+    std::vector<Term> conditions;
+    for (const Threat& threat : threats) conditions.push_back(threat.condition);
+    if (!at.solver.may_hold(at.solver.any(conditions))) threats.clear();
+    for (const Threat& threat : threats) {
       if (!at.solver.may_hold(threat.condition)) continue;
       if (obstacle.empty()) obstacle = describe_open(threat.kind);
       finding_.is_violated = refutes_ && bring_about(threat, at);
@@ -172,22 +207,31 @@ class Inquiry {
 
 }  // namespace
 
-Finding inquire_into_guarantee(Trees& trees, Rehearsal& rehearsal, QueueId queue, HolderId owner) {
-  return Inquiry(trees, rehearsal, queue, owner).run();
-}
+Finding inquire_into_guarantee(Trees& trees, Rehearsal& rehearsal, HolderId owner) {
+  const World& world = rehearsal.world();
+  std::vector<QueueId> queues;
+  gather_queues(world, owner, queues);
+  const auto is_plainly_lent = [&](QueueId queue) {
+    return Inquiry(trees, rehearsal, queue, owner).is_plainly_lent();
+  };
+  if (std::ranges::any_of(queues | std::views::take(max_suspects), is_plainly_lent))
+    return {.has_subject = true, .is_violated = true};
 
-std::vector<Cell> cells_worth_telling(const Table& table, QueueId queue) {
-  std::vector<Cell> cells;
-  for (const Table::Group& group : table.queues[queue].groups) {
-    for (const FlavorId flavor : group.flavors) {
-      for (const ResourceId resource : group.resources) {
-        if (resource != table.pods) cells.push_back({flavor, resource});
-      }
-    }
+  Finding all;
+  std::size_t suspects = 0;
+  for (const QueueId queue : queues) {
+    // What a queue that never borrows can claim of a cohort, it can claim of its own quota.
+    const HolderId own = world.table().queues[queue].holder;
+    std::optional<Finding> finding;
+    if (own != owner && !world.tenancy(queue).habits.borrows)
+      finding = Inquiry(trees, rehearsal, queue, own).prove();
+    if (!finding || !finding->obstacle.empty()) finding = Inquiry(trees, rehearsal, queue, owner).run();
+    if (!finding->has_subject) continue;
+    suspects += finding->obstacle.empty() ? 0 : 1;
+    if (finding->is_violated || all.obstacle.empty()) all = std::move(*finding);
+    if (all.is_violated || suspects >= (world.options().refutes ? max_suspects : 1)) break;
   }
-  std::ranges::stable_sort(cells, std::greater(),
-                           [&](Cell cell) { return interest_in(table.resources[cell.resource]); });
-  return cells;
+  return all;
 }
 
 }  // namespace kueuec::verifier

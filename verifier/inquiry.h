@@ -14,11 +14,8 @@ struct Finding {
   std::string obstacle;
 };
 
-/// Decides whether the workloads of a live queue get the nominal quota of `owner`: the queue, or a cohort
-/// above it. A violation is left in the rehearsal.
-Finding inquire_into_guarantee(Trees& trees, Rehearsal& rehearsal, QueueId queue, HolderId owner);
-
-/// The cells of a queue, those that a story is best told about first.
-std::vector<Cell> cells_worth_telling(const Table& table, QueueId queue);
+/// Decides whether the workloads at or below a queue or a cohort get its nominal quota. A violation is left
+/// in the rehearsal.
+Finding inquire_into_guarantee(Trees& trees, Rehearsal& rehearsal, HolderId owner);
 
 }  // namespace kueuec::verifier

@@ -88,6 +88,20 @@ int interest_in(std::string_view resource) {
   return resource == cpu_resource ? 1 : 0;
 }
 
+std::vector<Cell> cells_worth_telling(const Table& table, QueueId queue) {
+  std::vector<Cell> cells;
+  for (const Table::Group& group : table.queues[queue].groups) {
+    for (const FlavorId flavor : group.flavors) {
+      for (const ResourceId resource : group.resources) {
+        if (resource != table.pods) cells.push_back({flavor, resource});
+      }
+    }
+  }
+  std::ranges::stable_sort(cells, std::greater(),
+                           [&](Cell cell) { return interest_in(table.resources[cell.resource]); });
+  return cells;
+}
+
 std::map<ResourceId, Amount> per_pod_demand(const Table& table, const Table::Group& group,
                                             const PodSetSpec& pod_set) {
   std::map<ResourceId, Amount> amounts;

@@ -42,6 +42,8 @@ Amount round_unit(std::string_view resource);
 
 /// Higher for a resource that makes the better story: a device, then `cpu`, then the rest.
 int interest_in(std::string_view resource);
+/// The cells of a queue but for `pods`, in that order.
+std::vector<Cell> cells_worth_telling(const Table& table, QueueId queue);
 
 /// What a workload asks of one of a queue's groups, over all its pod sets.
 struct GroupDemand {

@@ -1,7 +1,5 @@
 #include "verifier/openings.h"
 
-#include "verifier/inquiry.h"
-
 namespace kueuec::verifier {
 namespace {
 
@@ -45,6 +43,17 @@ class Stage {
     return {job(rival_, low, {{x_, all_but(rival_, x_, lent(owner_, x_))}}),
             job(neighbour, high, {{x_, nominal(neighbour, x_)}}, false),
             job(owner_, low, {{x_, nominal(owner_, x_)}})};
+  }
+
+  /// A job's first pod set leaves its first flavor to the second only while that has to preempt. Once there
+  /// is room, it takes some, and the victim gets back in.
+  Plot own_way(QueueId victim) const {
+    Plot plot = {job(rival_, high, {{x_, all_but(rival_, x_, lent(owner_, x_))}}),
+                 job(victim, low, {{x_, grain(victim, x_)}})};
+    const Recipe recipe{
+        owner_, nullptr, middle, {{{{x_, grain(owner_, x_)}}, false}, {{{x_, nominal(owner_, x_)}}}}};
+    plot.push_back({std::make_shared<Role>(world_, recipe)});
+    return plot;
   }
 
   /// Each queue's large job takes the room that the other's leaves, and is then evicted by two small ones in
@@ -98,8 +107,11 @@ class Stage {
 
 class Caster {
  public:
-  Caster(const World& world, std::span<const QueueId> queues)
-      : world_(world), table_(world.table()), queues_(std::from_range, queues) {
+  Caster(const World& world, std::span<const QueueId> queues, Playwright::Cast cast)
+      : world_(world),
+        table_(world.table()),
+        queues_(std::from_range, queues),
+        has_two_pod_sets_(cast == Playwright::Cast::TwoPodSets) {
     std::erase_if(queues_, [&](QueueId queue) { return world.tenancy(queue).is_narrowed; });
   }
 
@@ -134,16 +146,24 @@ class Caster {
 
   void cast(QueueId owner, QueueId rival, Cell x, std::optional<Cell> y) {
     const Stage stage(world_, owner, rival, x, y.value_or(x));
-    const bool both_reclaim =
-        habits(owner).evicts_others && habits(rival).evicts_others && habits(owner).borrows;
+    const bool has_choice = groups_with_a_choice(table_.queues[owner]) > 0;
+    const bool reclaims = habits(owner).evicts_others;
+    if (has_two_pod_sets_) {
+      for (const QueueId victim : queues_) {
+        if (has_choice && reclaims && world_.tenancy(owner).largest.empty() && victim != owner &&
+            world_.can_hold(victim, x) && habits(victim).borrows)
+          plots_.push_back(stage.own_way(victim));
+      }
+      return;
+    }
+    const bool both_reclaim = reclaims && habits(rival).evicts_others && habits(owner).borrows;
     if (both_reclaim) plots_.push_back(stage.seesaw());
     if (both_reclaim && y && habits(owner).evicts_own && habits(rival).evicts_own)
       plots_.push_back(stage.crossed_borrowers());
     for (const QueueId third : queues_) {
       if (third == owner || third == rival || !world_.can_hold(third, x)) continue;
-      if (groups_with_a_choice(table_.queues[owner]) > 0) plots_.push_back(stage.overtaken(third));
-      if (y && world_.can_hold(third, *y) && habits(owner).evicts_others &&
-          habits(third).is_among(Bookers::Reserving))
+      if (has_choice) plots_.push_back(stage.overtaken(third));
+      if (y && world_.can_hold(third, *y) && reclaims && habits(third).is_among(Bookers::Reserving))
         plots_.push_back(stage.woken_reservation(third));
     }
   }
@@ -151,13 +171,14 @@ class Caster {
   const World& world_;
   const Table& table_;
   std::vector<QueueId> queues_;
+  bool has_two_pod_sets_;
   std::vector<Plot> plots_;
 };
 
 }  // namespace
 
-std::vector<Plot> openings(const World& world, std::span<const QueueId> queues) {
-  return Caster(world, queues).run();
+std::vector<Plot> openings(const World& world, std::span<const QueueId> queues, Playwright::Cast cast) {
+  return Caster(world, queues, cast).run();
 }
 
 }  // namespace kueuec::verifier

@@ -27,6 +27,9 @@ class Question {
         solver_(context, z3::solver::simple()),
         translated_(formula.size()) {
     solver_.set("rlimit", steps_per_question);
+    // The older simplex sets up these small questions in half the time.
+    solver_.set("arith.solver", 2U);
+    solver_.set("arith.propagate_eqs", false);
   }
 
   Answer decide(std::span<const NodeId> facts) {

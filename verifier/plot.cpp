@@ -63,8 +63,8 @@ Playwright::Playwright(const World& world, std::span<const QueueId> queues, Dice
   }
 }
 
-bool Playwright::may_be_unusual(QueueId queue) const {
-  return cast_ == Cast::Unusual && world_.tenancy(queue).largest.empty();
+bool Playwright::may_have_two_pod_sets(QueueId queue) const {
+  return cast_ == Cast::TwoPodSets && world_.tenancy(queue).largest.empty();
 }
 
 /// Most often it fills, or just overflows, what some of the other jobs leave of a quota.
@@ -125,7 +125,7 @@ void Playwright::recast(Plot& plot, QueueId a, QueueId b) {
     if (recipe.queue != a && recipe.queue != b) continue;
     const QueueId before = std::exchange(recipe.queue, recipe.queue == a ? b : a);
     bool can_play_it = !world_.tenancy(recipe.queue).is_narrowed &&
-                       (recipe.pod_sets.size() == 1 || may_be_unusual(recipe.queue));
+                       (recipe.pod_sets.size() == 1 || may_have_two_pod_sets(recipe.queue));
     for (Recipe::Pods& pods : recipe.pod_sets) {
       for (auto& [cell, amount] : pods.amounts) {
         const Table::Quota* quota = table_.find_quota(table_.queues[recipe.queue].holder, cell);
@@ -148,7 +148,7 @@ void Playwright::ask_for(Cell cell, QueueId queue, Recipe::Pods& pods, const Plo
     if (std::ranges::contains(group->resources, other.resource)) cell.flavor = other.flavor;
   }
   const bool asks_for_zero =
-      may_be_unusual(queue) && !pods.amounts.empty() && cell.resource != table_.pods && dice_.one_in(4);
+      cast_ >= Cast::Zeros && !pods.amounts.empty() && cell.resource != table_.pods && dice_.one_in(4);
   pods.amounts[cell] = asks_for_zero ? Amount() : amount_for(queue, cell, plot);
 }
 
@@ -197,7 +197,7 @@ void Playwright::change(Recipe& recipe, const Plot& plot) {
     case 7:
       if (recipe.pod_sets.size() > 1) {
         recipe.pod_sets.pop_back();
-      } else if (may_be_unusual(recipe.queue)) {
+      } else if (may_have_two_pod_sets(recipe.queue)) {
         recipe.pod_sets.push_back(new_pods(recipe.queue, plot));
       }
       break;

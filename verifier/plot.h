@@ -54,8 +54,10 @@ class Playwright {
   enum class Cast : std::uint8_t {
     Samples,
     Ordinary,
-    /// Also jobs that ask for zero of something, or have two pod sets.
-    Unusual,
+    /// Also jobs that ask for zero of something.
+    Zeros,
+    /// Also jobs of two pod sets, which no proof is about unless they are samples.
+    TwoPodSets,
   };
 
   Playwright(const World& world, std::span<const QueueId> queues, Dice& dice);
@@ -73,7 +75,7 @@ class Playwright {
   Cell cell_for(QueueId queue, const Plot& plot);
   void ask_for(Cell cell, QueueId queue, Recipe::Pods& pods, const Plot& plot);
   Amount amount_for(QueueId queue, Cell cell, const Plot& plot);
-  bool may_be_unusual(QueueId queue) const;
+  bool may_have_two_pod_sets(QueueId queue) const;
 
   const World& world_;
   const Table& table_;

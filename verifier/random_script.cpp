@@ -45,44 +45,6 @@ Job RandomScript::job_for(QueueId queue) {
   return job;
 }
 
-std::vector<Job> RandomScript::contenders(std::span<const QueueId> queues, Jobs jobs) {
-  constexpr std::size_t most = 14;
-  std::vector<Job> chosen;
-  for (std::size_t count = jobs == Jobs::Any ? 3 + below(5) : 0; count > 0; --count)
-    chosen.push_back(job_for(queues[below(queues.size())]));
-  // Some scripts take each sample once, and others leave some out and repeat some.
-  const std::size_t variety = below(4);
-  for (const QueueId queue : jobs == Jobs::Samples ? queues : std::span<const QueueId>()) {
-    for (const Sample* sample : rehearsal_.world().tenancy(queue).samples) {
-      if (sample->is_let_in) chosen.insert(chosen.end(), below(6) < variety ? below(4) : 1, copy_of(*sample));
-    }
-  }
-  // std::shuffle differs between libraries.
-  for (std::size_t index = chosen.size(); index > 1; --index)
-    std::swap(chosen[index - 1], chosen[below(index)]);
-  chosen.resize(std::min(chosen.size(), most));
-  return chosen;
-}
-
-void RandomScript::contend(std::span<const QueueId> queues, Jobs jobs) {
-  std::vector<Job> waiting = contenders(queues, jobs);
-  for (std::size_t endings = 2; (!waiting.empty() || endings > 0) && rehearsal_.has_settled();) {
-    std::vector<JobId> finish;
-    const std::size_t submitted = rehearsal_.script().jobs.size();
-    if (waiting.empty() || below(6) == 0) {
-      endings -= std::min<std::size_t>(endings, 1);
-      if (const auto job = static_cast<JobId>(below(submitted + 1));
-          submitted > std::to_underlying(job) && rehearsal_.is_present(job))
-        finish.push_back(job);
-    }
-    const auto first = waiting.end() - static_cast<std::ptrdiff_t>(below(2) == 0 ? waiting.size()
-                                                                                 : below(waiting.size() + 1));
-    std::vector<Job> submit(std::make_move_iterator(first), std::make_move_iterator(waiting.end()));
-    waiting.erase(first, waiting.end());
-    rehearsal_.step(std::move(submit), std::move(finish));
-  }
-}
-
 void RandomScript::step(std::span<const QueueId> queues) {
   std::vector<JobId> finish;
   const bool finishes = below(3) == 0;

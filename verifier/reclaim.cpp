@@ -5,7 +5,6 @@
 
 #include "verifier/cheated.h"
 #include "verifier/checks.h"
-#include "verifier/inquiry.h"
 #include "verifier/refusal.h"
 #include "verifier/situation.h"
 #include "verifier/story.h"
@@ -72,10 +71,13 @@ class Checker {
       return cell.resource != resource_ && goes_with_it && !too_much(cell).is_unlimited() &&
              too_much(cell) <= slot_of(cell).ceiling;
     });
+    // From a cohort further away it could reclaim by its own cohort's right.
+    std::vector<QueueId> borrowers = neighbours_of(world_, queue_);
+    std::ranges::stable_partition(borrowers, [&](QueueId borrower) {
+      return table_.holder_of(borrower).parent == table_.holder_of(queue_).parent;
+    });
     rehearsal_.reset();
-    if (other == cells.end() ||
-        !have_borrowed(rehearsal_, queue_, lent, unit, neighbours_of(world_, queue_), 0))
-      return false;
+    if (other == cells.end() || !have_borrowed(rehearsal_, queue_, lent, unit, borrowers, 0)) return false;
     const bool may_evict_equals = table_.decision(queue_, PreemptionScope::Borrowers).allows({0, 0, -1});
     rehearsal_.step(
         {make_job(world_, queue_, {{lent, unit}, {*other, too_much(*other)}}, may_evict_equals ? 0 : 100)});

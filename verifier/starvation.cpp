@@ -7,7 +7,6 @@
 #include "verifier/checks.h"
 #include "verifier/circuits.h"
 #include "verifier/fair_turn.h"
-#include "verifier/inquiry.h"
 #include "verifier/story.h"
 
 namespace kueuec::verifier {
@@ -16,24 +15,6 @@ namespace {
 /// For one subject, and for all those of a run together.
 constexpr std::size_t mixtures_for_a_subject = 300;
 constexpr std::size_t mixtures_for_a_run = 10'000;
-
-/// Jobs to stand for a queue that has no samples: a small one, and one that needs a whole flavor.
-std::vector<Job> typical_jobs(Rehearsal& rehearsal, QueueId queue) {
-  const World& world = rehearsal.world();
-  const Table& table = world.table();
-  const Tenancy& tenancy = world.tenancy(queue);
-  const std::int32_t priority =
-      tenancy.highest_priority > 0 && tenancy.lowest_priority <= 0 ? 0 : tenancy.lowest_priority;
-  for (const Cell cell : cells_worth_telling(table, queue)) {
-    const Amount ceiling = table.slots[table.find_slot(table.queues[queue].holder, cell)].ceiling;
-    if (ceiling.is_zero() || ceiling.is_unlimited()) continue;
-    Job small = make_job(world, queue,
-                         {{cell, std::min(round_unit(table.resources[cell.resource]), ceiling)}}, priority);
-    if (is_admitted_alone(rehearsal, small))
-      return {std::move(small), make_job(world, queue, {{cell, ceiling}}, priority)};
-  }
-  return {};
-}
 
 struct Diagnosis {
   std::string_view headline;

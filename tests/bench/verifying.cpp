@@ -7,10 +7,12 @@ namespace {
 
 constexpr int flavors = 4;
 
+bool only_borrows(int index, Health health) { return health == Health::Healthy && index % 5 == 4; }
+
 std::string write_queue(int index, Health health) {
-  const bool only_borrows = health == Health::Healthy && index % 5 == 4;
-  const std::string_view limit = health == Health::Healthy && !only_borrows ? " borrow 0" : "";
-  const int scale = only_borrows ? 0 : 1;
+  const bool owns = !only_borrows(index, health);
+  const std::string_view limit = health == Health::Healthy && owns ? " borrow 0" : "";
+  const int scale = owns ? 1 : 0;
   std::string text;
   for (int flavor = 0; flavor < flavors; ++flavor) {
     text += fmt::format("  quota f{0} {{ gpu = {1}{4}; cpu = {2}{4}; memory = {3}Gi{4} }}\n", flavor,
@@ -20,7 +22,7 @@ std::string write_queue(int index, Health health) {
   if (health == Health::Violated) {
     text += "  preempt own when victim.priority < workload.priority\n";
     text += "  preempt borrowers when victim.priority < workload.priority\n";
-  } else if (!only_borrows) {
+  } else if (owns) {
     text += "  strategy = StrictFIFO\n  preempt borrowers\n";
   }
   return text;
@@ -37,14 +39,16 @@ std::string wide_policy(int queues, Shape shape, Health health) {
         "memory: 1Ti }} }}\n",
         flavor, 5 * queues);
   }
+  const int per_division = queues / 5;
   for (int index = 0; index < queues; ++index) {
-    if (shape == Shape::Tree && index % 100 == 0)
-      text += fmt::format("cohort division-{} in all\n", index / 100);
+    if (shape == Shape::Tree && index % per_division == 0)
+      text += fmt::format("cohort division-{} in all\n", index / per_division);
     if (shape == Shape::Tree && index % 10 == 0)
-      text += fmt::format("cohort group-{} in division-{}\n", index / 10, index / 100);
-    text += fmt::format("queue team-{0} in {1} {{\n  namespaces = [\"team-{0}\"]\n{2}}}\n", index,
-                        shape == Shape::Tree ? fmt::format("group-{}", index / 10) : "all",
-                        write_queue(index, health));
+      text += fmt::format("cohort group-{} in division-{}\n", index / 10, index / per_division);
+    text += fmt::format(
+        "queue team-{0} in {1} {{\n  namespaces = [\"team-{0}\"]\n{2}}}\n", index,
+        shape == Shape::Tree && !only_borrows(index, health) ? fmt::format("group-{}", index / 10) : "all",
+        write_queue(index, health));
   }
   return text;
 }

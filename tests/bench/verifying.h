@@ -7,7 +7,8 @@ namespace kueuec::bench {
 enum class Shape : bool { Flat, Tree };
 enum class Health : bool { Healthy, Violated };
 
-/// Queues of 4 flavors and 3 resources, no two with the same quota, in one cohort or in cohorts of ten.
+/// Queues of 4 flavors and 3 resources, no two with the same quota, in one cohort or in five divisions of
+/// cohorts of ten.
 ///
 /// In a healthy policy, four in five own quota and reclaim it, and the rest only borrow. In the other, every
 /// queue borrows, lends, and preempts only lower priorities.

@@ -11,10 +11,10 @@ namespace {
 
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed) : random_(seed) {}
+  Generator(std::uint64_t seed, bool is_tiny) : random_(seed), is_tiny_(is_tiny) {}
 
   GeneratedPolicy run() {
-    flavors_ = pick({1, 1, 1, 2, 2, 3});
+    flavors_ = is_tiny_ ? pick({1, 1, 2}) : pick({1, 1, 1, 2, 2, 3});
     resources_ =
         pick<std::vector<std::string>>({{"gpu"}, {"gpu"}, {"gpu", "cpu"}, {"gpu", "cpu"}, {"gpu", "pods"}});
     has_second_group_ = one_in(6);
@@ -24,13 +24,13 @@ class Generator {
     write_flavors();
     const int cohorts = pick({1, 1, 1, 2, 3});
     for (int cohort = 0; cohort < cohorts; ++cohort) write_cohort(cohort);
-    const int queues = pick({1, 2, 2, 2, 3, 3, 4, 7});
-    const bool only_samples = one_in(2);
+    const int queues = is_tiny_ ? 2 : pick({1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 7, 11});
+    const bool only_samples = is_tiny_ || one_in(2);
     for (int queue = 0; queue < queues; ++queue) write_queue(queue, cohorts, only_samples);
     const char* fair_sharing =
         "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration,\n"
         " fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}}";
-    return {text_, one_in(4) ? fair_sharing : "", only_samples};
+    return {text_, manifests_ + (one_in(4) ? fair_sharing : ""), only_samples};
   }
 
  private:
@@ -103,9 +103,13 @@ class Generator {
     if (one_in(8)) text_ += "  preempt borrowers while borrowing when victim.priority < workload.priority\n";
     text_ += pick({"", "", "", "  try next flavor when borrowing\n", "  keep flavor when preempting\n",
                    "  try next flavor when borrowing\n  prefer preempting\n"});
+    const int samples = is_tiny_ || (has_samples && !one_in(5)) ? 1 + below(2) : 0;
+    if (samples == 0 && one_in(8))
+      text_ += pick({"  only priority == 100\n", "  only requests <= { gpu: 2, cpu: 2 }\n",
+                     "  only priority == 0\n  only requests <= { gpu: 2, cpu: 2, pods: 2 }\n"});
     text_ += "}\n";
-    for (int sample = has_samples && !one_in(5) ? 1 + below(2) : 0; sample > 0; --sample)
-      write_sample(queue, sample);
+    for (int sample = samples; sample > 0; --sample) write_sample(queue, sample);
+    if (samples == 1 && one_in(6)) write_sample_of_two_pod_sets(queue);
   }
 
   void write_sample(int queue, int sample) {
@@ -120,8 +124,27 @@ class Generator {
     text_ += " }\n";
   }
 
+  void write_sample_of_two_pod_sets(int queue) {
+    manifests_ += fmt::format(
+        "apiVersion: kueue.x-k8s.io/v1beta2\nkind: Workload\nmetadata: {{name: pair, namespace: n{0}}}\n"
+        "spec:\n  queueName: q{0}\n  priority: {1}\n  podSets:\n",
+        queue, 100 * below(3));
+    for (const char* name : {"leader", "workers"}) {
+      const std::string selector = one_in(3) ? fmt::format("pool: p{}", below(flavors_)) : "";
+      manifests_ += fmt::format(
+          "  - {{name: {0}, count: 1, template: {{spec: {{nodeSelector: {{{1}}}, containers: [{{name: c, "
+          "image: i,\n"
+          "     resources: {{requests: {{example.com/gpu: {2}}}, limits: {{example.com/gpu: "
+          "{2}}}}}}}]}}}}}}\n",
+          name, selector, 1 + below(2));
+    }
+    manifests_ += "---\n";
+  }
+
   std::mt19937_64 random_;
+  bool is_tiny_;
   std::string text_;
+  std::string manifests_;
   int flavors_ = 1;
   std::vector<std::string> resources_;
   bool has_second_group_ = false;
@@ -136,6 +159,8 @@ std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
   return text == nullptr ? fallback : std::stoull(text);
 }
 
-GeneratedPolicy generate_policy(std::uint64_t seed) { return Generator(seed).run(); }
+GeneratedPolicy generate_policy(std::uint64_t seed) { return Generator(seed, false).run(); }
+
+GeneratedPolicy generate_tiny_policy(std::uint64_t seed) { return Generator(seed, true).run(); }
 
 }  // namespace kueuec::testing

@@ -8,12 +8,15 @@ namespace kueuec::testing {
 /// A small policy in which queues contend: a cohort tree, limits, flavors, rules, nodes and samples.
 struct GeneratedPolicy {
   std::string source;
-  /// A Configuration in YAML, or nothing.
+  /// YAML: a Configuration, samples that the language cannot say, or nothing.
   std::string configuration;
   bool only_samples = false;
 };
 
 GeneratedPolicy generate_policy(std::uint64_t seed);
+
+/// Two queues, both narrowed to a sample or two.
+GeneratedPolicy generate_tiny_policy(std::uint64_t seed);
 
 /// A number that a variable can set, such as how many policies to generate.
 std::uint64_t from_environment(const char* name, std::uint64_t fallback);

@@ -1,0 +1,115 @@
+#include "tests/verifier/refutation.h"
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+
+#include "verifier/cheated.h"
+#include "verifier/refusal.h"
+#include "verifier/story.h"
+
+namespace kueuec::testing {
+namespace {
+
+using verifier::JobId;
+using verifier::Rehearsal;
+
+/// The generator's pools differ only in one label, so where a pod can run is a plain test of that.
+unsigned pools_open_to(const Policy& policy, const Labels& flavor, const NodeConstraints& pod) {
+  unsigned mask = 0;
+  for (std::size_t index = 0; index < policy.nodes.size(); ++index) {
+    const Labels& labels = policy.nodes[index].meta.labels;
+    if (has_all(labels, flavor) && has_all(labels, pod.selector)) mask |= 1U << index;
+  }
+  return mask;
+}
+
+/// Whether the jobs that can run only on some set of pools, among them one on this flavor, hold more than it
+/// has.
+bool is_over_committed(const Rehearsal& rehearsal, const std::string& flavor, const std::string& resource) {
+  const Policy& policy = rehearsal.world().given();
+  const unsigned own_pools = pools_open_to(policy, find_named(policy.flavors, flavor)->node_labels, {});
+  for (unsigned pools = 0; pools < 1U << policy.nodes.size(); ++pools) {
+    if ((pools & ~own_pools) != 0) continue;
+    Amount spare;
+    for (std::size_t index = 0; index < policy.nodes.size(); ++index) {
+      if ((pools >> index & 1U) != 0)
+        spare += policy.nodes[index].allocatable.at(resource).as_request(resource);
+    }
+    bool is_involved = false;
+    for (const JobId job : rehearsal.script().jobs.ids()) {
+      const Admission admission = rehearsal.admission(job).value_or(Admission());
+      const bool is_narrowed = rehearsal.world().tenancy(rehearsal.script().jobs[job].queue).is_narrowed;
+      for (std::size_t index = 0; index < admission.pod_sets.size(); ++index) {
+        const PodSetAssignment& pods = admission.pod_sets[index];
+        if (!pods.flavors.contains(resource)) continue;
+        const Labels& labels = find_named(policy.flavors, pods.flavors.at(resource))->node_labels;
+        const NodeConstraints pod =
+            is_narrowed ? rehearsal.spec(job).pod_sets[index].nodes : NodeConstraints();
+        if ((pools_open_to(policy, labels, pod) & ~pools) != 0) continue;
+        spare -= pods.usage.at(resource);
+        is_involved |= pods.flavors.at(resource) == flavor && pods.usage.at(resource).is_positive();
+      }
+    }
+    if (is_involved && spare < Amount()) return true;
+  }
+  return false;
+}
+
+/// The loop may be in another tree, in which case going round again preempts nobody under this root.
+bool loops_under(Rehearsal& rehearsal, std::string_view root) {
+  if (rehearsal.has_settled()) return false;
+  rehearsal.step({});
+  const Table& table = rehearsal.world().table();
+  const Outcome& round = rehearsal.moments().back().outcome;
+  bool is_here = false;
+  for (const JobId job : rehearsal.script().jobs.ids()) {
+    is_here |= table.holders[table.holder_of(rehearsal.script().jobs[job].queue).root].name == root &&
+               round.preempted.contains(rehearsal.spec(job).key());
+  }
+  return round.unsettled && is_here;
+}
+
+}  // namespace
+
+std::string describe(const GeneratedPolicy& policy, std::uint64_t seed) {
+  return fmt::format("seed {}{}\n{}{}", seed, policy.only_samples ? ", only samples" : "", policy.source,
+                     policy.configuration);
+}
+
+HolderId holder_named(const Table& table, std::string_view name) {
+  return static_cast<HolderId>(std::ranges::find(table.holders, name, &Table::Holder::name) -
+                               table.holders.begin());
+}
+
+bool is_refuted(Rehearsal& rehearsal, const verifier::Result& proof) {
+  if (proof.check == Check::PreemptionCycle) return loops_under(rehearsal, proof.subject);
+  if (proof.check == Check::OverCommit) {
+    return is_over_committed(rehearsal, proof.subject, "example.com/gpu") ||
+           is_over_committed(rehearsal, proof.subject, "cpu");
+  }
+  const Table& table = rehearsal.world().table();
+  if (proof.check == Check::Reclaim) {
+    const std::size_t colon = proof.subject.find(':');
+    return verifier::find_refusal(rehearsal, table.find_queue(proof.subject.substr(0, colon)),
+                                  table.find_resource(proof.subject.substr(colon + 1)))
+        .has_value();
+  }
+  return proof.check == Check::Guarantee &&
+         verifier::find_cheated(rehearsal, holder_named(table, proof.subject));
+}
+
+void fail_with_story(const Rehearsal& rehearsal, const verifier::Result& proof) {
+  verifier::Result hit = proof;
+  verifier::show_violation(rehearsal, rehearsal.has_settled() ? "That is all." : "This never settles.", hit);
+  for (const std::string& line : hit.story) UNSCOPED_INFO(line);
+  FAIL_CHECK("wrongly proved: " << proof.message);
+}
+
+bool fails_on(Rehearsal& rehearsal, const verifier::Result& proof) {
+  if (!is_refuted(rehearsal, proof)) return false;
+  rehearsal.shrink([&] { return is_refuted(rehearsal, proof); });
+  fail_with_story(rehearsal, proof);
+  return true;
+}
+
+}  // namespace kueuec::testing
