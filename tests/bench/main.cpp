@@ -3,74 +3,84 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <functional>
 #include <span>
+#include <utility>
 
 #include <fmt/format.h>
-#include <llvm/Support/Program.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "compiler/base/files.h"
+#include "tests/bench/command.h"
 #include "tests/bench/loads.h"
+#include "tests/bench/verifying.h"
 
 namespace kueuec::bench {
 namespace {
 
-namespace fs = std::filesystem;
-
 struct Case {
   std::string name;
-  /// Prints its row, and returns whether it could run.
+  /// Prints its rows, and returns whether it could run.
   std::function<bool(const std::string& name)> run;
+  std::string header;
 };
 
 constexpr std::string_view row = "{:<18} {:>10} {:>11} {:>9} {:>7} {:>12} {:>8}\n";
 
-void report(const std::string& name, const Tally& tally, int whose) {
-  rusage usage{};
-  getrusage(whose, &usage);
-  const auto micros = static_cast<double>((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000 +
-                                          usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+std::string engine_header() {
+  return fmt::format(row, "case", "admissions", "preemptions", "turns", "CPU s", "us/admission", "peak MiB");
+}
+
+void report(const std::string& name, const Tally& tally, double seconds, long peak_mib) {
   fmt::print(row, name, tally.admissions, tally.preemptions,
-             tally.turns > 0 ? std::to_string(tally.turns) : "-", fmt::format("{:.3f}", micros / 1e6),
-             fmt::format("{:.1f}", micros / static_cast<double>(tally.admissions)), usage.ru_maxrss / 1024);
+             tally.turns > 0 ? std::to_string(tally.turns) : "-", fmt::format("{:.3f}", seconds),
+             fmt::format("{:.1f}", 1e6 * seconds / static_cast<double>(tally.admissions)), peak_mib);
 }
 
 Case generated(std::string_view family, Tally (*load)(int), int size) {
-  return {fmt::format("{}-{}", family, size), [=](const std::string& name) {
-            report(name, load(size), RUSAGE_SELF);
-            return true;
-          }};
+  const auto run = [=](const std::string& name) {
+    const Tally tally = load(size);
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    const auto micros = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000 + usage.ru_utime.tv_usec +
+                        usage.ru_stime.tv_usec;
+    report(name, tally, static_cast<double>(micros) / 1e6, usage.ru_maxrss / 1024);
+    return true;
+  };
+  return {fmt::format("{}-{}", family, size), run, engine_header()};
 }
 
 /// Only the `kueuec` process is measured, on a file that has been unpacked for it.
 bool replay_corpus_file(const std::string& name) {
-  const char* corpus = std::getenv("KUEUEC_CORPUS");
-  if (corpus == nullptr || *corpus == '\0') {
-    fmt::print("{:<18} skipped: KUEUEC_CORPUS is not set\n", name);
-    return true;
-  }
-  const std::string program = fs::read_symlink("/proc/self/exe").replace_filename("kueuec");
-  const std::string input = fs::temp_directory_path() / fmt::format("kueuec-bench-{}.jsonl", getpid());
-  const std::string output = input + ".out";
-  const bool ran =
-      read_file(fmt::format("{}/bench/{}.jsonl.gz", corpus, name))
-          .and_then(std::bind_front(write_file, input)) &&
-      llvm::sys::ExecuteAndWait(program, {program, "replay", "--format", "json", input}, std::nullopt,
-                                {std::nullopt, llvm::StringRef(output), std::nullopt}) == 0;
-  const std::string text = read_file(output).value_or("");
-  const auto count = [&](llvm::StringRef word) {
-    return static_cast<std::int64_t>(llvm::StringRef(text).count(word));
-  };
+  const std::optional<std::filesystem::path> corpus = corpus_for(name);
+  if (!corpus) return true;
+  const ScratchFile input("input.jsonl", read_file(*corpus / "bench" / (name + ".jsonl.gz")).value_or(""));
+  const Measured run = measure_kueuec({"replay", "--format", "json", input.path()});
+  if (run.status != 0) return false;
   // Every reason for a preemption, and nothing else, starts with these letters.
-  if (ran)
-    report(name, {.admissions = count("\"clusterQueue\""), .preemptions = count(":\"InC")}, RUSAGE_CHILDREN);
-  fs::remove(input);
-  fs::remove(output);
-  return ran;
+  report(name, {.admissions = run.count("\"clusterQueue\""), .preemptions = run.count(":\"InC")},
+         run.cpu_seconds, run.peak_mib);
+  return true;
+}
+
+std::vector<Case> verifier_cases() {
+  std::vector<Case> cases = {{"verify-real", verify_real_sets, verifying_header()}};
+  const auto add = [&](Shape shape, Health health, int queues, bool as_json) {
+    cases.push_back(
+        {fmt::format("verify-{}-{}-{}{}", shape == Shape::Flat ? "flat" : "tree",
+                     health == Health::Healthy ? "healthy" : "violated", queues, as_json ? "-json" : ""),
+         std::bind_back(verify_wide_policy, queues, shape, health, as_json), verifying_header()});
+  };
+  for (const Shape shape : {Shape::Flat, Shape::Tree}) {
+    for (const Health health : {Health::Healthy, Health::Violated}) {
+      for (const int queues : {100, 1000}) add(shape, health, queues, false);
+    }
+    add(shape, Health::Violated, 1000, true);
+  }
+  cases.push_back({"verdicts", count_verdicts, verdicts_header()});
+  return cases;
 }
 
 bool run_alone(const Case& benchmark) {
@@ -84,9 +94,9 @@ bool run_alone(const Case& benchmark) {
 }
 
 int run(std::span<char* const> names) {
-  const std::vector<Case> cases = {
-      {"queues-300", replay_corpus_file},
-      {"queues-1000", replay_corpus_file},
+  std::vector<Case> cases = {
+      {"queues-300", replay_corpus_file, engine_header()},
+      {"queues-1000", replay_corpus_file, engine_header()},
       generated("pending", drain_one_queue, 10'000),
       generated("pending", drain_one_queue, 100'000),
       generated("pending", drain_one_queue, 1'000'000),
@@ -97,6 +107,7 @@ int run(std::span<char* const> names) {
       generated("topology", place_on_nodes, 1000),
       generated("topology", place_on_nodes, 10'000),
   };
+  cases.append_range(verifier_cases());
   std::vector<Case> chosen = names.empty() ? cases : std::vector<Case>();
   for (const std::string name : names) {
     const auto is_meant = [&](const Case& known) {
@@ -109,8 +120,12 @@ int run(std::span<char* const> names) {
     }
     std::ranges::copy_if(cases, std::back_inserter(chosen), is_meant);
   }
-  fmt::print(row, "case", "admissions", "preemptions", "turns", "CPU s", "us/admission", "peak MiB");
-  return std::ranges::count_if(chosen, std::not_fn(run_alone)) == 0 ? 0 : 1;
+  bool have_all_run = true;
+  for (std::string_view header; const Case& benchmark : chosen) {
+    if (std::exchange(header, benchmark.header) != benchmark.header) fmt::print("\n{}", header);
+    have_all_run &= run_alone(benchmark);
+  }
+  return have_all_run ? 0 : 1;
 }
 
 }  // namespace

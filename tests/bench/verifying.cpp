@@ -1,56 +1,120 @@
 #include "tests/bench/verifying.h"
 
+#include <map>
+#include <ranges>
+#include <regex>
+#include <set>
+
 #include <fmt/format.h>
+
+#include "compiler/base/files.h"
+#include "compiler/base/json.h"
+#include "tests/bench/command.h"
+#include "tests/verifier/generator.h"
 
 namespace kueuec::bench {
 namespace {
 
-constexpr int flavors = 4;
+namespace fs = std::filesystem;
 
-bool only_borrows(int index, Health health) { return health == Health::Healthy && index % 5 == 4; }
+constexpr std::string_view timing_row = "{:<34} {:>7} {:>7} {:>8} {:>7} {:>9} {:>8}\n";
+constexpr std::string_view verdicts_row = "{:<18} {:>7} {:>9} {:>8} {:>10}\n";
 
-std::string write_queue(int index, Health health) {
-  const bool owns = !only_borrows(index, health);
-  const std::string_view limit = health == Health::Healthy && owns ? " borrow 0" : "";
-  const int scale = owns ? 1 : 0;
-  std::string text;
-  for (int flavor = 0; flavor < flavors; ++flavor) {
-    text += fmt::format("  quota f{0} {{ gpu = {1}{4}; cpu = {2}{4}; memory = {3}Gi{4} }}\n", flavor,
-                        scale * (4 + (index + flavor) % 29), scale * (100 + index + flavor),
-                        scale * (512 + 3 * index), limit);
+/// By check, and then by verdict.
+using Verdicts = std::map<std::string, std::map<std::string, long>>;
+
+/// From the line of a text report that reads "guarantee: 4 proved, 8 violated; ...".
+void add_verdicts(const std::string& report, Verdicts& verdicts) {
+  const std::size_t start = report.rfind("never-admitted: ");
+  const std::string line =
+      start == std::string::npos ? "" : report.substr(start, report.find('\n', start) - start);
+  const std::regex count(R"((?:([a-z-]+): )?(\d+) (proved|violated|unknown))");
+  std::string check;
+  for (const std::smatch& match :
+       std::ranges::subrange(std::sregex_iterator(line.begin(), line.end(), count), std::sregex_iterator())) {
+    if (match[1].matched) check = match[1];
+    for (const std::string& key : {check, std::string("all")}) verdicts[key][match[3]] += std::stol(match[2]);
   }
-  if (health == Health::Violated) {
-    text += "  preempt own when victim.priority < workload.priority\n";
-    text += "  preempt borrowers when victim.priority < workload.priority\n";
-  } else if (owns) {
-    text += "  strategy = StrictFIFO\n  preempt borrowers\n";
-  }
-  return text;
+}
+
+void print_timing(std::string_view name, const Measured& run, std::map<std::string, long> counts) {
+  fmt::print(timing_row, name, fmt::format("{:.2f}", run.wall_seconds),
+             fmt::format("{:.2f}", run.cpu_seconds), run.peak_mib, counts["proved"], counts["violated"],
+             counts["unknown"]);
+}
+
+void print_timing(std::string_view name, const Measured& run) {
+  Verdicts verdicts;
+  add_verdicts(run.output, verdicts);
+  print_timing(name, run, verdicts["all"]);
 }
 
 }  // namespace
 
-std::string wide_policy(int queues, Shape shape, Health health) {
-  std::string text = "resource gpu = \"nvidia.com/gpu\"\ncohort all\n";
-  for (int flavor = 0; flavor < flavors; ++flavor) {
-    text += fmt::format("flavor f{0} {{ labels = {{ pool: \"p{0}\" }} }}\n", flavor);
-    text += fmt::format(
-        "nodes n{0} {{ count = {1}; labels = {{ pool: \"p{0}\" }}; allocatable = {{ gpu: 8, cpu: 256, "
-        "memory: 1Ti }} }}\n",
-        flavor, 5 * queues);
+std::string verifying_header() {
+  return fmt::format(timing_row, "case", "wall s", "CPU s", "peak MiB", "proved", "violated", "unknown");
+}
+
+bool verify_real_sets(const std::string& name) {
+  const std::optional<fs::path> corpus = corpus_for(name);
+  if (!corpus) return true;
+  std::multimap<double, std::pair<std::string, Measured>, std::greater<>> runs;
+  for (const fs::path& set : fs::directory_iterator(*corpus / "manifests")) {
+    if (parse_json(read_file(set / "expected.json").value_or("")).value_or(Value())["verdict"] != "accepted")
+      continue;
+    std::vector<std::string> arguments = {"verify"};
+    for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(set), {})) {
+      if (file.extension() == ".yaml" || file.extension() == ".yml") arguments.push_back(file);
+    }
+    Measured run = measure_kueuec(arguments);
+    runs.emplace(run.wall_seconds, std::pair(set.filename(), std::move(run)));
   }
-  const int per_division = queues / 5;
-  for (int index = 0; index < queues; ++index) {
-    if (shape == Shape::Tree && index % per_division == 0)
-      text += fmt::format("cohort division-{} in all\n", index / per_division);
-    if (shape == Shape::Tree && index % 10 == 0)
-      text += fmt::format("cohort group-{} in division-{}\n", index / 10, index / per_division);
-    text += fmt::format(
-        "queue team-{0} in {1} {{\n  namespaces = [\"team-{0}\"]\n{2}}}\n", index,
-        shape == Shape::Tree && !only_borrows(index, health) ? fmt::format("group-{}", index / 10) : "all",
-        write_queue(index, health));
+  Measured all;
+  Verdicts verdicts;
+  for (int shown = 0; const auto& [set, run] : std::views::values(runs)) {
+    if (shown++ < 5) print_timing(set, run);
+    add_verdicts(run.output, verdicts);
+    all = {0, "", all.wall_seconds + run.wall_seconds, all.cpu_seconds + run.cpu_seconds,
+           std::max(all.peak_mib, run.peak_mib)};
   }
-  return text;
+  print_timing(fmt::format("all {} sets", runs.size()), all, verdicts["all"]);
+  return !runs.empty();
+}
+
+bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health health, bool as_json) {
+  const ScratchFile policy("policy.kq", wide_policy(queues, shape, health));
+  const Measured run = measure_kueuec({"verify", policy.path(), "--format", as_json ? "json" : "text"});
+  std::map<std::string, long> counts;
+  for (const char* verdict : {"proved", "violated", "unknown"})
+    counts[verdict] = run.count(fmt::format(R"("verdict": "{}")", verdict));
+  as_json ? print_timing(name, run, counts) : print_timing(name, run);
+  return run.status == 0;
+}
+
+std::string verdicts_header() {
+  return fmt::format(verdicts_row, "check", "proved", "violated", "unknown", "% unknown");
+}
+
+bool count_verdicts(const std::string& /*name*/) {
+  Verdicts verdicts;
+  const std::uint64_t first = testing::from_environment("KUEUEC_ATTACK_SEED", 0);
+  for (std::uint64_t seed = first; seed < first + testing::from_environment("KUEUEC_ATTACK_POLICIES", 100);
+       ++seed) {
+    const testing::GeneratedPolicy generated = testing::generate_policy(seed);
+    const ScratchFile source("policy.kq", generated.source);
+    const ScratchFile manifests("policy.yaml", generated.configuration);
+    std::vector<std::string> arguments = {"verify", source.path(), manifests.path()};
+    if (generated.only_samples) arguments.emplace_back("--only-samples");
+    const Measured run = measure_kueuec(arguments);
+    if (run.status < 0 || run.status == 2) return false;
+    add_verdicts(run.output, verdicts);
+  }
+  for (auto& [check, counts] : verdicts) {
+    const auto all = static_cast<double>(counts["proved"] + counts["violated"] + counts["unknown"]);
+    fmt::print(verdicts_row, check, counts["proved"], counts["violated"], counts["unknown"],
+               fmt::format("{:.1f}", 100 * static_cast<double>(counts["unknown"]) / all));
+  }
+  return true;
 }
 
 }  // namespace kueuec::bench

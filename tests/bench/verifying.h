@@ -1,17 +1,21 @@
 #pragma once
 
+// Benchmarks of `kueuec verify`, with all its default checks. Each prints its rows, and returns whether it
+// could run.
+
 #include <string>
+
+#include "tests/bench/wide_policy.h"
 
 namespace kueuec::bench {
 
-enum class Shape : bool { Flat, Tree };
-enum class Health : bool { Healthy, Violated };
+std::string verifying_header();
+/// The five slowest of the corpus's accepted manifest sets, and the sum of all.
+bool verify_real_sets(const std::string& name);
+bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health health, bool as_json);
 
-/// Queues of 4 flavors and 3 resources, no two with the same quota, in one cohort or in five divisions of
-/// cohorts of ten.
-///
-/// In a healthy policy, four in five own quota and reclaim it, and the rest only borrow. In the other, every
-/// queue borrows, lends, and preempts only lower priorities.
-std::string wide_policy(int queues, Shape shape, Health health);
+/// How often each check is undecided on generated policies.
+std::string verdicts_header();
+bool count_verdicts(const std::string& name);
 
 }  // namespace kueuec::bench

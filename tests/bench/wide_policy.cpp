@@ -1,0 +1,56 @@
+#include "tests/bench/wide_policy.h"
+
+#include <fmt/format.h>
+
+namespace kueuec::bench {
+namespace {
+
+constexpr int flavors = 4;
+
+bool only_borrows(int index, Health health) { return health == Health::Healthy && index % 5 == 4; }
+
+std::string write_queue(int index, Health health) {
+  const bool owns = !only_borrows(index, health);
+  const std::string_view limit = health == Health::Healthy && owns ? " borrow 0" : "";
+  const int scale = owns ? 1 : 0;
+  std::string text;
+  for (int flavor = 0; flavor < flavors; ++flavor) {
+    text += fmt::format("  quota f{0} {{ gpu = {1}{4}; cpu = {2}{4}; memory = {3}Gi{4} }}\n", flavor,
+                        scale * (4 + (index + flavor) % 29), scale * (100 + index + flavor),
+                        scale * (512 + 3 * index), limit);
+  }
+  if (health == Health::Violated) {
+    text += "  preempt own when victim.priority < workload.priority\n";
+    text += "  preempt borrowers when victim.priority < workload.priority\n";
+  } else if (owns) {
+    text += "  strategy = StrictFIFO\n  preempt borrowers\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string wide_policy(int queues, Shape shape, Health health) {
+  std::string text = "resource gpu = \"nvidia.com/gpu\"\ncohort all\n";
+  for (int flavor = 0; flavor < flavors; ++flavor) {
+    text += fmt::format("flavor f{0} {{ labels = {{ pool: \"p{0}\" }} }}\n", flavor);
+    text += fmt::format(
+        "nodes n{0} {{ count = {1}; labels = {{ pool: \"p{0}\" }}; allocatable = {{ gpu: 8, cpu: 256, "
+        "memory: 1Ti }} }}\n",
+        flavor, 5 * queues);
+  }
+  const int per_division = queues / 5;
+  for (int index = 0; index < queues; ++index) {
+    if (shape == Shape::Tree && index % per_division == 0)
+      text += fmt::format("cohort division-{} in all\n", index / per_division);
+    if (shape == Shape::Tree && index % 10 == 0)
+      text += fmt::format("cohort group-{} in division-{}\n", index / 10, index / per_division);
+    text += fmt::format(
+        "queue team-{0} in {1} {{\n  namespaces = [\"team-{0}\"]\n{2}}}\n", index,
+        shape == Shape::Tree && !only_borrows(index, health) ? fmt::format("group-{}", index / 10) : "all",
+        write_queue(index, health));
+  }
+  return text;
+}
+
+}  // namespace kueuec::bench

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace kueuec::bench {
+
+enum class Shape : bool { Flat, Tree };
+enum class Health : bool { Healthy, Violated };
+
+/// Queues of 4 flavors and 3 resources, no two with the same quota, in one cohort or in five divisions of
+/// cohorts of ten.
+///
+/// In a healthy policy, four in five own quota and reclaim it, and the rest only borrow. In the other, every
+/// queue borrows, lends, and preempts only lower priorities.
+std::string wide_policy(int queues, Shape shape, Health health);
+
+}  // namespace kueuec::bench
