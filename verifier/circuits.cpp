@@ -70,8 +70,8 @@ class Wait {
     HeadId subject;
     /// A bit for each kind that is set aside.
     std::uint32_t parked = 0;
-    /// The kind of another workload of its queue that is sticky.
-    KindId sticky = no_id<KindId>;
+    /// Another workload of its queue that is sticky.
+    HeadId sticky = no_id<HeadId>;
     bool is_subject_sticky = false;
     /// Jobs arrive and end only then.
     bool may_be_at_rest = false;
@@ -102,10 +102,10 @@ class Wait {
     for (const StateId state : graph_.states.ids()) {
       const HeadId fresh = graph_.kinds[subject_].heads.front();
       moments_.add({state, fresh});
-      for (const KindId kind : graph_.kinds.ids()) {
-        if (graph_.kinds[kind].position == position_ && !is_strict_ &&
+      for (const HeadId head : graph_.heads.ids()) {
+        if (graph_.kinds[graph_.heads[head].kind].position == position_ && !is_strict_ &&
             (habits.evicts_own || habits.evicts_others))
-          moments_.add({.state = state, .subject = fresh, .sticky = kind});
+          moments_.add({.state = state, .subject = fresh, .sticky = head});
       }
     }
     return moments_.explore([&](const Moment& now, auto link) { follow(now, link); });
@@ -117,10 +117,17 @@ class Wait {
   static std::uint32_t bit(KindId kind) { return 1U << std::to_underlying(kind); }
   std::int32_t priority_of(KindId kind) const { return graph_.kinds[kind].actor.spec.priority; }
 
-  /// Whether a workload of this kind, other than the subject, can have the next turn.
-  bool may_have_turn(KindId kind, const Moment& now) const {
+  bool is_sticky(KindId kind, const Moment& now) const {
+    return is_set(now.sticky) && graph_.heads[now.sticky].kind == kind;
+  }
+
+  /// Whether a workload other than the subject can have the next turn as this head.
+  bool may_have_turn(HeadId head, const Moment& now) const {
+    const KindId kind = graph_.heads[head].kind;
     if (graph_.kinds[kind].position != position_ || (now.parked & bit(kind)) != 0) return false;
-    if ((now.parked & bit(subject_)) != 0 || now.sticky == kind) return true;
+    if ((now.parked & bit(subject_)) != 0 || now.sticky == head ||
+        (is_sticky(kind, now) && graph_.heads[head].scans.empty()))
+      return true;
     if (now.is_subject_sticky || priority_of(kind) < priority_of(subject_)) return false;
     return seniority_ == Seniority::Any || (kind != subject_ && !is_strict_);
   }
@@ -137,9 +144,9 @@ class Wait {
       for (const HeadId head : graph_.heads.ids()) {
         const KindId kind = graph_.heads[head].kind;
         const std::optional<Turn> turn =
-            may_have_turn(kind, now) ? graph_.turn_of(head, state, round) : std::nullopt;
+            may_have_turn(head, now) ? graph_.turn_of(head, state, round) : std::nullopt;
         if (!turn) continue;
-        const bool is_older = (now.parked & bit(subject_)) == 0 && now.sticky != kind &&
+        const bool is_older = (now.parked & bit(subject_)) == 0 && !is_sticky(kind, now) &&
                               priority_of(kind) == priority_of(subject_);
         const Step step{&round, no_id<HoldingId>, true,
                         is_older && turn->is_admitted() && !evictable_.contains(kind)};
@@ -166,9 +173,9 @@ class Wait {
     const bool was_parked = (moment.parked & bit(subject_)) != 0;
     if (is_set(turn.next) && !stays) moment.parked |= bit(kind);
     if (is_subject) moment.subject = turn.next;
-    if (turn.is_admitted() && moment.sticky == kind) moment.sticky = no_id<KindId>;
+    if (!is_subject && is_set(kind) && is_sticky(kind, moment)) moment.sticky = turn.next;
     if (turn.result == TurnResult::Preempted && !is_strict_) {
-      moment.sticky = is_subject ? no_id<KindId> : kind;
+      moment.sticky = is_subject ? no_id<HeadId> : turn.next;
       moment.is_subject_sticky = is_subject;
     }
     moment.may_be_at_rest =

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "verifier/cheated.h"
+#include "verifier/situation.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -13,7 +14,6 @@ using HoldingId = CycleGraph::HoldingId;
 using StateId = CycleGraph::StateId;
 using Round = CycleGraph::Round;
 
-constexpr std::size_t max_queues = 8;
 constexpr std::size_t max_kinds = 16;
 constexpr std::size_t max_heads_of_a_kind = 12;
 /// In cycles that are run, and workloads that are set up for them.
@@ -46,7 +46,7 @@ class Builder {
         graph_{&world_, world_.live_queues(root)} {}
 
   std::optional<CycleGraph> run() && {
-    if (graph_.queues.size() > max_queues || !add_kinds()) return std::nullopt;
+    if (graph_.queues.size() > small_tree || !add_kinds()) return std::nullopt;
     state_of({});
     for (; expanded_ < graph_.states.size() && is_within_budget(); ++expanded_)
       expand(static_cast<StateId>(expanded_));

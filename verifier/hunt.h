@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <optional>
 #include <unordered_map>
 
@@ -9,11 +7,10 @@
 
 namespace kueuec::verifier {
 
-/// A seeded search, among a few queues, for loops of preemptions and for broken guarantees.
+/// A seeded search, among a few queues, for a loop of preemptions or a broken guarantee.
 ///
 /// It keeps each plot in which some job goes through a run of turns and evictions that none did before, and
-/// varies those, the longest runs most. Every question goes on from where the last one stopped, so no answer
-/// depends on the order of asking.
+/// varies those, the most eventful most.
 class Hunt {
  public:
   enum class Jobs : std::uint8_t {
@@ -23,45 +20,53 @@ class Hunt {
     Any,
   };
 
-  Hunt(const World& world, std::vector<QueueId> queues, Jobs jobs, std::size_t budget,
-       std::uint64_t seed = 1);
+  /// Any of these will do.
+  struct Quarry {
+    bool loop = false;
+    std::vector<HolderId> cheated;
+  };
 
-  // If it finds one, each leaves it in the rehearsal.
-  bool find_loop(Rehearsal& rehearsal) { return find(no_id<HolderId>, rehearsal); }
-  bool find_cheated(Rehearsal& rehearsal, HolderId owner) { return find(owner, rehearsal); }
+  /// A queue that is listed twice gets twice the jobs.
+  Hunt(Rehearsal& rehearsal, std::vector<QueueId> queues, Jobs jobs, Quarry quarry, std::uint64_t seed = 1);
+
+  /// If it finds one within so many plots, it leaves it in the rehearsal.
+  bool run(std::size_t plots);
 
  private:
   /// What happens within one step, to a job or among the queues.
   struct History {
     std::uint64_t digest = 0;
+    /// How far its upsets are counted.
+    int weight = 0;
     std::uint64_t last = 0;
     int length = 0;
-    /// Preemptions, evictions and lost turns count, and the more so for a job that has a claim.
+    /// Preemptions, evictions and lost turns, which count double for a job that has a claim.
     int upsets = 0;
   };
 
-  bool find(HolderId goal, Rehearsal& rehearsal);
-  void try_one_plot(Rehearsal& rehearsal);
-  /// Returns the goals that the plot seems to meet, and how far it had got by then.
-  std::map<HolderId, Script> play(const std::shared_ptr<const Plot>& plot, DryRun& run);
-  bool settle(const std::shared_ptr<const Plot>& plot, DryRun& run, std::map<HolderId, Script>& met);
-  void note(History& history, std::uint64_t event, int upsets, const std::shared_ptr<const Plot>& plot);
+  Plot next_plot(Playwright::Cast cast);
+  /// Returns the script up to the step at which the plot seems to succeed, if it does.
+  std::optional<Script> play();
+  /// Returns whether the step seems to succeed, and whether it settles.
+  std::pair<bool, bool> settle(DryRun& run);
+  void note(History& history, std::uint64_t event, int upsets);
+  bool is_caught();
 
+  Rehearsal& rehearsal_;
   const World& world_;
   std::vector<QueueId> queues_;
   Jobs jobs_;
-  std::size_t budget_;
-  std::mutex mutex_;
-  std::size_t spent_ = 0;
+  Quarry quarry_;
   Dice dice_;
   Playwright playwright_;
-  Playwright::Cast cast_ = Playwright::Cast::Samples;
   std::vector<Plot> openings_;
+  std::shared_ptr<const Plot> plot_;
   /// A short plot for each history, and the histories by how many upsets they have.
   std::unordered_map<std::uint64_t, std::shared_ptr<const Plot>> kept_;
   std::vector<std::vector<std::uint64_t>> by_upsets_;
-  /// By the owner that is cheated, or no owner for a loop.
-  std::map<HolderId, Script> found_;
 };
+
+/// Hunts among a queue and the others that are likeliest to matter to it, with its share of a run's effort.
+bool hunt_around(Rehearsal& rehearsal, QueueId queue, Hunt::Jobs jobs, Hunt::Quarry quarry);
 
 }  // namespace kueuec::verifier

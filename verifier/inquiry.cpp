@@ -4,6 +4,7 @@
 
 #include "verifier/cheated.h"
 #include "verifier/circuits.h"
+#include "verifier/hunt.h"
 #include "verifier/threats.h"
 
 namespace kueuec::verifier {
@@ -22,7 +23,7 @@ std::string describe_open(Threat::Kind threat) {
 }
 
 /// How many of a cohort's queues are searched for a violation.
-constexpr std::size_t max_suspects = 8;
+constexpr std::size_t max_suspects = 4;
 
 /// The live queues at or below a holder.
 void gather_queues(const World& world, HolderId holder, std::vector<QueueId>& queues) {
@@ -62,7 +63,7 @@ class Inquiry {
     if (world_.places_on_given_nodes(queue_))
       leave_open("its pods must also find room on nodes, which is not modelled");
     if (refutes_ && finding_.has_subject && !finding_.is_violated && !finding_.obstacle.empty())
-      finding_.is_violated = trees_.hunt(world_, queue_, Hunt::Jobs::Any).find_cheated(rehearsal_, owner_);
+      finding_.is_violated = hunt_around(rehearsal_, queue_, Hunt::Jobs::Any, {.cheated = {owner_}});
     return finding_;
   }
 

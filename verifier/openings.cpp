@@ -112,6 +112,8 @@ class Caster {
         table_(world.table()),
         queues_(std::from_range, queues),
         has_two_pod_sets_(cast == Playwright::Cast::TwoPodSets) {
+    std::ranges::sort(queues_);
+    queues_.erase(std::ranges::unique(queues_).begin(), queues_.end());
     std::erase_if(queues_, [&](QueueId queue) { return world.tenancy(queue).is_narrowed; });
   }
 

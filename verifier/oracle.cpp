@@ -123,6 +123,7 @@ Digest digest_of(const Formula& formula, std::span<const NodeId> facts, std::spa
 }  // namespace
 
 Answer Oracle::decide(const Formula& formula, std::span<const NodeId> facts) {
+  if (nodes_read_ > last_node_) return Answer::GaveUp;
   return answers_.get(digest_of(formula, facts, {}), [&] {
     thread_local z3::context context;
     nodes_read_ += formula.size();

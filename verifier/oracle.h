@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <limits>
 #include <span>
 
 #include "verifier/formula.h"
@@ -29,11 +30,14 @@ class Oracle {
 
   /// The size of all the formulas that Z3 has been given.
   std::size_t nodes_read() const { return nodes_read_; }
+  /// Once it has read that much, `decide` gives up at once. For a run on one thread.
+  void stop_at(std::size_t nodes) { last_node_ = nodes; }
 
  private:
   verifier::Memo<Digest, Answer> answers_;
   verifier::Memo<Digest, Reply> replies_;
   std::atomic<std::size_t> nodes_read_ = 0;
+  std::size_t last_node_ = std::numeric_limits<std::size_t>::max();
 };
 
 }  // namespace kueuec::smt

@@ -6,20 +6,28 @@
 #include <fmt/format.h>
 
 #include "verifier/checks.h"
+#include "verifier/hunt.h"
+#include "verifier/situation.h"
 #include "verifier/story.h"
 
 namespace kueuec::verifier {
 namespace {
 
 /// Leaves a script that never settles in the rehearsal.
-bool search_for_loop(Trees& trees, Rehearsal& rehearsal, const Unrest& unrest, Hunt::Jobs jobs) {
+bool search_for_loop(Rehearsal& rehearsal, HolderId root, const Unrest& unrest, Hunt::Jobs jobs) {
   const World& world = rehearsal.world();
-  constexpr std::size_t most_tries = 50;
-  std::size_t tries = 0;
-  return std::ranges::any_of(unrest.preempting, [&](QueueId queue) {
-    return (jobs == Hunt::Jobs::Any || !world.tenancy(queue).samples.empty()) && tries++ < most_tries &&
-           trees.hunt(world, queue, jobs).find_loop(rehearsal);
-  });
+  const std::vector<QueueId>& tree = world.live_queues(root);
+  // The samples have been searched by then.
+  if (jobs == Hunt::Jobs::Any &&
+      std::ranges::all_of(tree, [&](QueueId queue) { return world.tenancy(queue).is_narrowed; }))
+    return false;
+  std::vector<QueueId> suspects(std::from_range, unrest.preempting);
+  if (jobs == Hunt::Jobs::Samples)
+    std::erase_if(suspects, [&](QueueId queue) { return world.tenancy(queue).samples.empty(); });
+  // One hunt takes in all of a small tree.
+  suspects.resize(std::min<std::size_t>(suspects.size(), tree.size() <= small_tree ? 1 : tree.size() / 4));
+  return std::ranges::any_of(
+      suspects, [&](QueueId queue) { return hunt_around(rehearsal, queue, jobs, {.loop = true}); });
 }
 
 void show(Rehearsal& rehearsal, std::string_view place, Result& result) {
@@ -42,10 +50,10 @@ void check(Trees& trees, Rehearsal& rehearsal, HolderId root, std::vector<Result
   }
   const Unrest& unrest = trees.unrest(rehearsal, root);
   if (unrest.preempting.empty()) return;
-  if (world.options().refutes && search_for_loop(trees, rehearsal, unrest, Hunt::Jobs::Samples)) {
+  if (world.options().refutes && search_for_loop(rehearsal, root, unrest, Hunt::Jobs::Samples)) {
     result.level = Level::Error;
     show(rehearsal, place, result);
-  } else if (world.options().refutes && search_for_loop(trees, rehearsal, unrest, Hunt::Jobs::Any)) {
+  } else if (world.options().refutes && search_for_loop(rehearsal, root, unrest, Hunt::Jobs::Any)) {
     show(rehearsal, place, result);
   } else {
     leave_in_doubt(result, claim, unrest.doubt + ", though a search found no loop");

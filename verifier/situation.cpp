@@ -5,7 +5,6 @@ namespace {
 
 /// The queue and a few of its neighbours, to be modelled one by one.
 std::vector<QueueId> representatives(const World& world, QueueId queue, std::span<const QueueId> neighbours) {
-  constexpr std::size_t small_tree = 8;
   constexpr std::size_t few = 2;
   std::vector<QueueId> chosen(std::from_range,
                               neighbours.first(neighbours.size() <= small_tree ? neighbours.size() : few));

@@ -7,6 +7,9 @@
 
 namespace kueuec::verifier {
 
+/// With no more queues than this, each is looked at. Of more, a few stand for the rest.
+inline constexpr std::size_t small_tree = 8;
+
 /// The other live queues of a queue's tree that may share a flavor with it.
 std::vector<QueueId> neighbours_of(const World& world, QueueId queue);
 

@@ -69,6 +69,12 @@ class Encoder {
     return is_on_path(table_, at_.claim.owner, table_.queues[queue].holder);
   }
   bool stands(QueueId queue) const { return at_.world.tenancy(queue).habits.is_among(Bookers::Standing); }
+  /// Whether a turn in which it borrows can leave a scan unfinished.
+  bool may_stop_while_borrowing() const {
+    return habits_.borrows && (queue_.when_borrowing == ScanChoice::Stop || queue_.groups.size() > 1 ||
+                               habits_.has_several_pod_sets || habits_.overshoots ||
+                               queue_.preference != FlavorPreference::Borrowing);
+  }
   /// Whether it can choose to preempt, though it fits at home.
   bool scan_may_pass_what_fits() const {
     return queue_.when_preempting == ScanChoice::Stop ||
@@ -196,18 +202,19 @@ class Encoder {
       return other.evicts_own || other.evicts_others;
     }) && may_preempt() && (queue_.when_preempting == ScanChoice::Stop || queue_.groups.size() > 1);
     threats_.push_back(
-        {ScansPast, home_is_not_last() &&
-                        ((at_.is_short() && (stops_later || truth(shares_victims))) ||
-                         (may_stray() && claimant_.groups_asked() > Amount(1)) ||
-                         truth(habits_.borrows && std::ranges::any_of(at_.neighbours, [&](QueueId other) {
-                                 return stands(other);
-                               })))});
+        {ScansPast, home_is_not_last() && ((at_.is_short() && (stops_later || truth(shares_victims))) ||
+                                           (may_stray() && claimant_.groups_asked() > Amount(1)) ||
+                                           truth(may_stop_while_borrowing() &&
+                                                 std::ranges::any_of(at_.neighbours, [&](QueueId other) {
+                                                   return stands(other);
+                                                 })))});
     add_scans_past_eviction(rivals);
   }
 
   /// It loses its turn as a borrower, and a neighbour's preemption then brings it within its quota.
   void add_scans_past_eviction(Rivals& rivals) {
-    if (!habits_.borrows || !at_.some_neighbour([](const Habits& other) { return other.evicts_others; }))
+    if (!may_stop_while_borrowing() ||
+        !at_.some_neighbour([](const Habits& other) { return other.evicts_others; }))
       return;
     // With one scan of two flavors and one rival, the turn is lost to the preemptor, whose victims are
     // already left out when the claimant is rechecked.

@@ -18,7 +18,7 @@ using verifier::Rehearsal;
 using verifier::Result;
 using verifier::Verdict;
 
-constexpr std::size_t plots_per_tree = 800;
+constexpr std::size_t plots_per_tree = 1200;
 constexpr std::size_t sieges_per_proof = 60;
 constexpr int scripts_per_policy = 24;
 constexpr int steps_per_script = 12;
@@ -44,17 +44,19 @@ void besiege(Rehearsal& rehearsal, const Result& proof, std::uint64_t seed) {
 
 void hunt_down(Rehearsal& rehearsal, std::span<const Result> proofs, std::uint64_t seed) {
   const verifier::World& world = rehearsal.world();
-  std::map<HolderId, Hunt> hunts;
+  std::map<HolderId, Hunt::Quarry> by_tree;
   for (const Result& proof : proofs) {
     if (proof.check != Check::Guarantee && proof.check != Check::PreemptionCycle) continue;
     const HolderId owner = holder_named(world.table(), proof.subject);
-    const HolderId root = world.table().holders[owner].root;
+    Hunt::Quarry& quarry = by_tree[world.table().holders[owner].root];
+    quarry.loop |= proof.check == Check::PreemptionCycle;
+    if (proof.check == Check::Guarantee) quarry.cheated.push_back(owner);
+  }
+  for (const auto& [root, quarry] : by_tree) {
     // A hunt feeds on evictions and lost turns, of which a queue that is alone has few.
     const std::size_t plots = world.live_queues(root).size() > 1 ? plots_per_tree : plots_per_tree / 8;
-    Hunt& hunt = hunts.try_emplace(root, world, world.live_queues(root), Hunt::Jobs::OnePodSet, plots, seed)
-                     .first->second;
-    if (proof.check == Check::Guarantee ? hunt.find_cheated(rehearsal, owner) : hunt.find_loop(rehearsal))
-      CHECK(fails_on(rehearsal, proof));
+    if (Hunt(rehearsal, world.live_queues(root), Hunt::Jobs::OnePodSet, quarry, seed).run(plots))
+      CHECK(std::ranges::any_of(proofs, [&](const Result& proof) { return fails_on(rehearsal, proof); }));
   }
 }
 

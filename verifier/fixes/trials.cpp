@@ -17,6 +17,7 @@ constexpr Effort effort_per_cell = 2;
 constexpr Effort effort_per_subject = 300;
 constexpr Effort effort_per_node = 8;
 constexpr Effort effort_per_cycle = 3;
+constexpr Effort effort_for_any_trial = 400'000;
 
 Effort effort_to_set_up(const Policy& policy) {
   Effort effort = effort_per_run;
@@ -97,6 +98,9 @@ std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<cons
   options.threads = 1;
 
   const std::size_t nodes = options.oracle->nodes_read();
+  // One subject can take a question for each queue of its tree.
+  options.oracle->stop_at(nodes +
+                          static_cast<std::size_t>(std::max(left_, effort_for_any_trial) / effort_per_node));
   const auto effort_for = [&](std::size_t subjects) {
     return effort_per_node * static_cast<Effort>(options.oracle->nodes_read() - nodes) +
            (is_vital(check) ? effort_per_subject / 10 : effort_per_subject) * static_cast<Effort>(subjects);
