@@ -39,6 +39,7 @@ kueuec_component(verifier
     reclaim.cpp
     refusal.cpp
     rehearsal.cpp
+    settling.cpp
     shrinking.cpp
     siege.cpp
     situation.cpp

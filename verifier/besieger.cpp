@@ -79,7 +79,23 @@ void Besieger::add_rival(Job job) {
 }
 
 void Besieger::make_up_rivals(QueueId queue) {
-  const bool is_own = queue == subject_.job.queue;
+  if (queue == subject_.job.queue && table_.queues[queue].is_strict()) {
+    // One that never fits.
+    std::map<Cell, Amount> amounts;
+    for (const Table::Group& group : table_.queues[queue].groups) {
+      for (const ResourceId resource : group.resources) {
+        Amount& amount = amounts[{group.flavors.front(), resource}];
+        for (const FlavorId flavor : group.flavors)
+          amount = std::max(
+              amount,
+              table_.slots[table_.find_slot(table_.queues[queue].holder, {flavor, resource})].ceiling);
+        amount = resource == table_.pods
+                     ? Amount(1)
+                     : std::min(amount + round_unit(table_.resources[resource]), Amount::largest_request());
+      }
+    }
+    add_rival(make_job(world_, queue, amounts, subject_.spec.priority));
+  }
   for (const std::vector<Cell>& cells : cells_wanted_by(table_, subject_)) {
     for (const Cell cell : cells) {
       if (!world_.can_hold(queue, cell)) continue;
@@ -87,7 +103,7 @@ void Besieger::make_up_rivals(QueueId queue) {
       const Amount unit = round_unit(table_.resources[cell.resource]);
       const Amount ceiling = std::min(slot.ceiling, Amount::largest_request());
       std::set<Amount> sizes = {std::min(unit, ceiling), std::min(slot.total, ceiling), ceiling};
-      if (is_own && table_.queues[queue].is_strict()) sizes.insert(ceiling + unit);
+
       for (const Amount size : sizes) {
         if (size.is_positive())
           add_rival(make_job(world_, queue, {{cell, size}}, above(subject_.spec.priority)));

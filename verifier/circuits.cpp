@@ -13,47 +13,19 @@ using HoldingId = CycleGraph::HoldingId;
 using StateId = CycleGraph::StateId;
 using Round = CycleGraph::Round;
 using Turn = CycleGraph::Turn;
+using Victim = CycleGraph::Victim;
 
-const Table::Queue& queue_at(const CycleGraph& graph, std::size_t position) {
-  return graph.world->table().queues[graph.queues[position]];
-}
-
-/// Whether a head that was not admitted is still ready afterwards.
-bool stays_ready(const CycleGraph& graph, std::size_t position, const Turn& turn) {
-  return queue_at(graph, position).is_strict() || turn.result >= TurnResult::Overtaken ||
-         !graph.heads[turn.next].scans.empty();
-}
-
-std::set<KindId> evictable_kinds(const CycleGraph& graph) {
+/// The kinds that are the victim of some eviction which `counts(victim, round)`.
+std::set<KindId> evictable_kinds(const CycleGraph& graph, auto counts) {
   std::set<KindId> kinds;
   for (const CycleGraph::State& state : graph.states) {
     for (const Round& round : state.rounds) {
-      for (const HoldingId victim : round.stopped) kinds.insert(graph.holdings[victim].kind);
+      for (const Victim& victim : round.victims) {
+        if (counts(victim, round)) kinds.insert(graph.holdings[victim.holding].kind);
+      }
     }
   }
   return kinds;
-}
-
-/// A state, and the heads that are sure to have the next turn if nothing arrives or ends.
-struct Pinned {
-  StateId state;
-  std::vector<HeadId> heads;
-
-  auto operator<=>(const Pinned&) const = default;
-};
-
-/// Whether a head is sure to have its queue's next turn too.
-bool stays_head(const CycleGraph& graph, std::size_t position, const Turn& turn, bool was_pinned,
-                const Round& round) {
-  if (!is_set(turn.next)) return false;
-  if (!queue_at(graph, position).is_strict())
-    return (was_pinned || turn.result == TurnResult::Preempted) && stays_ready(graph, position, turn);
-  // Under StrictFIFO it does unless a victim comes back that may be before it.
-  const WorkloadSpec& spec = graph.kinds[graph.heads[turn.head].kind].actor.spec;
-  return spec.invalid.empty() && std::ranges::none_of(round.stopped, [&](HoldingId holding) {
-           const CycleGraph::Kind& victim = graph.kinds[graph.holdings[holding].kind];
-           return victim.position == position && victim.actor.spec.priority >= spec.priority;
-         });
 }
 
 /// The time that one workload, the subject, spends waiting. Other queues may offer any head at any time.
@@ -93,7 +65,7 @@ class Wait {
         subject_(subject),
         position_(graph.kinds[subject].position),
         seniority_(seniority),
-        is_strict_(queue_at(graph, position_).is_strict()),
+        is_strict_(graph.queue_at(position_).is_strict()),
         evictable_(std::move(evictable)) {}
 
   /// False if it is too large.
@@ -169,7 +141,7 @@ class Wait {
 
   Moment after(Moment moment, const Round& round, const Turn& turn, bool is_subject) const {
     const KindId kind = is_set(turn.head) ? graph_.heads[turn.head].kind : no_id<KindId>;
-    const bool stays = is_set(turn.next) && stays_ready(graph_, position_, turn);
+    const bool stays = is_set(turn.next) && graph_.stays_ready(turn);
     const bool was_parked = (moment.parked & bit(subject_)) != 0;
     if (is_set(turn.next) && !stays) moment.parked |= bit(kind);
     if (is_subject) moment.subject = turn.next;
@@ -179,13 +151,12 @@ class Wait {
       moment.is_subject_sticky = is_subject;
     }
     moment.may_be_at_rest =
-        round.after == moment.state && round.stopped.empty() && (stays || (was_parked && !is_set(turn.head)));
+        round.after == moment.state && round.victims.empty() && (stays || (was_parked && !is_set(turn.head)));
     for (std::size_t other = 0; other < round.turns.size(); ++other) {
-      if (other != position_ && is_set(round.turns[other].next) &&
-          !stays_ready(graph_, other, round.turns[other]))
+      if (other != position_ && is_set(round.turns[other].next) && !graph_.stays_ready(round.turns[other]))
         moment.may_be_at_rest = false;
     }
-    if (!round.stopped.empty()) moment.parked = 0;
+    if (!round.victims.empty()) moment.parked = 0;
     moment.state = round.after;
     return moment;
   }
@@ -212,8 +183,8 @@ bool is_fair(const CycleGraph& graph, const Wait& wait, std::span<const WaitEdge
     has_wake |= wait.moments()[edge->to].may_be_at_rest;
     if (!edge->label.round) continue;
     has_cycle = true;
-    has_wake |= !edge->label.round->stopped.empty();
-    ended.insert_range(edge->label.round->stopped);
+    has_wake |= !edge->label.round->victims.empty();
+    for (const Victim& victim : edge->label.round->victims) ended.insert(victim.holding);
   }
   // What never ends in a circuit runs in all its states.
   return has_cycle && has_wake &&
@@ -221,9 +192,17 @@ bool is_fair(const CycleGraph& graph, const Wait& wait, std::span<const WaitEdge
                              [&](HoldingId holding) { return ended.contains(holding); });
 }
 
-bool oldest_never_starves(const CycleGraph& graph, KindId kind, const std::set<KindId>& evictable) {
-  Wait wait(graph, kind, Wait::Seniority::Oldest, evictable);
-  return !evictable.contains(kind) && wait.explore() &&
+bool oldest_never_starves(const CycleGraph& graph, KindId kind) {
+  const std::size_t position = graph.kinds[kind].position;
+  // No copy of it is older, and under StrictFIFO nothing of its priority that is older stays.
+  const auto can_hit_the_oldest = [&](const Victim& victim, const Round& round) {
+    return graph.holdings[victim.holding].kind == kind &&
+           !(victim.is_by_age &&
+             (graph.queue_at(position).is_strict() || graph.heads[round.turns[position].head].kind == kind));
+  };
+  Wait wait(graph, kind, Wait::Seniority::Oldest,
+            evictable_kinds(graph, [](const Victim&, const Round&) { return true; }));
+  return evictable_kinds(graph, can_hit_the_oldest).empty() && wait.explore() &&
          std::ranges::none_of(
              wait.moments().circuits([](const WaitEdge& edge) { return !edge.label.is_passing; }),
              [&](const auto& circuit) { return is_fair(graph, wait, circuit); });
@@ -231,43 +210,16 @@ bool oldest_never_starves(const CycleGraph& graph, KindId kind, const std::set<K
 
 }  // namespace
 
-bool always_settles(const CycleGraph& graph) {
-  Digraph<Pinned, bool> runs;
-  for (const StateId state : graph.states.ids())
-    runs.add({state, std::vector(graph.queues.size(), no_id<HeadId>)});
-  const auto follow = [&](const Pinned& now, auto link) {
-    const CycleGraph::State& state = graph.states[now.state];
-    for (const Round& round : state.rounds) {
-      Pinned next{round.after};
-      for (std::size_t position = 0; position < now.heads.size(); ++position) {
-        const HeadId pinned = now.heads[position];
-        const std::optional<Turn> turn =
-            is_set(pinned) ? graph.turn_of(pinned, state, round) : round.turns[position];
-        if (!turn) break;
-        next.heads.push_back(stays_head(graph, position, *turn, is_set(pinned), round) ? turn->next
-                                                                                       : no_id<HeadId>);
-      }
-      if (next.heads.size() == now.heads.size()) link(next, !round.stopped.empty());
-    }
-  };
-  const auto preempts = [](const auto& circuit) {
-    return std::ranges::any_of(circuit, [](const auto* edge) { return edge->label; });
-  };
-  return runs.explore(follow) &&
-         std::ranges::none_of(runs.circuits([](const auto&) { return true; }), preempts);
-}
-
 bool never_starves(const CycleGraph& graph, const Sample& sample) {
   const KindId subject = graph.kind_of(sample);
   const std::size_t position = graph.kinds[subject].position;
-  const std::set<KindId> evictable = evictable_kinds(graph);
-  if (!queue_at(graph, position).is_strict()) return oldest_never_starves(graph, subject, evictable);
+
+  if (!graph.queue_at(position).is_strict()) return oldest_never_starves(graph, subject);
   // Under StrictFIFO, whatever is before it has to get through first.
   for (const KindId id : graph.kinds.ids()) {
     const CycleGraph::Kind& kind = graph.kinds[id];
     if (kind.position != position || kind.actor.spec.priority < sample.spec.priority) continue;
-    if (kind.actor.spec.priority > sample.spec.priority || !oldest_never_starves(graph, id, evictable))
-      return false;
+    if (kind.actor.spec.priority > sample.spec.priority || !oldest_never_starves(graph, id)) return false;
   }
   return true;
 }
@@ -279,7 +231,7 @@ bool never_rests_cheated(const CycleGraph& graph, const Sample& sample, HolderId
     const Wait::Moment& moment = wait.moments()[edge.to];
     if (!edge.label.round || edge.label.is_turn_of_another || !moment.may_be_at_rest) return false;
     for (std::size_t position = 0; position < graph.queues.size(); ++position) {
-      const bool is_inside = is_on_path(graph.world->table(), owner, queue_at(graph, position).holder);
+      const bool is_inside = is_on_path(graph.world->table(), owner, graph.queue_at(position).holder);
       if (is_inside && position != graph.kinds[subject].position &&
           is_set(edge.label.round->turns[position].head))
         return false;

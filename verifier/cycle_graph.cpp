@@ -13,6 +13,8 @@ using HeadId = CycleGraph::HeadId;
 using HoldingId = CycleGraph::HoldingId;
 using StateId = CycleGraph::StateId;
 using Round = CycleGraph::Round;
+/// For each workload that runs. Empty if all are false.
+using Bits = std::vector<bool>;
 
 constexpr std::size_t max_kinds = 16;
 constexpr std::size_t max_heads_of_a_kind = 12;
@@ -79,7 +81,7 @@ class Builder {
         if (has_turns && !is_set(graph_.kind_of(*sample)) && !add_kind(*sample, position)) return false;
       }
     }
-    return !depends_on_age();
+    return !has_other_test_of_age();
   }
 
   bool add_kind(const Sample& sample, std::size_t position) {
@@ -105,26 +107,34 @@ class Builder {
     return graph_.kinds.size() <= max_kinds;
   }
 
-  bool allows(KindId preemptor, KindId victim, std::int64_t queue_time_gap = 0) const {
-    const QueueId queue = queue_of(preemptor);
-    const Facts facts{spec_of(preemptor).priority, spec_of(victim).priority, queue_time_gap};
-    if (queue == queue_of(victim)) return table_.decision(queue, PreemptionScope::Own).allows(facts);
-    return world_.tenancy(queue_of(victim)).habits.borrows &&
-           table_.decision(queue, PreemptionScope::Borrowers).allows(facts);
+  bool says(PreemptionScope scope, KindId preemptor, KindId victim, std::int64_t queue_time_gap) const {
+    return table_.decision(queue_of(preemptor), scope)
+        .allows({spec_of(preemptor).priority, spec_of(victim).priority, queue_time_gap});
   }
 
-  /// A state does not say how old a running workload is.
-  bool depends_on_age() const {
+  bool allows(KindId preemptor, KindId victim) const {
+    if (queue_of(preemptor) == queue_of(victim)) return says(PreemptionScope::Own, preemptor, victim, 1);
+    return world_.tenancy(queue_of(victim)).habits.borrows &&
+           says(PreemptionScope::Borrowers, preemptor, victim, 1);
+  }
+
+  bool allows_by_age(KindId preemptor, KindId victim) const {
+    return queue_of(preemptor) == queue_of(victim) && allows(preemptor, victim) &&
+           !says(PreemptionScope::Own, preemptor, victim, -1);
+  }
+
+  /// The one test of age that is tried in every way is Kueue's: a newer equal in the preemptor's own queue.
+  bool has_other_test_of_age() const {
     for (const KindId a : graph_.kinds.ids()) {
       for (const KindId b : graph_.kinds.ids()) {
         for (const auto scope :
              {PreemptionScope::Own, PreemptionScope::Borrowers, PreemptionScope::BorrowersWhileBorrowing}) {
-          const auto says = [&](std::int64_t gap) {
-            return table_.decision(queue_of(a), scope)
-                .allows({spec_of(a).priority, spec_of(b).priority, gap});
-          };
-          const bool applies = (scope == PreemptionScope::Own) == (queue_of(a) == queue_of(b));
-          if (applies && (says(-1) != says(0) || says(1) != says(0))) return true;
+          const bool is_own = scope == PreemptionScope::Own;
+          if (is_own != (queue_of(a) == queue_of(b))) continue;
+          const bool for_older = says(scope, a, b, -1);
+          const bool is_kueues = is_own && !for_older && spec_of(a).priority == spec_of(b).priority;
+          if (says(scope, a, b, 0) != for_older || (says(scope, a, b, 1) != for_older && !is_kueues))
+            return true;
         }
       }
     }
@@ -148,15 +158,20 @@ class Builder {
   WorkloadId restore(std::size_t index) {
     ++spent_;
     const CycleGraph::Holding& holding = graph_.holdings[order_[index]];
-    return engine_.restore(spec_of(holding.kind), holding.admission,
-                           Instant().plus_seconds(static_cast<std::int64_t>(index)));
+    WorkloadSpec& spec = graph_.kinds[holding.kind].actor.spec;
+    constexpr std::int64_t long_ago = 1'000'000;
+    spec.queued =
+        Clock().next_minute().plus_seconds(index < newer_.size() && newer_[index] ? long_ago : -long_ago);
+    return engine_.restore(spec, holding.admission, Instant().plus_seconds(static_cast<std::int64_t>(index)));
   }
 
-  /// Has the engine run these, the oldest first.
-  void set_up(const std::vector<HoldingId>& order) {
-    if (order == order_) return;
+  /// Has the engine run these, in the order in which they started. `newer` says which are newer than the
+  /// heads.
+  void set_up(const std::vector<HoldingId>& order, const Bits& newer = {}) {
+    if (order == order_ && newer == newer_) return;
     for (const WorkloadId workload : std::exchange(running_, {})) engine_.remove(workload);
     order_ = order;
+    newer_ = newer;
     for (std::size_t index = 0; index < order_.size(); ++index) running_.push_back(restore(index));
   }
 
@@ -193,12 +208,17 @@ class Builder {
     for (const Preemption& preemption : decisions.preempted) {
       const auto index =
           static_cast<std::size_t>(std::ranges::find(running_, preemption.victim) - running_.begin());
-      round.stopped.push_back(order_[index]);
+      const KindId preemptor =
+          graph_
+              .heads[heads[static_cast<std::size_t>(std::ranges::find(workloads, preemption.preemptor) -
+                                                    workloads.begin())]]
+              .kind;
+      round.victims.push_back({order_[index], allows_by_age(preemptor, graph_.holdings[order_[index]].kind)});
       after.erase(std::ranges::find(after, order_[index]));
       engine_.remove(preemption.victim);
       running_[index] = restore(index);
     }
-    std::ranges::sort(round.stopped);
+    std::ranges::sort(round.victims);
     round.after = state_of(std::move(after));
     return round;
   }
@@ -208,8 +228,9 @@ class Builder {
     std::map<std::int32_t, HoldingId> by_priority;
     return std::ranges::any_of(running, [&](HoldingId holding) {
       const KindId victim = graph_.holdings[holding].kind;
-      return allows(graph_.heads[head].kind, victim) &&
-             by_priority.try_emplace(spec_of(victim).priority, holding).first->second != holding;
+      return allows_by_age(graph_.heads[head].kind, victim) ||
+             (allows(graph_.heads[head].kind, victim) &&
+              by_priority.try_emplace(spec_of(victim).priority, holding).first->second != holding);
     });
   }
 
@@ -244,7 +265,7 @@ class Builder {
     choices_.assign(graph_.queues.size(), {});
     choosy_.clear();
     // In a deep tree, a head that gets nothing can still decide which side of a cohort is served first.
-    const bool may_be_idle = !table_.has_fair_sharing() || table_.holders[root_].height <= 1;
+    const bool may_be_idle = !table_.has_fair_sharing() || world_.has_one_cohort(root_);
     for (const HeadId head : graph_.heads.ids()) {
       const KindId kind = graph_.heads[head].kind;
       const CycleGraph::Turn alone = play({head}).turns[graph_.kinds[kind].position];
@@ -257,6 +278,19 @@ class Builder {
         choices_[graph_.kinds[kind].position].push_back(head);
       }
     }
+  }
+
+  /// Counts in binary over those whose age matters, and returns false on coming round to none.
+  bool next_choice_of_ages(const std::vector<HoldingId>& order, Bits& newer) const {
+    for (std::size_t index = 0; index < order.size(); ++index) {
+      const auto tests_its_age = [&](HeadId head) {
+        return allows_by_age(graph_.heads[head].kind, graph_.holdings[order[index]].kind);
+      };
+      if (std::ranges::none_of(choosy_, tests_its_age)) continue;
+      newer[index].flip();
+      if (newer[index]) return true;
+    }
+    return false;
   }
 
   void expand(StateId id) {
@@ -288,8 +322,11 @@ class Builder {
     std::ranges::stable_sort(order, {}, rank_of);
     std::set<Round> rounds;
     do {
-      set_up(order);
-      play_all(0, {}, !rounds.empty(), rounds);
+      Bits newer(order.size());
+      do {
+        set_up(order, newer);
+        play_all(0, {}, !rounds.empty(), rounds);
+      } while (next_choice_of_ages(order, newer) && is_within_budget());
     } while (next_order_of_ties(order, rank_of) && is_within_budget());
     state.rounds.assign_range(rounds);
     graph_.states[id] = std::move(state);
@@ -306,6 +343,7 @@ class Builder {
   std::size_t spent_ = 0;
   // What the engine runs now.
   std::vector<HoldingId> order_;
+  Bits newer_;
   std::vector<WorkloadId> running_;
   // For the state in hand: each queue's heads that make a difference, and those that choose among victims.
   std::vector<std::vector<HeadId>> choices_;
@@ -324,6 +362,12 @@ KindId CycleGraph::kind_of(const Sample& sample) const {
     if (kinds[id].actor.job.queue == sample.queue && are_alike(kinds[id].actor.spec, sample.spec)) return id;
   }
   return no_id<KindId>;
+}
+
+bool CycleGraph::stays_ready(const Turn& turn) const {
+  const Head& next = heads[turn.next];
+  return queue_at(kinds[next.kind].position).is_strict() || turn.result >= TurnResult::Overtaken ||
+         !next.scans.empty();
 }
 
 std::optional<CycleGraph::Turn> CycleGraph::turn_of(HeadId head, const State& state,

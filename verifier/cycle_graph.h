@@ -14,8 +14,9 @@ namespace kueuec::verifier {
 /// Every cycle that the engine can run in a small tree of narrowed queues.
 ///
 /// A state is only what runs. Whatever else a cycle depends on is tried in every way: each queue's head,
-/// where its scans resume, and the order of heads and of victims that have one priority. So the graph holds
-/// all that any number of workloads can do, in any order, and it is the engine itself that says what that is.
+/// where its scans resume, the order of heads and of victims that have one priority, and which victims are
+/// newer than the head. So the graph holds all that any number of workloads can do, in any order, and it is
+/// the engine itself that says what that is.
 struct CycleGraph {
   /// Samples of one queue that the engine cannot tell apart.
   enum class KindId : std::uint32_t {};
@@ -54,11 +55,18 @@ struct CycleGraph {
     auto operator<=>(const Turn&) const = default;
   };
 
+  struct Victim {
+    HoldingId holding;
+    /// Its own queue's head, of the same priority, evicts it for being newer.
+    bool is_by_age = false;
+
+    auto operator<=>(const Victim&) const = default;
+  };
+
   struct Round {
     /// One for each queue.
     std::vector<Turn> turns;
-    /// The victims.
-    std::vector<HoldingId> stopped;
+    std::vector<Victim> victims;
     StateId after;
 
     auto operator<=>(const Round&) const = default;
@@ -80,6 +88,9 @@ struct CycleGraph {
   static std::optional<CycleGraph> build(Rehearsal& rehearsal, HolderId root);
 
   KindId kind_of(const Sample& sample) const;
+  const Table::Queue& queue_at(std::size_t position) const { return world->table().queues[queues[position]]; }
+  /// Whether a head that was not admitted is still ready afterwards.
+  bool stays_ready(const Turn& turn) const;
   /// The turn that a head has in a round, if the round is one in which it could be the head of its queue.
   std::optional<Turn> turn_of(HeadId head, const State& state, const Round& round) const;
 

@@ -9,9 +9,9 @@
 namespace kueuec::verifier {
 namespace {
 
-constexpr std::size_t plots_for_a_hunt = 20'000;
+constexpr std::size_t plots_for_a_hunt = 10'000;
 /// For all the queues of a run together, unless that would leave each with too few.
-constexpr std::size_t plots_for_a_run = 150'000;
+constexpr std::size_t plots_for_a_run = 100'000;
 constexpr std::size_t fewest_plots = 100;
 
 // The plainer a story, the more it convinces, so each kind of plot gets a start on the next.
@@ -214,7 +214,7 @@ bool hunt_around(Rehearsal& rehearsal, QueueId queue, Hunt::Jobs jobs, Hunt::Qua
   if (std::ranges::all_of(company, [&](QueueId other) { return world.tenancy(other).is_narrowed; }))
     jobs = Hunt::Jobs::Samples;
   // There is far less to try with samples alone.
-  if (jobs == Hunt::Jobs::Samples) plots /= 4;
+  if (jobs == Hunt::Jobs::Samples) plots /= 2;
   if (!quarry.loop) company.insert(company.end(), company.size() / 3, queue);
   return Hunt(rehearsal, std::move(company), jobs, std::move(quarry)).run(plots);
 }

@@ -159,9 +159,14 @@ class Inquiry {
         const Job claimant = at.claimant.job(tied_home);
         for (std::vector<Job> last_step : rivals_for(threat, at.solver, *claimant.workload().priority)) {
           last_step.push_back(claimant);
-          at.stage(rehearsal_);
-          rehearsal_.step(std::move(last_step));
-          if (find_cheated(rehearsal_, owner_)) return true;
+          const auto works_among = [&](std::optional<std::int32_t> borrowers) {
+            at.stage(rehearsal_, borrowers);
+            rehearsal_.step(last_step);
+            return find_cheated(rehearsal_, owner_).has_value();
+          };
+          // A rival reserves only if it may not evict the borrowers, which the model leaves open.
+          constexpr std::int32_t out_of_reach = 1000;
+          if (works_among(std::nullopt) || (last_step.size() > 1 && works_among(out_of_reach))) return true;
         }
       }
       condition = condition && !at.claimant.is_home_as_in_model();

@@ -173,7 +173,7 @@ Overtaking model_overtaking(Situation& situation, const Rivals& rivals) {
 
 /// Fair sharing compares the two sides of a cohort, which in a deep tree are not the two queues.
 bool order_respects_nominal(const World& world, HolderId root) {
-  return !world.table().has_fair_sharing() || world.table().holders[root].height <= 1;
+  return !world.table().has_fair_sharing() || world.has_one_cohort(root);
 }
 
 }  // namespace kueuec::verifier

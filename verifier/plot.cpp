@@ -47,7 +47,7 @@ Playwright::Playwright(const World& world, std::span<const QueueId> queues, Dice
     const Tenancy& tenancy = world.tenancy(queue);
     for (const Sample* sample : tenancy.samples) {
       if (!sample->is_let_in) continue;
-      priorities.insert(sample->spec.priority);
+      for (const std::int64_t step : {-100, 0, 100}) priorities.insert(sample->spec.priority + step);
       samples_.push_back(sample);
       sample_roles_[sample] = std::make_shared<Role>(world, Recipe{queue, sample});
     }

@@ -55,8 +55,9 @@ Term Situation::is_protected(Term victim_priority, PreemptionScope scope) {
                  queue_time_gap);
 }
 
-void Situation::stage(Rehearsal& rehearsal) {
+void Situation::stage(Rehearsal& rehearsal, std::optional<std::int32_t> priority) {
   const auto priority_in = [&](QueueId other) {
+    if (priority && other != claim.queue) return *priority;
     return static_cast<std::int32_t>(
         solver.value(other == claim.queue ? claimant.priority() : borrower_priority).units());
   };

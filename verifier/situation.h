@@ -26,8 +26,9 @@ class Situation {
   /// reach.
   Term is_protected(Term victim_priority, PreemptionScope scope = PreemptionScope::Borrowers);
 
-  /// Plays Z3's last model on the engine, up to the claimant's arrival.
-  void stage(Rehearsal& rehearsal);
+  /// Plays Z3's last model on the engine, up to the claimant's arrival. `priority` replaces that of the
+  /// neighbours' made-up jobs.
+  void stage(Rehearsal& rehearsal, std::optional<std::int32_t> priority = std::nullopt);
   /// That little is running, in round numbers, and nothing in the claimant's own queue.
   std::vector<Term> wishes();
 

@@ -156,6 +156,7 @@ class Encoder {
       return;
     threats_.push_back(
         as_threat(Reserved, model_overtaking(at_, {.reserving = Bookers::Standing, .are_outsiders = true})));
+    if (!habits_.borrows && !table_.has_fair_sharing()) return;
     // Borrowing puts it behind every head, and it may never get round to trying at home.
     threats_.push_back({Reserved, may_stray() && (at_.is_short() || truth(groups_with_a_choice(queue_) > 1) ||
                                                   claimant_.borrows())});

@@ -79,7 +79,10 @@ World::World(const Policy& given, Options options)
     tenancy.is_live &= table_->queues[queue].is_active() &&
                        (!tenancy.is_narrowed || std::ranges::any_of(tenancy.samples, &Sample::is_let_in));
     if (!tenancy.is_live) continue;
-    live_queues_[table_->holder_of(queue).root].push_back(queue);
+    const Table::Holder& holder = table_->holder_of(queue);
+    live_queues_[holder.root].push_back(queue);
+    if (table_->holder_of(live_queues_[holder.root].front()).parent != holder.parent)
+      split_roots_.insert(holder.root);
     tenancy.habits = Habits(*this, queue);
   }
   capacities_ = Capacities(*this);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -86,6 +87,8 @@ class World {
   /// The live queues of a tree.
   const std::vector<QueueId>& live_queues(HolderId root) const { return live_queues_[root]; }
 
+  /// Whether the live queues of a tree are all in one cohort, or it is a lone queue.
+  bool has_one_cohort(HolderId root) const { return !split_roots_.contains(root); }
   const Capacities& capacities() const { return capacities_; }
   /// Whether a workload of the queue can ever be charged for the cell.
   bool can_hold(QueueId queue, Cell cell) const;
@@ -119,6 +122,7 @@ class World {
   std::vector<Sample> samples_;
   Store<QueueId, Tenancy> tenancies_;
   Store<HolderId, std::vector<QueueId>> live_queues_;
+  std::set<HolderId> split_roots_;
   Capacities capacities_;
   Store<HolderId, std::string> doubts_;
   std::vector<std::string> flavors_on_assumed_nodes_;
