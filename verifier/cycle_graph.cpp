@@ -19,7 +19,7 @@ using Bits = std::vector<bool>;
 constexpr std::size_t max_kinds = 16;
 constexpr std::size_t max_heads_of_a_kind = 12;
 /// In cycles that are run, and workloads that are set up for them.
-constexpr std::size_t budget = 60'000;
+constexpr std::size_t budget = 200'000;
 
 bool are_alike(const WorkloadSpec& a, const WorkloadSpec& b) {
   return a.priority == b.priority && a.pod_sets == b.pod_sets && a.invalid == b.invalid;
@@ -112,10 +112,10 @@ class Builder {
         .allows({spec_of(preemptor).priority, spec_of(victim).priority, queue_time_gap});
   }
 
+  /// In the state in hand.
   bool allows(KindId preemptor, KindId victim) const {
     if (queue_of(preemptor) == queue_of(victim)) return says(PreemptionScope::Own, preemptor, victim, 1);
-    return world_.tenancy(queue_of(victim)).habits.borrows &&
-           says(PreemptionScope::Borrowers, preemptor, victim, 1);
+    return is_borrowing_[graph_.kinds[victim].position] && says(PreemptionScope::Borrowers, preemptor, victim, 1);
   }
 
   bool allows_by_age(KindId preemptor, KindId victim) const {
@@ -264,6 +264,10 @@ class Builder {
   void sort_out_heads(CycleGraph::State& state) {
     choices_.assign(graph_.queues.size(), {});
     choosy_.clear();
+    is_borrowing_.clear();
+    for (const QueueId queue : graph_.queues) {
+      is_borrowing_.push_back(std::ranges::any_of(table_.holder_of(queue).slots, [&](SlotId slot) { return engine_.usage(slot) > table_.slots[slot].total; }));
+    }
     // In a deep tree, a head that gets nothing can still decide which side of a cohort is served first.
     const bool may_be_idle = !table_.has_fair_sharing() || world_.has_one_cohort(root_);
     for (const HeadId head : graph_.heads.ids()) {
@@ -348,6 +352,7 @@ class Builder {
   // For the state in hand: each queue's heads that make a difference, and those that choose among victims.
   std::vector<std::vector<HeadId>> choices_;
   std::set<HeadId> choosy_;
+  std::vector<bool> is_borrowing_;
 };
 
 }  // namespace

@@ -213,8 +213,6 @@ bool hunt_around(Rehearsal& rehearsal, QueueId queue, Hunt::Jobs jobs, Hunt::Qua
       std::clamp(plots_for_a_run / world.table().queues.size(), fewest_plots, plots_for_a_hunt);
   if (std::ranges::all_of(company, [&](QueueId other) { return world.tenancy(other).is_narrowed; }))
     jobs = Hunt::Jobs::Samples;
-  // There is far less to try with samples alone.
-  if (jobs == Hunt::Jobs::Samples) plots /= 2;
   if (!quarry.loop) company.insert(company.end(), company.size() / 3, queue);
   return Hunt(rehearsal, std::move(company), jobs, std::move(quarry)).run(plots);
 }
