@@ -2,62 +2,21 @@ find_package(Z3 CONFIG REQUIRED)
 
 kueuec_component(verifier
   SOURCES
-    assertions.cpp
-    besieger.cpp
-    cheated.cpp
-    circuits.cpp
-    claimant.cpp
-    claims.cpp
-    crew.cpp
-    cycle_graph.cpp
-    digraph.cpp
-    dry_run.cpp
-    evictability.cpp
-    excerpt.cpp
-    fair_turn.cpp
-    findings.cpp
-    formula.cpp
-    guarantee.cpp
-    habits.cpp
-    hunt.cpp
-    idle_lines.cpp
-    inquiry.cpp
-    jobs.cpp
-    label_solving.cpp
-    never_admitted.cpp
-    never_preempted.cpp
-    node_reach.cpp
-    offers.cpp
-    openings.cpp
-    oracle.cpp
-    over_commit.cpp
-    overtaking.cpp
-    plot.cpp
-    preemption_cycle.cpp
-    priorities.cpp
-    random_script.cpp
-    reclaim.cpp
-    refusal.cpp
-    rehearsal.cpp
-    settling.cpp
-    shrinking.cpp
-    siege.cpp
-    situation.cpp
-    smt.cpp
-    staging.cpp
-    starvation.cpp
-    story.cpp
-    termination.cpp
-    threats.cpp
-    trace.cpp
-    trees.cpp
-    unschedulable.cpp
-    unused.cpp
-    unused_quota.cpp
-    usage_bound.cpp
-    usage_model.cpp
-    verifier.cpp
-    world.cpp
+    claims.cpp findings.cpp verifier.cpp
+    smt/formula.cpp smt/oracle.cpp smt/smt.cpp
+    world/habits.cpp world/jobs.cpp world/label_solving.cpp world/node_reach.cpp world/offers.cpp
+    world/priorities.cpp world/world.cpp
+    stage/cheated.cpp stage/dry_run.cpp stage/excerpt.cpp stage/refusal.cpp stage/rehearsal.cpp
+    stage/shrinking.cpp stage/story.cpp stage/trace.cpp
+    search/besieger.cpp search/hunt.cpp search/openings.cpp search/plot.cpp search/random_script.cpp
+    search/siege.cpp search/staging.cpp
+    proofs/circuits.cpp proofs/claimant.cpp proofs/cycle_graph.cpp proofs/digraph.cpp proofs/evictability.cpp
+    proofs/fair_turn.cpp proofs/overtaking.cpp proofs/settling.cpp proofs/situation.cpp proofs/termination.cpp
+    proofs/threats.cpp proofs/trees.cpp proofs/usage_model.cpp
+    checks/assertions.cpp checks/crew.cpp checks/guarantee.cpp checks/idle_lines.cpp checks/inquiry.cpp
+    checks/never_admitted.cpp checks/never_preempted.cpp checks/over_commit.cpp checks/preemption_cycle.cpp
+    checks/reclaim.cpp checks/starvation.cpp checks/unschedulable.cpp checks/unused.cpp
+    checks/unused_quota.cpp checks/usage_bound.cpp
   USES scenario
   PRIVATE z3::libz3)
 

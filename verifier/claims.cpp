@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 
-#include "verifier/node_reach.h"
+#include "verifier/world/node_reach.h"
 
 namespace kueuec::verifier {
 namespace {

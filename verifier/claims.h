@@ -2,7 +2,7 @@
 
 // What `assert CHECK` and `allow CHECK` do to a report.
 
-#include "verifier/world.h"
+#include "verifier/world/world.h"
 
 namespace kueuec::verifier {
 

@@ -1,6 +1,6 @@
 #include "verifier/verifier.h"
 
-#include "verifier/checks.h"
+#include "verifier/checks/checks.h"
 #include "verifier/claims.h"
 
 namespace kueuec::verifier {

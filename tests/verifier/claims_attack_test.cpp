@@ -8,7 +8,7 @@
 
 #include "tests/verifier/generator.h"
 #include "tests/verifier/verified.h"
-#include "verifier/random_script.h"
+#include "verifier/search/random_script.h"
 
 namespace kueuec::testing {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "tests/verifier/verified.h"
-#include "verifier/evictability.h"
+#include "verifier/proofs/evictability.h"
 
 namespace kueuec::testing {
 namespace {

@@ -3,9 +3,9 @@
 #include <catch2/catch_test_macros.hpp>
 #include <fmt/format.h>
 
-#include "verifier/cheated.h"
-#include "verifier/refusal.h"
-#include "verifier/story.h"
+#include "verifier/stage/cheated.h"
+#include "verifier/stage/refusal.h"
+#include "verifier/stage/story.h"
 
 namespace kueuec::testing {
 namespace {

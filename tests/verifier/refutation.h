@@ -3,7 +3,7 @@
 // Holding a rehearsal against a result about a generated policy.
 
 #include "tests/verifier/generator.h"
-#include "verifier/rehearsal.h"
+#include "verifier/stage/rehearsal.h"
 
 namespace kueuec::testing {
 

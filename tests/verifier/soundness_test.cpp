@@ -7,8 +7,8 @@
 
 #include "tests/verifier/refutation.h"
 #include "tests/verifier/verified.h"
-#include "verifier/besieger.h"
-#include "verifier/random_script.h"
+#include "verifier/search/besieger.h"
+#include "verifier/search/random_script.h"
 
 namespace kueuec::testing {
 namespace {

@@ -1,7 +1,7 @@
 // The levers that set a quota or a limit.
 
 #include "verifier/fixes/levers.h"
-#include "verifier/jobs.h"
+#include "verifier/world/jobs.h"
 
 namespace kueuec::fixes {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "verifier/fixes/change.h"
-#include "verifier/world.h"
+#include "verifier/world/world.h"
 
 namespace kueuec::fixes {
 

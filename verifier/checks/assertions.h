@@ -1,0 +1,31 @@
+#pragma once
+
+// The properties that are checked only where an `assert` asks for them.
+
+#include "verifier/stage/rehearsal.h"
+
+namespace kueuec::verifier {
+
+/// One subject of one assertion.
+struct Assertion {
+  const kueuec::Claim* claim;
+  /// The live queues that it is about, of which there is at least one.
+  std::vector<QueueId> queues;
+  /// The queue or cohort that they make up, or several roots.
+  std::vector<HolderId> holders;
+  /// If it is about one sample of its queue.
+  const Sample* sample = nullptr;
+  /// "queue `vision`"
+  std::string noun;
+  /// How many subjects share the run's effort.
+  std::size_t subjects = 1;
+};
+
+// Each gives a result its verdict and its message. No tree of the assertion may be in doubt.
+void check_usage_bound(Rehearsal& rehearsal, const Assertion& assertion, Result& result);
+void check_never_preempted(Rehearsal& rehearsal, const Assertion& assertion, Result& result);
+
+/// Whether a bound on usage counts this cell.
+bool is_about(const Table& table, const kueuec::Claim::Subject& subject, Cell cell);
+
+}  // namespace kueuec::verifier

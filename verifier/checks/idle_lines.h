@@ -1,0 +1,58 @@
+#pragma once
+
+#include <set>
+
+#include "verifier/world/world.h"
+
+namespace kueuec::verifier {
+
+/// Why a line does nothing for one subject.
+struct Idle {
+  /// Empty if it has an effect, or may have.
+  std::string message;
+  /// Findings with one cause are shown as one.
+  std::string cause;
+  std::string help;
+};
+
+/// The findings of `unused`. A line that many queues inherit is unused only if it does nothing for any.
+class IdleLines {
+ public:
+  explicit IdleLines(const World& world) : world_(world) {}
+
+  /// `resources` are what the line is about, if that is only some of a queue's.
+  void note(Span line, SubjectKind kind, const Metadata& owner, Idle idle, std::string_view resources = "");
+  void note_effect(Span line) { effective_.insert(line); }
+  std::vector<Result> results() &&;
+
+ private:
+  const World& world_;
+  std::set<Span> effective_;
+  std::vector<Result> found_;
+};
+
+/// Who shares with whom. A queue counts even if it is stopped or broken, since that is meant to pass.
+class Sharing {
+ public:
+  explicit Sharing(const World& world);
+
+  /// Whether the input can be trusted to have everybody that the holder could share with.
+  bool knows_tree_of(const Table::Holder& holder) const;
+  /// Whether some queue of the tree, other than the slot's own, can borrow its cell.
+  bool has_other_borrower(SlotId slot) const;
+
+ private:
+  bool can_borrow(const Table::Slot& slot) const;
+  SlotId top_of(const Table::Slot& slot) const;
+
+  const World& world_;
+  const Table& table_;
+  /// Of each root, and of each of its slots.
+  Store<HolderId, std::size_t> queues_;
+  Store<SlotId, std::size_t> borrowers_;
+  std::set<HolderId> cyclic_roots_;
+};
+
+void find_unused_quota(const World& world, const Sharing& sharing, IdleLines& lines);
+
+}  // namespace kueuec::verifier

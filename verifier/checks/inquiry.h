@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "verifier/proofs/trees.h"
+
+namespace kueuec::verifier {
+
+struct Finding {
+  /// False if no workload fits the nominal quota, so that there is nothing to guarantee.
+  bool has_subject = false;
+  bool is_violated = false;
+  /// Why it is not proved, if it is not.
+  std::string obstacle;
+};
+
+/// Decides whether the workloads at or below a queue or a cohort get its nominal quota. A violation is left
+/// in the rehearsal.
+Finding inquire_into_guarantee(Trees& trees, Rehearsal& rehearsal, HolderId owner);
+
+}  // namespace kueuec::verifier

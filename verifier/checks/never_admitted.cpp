@@ -1,0 +1,302 @@
+// never-admitted: a queue, or a sample workload, gets nothing even on an empty cluster.
+//
+// One admission is a proof. A queue's violation takes more: Z3 must find no workload within its ceilings.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "compiler/base/text.h"
+#include "verifier/checks/checks.h"
+#include "verifier/smt/smt.h"
+#include "verifier/stage/story.h"
+#include "verifier/world/label_solving.h"
+
+namespace kueuec::verifier {
+namespace {
+
+using Cause = Explanation::Cause;
+using smt::Term;
+
+std::string where_to_define(ExternalKind kind, std::string_view name) {
+  return fmt::format(
+      "if it is defined elsewhere, give that file with `--context PATH`, or declare `external {} \"{}\"` in "
+      "a .kq file",
+      spell(kind), name);
+}
+
+std::string advice_for(const Table::Fault& fault) {
+  switch (fault.kind) {
+    case FaultKind::FlavorNotFound: return where_to_define(ExternalKind::Flavor, fault.culprit.value);
+    case FaultKind::CheckNotFound: return where_to_define(ExternalKind::Check, fault.culprit.value);
+    case FaultKind::TopologyNotFound: return where_to_define(ExternalKind::Topology, fault.culprit.value);
+    default: return "";
+  }
+}
+
+class Checker {
+ public:
+  Checker(Rehearsal& rehearsal, Report& report)
+      : rehearsal_(rehearsal), world_(rehearsal.world()), table_(world_.table()), report_(report) {}
+
+  void run() {
+    for (const QueueId queue : table_.queues.ids()) check_queue(queue);
+    for (const LocalQueue& route : world_.given().local_queues) check_local_queue(route);
+    for (const Sample& sample : world_.samples()) check_sample(sample);
+  }
+
+ private:
+  Result& add(SubjectKind kind, std::string subject, Span span) {
+    return report_.results.emplace_back(Check::NeverAdmitted, kind, std::move(subject), span);
+  }
+
+  /// Tells why the job that was just tried is waiting.
+  Explanation show_refusal(Result& result, std::string_view headline) {
+    Explanation explanation = rehearsal_.explain(JobId{});
+    show_violation(rehearsal_,
+                   fmt::format("It waits for ever, even on an empty cluster, because {}.", explanation.str()),
+                   result);
+    result.message = fmt::format("{}: {}", headline, explanation.summary);
+    result.causes = lines_behind(explanation);
+    result.cause = explanation.summary;
+    if (explanation.cause == Cause::QueueStopped || explanation.cause == Cause::LocalQueueStopped)
+      result.level = Level::Note;
+    return explanation;
+  }
+
+  Job job_asking_for(QueueId queue, std::string_view resource) const {
+    const ResourceId id = table_.find_resource(resource);
+    if (const Table::Group* group = table_.queues[queue].group_of(id))
+      return make_job(world_, queue, {{{group->flavors.front(), id}, round_unit(resource)}}, 0);
+    Job job = make_job(world_, queue, {}, 0);
+    job.made_up.pod_sets.front().pod.containers.front().requests.emplace(
+        resource, Quantity::from_amount(round_unit(resource), resource));
+    return job;
+  }
+
+  Job any_job(QueueId queue) const {
+    const std::vector<Table::Group>& groups = table_.queues[queue].groups;
+    return job_asking_for(queue, groups.empty()
+                                     ? cpu_resource
+                                     : std::string_view(table_.resources[groups.front().resources.front()]));
+  }
+
+  /// Asks Z3 for small jobs within the queue's ceilings, until the engine admits one.
+  smt::Answer find_admissible(QueueId queue, std::optional<Job>& admitted) {
+    smt::Solver solver(world_.oracle());
+    std::map<Cell, Term> amounts;
+    std::vector<Term> asked;
+    std::vector<Term> pods;
+    std::vector<Term> wishes;
+    for (const SlotId id : table_.holder_of(queue).slots) {
+      const Table::Slot& slot = table_.slots[id];
+      const Term amount = amounts[slot.cell] =
+          solver.new_integer({}, std::min(slot.ceiling, round_unit(table_.resources[slot.cell.resource])));
+      (slot.cell.resource == table_.pods ? pods : asked).push_back(amount > Amount());
+      wishes.push_back(solver.is_multiple(amount, round_unit(table_.resources[slot.cell.resource])));
+    }
+    if (!asked.empty() || pods.empty()) solver.require(equals(solver.count(asked), Amount(1)));
+    if (!pods.empty()) solver.require(equals(solver.count(pods), Amount(1)));
+
+    constexpr int max_tries = 16;
+    for (int tries = 0; tries < max_tries; ++tries) {
+      const smt::Answer answer = solver.ask(solver.truth(true), wishes);
+      // Jobs that were within the ceilings and still not admitted are no proof that none is.
+      if (answer != smt::Answer::Possible) return tries == 0 ? answer : smt::Answer::GaveUp;
+      std::map<Cell, Amount> chosen;
+      std::vector<Term> others;
+      for (const auto& [cell, amount] : amounts) {
+        if (solver.value(amount).is_zero()) continue;
+        chosen[cell] = solver.value(amount);
+        others.push_back(equals(amount, {}));
+      }
+      admitted = make_job(world_, queue, chosen, 0);
+      if (is_admitted_alone(rehearsal_, *admitted)) return smt::Answer::Possible;
+      solver.require(solver.any(others));
+    }
+    return smt::Answer::GaveUp;
+  }
+
+  void check_queue(QueueId queue) {
+    const std::string& name = table_.name_of(queue);
+    const std::string headline = fmt::format("queue `{}` admits nothing", name);
+    Result& result = add(SubjectKind::Queue, name, table_.holder_of(queue).span);
+    std::optional<Job> witness = any_job(queue);
+    smt::Answer answer = smt::Answer::Possible;
+    if (!is_admitted_alone(rehearsal_, *witness)) {
+      const Explanation obstacle = rehearsal_.explain(JobId{});
+      if (obstacle.is_inadmissible() || obstacle.cause == Cause::NamespaceNotSelected) {
+        show_closed_queue(queue, result, headline);
+        return;
+      }
+      answer = find_admissible(queue, witness);
+    }
+    const std::string& doubt = world_.doubt_about(table_.holder_of(queue).root);
+    if (answer == smt::Answer::Possible) {
+      result.verdict = Verdict::Proved;
+      result.message = fmt::format("queue `{}` admits workloads", name);
+      if (!doubt.empty()) leave_in_doubt(result, fmt::format("queue `{}` admits anything", name), doubt);
+      if (!world_.tenancy(queue).is_narrowed) check_usual_resources(queue, *witness);
+    } else if (answer == smt::Answer::GaveUp || !doubt.empty()) {
+      leave_in_doubt(result, fmt::format("queue `{}` admits anything", name),
+                     doubt.empty()
+                         ? "it has quota, but the jobs that were tried were refused, the last because " +
+                               rehearsal_.explain(JobId{}).summary
+                         : doubt);
+    } else {
+      is_admitted_alone(rehearsal_, any_job(queue));
+      show_refusal(result, headline);
+      result.message = headline + ": it has no quota, and can borrow none";
+      // Teams write such a queue to hold jobs back, or before it is in use. Only one that is meant to borrow
+      // is surely wrong.
+      if (!world_.tenancy(queue).has_declared_route || !is_set(table_.holder_of(queue).parent))
+        result.level = Level::Warning;
+    }
+  }
+
+  void show_closed_queue(QueueId id, Result& result, const std::string& headline) {
+    const Table::Queue& queue = table_.queues[id];
+    const Explanation explanation = show_refusal(result, headline);
+    if (explanation.cause == Cause::QueueInactive) {
+      std::vector<std::string> faults;
+      result.causes.clear();
+      for (const Table::Fault& fault : queue.faults) {
+        faults.push_back(describe(fault));
+        result.causes.push_back({fault.culprit.span, std::string(spell(fault.kind))});
+      }
+      result.cause = fmt::to_string(fmt::join(faults, "; "));
+      result.message = fmt::format("{}: {}", headline, result.cause);
+      result.help = advice_for(queue.faults.front());
+      result.span = queue.faults.front().culprit.span;
+      causes_[id] = result.cause;
+    } else if (explanation.cause == Cause::QueueStopped) {
+      result.message = headline + ": it is stopped";
+      result.cause = "stopped";
+    } else if (explanation.cause == Cause::NamespaceNotSelected && !queue.namespaces) {
+      result.message = headline + ": it has no namespace selector, which selects no namespace";
+      result.help = "to select every namespace, write `namespaceSelector: {}` in YAML, or `namespaces = all`";
+    }
+    const Table::Holder& holder = table_.holder_of(id);
+    const auto lends = [&](SlotId slot) {
+      return (table_.slots[slot].total - table_.slots[slot].kept).is_positive();
+    };
+    const bool has_no_way_in =
+        explanation.cause == Cause::NoLocalQueue || explanation.cause == Cause::NamespaceNotSelected;
+    if (has_no_way_in && !world_.tenancy(id).has_declared_route && is_set(holder.parent) &&
+        std::ranges::any_of(holder.slots, lends)) {
+      result.level = Level::Note;
+      result.message = fmt::format("{}, and only lends its quota to cohort `{}`", headline,
+                                   table_.holders[holder.parent].name);
+      result.help.clear();
+    }
+  }
+
+  /// Nearly every pod asks for these two, and a queue that does not cover one refuses all that do.
+  void check_usual_resources(QueueId queue, const Job& admissible) {
+    std::vector<std::string> refused;
+    Job last;
+    for (const std::string_view resource : {cpu_resource, std::string_view("memory")}) {
+      if (table_.queues[queue].group_of(table_.find_resource(resource))) continue;
+      Job job = admissible;
+      job.made_up.pod_sets.front().pod.containers.front().requests.emplace(
+          resource, Quantity::from_amount(round_unit(resource), resource));
+      if (is_admitted_alone(rehearsal_, job)) continue;
+      refused.emplace_back(resource);
+      last = std::move(job);
+    }
+    if (refused.empty()) return;
+    const std::string& name = table_.name_of(queue);
+    Result& result = add(SubjectKind::Resource, fmt::format("{}:{}", name, fmt::join(refused, ",")),
+                         table_.holder_of(queue).span);
+    is_admitted_alone(rehearsal_, std::move(last));
+    show_refusal(result, "");
+    result.level = Level::Warning;
+    result.cause = "refuses " + join_words(refused, "or");
+    result.message =
+        fmt::format("queue `{}` refuses every pod that asks for {}", name, join_words(refused, "or"));
+    result.help =
+        "give it quota for that, or list it under `resources.excludeResourcePrefixes` in the Configuration";
+  }
+
+  /// Whether the namespace might be selected after all, since the input does not say what labels it has.
+  bool may_be_selected(QueueId queue, const std::string& namespace_name) const {
+    const auto& selector = table_.queues[queue].namespaces;
+    return selector && !world_.knows_namespace(namespace_name) &&
+           extend_to_match({{std::string(namespace_name_label), namespace_name}},
+                           selector->value.match_labels, selector->value.requirements);
+  }
+
+  /// A LocalQueue is a subject only when the fault is its own.
+  void check_local_queue(const LocalQueue& route) {
+    const std::string& space = route.meta.namespace_name;
+    const QueueId queue = table_.find_queue(route.queue.value);
+    const bool is_dangling =
+        !is_set(queue) && !world_.given().is_external(ExternalKind::Queue, route.queue.value);
+    const bool is_shut_out = is_set(queue) && world_.tenancy(queue).is_live &&
+                             !table_.queues[queue].selects(world_.labels_of(space)) &&
+                             !may_be_selected(queue, space);
+    if (!is_dangling && !is_shut_out) return;
+
+    Job job;
+    job.made_up.meta.name = "job";
+    job.made_up.pod_sets.emplace_back().pod.containers.emplace_back();
+    if (is_set(queue)) job = any_job(queue);
+    job.made_up.meta.namespace_name = space;
+    job.made_up.local_queue = Reference{route.meta.name};
+    is_admitted_alone(rehearsal_, std::move(job));
+    Result& result = add(SubjectKind::LocalQueue, route.meta.key(), route.meta.span);
+    show_refusal(result, fmt::format("nothing submitted to LocalQueue `{}` is admitted", route.meta.key()));
+    if (is_dangling) {
+      result.message = fmt::format("LocalQueue `{}` leads to ClusterQueue `{}`, which is not defined",
+                                   route.meta.key(), route.queue.value);
+      result.help = where_to_define(ExternalKind::Queue, route.queue.value);
+    }
+    // Other tools label namespaces too.
+    if (is_shut_out && !world_.options().complete) result.level = std::min(result.level, Level::Warning);
+  }
+
+  void check_sample(const Sample& sample) {
+    Result& result = add(SubjectKind::Workload, sample.subject(), sample.workload.meta.span);
+    const std::string question = fmt::format("workload `{}` is admitted", sample.subject());
+    if (!sample.unknown.empty()) {
+      leave_in_doubt(result, question, sample.unknown);
+      return;
+    }
+    const std::string doubt =
+        is_set(sample.queue) ? world_.doubt_about(table_.holder_of(sample.queue).root) : "";
+    if (is_admitted_alone(rehearsal_, copy_of(sample))) {
+      result.verdict = Verdict::Proved;
+      result.message = question + " on an empty cluster";
+      if (!doubt.empty()) leave_in_doubt(result, question, doubt);
+      return;
+    }
+    const Explanation explanation =
+        show_refusal(result, fmt::format("workload `{}` is never admitted", sample.subject()));
+    if (explanation.cause == Cause::QueueInactive) result.cause = causes_[sample.queue];
+    if (explanation.cause == Cause::NoFlavor) result.cause.clear();
+    const std::string& space = sample.spec.namespace_name;
+    if (explanation.cause == Cause::NamespaceNotSelected && may_be_selected(sample.queue, space)) {
+      leave_in_doubt(result, question,
+                     fmt::format("the labels of namespace `{}` are not in the input", space));
+    } else if (explanation.cause == Cause::NoQueue &&
+               world_.given().is_external(
+                   ExternalKind::Queue,
+                   table_.routes[table_.find_route(space, sample.spec.local_queue)].queue_name.value)) {
+      leave_in_doubt(result, question, "its queue is defined elsewhere");
+    } else if (!doubt.empty() && !explanation.is_inadmissible()) {
+      leave_in_doubt(result, question, doubt);
+    }
+  }
+
+  Rehearsal& rehearsal_;
+  const World& world_;
+  const Table& table_;
+  Report& report_;
+  /// Of each inactive queue, which its samples share.
+  std::map<QueueId, std::string> causes_;
+};
+
+}  // namespace
+
+void check_never_admitted(Crew& crew, Report& report) { Checker(crew.rehearsal(), report).run(); }
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,228 @@
+// assert never-preempted(...): proved if there is no preemptor. For one that there may be, Z3 finds a state
+// in which the victim is in its way, and the engine is asked.
+
+#include <fmt/format.h>
+
+#include "verifier/checks/assertions.h"
+#include "verifier/checks/checks.h"
+#include "verifier/proofs/evictability.h"
+#include "verifier/search/staging.h"
+#include "verifier/stage/story.h"
+
+namespace kueuec::verifier {
+namespace {
+
+// How much is tried before the verdict is left unknown.
+constexpr std::size_t max_victim_queues = 4;
+constexpr std::size_t max_preemptors = 6;
+constexpr std::size_t max_cells = 4;
+constexpr std::size_t max_narrowed_bystanders = 8;
+
+struct Eviction {
+  JobId victim;
+  JobId preemptor;
+};
+
+/// An attempt to have a preemptor evict from a queue, over one cell.
+class Stage {
+ public:
+  Stage(Rehearsal& rehearsal, QueueId queue, const Sample* victim, const Preemptor& preemptor, Cell cell)
+      : rehearsal_(rehearsal),
+        world_(rehearsal.world()),
+        table_(world_.table()),
+        queue_(queue),
+        victim_(victim),
+        preemptor_(preemptor),
+        cell_(cell),
+        solver_(world_.oracle()),
+        model_(world_, solver_, table_.holder_of(queue).root, std::array{queue, preemptor.queue},
+               max_narrowed_bystanders) {}
+
+  void play() {
+    rehearsal_.reset();
+    const std::optional<Amount> request = find_state();
+    if (!request) return;
+    const Facts& facts = preemptor_.facts;
+    if (is_victim_extra()) use_up_flavors(queue_, Flavors::Earlier);
+    // Bystanders are as safe as the preemptor, so that they are not evicted in the victim's place.
+    const auto priority_in = [&](QueueId queue) {
+      return queue == queue_ ? facts.victim_priority
+                             : std::max(facts.victim_priority, facts.workload_priority);
+    };
+    for (const Tenant& tenant : model_.tenants(priority_in, UsageModel::Crowds::OnlyDraw)) {
+      if (tenant.job.sample || !world_.tenancy(tenant.job.queue).is_narrowed) move_in(rehearsal_, tenant);
+    }
+    if (is_victim_extra()) rehearsal_.step({copy_of(*victim_)});
+    use_up_flavors(preemptor_.queue, Flavors::Other);
+    rehearsal_.step({preemptor_.sample
+                         ? copy_of(*preemptor_.sample)
+                         : make_job(world_, preemptor_.queue, {{cell_, *request}}, facts.workload_priority)});
+  }
+
+ private:
+  /// The model knows the samples only of a queue that is narrowed to them.
+  bool is_victim_extra() const { return victim_ != nullptr && model_.columns(queue_) == nullptr; }
+
+  Term demand_of(const Sample& sample) {
+    const Table::Group& group = *table_.queues[sample.queue].group_of(cell_.resource);
+    return solver_.constant(demand_on(table_, sample.queue, group, sample.spec).amounts[cell_.resource]);
+  }
+
+  /// Returns what the preemptor asks for.
+  std::optional<Amount> find_state() {
+    const HolderId holder = table_.queues[queue_].holder;
+    const HolderId own = table_.queues[preemptor_.queue].holder;
+    const Table::Slot& quota = model_.quota(own, cell_);
+    const Term request =
+        preemptor_.sample
+            ? demand_of(*preemptor_.sample)
+            : solver_.new_integer(
+                  {},
+                  std::min(quota.ceiling, world_.tenancy(preemptor_.queue).largest_request(cell_.resource)));
+    UsageModel::Extra extra;
+    if (is_victim_extra()) extra[holder] = demand_of(*victim_);
+    const Term held = victim_ ? demand_of(*victim_) : model_.usage(holder, cell_);
+    const Term available = model_.available(preemptor_.queue, cell_, extra);
+    const Term is_in_the_way = holds_any(solver_, model_, queue_, victim_, {&cell_, 1}) &&
+                               model_.respects_limits(cell_, extra) && request > available &&
+                               is_exposed(table_, solver_, model_, queue_, preemptor_, cell_, extra);
+
+    const Amount unit = round_unit(table_.resources[cell_.resource]);
+    std::vector<Term> wishes = {request <= available + held,
+                                model_.usage(own, cell_) + request <= quota.total, request <= quota.total};
+    wishes.append_range(model_.wishes());
+    wishes.append_range(std::array{solver_.is_multiple(request, unit), request <= unit});
+    if (solver_.ask(is_in_the_way, wishes) != smt::Answer::Possible) return std::nullopt;
+    return solver_.value(request);
+  }
+
+  enum class Flavors : std::uint8_t { Earlier, Other };
+
+  void use_up_flavors(QueueId queue, Flavors which) {
+    for (const FlavorId flavor : table_.queues[queue].group_of(cell_.resource)->flavors) {
+      if (flavor == cell_.flavor && which == Flavors::Earlier) return;
+      if (flavor != cell_.flavor)
+        use_up(rehearsal_, queue, {flavor, cell_.resource}, preemptor_.facts.workload_priority);
+    }
+  }
+
+  Rehearsal& rehearsal_;
+  const World& world_;
+  const Table& table_;
+  QueueId queue_;
+  const Sample* victim_;
+  const Preemptor& preemptor_;
+  Cell cell_;
+  smt::Solver solver_;
+  UsageModel model_;
+};
+
+class Checker {
+ public:
+  Checker(Rehearsal& rehearsal, const Assertion& assertion)
+      : rehearsal_(rehearsal), world_(rehearsal.world()), table_(world_.table()), assertion_(assertion) {}
+
+  void run(Result& result) {
+    const std::string promise = assertion_.sample
+                                    ? assertion_.noun + " is never preempted"
+                                    : fmt::format("no workload of {} is ever preempted", assertion_.noun);
+    std::vector<QueueId> suspects;
+    std::size_t tried = 0;
+    for (const QueueId queue : assertion_.queues) {
+      const std::vector<Preemptor> preemptors =
+          find_preemptors(world_, queue, assertion_.sample, tries(max_preemptors));
+      if (preemptors.empty()) continue;
+      suspects.push_back(preemptors.front().queue);
+      if (!world_.options().refutes || ++tried > max_victim_queues) break;
+      if (bring_about(queue, preemptors)) {
+        show(result);
+        return;
+      }
+    }
+    if (suspects.empty()) {
+      result.verdict = Verdict::Proved;
+      result.message = promise;
+      return;
+    }
+    leave_in_doubt(result, promise,
+                   fmt::format("a rule of queue `{}` might reach it, but no run was found in which one does",
+                               table_.name_of(suspects.front())));
+  }
+
+ private:
+  std::size_t tries(std::size_t most) const { return tries_for_each(assertion_.subjects, most); }
+
+  std::optional<Eviction> find_eviction() const {
+    const Store<JobId, Job>& jobs = rehearsal_.script().jobs;
+    for (const Rehearsal::Moment& moment : rehearsal_.moments()) {
+      for (const auto& [key, eviction] : moment.outcome.preempted) {
+        const JobId victim = rehearsal_.job_named(key);
+        const bool is_subject = assertion_.sample
+                                    ? jobs[victim].sample == assertion_.sample
+                                    : std::ranges::contains(assertion_.queues, jobs[victim].queue);
+        if (is_subject) return Eviction{victim, rehearsal_.job_named(eviction.preemptor)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool is_staged(QueueId queue, const Preemptor& preemptor) {
+    std::vector<Cell> cells = preemptor.shared;
+    std::ranges::stable_sort(cells, std::greater(),
+                             [&](Cell cell) { return interest_in(table_.resources[cell.resource]); });
+    return std::ranges::any_of(std::span(cells).first(std::min(cells.size(), tries(max_cells))),
+                               [&](Cell cell) {
+                                 Stage(rehearsal_, queue, assertion_.sample, preemptor, cell).play();
+                                 return find_eviction().has_value();
+                               });
+  }
+
+  bool bring_about(QueueId queue, std::span<const Preemptor> preemptors) {
+    const auto is_shown = [&] { return find_eviction().has_value(); };
+    if (std::ranges::none_of(preemptors, [&](const Preemptor& each) { return is_staged(queue, each); })) {
+      std::vector<QueueId> queues = {queue};
+      const auto add = [&](QueueId other) {
+        if (!std::ranges::contains(queues, other)) queues.push_back(other);
+      };
+      std::ranges::for_each(preemptors, add, &Preemptor::queue);
+      std::ranges::for_each(world_.live_queues(table_.holder_of(queue).root), add);
+      if (!stumble_upon(rehearsal_, queues, assertion_.subjects, is_shown)) return false;
+    }
+    rehearsal_.shrink(is_shown);
+    return true;
+  }
+
+  void show(Result& result) const {
+    const auto [victim, preemptor] = *find_eviction();
+    const std::map<JobId, std::size_t> lines = lines_of_jobs(rehearsal_);
+    const QueueId queue = rehearsal_.script().jobs[preemptor].queue;
+    const bool is_own = queue == rehearsal_.script().jobs[victim].queue;
+    show_violation(rehearsal_,
+                   fmt::format("So the job from line {} has evicted one from line {}.", lines.at(preemptor),
+                               lines.at(victim)),
+                   result);
+    result.message =
+        fmt::format("{}{} can be preempted by {}", assertion_.sample ? "" : "a workload of ", assertion_.noun,
+                    is_own ? "another in its queue" : fmt::format("queue `{}`", table_.name_of(queue)));
+    const PreemptionScope scope = is_own ? PreemptionScope::Own : PreemptionScope::Borrowers;
+    const WorkloadSpec& winner = rehearsal_.spec(preemptor);
+    const WorkloadSpec& loser = rehearsal_.spec(victim);
+    const Facts facts{winner.priority, loser.priority,
+                      loser.queued.unix_seconds - winner.queued.unix_seconds};
+    if (const std::optional<std::size_t> rule = table_.decision(queue, scope).rule_for(facts))
+      result.causes.push_back({table_.queues[queue].right(scope).rules[*rule], "this rule allows it"});
+  }
+
+  Rehearsal& rehearsal_;
+  const World& world_;
+  const Table& table_;
+  const Assertion& assertion_;
+};
+
+}  // namespace
+
+void check_never_preempted(Rehearsal& rehearsal, const Assertion& assertion, Result& result) {
+  Checker(rehearsal, assertion).run(result);
+}
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,156 @@
+// starvation: a job is admissible, every admitted job ends, and yet an endless stream of submissions keeps it
+// from ending.
+
+#include <fmt/format.h>
+
+#include "verifier/checks/checks.h"
+#include "verifier/proofs/circuits.h"
+#include "verifier/proofs/fair_turn.h"
+#include "verifier/search/besieger.h"
+#include "verifier/stage/story.h"
+
+namespace kueuec::verifier {
+namespace {
+
+/// For one subject, and for all those of a run together.
+constexpr std::size_t mixtures_for_a_subject = 300;
+constexpr std::size_t mixtures_for_a_run = 10'000;
+
+struct Diagnosis {
+  std::string_view headline;
+  std::vector<Label> causes;
+};
+
+Diagnosis diagnose(Rehearsal& rehearsal, const Lasso& lasso) {
+  const Table& table = rehearsal.world().table();
+  const Store<JobId, Job>& jobs = rehearsal.script().jobs;
+  const QueueId own = jobs[lasso.starved].queue;
+  const Table::Queue& queue = table.queues[own];
+  const Span order = queue.strategy.span.is_known() ? queue.strategy.span : table.holder_of(own).span;
+  bool has_higher = false;
+  bool has_own = false;
+  for (std::size_t step = lasso.loop; step < rehearsal.moments().size(); ++step) {
+    const Outcome& outcome = rehearsal.moments()[step].outcome;
+    if (const auto eviction = outcome.preempted.find(rehearsal.spec(lasso.starved).key());
+        eviction != outcome.preempted.end())
+      return {"can be preempted each time that it starts",
+              {rule_behind(rehearsal, lasso.starved, eviction->second)}};
+    for (const JobId job : rehearsal.script().steps[step].submit) {
+      has_own |= jobs[job].queue == own;
+      has_higher |=
+          jobs[job].queue == own && rehearsal.spec(job).priority > rehearsal.spec(lasso.starved).priority;
+    }
+  }
+  if (has_higher)
+    return {"can wait for ever behind jobs of higher priority", {{order, "priority comes before age"}}};
+  const Explanation explanation = rehearsal.explain(lasso.starved);
+  if (explanation.cause == Explanation::Cause::BehindHead)
+    return {"can wait for ever behind a job that never starts",
+            {{order, "nothing passes the head of the queue"}}};
+  if (has_own)
+    return {"can be passed for ever by smaller jobs", {{order, "a job that does not fit is passed over"}}};
+  return {"can be kept waiting for ever by other queues", lines_behind(explanation)};
+}
+
+void show(Rehearsal& rehearsal, const Lasso& lasso, std::string_view who, Result& result) {
+  rehearsal.play(lasso.script);
+  const bool is_stuck = lasso.loop == lasso.script.steps.size();
+  if (is_stuck) rehearsal.step({});
+  assert(rehearsal.has_settled() && rehearsal.is_waiting(lasso.starved));
+
+  Diagnosis diagnosis = diagnose(rehearsal, lasso);
+  const std::size_t line = lines_of_jobs(rehearsal).at(lasso.starved);
+  show_violation(rehearsal,
+                 is_stuck
+                     ? fmt::format("Nothing is running, and the job from line {} is never admitted.", line)
+                     : fmt::format("All is now as it was before line {}, so this can repeat for ever, and "
+                                   "the job from line {} never ends.",
+                                   line_of_step(rehearsal, lasso.loop), line),
+                 result, lasso.loop);
+  result.message = fmt::format("{} {}", who, diagnosis.headline);
+  result.causes = std::move(diagnosis.causes);
+  result.cause = diagnosis.headline;
+  if (result.level != Level::Note)
+    result.cause += rehearsal.world().table().name_of(lasso.script.jobs[lasso.starved].queue);
+}
+
+class Checker {
+ public:
+  Checker(Trees& trees, Rehearsal& rehearsal, QueueId queue, const Sample* sample)
+      : trees_(trees), rehearsal_(rehearsal), world_(rehearsal.world()), queue_(queue), sample_(sample) {}
+
+  void run(std::vector<Result>& results) {
+    const Table::Holder& holder = world_.table().holder_of(queue_);
+    const std::string subject = sample_ ? sample_->subject() : holder.name;
+    if (!world_.asks_about(subject)) return;
+    if (sample_ && sample_->is_let_in && is_admitted_alone(rehearsal_, copy_of(*sample_)))
+      subjects_ = {copy_of(*sample_)};
+    if (!sample_) subjects_ = typical_jobs(rehearsal_, queue_);
+    if (subjects_.empty()) return;
+
+    Result& result = results.emplace_back(
+        Check::Starvation, sample_ ? SubjectKind::Workload : SubjectKind::Queue, subject,
+        sample_ ? sample_->workload.meta.span : holder.span, Verdict::Proved, Level::Warning);
+    const std::string claim = result.message = fmt::format(
+        fmt::runtime(sample_ ? "workload `{}` gets its turn" : "every job of queue `{}` gets its turn"),
+        subject);
+    if (!world_.doubt_about(holder.root).empty()) {
+      leave_in_doubt(result, claim, world_.doubt_about(holder.root));
+      return;
+    }
+    const std::string doubt = doubt_fair_turn(trees_, rehearsal_, queue_, sample_);
+    if (doubt.empty() || refute(0, result)) return;
+    const CycleGraph* graph = sample_ ? trees_.graph(rehearsal_, holder.root) : nullptr;
+    if (graph && never_starves(*graph, *sample_)) return;
+    const std::size_t mixtures =
+        mixtures_for_a_run / (world_.table().queues.size() + world_.samples().size());
+    if (!refute(std::min(mixtures, mixtures_for_a_subject), result)) leave_in_doubt(result, claim, doubt);
+  }
+
+ private:
+  bool refute(std::size_t mixtures, Result& result) {
+    if (!world_.options().refutes) return false;
+    const std::vector<QueueId>& tree = world_.live_queues(world_.table().holder_of(queue_).root);
+    const bool is_narrowed =
+        std::ranges::all_of(tree, [&](QueueId queue) { return world_.tenancy(queue).is_narrowed; });
+    for (const Hunt::Jobs jobs : {Hunt::Jobs::Samples, Hunt::Jobs::Any}) {
+      if (jobs == Hunt::Jobs::Samples ? sample_ == nullptr : is_narrowed) continue;
+      for (const Job& subject : subjects_) {
+        const std::optional<Lasso> lasso = Besieger(rehearsal_, subject, jobs).search(mixtures);
+        if (!lasso) continue;
+        // Where jobs can be anything, some can always come first. That is news only if the samples do it.
+        if (jobs == Hunt::Jobs::Any && !world_.tenancy(queue_).is_narrowed) result.level = Level::Note;
+        show(rehearsal_, *lasso,
+             fmt::format("{} `{}`", sample_ ? "workload" : "a job of queue", result.subject), result);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Trees& trees_;
+  Rehearsal& rehearsal_;
+  const World& world_;
+  QueueId queue_;
+  const Sample* sample_;
+  std::vector<Job> subjects_;
+};
+
+}  // namespace
+
+void check_starvation(Crew& crew, Report& report) {
+  const World& world = crew.world();
+  std::vector<std::pair<QueueId, const Sample*>> subjects;
+  for (const QueueId queue : world.table().queues.ids()) {
+    const Tenancy& tenancy = world.tenancy(queue);
+    if (!tenancy.is_live) continue;
+    if (std::ranges::none_of(tenancy.samples, &Sample::is_let_in)) subjects.emplace_back(queue, nullptr);
+    for (const Sample* sample : tenancy.samples) subjects.emplace_back(queue, sample);
+  }
+  const auto task = [&](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
+    Checker(crew.trees(), rehearsal, subjects[index].first, subjects[index].second).run(results);
+  };
+  crew.share(Check::Starvation, subjects.size(), task, report);
+}
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,219 @@
+// unused: a rule or a setting that can never have an effect.
+//
+// Only what differs from Kueue's defaults is looked at, since manifests often spell those out.
+
+#include <fmt/format.h>
+
+#include "verifier/checks/checks.h"
+#include "verifier/checks/idle_lines.h"
+#include "verifier/proofs/evictability.h"
+#include "verifier/world/jobs.h"
+
+namespace kueuec::verifier {
+namespace {
+
+/// What to add to a finding that rests on a part of the Configuration being off.
+std::string doubt_about_configuration(const World& world) {
+  return world.given().configurations.empty() && !world.options().complete
+             ? "the input has no Configuration; if the cluster's turns it on, give it as well, since every "
+               "verdict depends on it"
+             : "";
+}
+
+void note_weight(const World& world, const QuotaHolder& holder, SubjectKind kind, IdleLines& lines) {
+  if (!holder.weight || holder.weight->value == Quantity::whole(1)) return;
+  const std::string noun = fmt::format("the weight of {} `{}` has no effect", spell(kind), holder.meta.name);
+  Idle idle;
+  if (!holder.parent) {
+    idle = {noun + ": it is in no cohort, so it is weighed against nobody", "weight without a cohort"};
+  } else if (!world.table().has_fair_sharing()) {
+    idle = {noun + " without fair sharing", "weight without fair sharing", doubt_about_configuration(world)};
+  }
+  lines.note(holder.weight->span, kind, holder.meta, std::move(idle));
+}
+
+class QueueAuditor {
+ public:
+  QueueAuditor(const World& world, const Sharing& sharing, QueueId id, IdleLines& lines)
+      : world_(world),
+        table_(world.table()),
+        sharing_(sharing),
+        id_(id),
+        holder_(table_.holder_of(id)),
+        queue_(*find_named(world.given().queues, holder_.name)),
+        lines_(lines) {}
+
+  void run() {
+    note_rules();
+    note_scan();
+    note_weight(world_, queue_, SubjectKind::Queue, lines_);
+    if (queue_.admission_mode == AdmissionMode::ByUsage && !table_.usage_accounting) {
+      note(queue_.meta.span,
+           {fmt::format(
+                "queue `{}` asks to admit by usage, which has no effect without `admissionFairSharing`",
+                holder_.name),
+            "usage is not measured", doubt_about_configuration(world_)});
+    }
+    if (queue_.traffic.only_samples) {
+      note(queue_.traffic.span,
+           world_.tenancy(id_).samples.empty()
+               ? Idle{fmt::format("`only samples` does not narrow queue `{}`, which has none in the input",
+                                  holder_.name),
+                      "no samples"}
+               : Idle());
+    }
+  }
+
+ private:
+  void note(Span line, Idle idle) { lines_.note(line, SubjectKind::Queue, queue_.meta, std::move(idle)); }
+
+  /// Whether a condition holds of any two workloads that can meet. A queue's own share its priorities.
+  bool can_hold(const Condition& condition, PreemptionScope scope) const {
+    using enum Comparison;
+    std::vector<Condition> parts = {condition};
+    for (const Input input : {Input::WorkloadPriority, Input::VictimPriority}) {
+      if (input == Input::VictimPriority && scope != PreemptionScope::Own) continue;
+      if (queue_.traffic.min_priority)
+        parts.push_back(Condition::test(input, GreaterOrEqual, *queue_.traffic.min_priority));
+      if (queue_.traffic.max_priority)
+        parts.push_back(Condition::test(input, LessOrEqual, *queue_.traffic.max_priority));
+    }
+    return !equivalent(Condition::all(std::move(parts)), Condition::any({}));
+  }
+
+  Idle why_nothing_to_reclaim() const {
+    const std::string start =
+        fmt::format("queue `{}` has a rule for reclaiming that can never evict anything", holder_.name);
+    if (!queue_.parent) return {start + ": it is in no cohort", "reclaim without a cohort"};
+    // Pods that are placed by topology can evict for room on nodes, whatever the quota.
+    if (!sharing_.knows_tree_of(holder_) || table_.queues[id_].some_flavor_has_topology) return {};
+    if (std::ranges::none_of(holder_.slots, [&](SlotId slot) { return sharing_.has_other_borrower(slot); }))
+      return {start + ": no other queue of its cohort can borrow what it uses", "no borrower"};
+    const auto owns = [&](SlotId slot) { return table_.slots[slot].total.is_positive(); };
+    if (!evicts_beyond_quota(table_, id_) && std::ranges::none_of(holder_.slots, owns)) {
+      return {start + ": without fair sharing it reclaims only nominal quota, and it has none",
+              "reclaim without quota", doubt_about_configuration(world_)};
+    }
+    return {};
+  }
+
+  /// Kueue wants a rule for borrowers beside one for borrowing, so only the latter can be covered by the
+  /// other.
+  bool is_shadowed(const PreemptionRule& rule, const std::vector<const PreemptionRule*>& rules) const {
+    const bool is_plain = rule.scope == PreemptionScope::BorrowersWhileBorrowing && table_.has_fair_sharing();
+    std::vector<Condition> others;
+    for (const PreemptionRule* other : rules) {
+      if (other != &rule &&
+          (other->scope == rule.scope || (is_plain && other->scope == PreemptionScope::Borrowers)))
+        others.push_back(other->when);
+    }
+    return !others.empty() &&
+           !can_hold(Condition::all({rule.when, Condition::negation(Condition::any(std::move(others)))}),
+                     rule.scope);
+  }
+
+  Idle why_idle(const PreemptionRule& rule, const std::vector<const PreemptionRule*>& rules) const {
+    const std::string start = fmt::format("a preemption rule of queue `{}`", holder_.name);
+    if (!can_hold(rule.when, rule.scope))
+      return {start + " holds for no priorities that can occur", "never holds"};
+    if (Idle idle = rule.scope == PreemptionScope::Own ? Idle() : why_nothing_to_reclaim();
+        !idle.message.empty())
+      return idle;
+    if (!is_shadowed(rule, rules)) return {};
+    if (rule.scope == PreemptionScope::BorrowersWhileBorrowing && table_.has_fair_sharing()) {
+      return {fmt::format(
+                  "the rule of queue `{}` for preempting while borrowing has no effect under fair sharing",
+                  holder_.name),
+              "borrowing under fair sharing"};
+    }
+    return {start + " allows nothing that its other rules do not", "shadowed"};
+  }
+
+  void note_rules() {
+    // Of two rules that say the same, the nearer is idle and the other then is not.
+    std::vector<const PreemptionRule*> rules;
+    rules.reserve(queue_.preemption.size());
+    for (const PreemptionRule& rule : queue_.preemption) rules.push_back(&rule);
+    for (const PreemptionRule& rule : queue_.preemption) {
+      Idle idle = why_idle(rule, rules);
+      if (!idle.message.empty()) std::erase(rules, &rule);
+      note(rule.span, std::move(idle));
+    }
+  }
+
+  void note_scan() {
+    // A preference needs both rules. For preempting, it also ranks the cells of a single flavor.
+    const bool is_needed = queue_.preference && queue_.preference->value == FlavorPreference::Preempting;
+    const auto note_rule = [&](Span line, std::string_view need, bool can_arise, std::string_view otherwise) {
+      Idle idle;
+      if (!is_needed && groups_with_a_choice(table_.queues[id_]) == 0) {
+        idle = {fmt::format(
+                    "queue `{}` has rules for choosing among flavors, but only one flavor for each resource",
+                    holder_.name),
+                "one flavor"};
+      } else if (!queue_.preference && !can_arise) {
+        idle = {fmt::format("queue `{}` has a rule for its choice of flavor when {}, but {}", holder_.name,
+                            need, otherwise),
+                std::string(otherwise)};
+      }
+      note(line, std::move(idle));
+    };
+    if (queue_.when_borrowing.value != Queue().when_borrowing.value)
+      note_rule(queue_.when_borrowing.span, "borrowing", queue_.parent.has_value(), "it is in no cohort");
+    if (queue_.when_preempting.value != Queue().when_preempting.value)
+      note_rule(queue_.when_preempting.span, "preempting", !queue_.preemption.empty(), "it never preempts");
+  }
+
+  const World& world_;
+  const Table& table_;
+  const Sharing& sharing_;
+  QueueId id_;
+  const Table::Holder& holder_;
+  const Queue& queue_;
+  IdleLines& lines_;
+};
+
+void note_local_queue_weights(const World& world, IdleLines& lines) {
+  for (const LocalQueue& route : world.given().local_queues) {
+    const Queue* queue = find_named(world.given().queues, route.queue.value);
+    if (!route.weight || route.weight->value == Quantity::whole(1) || queue == nullptr ||
+        queue->admission_mode == AdmissionMode::ByUsage)
+      continue;
+    lines.note(route.weight->span, SubjectKind::LocalQueue, route.meta,
+               {fmt::format("the weight of LocalQueue `{}` has no effect: queue `{}` does not admit by usage",
+                            route.meta.key(), queue->meta.name),
+                "weight without usage"});
+  }
+}
+
+void note_flavors(const World& world, IdleLines& lines) {
+  const Policy& policy = world.given();
+  const auto is_queue = [](const External& external) { return external.kind == ExternalKind::Queue; };
+  // The queues that use them are then known to be elsewhere.
+  if (policy.queues.empty() || std::ranges::any_of(policy.externals, is_queue)) return;
+  std::set<std::string_view> used;
+  for (const Table::Slot& slot : world.table().slots)
+    used.insert(world.table().flavors[slot.cell.flavor].name);
+  for (const Flavor& flavor : policy.flavors) {
+    if (used.contains(flavor.meta.name)) continue;
+    lines.note(
+        flavor.meta.span, SubjectKind::Flavor, flavor.meta,
+        {fmt::format("no queue in the input uses flavor `{}`", flavor.meta.name), "flavor without a queue"});
+  }
+}
+
+}  // namespace
+
+void check_unused(Crew& crew, Report& report) {
+  const World& world = crew.world();
+  const Sharing sharing(world);
+  IdleLines lines(world);
+  find_unused_quota(world, sharing, lines);
+  for (const QueueId queue : world.table().queues.ids()) QueueAuditor(world, sharing, queue, lines).run();
+  for (const Cohort& cohort : world.given().cohorts) note_weight(world, cohort, SubjectKind::Cohort, lines);
+  note_local_queue_weights(world, lines);
+  note_flavors(world, lines);
+  report.results.append_range(std::move(lines).results());
+}
+
+}  // namespace kueuec::verifier

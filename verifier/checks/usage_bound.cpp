@@ -1,0 +1,189 @@
+// assert usage(...): Z3 looks for a state in which the subject's queues together hold more than the bound.
+
+#include <deque>
+
+#include <fmt/format.h>
+
+#include "verifier/checks/assertions.h"
+#include "verifier/checks/checks.h"
+#include "verifier/proofs/usage_model.h"
+#include "verifier/search/staging.h"
+#include "verifier/stage/story.h"
+
+namespace kueuec::verifier {
+namespace {
+
+/// The most whole units that keep within the bound.
+Amount most_allowed(const kueuec::Claim& claim) {
+  const Int128 unit = Quantity::from_amount(Amount(1), claim.subject.resource).nanos();
+  return Amount((claim.bound.nanos() - (claim.is_strict ? 1 : 0)) / unit);
+}
+
+class Checker {
+ public:
+  Checker(Rehearsal& rehearsal, const Assertion& assertion)
+      : rehearsal_(rehearsal),
+        world_(rehearsal.world()),
+        table_(world_.table()),
+        assertion_(assertion),
+        subject_(assertion.claim->subject),
+        most_(most_allowed(*assertion.claim)),
+        solver_(world_.oracle()) {}
+
+  void run(Result& result) {
+    const std::string promise = fmt::format("{} never holds {}", assertion_.noun, excess());
+    std::vector<Term> parts;
+    for (const HolderId top : assertion_.holders) add_holdings(top, parts);
+    const Term held = solver_.sum(parts);
+    const Amount unit = round_unit(subject_.resource);
+    std::vector<Term> wishes = {held <= most_ + unit, solver_.is_multiple(held, unit)};
+    for (UsageModel& model : models_) wishes.append_range(model.wishes());
+    if (!world_.options().refutes) wishes.clear();
+
+    const smt::Answer answer = solver_.ask(held > most_, wishes);
+    if (answer == smt::Answer::Impossible && is_counted_everywhere()) {
+      result.verdict = Verdict::Proved;
+      result.message = promise;
+    } else if (answer == smt::Answer::Impossible) {
+      leave_in_doubt(result, promise,
+                     "the Configuration lets a queue admit what it has no quota for, without counting it");
+    } else if (answer == smt::Answer::GaveUp) {
+      leave_in_doubt(result, promise, "the solver gave up");
+    } else if (world_.options().refutes && bring_about()) {
+      show(result);
+    } else {
+      leave_in_doubt(result, promise,
+                     "the quota allows it, but no run was found in which that much is admitted");
+    }
+  }
+
+ private:
+  std::string amount_of(std::string_view amount) const {
+    return fmt::format("{} {}{}", amount, subject_.resource,
+                       subject_.flavor.empty() ? "" : fmt::format(" on `{}`", subject_.flavor));
+  }
+
+  std::string excess() const {
+    return (assertion_.claim->is_strict ? "as much as " : "more than ") +
+           amount_of(assertion_.claim->bound.str());
+  }
+
+  bool is_counted_everywhere() const {
+    const ResourceId resource = table_.find_resource(subject_.resource);
+    return !table_.ignore_undeclared || std::ranges::all_of(assertion_.queues, [&](QueueId queue) {
+      return table_.queues[queue].group_of(resource) != nullptr;
+    });
+  }
+
+  /// A cohort's own account leaves out what its members keep, so this adds up the queues instead.
+  void add_holdings(HolderId top, std::vector<Term>& parts) {
+    const HolderId root = table_.holders[top].root;
+    // Naming a queue below it has the model follow the tree as far as `top`. Samples elsewhere only take
+    // room.
+    std::vector<QueueId> named;
+    if (top != root) {
+      std::ranges::copy_if(assertion_.queues, std::back_inserter(named),
+                           [&](QueueId queue) { return named.empty() || world_.tenancy(queue).is_narrowed; });
+    }
+    UsageModel& model =
+        models_.emplace_back(world_, solver_, root, named, top == root ? world_.live_queues(root).size() : 0);
+    for (const SlotId slot : table_.holders[top].slots) {
+      const Cell cell = table_.slots[slot].cell;
+      if (!is_about(table_, subject_, cell)) continue;
+      for (const QueueId queue : model.queues()) {
+        if (const HolderId leaf = table_.queues[queue].holder; is_on_path(table_, top, leaf))
+          parts.push_back(model.usage(leaf, cell));
+      }
+      for (const HolderId cohort : model.crowds()) {
+        if (is_on_path(table_, top, cohort)) parts.push_back(model.crowd_usage(cohort, cell));
+      }
+    }
+  }
+
+  bool counts(QueueId queue) const {
+    return std::ranges::any_of(assertion_.holders, [&](HolderId top) {
+      return is_on_path(table_, top, table_.queues[queue].holder);
+    });
+  }
+
+  /// What the subject's queues hold in the rehearsal.
+  std::map<std::pair<QueueId, Cell>, Amount> holdings() const {
+    std::map<std::pair<QueueId, Cell>, Amount> held;
+    for (const JobId job : rehearsal_.script().jobs.ids()) {
+      const QueueId queue = rehearsal_.script().jobs[job].queue;
+      const std::optional<Admission> admission = rehearsal_.admission(job);
+      if (!admission || !counts(queue)) continue;
+      for (const PodSetAssignment& pods : admission->pod_sets) {
+        const auto flavor = pods.flavors.find(subject_.resource);
+        if (flavor == pods.flavors.end() || !pods.usage.contains(subject_.resource)) continue;
+        const Cell cell{table_.find_flavor(flavor->second), table_.find_resource(subject_.resource)};
+        if (is_about(table_, subject_, cell)) held[{queue, cell}] += pods.usage.at(subject_.resource);
+      }
+    }
+    return held;
+  }
+
+  Amount total_held() const {
+    Amount total;
+    for (const auto& [where, amount] : holdings()) total += amount;
+    return total;
+  }
+
+  bool bring_about() {
+    const auto is_shown = [&] { return rehearsal_.has_settled() && total_held() > most_; };
+    rehearsal_.reset();
+    const bool is_one_queue =
+        assertion_.queues.size() == 1 && is_set(table_.holders[assertion_.holders.front()].queue);
+    for (UsageModel& model : models_) {
+      using enum UsageModel::Crowds;
+      for (const Tenant& tenant :
+           model.tenants([](QueueId) { return 0; }, is_one_queue ? OnlyDraw : AlsoFillWhatTheyKeep)) {
+        if (counts(tenant.job.queue)) move_in(rehearsal_, tenant);
+      }
+    }
+    if (!is_shown() && !stumble_upon(rehearsal_, assertion_.queues, assertion_.subjects, is_shown))
+      return false;
+    rehearsal_.shrink(is_shown);
+    return true;
+  }
+
+  void show(Result& result) const {
+    constexpr std::size_t max_labels = 6;
+    show_violation(rehearsal_,
+                   fmt::format("Now {} holds {}.", assertion_.noun,
+                               amount_of(show_amount(total_held(), subject_.resource))),
+                   result);
+    result.message = fmt::format("{} can hold {}", assertion_.noun, excess());
+    for (const auto& [where, amount] : holdings()) {
+      const Table::Quota& quota = *table_.find_quota(table_.queues[where.first].holder, where.second);
+      const std::string& name = table_.name_of(where.first);
+      if (result.causes.size() >= max_labels) break;
+      if (amount <= quota.nominal.value) {
+        result.causes.push_back({quota.nominal.span, fmt::format("quota of `{}`", name)});
+      } else if (quota.borrowing_limit) {
+        result.causes.push_back(
+            {quota.borrowing_limit->span, fmt::format("`{}` may borrow this on top of its quota", name)});
+      } else {
+        result.causes.push_back(
+            {quota.nominal.span, fmt::format("`{}` has no limit on what it borrows beyond this", name)});
+      }
+    }
+  }
+
+  Rehearsal& rehearsal_;
+  const World& world_;
+  const Table& table_;
+  const Assertion& assertion_;
+  const kueuec::Claim::Subject& subject_;
+  Amount most_;
+  smt::Solver solver_;
+  std::deque<UsageModel> models_;
+};
+
+}  // namespace
+
+void check_usage_bound(Rehearsal& rehearsal, const Assertion& assertion, Result& result) {
+  Checker(rehearsal, assertion).run(result);
+}
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,91 @@
+#pragma once
+
+// Writing formulas, and asking whether they can hold.
+
+#include <span>
+#include <vector>
+
+#include "verifier/smt/oracle.h"
+
+namespace kueuec::smt {
+
+/// An integer or a truth value. It lives as long as its solver.
+struct Term {
+  Formula* formula = nullptr;
+  NodeId node = no_id<NodeId>;
+
+  /// Whether it is false whatever the variables are, as far as constants alone tell.
+  bool is_false() const { return (*formula)[node].is_constant() && (*formula)[node].number == 0; }
+  /// `amount` as a term of the same formula.
+  Term constant(Amount amount) const { return {formula, formula->add(Formula::Op::Number, amount.units())}; }
+};
+
+template <class... Rest>
+Term apply(Formula::Op op, Term first, Rest... rest) {
+  return {first.formula, first.formula->add(op, 0, std::array{first.node, rest.node...})};
+}
+
+inline Term operator*(Amount factor, Term term) {
+  return {term.formula, term.formula->add(Formula::Op::Scale, factor.units(), {&term.node, 1})};
+}
+inline Term operator+(Term a, Term b) { return apply(Formula::Op::Sum, a, b); }
+inline Term operator-(Term a, Term b) { return a + Amount(-1) * b; }
+inline Term operator<=(Term a, Term b) { return apply(Formula::Op::AtMost, a, b); }
+inline Term operator==(Term a, Term b) { return apply(Formula::Op::Equal, a, b); }
+inline Term operator&&(Term a, Term b) { return apply(Formula::Op::All, a, b); }
+inline Term operator||(Term a, Term b) { return apply(Formula::Op::Any, a, b); }
+inline Term operator!(Term term) { return apply(Formula::Op::Not, term); }
+inline Term if_then_else(Term condition, Term then, Term otherwise) {
+  return apply(Formula::Op::IfThenElse, condition, then, otherwise);
+}
+
+inline Term operator>(Term a, Term b) { return !(a <= b); }
+inline Term operator<=(Term a, Amount b) { return a <= a.constant(b); }
+inline Term operator>(Term a, Amount b) { return a > a.constant(b); }
+inline Term operator>=(Term a, Amount b) { return a.constant(b) <= a; }
+inline Term equals(Term a, Amount b) { return a == a.constant(b); }
+inline Term implies(Term a, Term b) { return !a || b; }
+inline Term min(Term a, Term b) { return if_then_else(a <= b, a, b); }
+inline Term or_zero_if_negative(Term a) { return if_then_else(a >= Amount(), a, a.constant({})); }
+
+class Solver {
+ public:
+  explicit Solver(Oracle& oracle) : oracle_(oracle) {}
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  ~Solver() = default;
+
+  Term constant(Amount amount) { return {&formula_, formula_.add(Formula::Op::Number, amount.units())}; }
+  Term truth(bool value) { return {&formula_, formula_.add(Formula::Op::Truth, value ? 1 : 0)}; }
+  Term new_boolean() { return {&formula_, formula_.add_variable(Formula::Op::Boolean)}; }
+  Term new_integer(Amount least, Amount most);
+  Term sum(std::span<const Term> terms) { return join(Formula::Op::Sum, terms); }
+  Term any(std::span<const Term> terms) { return join(Formula::Op::Any, terms); }
+  Term all(std::span<const Term> terms) { return join(Formula::Op::All, terms); }
+  /// How many of the terms hold.
+  Term count(std::span<const Term> terms);
+  /// For a wish: it holds only if `term` is a multiple of `unit`, and can always hold if it is.
+  Term is_multiple(Term term, Amount unit);
+
+  /// For every later question.
+  void require(Term fact) { facts_.push_back(fact.node); }
+  /// False only if `question` surely cannot hold. It leaves no model, and is much quicker than `ask`.
+  bool may_hold(Term question);
+  /// Whether `question` can hold. If so, keeps a model in which it does, along with as many of `wishes` as
+  /// can be granted in their order.
+  Answer ask(Term question, std::span<const Term> wishes = {});
+
+  /// In the last model.
+  Amount value(Term term) const { return Amount(formula_.evaluate(term.node, *model_)); }
+  bool holds(Term term) const { return !value(term).is_zero(); }
+
+ private:
+  Term join(Formula::Op op, std::span<const Term> terms);
+
+  Oracle& oracle_;
+  Formula formula_;
+  std::vector<NodeId> facts_;
+  const Model* model_ = nullptr;
+};
+
+}  // namespace kueuec::smt

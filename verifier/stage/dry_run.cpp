@@ -1,0 +1,66 @@
+#include "verifier/stage/dry_run.h"
+
+#include "compiler/jobs/requests.h"
+
+namespace kueuec::verifier {
+namespace {
+
+Engine& emptied(Rehearsal& rehearsal) {
+  rehearsal.reset();
+  return rehearsal.cluster().engine();
+}
+
+}  // namespace
+
+Actor::Actor(const World& world, Job played)
+    : job(std::move(played)),
+      spec(job.sample ? job.sample->spec : to_spec(job.made_up, world.policy())),
+      demands(demands_on(world.table(), job.queue, spec)),
+      is_claim(verifier::is_claim(world.table(), job, spec)) {}
+
+DryRun::DryRun(Rehearsal& rehearsal) : engine_(emptied(rehearsal)) {}
+
+DryRun::~DryRun() {
+  for (const Entry& entry : jobs_) {
+    if (is_set(entry.workload)) engine_.remove(entry.workload);
+  }
+}
+
+JobId DryRun::submit(const Actor& actor) {
+  clock_.stamp(actor.spec, jobs_.size());
+  const WorkloadId workload = engine_.submit(actor.spec);
+  if (!by_workload_.contains(workload)) by_workload_.items().resize(std::to_underlying(workload) + 16);
+  return by_workload_[workload] = steps_.back().submit.emplace_back(jobs_.add({&actor, workload}));
+}
+
+void DryRun::finish(JobId job) {
+  assert(steps_.back().submit.empty());
+  engine_.remove(std::exchange(jobs_[job].workload, no_id<WorkloadId>));
+  steps_.back().finish.push_back(job);
+}
+
+bool DryRun::settle(llvm::function_ref<void(const Decisions&)> watch) {
+  const Instant now = clock_.next_minute();
+  steps_.emplace_back();
+  constexpr int endless = 4;
+  for (Entry& entry : jobs_) entry.evictions = 0;
+  int most_evictions = 0;
+  while (!engine_.is_at_rest() && most_evictions < endless) {
+    const Decisions decisions = engine_.cycle(now);
+    for (const WorkloadId workload : decisions.admitted) jobs_[job_of(workload)].started = steps();
+    for (const Preemption& preemption : decisions.preempted) {
+      engine_.release(preemption.victim);
+      most_evictions = std::max(most_evictions, ++jobs_[job_of(preemption.victim)].evictions);
+    }
+    if (watch) watch(decisions);
+  }
+  return most_evictions < endless;
+}
+
+Script DryRun::script() const {
+  Script script{.steps = {steps_.begin(), steps_.end() - 1}};
+  for (const Entry& entry : jobs_) script.jobs.add(entry.actor->job);
+  return script;
+}
+
+}  // namespace kueuec::verifier

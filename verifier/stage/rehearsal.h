@@ -1,0 +1,113 @@
+#pragma once
+
+// Counterexamples are built, checked and shrunk by playing them on the engine.
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "runtime/scenario/cluster.h"
+#include "verifier/world/jobs.h"
+
+namespace kueuec::verifier {
+
+enum class JobId : std::uint32_t {};
+
+/// Jobs that are submitted and finished, with the cluster settling after each step.
+struct Script {
+  struct Step {
+    std::vector<JobId> finish;
+    std::vector<JobId> submit;
+  };
+
+  /// In the order of their submission.
+  Store<JobId, Job> jobs;
+  std::vector<Step> steps;
+};
+
+/// Jobs arrive a second apart, and the cluster settles on the minute.
+class Clock {
+ public:
+  Clock();
+
+  /// Gives the `number`th job of a script its time and its identity.
+  void stamp(WorkloadSpec& spec, std::size_t number);
+  Instant next_minute() { return now_ = now_.plus_seconds(60 - now_.unix_seconds % 60); }
+
+ private:
+  Instant now_;
+};
+
+/// A cluster that starts empty, and a record of all that is done to it.
+class Rehearsal {
+ public:
+  /// What a step did.
+  struct Moment {
+    Instant at;
+    Outcome outcome;
+    /// For each queue that was admitted to, how far it is above its nominal quota afterwards.
+    std::map<std::pair<QueueId, Cell>, Amount> borrowed;
+  };
+
+  explicit Rehearsal(const World& world) : world_(world) {}
+
+  /// Empties the cluster and the record.
+  void reset();
+  /// One step. Returns the ids of the jobs that it submits.
+  std::vector<JobId> step(std::vector<Job> submit, std::vector<JobId> finish = {});
+  /// Plays a script from the start. Its jobs are numbered afresh, and those that no step submits are dropped.
+  void play(Script script);
+
+  /// Plays the shortest script that it can find, starting from the present one, of which `is_shown` still
+  /// holds.
+  void shrink(const std::function<bool()>& is_shown);
+
+  const World& world() const { return world_; }
+  const Script& script() const { return script_; }
+  const std::vector<Moment>& moments() const { return moments_; }
+  bool has_settled() const { return moments_.empty() || !moments_.back().outcome.unsettled; }
+
+  /// As it was submitted, with its own name and time.
+  const WorkloadSpec& spec(JobId job) const { return specs_[job]; }
+  JobId job_named(std::string_view key) const;
+  std::optional<Admission> admission(JobId job) const { return cluster_->admission(spec(job).key()); }
+  bool is_waiting(JobId job) const { return cluster_->is_waiting(spec(job).key()); }
+  bool is_present(JobId job) const { return cluster_->find(spec(job).key()).has_value(); }
+  Amount usage(QueueId queue, Cell cell);
+  Explanation explain(JobId job) { return cluster_->engine().explain(*cluster_->find(spec(job).key())); }
+
+  Cluster& cluster() { return *cluster_; }
+
+ private:
+  void note_borrowing(Moment& moment);
+
+  const World& world_;
+  std::optional<Cluster> cluster_;
+  Script script_;
+  Store<JobId, WorkloadSpec> specs_;
+  std::vector<Moment> moments_;
+  Clock clock_;
+};
+
+/// Whether a job is admitted to an empty cluster. The attempt is left in the rehearsal.
+bool is_admitted_alone(Rehearsal& rehearsal, Job job);
+
+/// Some copies of a job, and the flavors that they are meant to run on.
+struct Tenant {
+  Job job;
+  std::size_t copies = 1;
+  std::vector<FlavorId> flavors;
+};
+
+/// Made-up jobs that between them hold these amounts of one flavor: one, unless the queue bounds their size.
+std::vector<Tenant> tenants_holding(const World& world, QueueId queue, std::map<Cell, Amount> amounts,
+                                    std::int32_t priority);
+
+/// The most jobs that one counterexample may take.
+inline constexpr std::size_t max_jobs = 5000;
+
+/// Gets a tenant admitted on its flavors, if need be by filling for a while the flavors that are tried before
+/// them. Nothing is left waiting, even if it fails.
+void move_in(Rehearsal& rehearsal, const Tenant& tenant);
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,77 @@
+
+
+#include "compiler/base/label_fields.h"
+#include "compiler/jobs/workload_object.h"
+#include "compiler/kueue/cluster_objects.h"
+#include "compiler/kueue/configuration.h"
+#include "compiler/kueue/preemption.h"
+#include "compiler/kueue/writer.h"
+#include "compiler/language/print.h"
+#include "runtime/scenario/outcome.h"
+#include "verifier/stage/excerpt.h"
+#include "verifier/stage/story.h"
+
+namespace kueuec::verifier {
+namespace {
+
+/// Takes out of the policy what Kueue's objects cannot say, and says it in the language.
+std::string take_inexpressible(Policy& part, const Policy& whole) {
+  std::string source;
+  for (Queue& queue : part.queues) {
+    Diagnostics problems;
+    write_preemption(queue, problems);
+    if (!problems.has_errors()) continue;
+    source += print_rules(queue);
+    queue.preemption.clear();
+  }
+  for (const External& external : whole.externals) {
+    if (external.kind != ExternalKind::Queue)
+      source.append("external ").append(spell(external.kind)).append(" \"" + external.meta.name + "\"\n");
+  }
+  return source;
+}
+
+Value write_job(const Rehearsal& rehearsal, JobId job) {
+  Workload workload = rehearsal.script().jobs[job].workload();
+  workload.meta = {.name = rehearsal.spec(job).name, .namespace_name = rehearsal.spec(job).namespace_name};
+  return write_workload_object(workload, rehearsal.spec(job).queued);
+}
+
+/// Git holds no status, so a trace says what was assumed of it.
+void state_activity(const Policy& part, std::vector<Value>& objects) {
+  for (Value& object : objects) {
+    if (object["kind"].text() != "AdmissionCheck") continue;
+    const bool is_active = find_named(part.checks, object["metadata"]["name"].text())->active.value_or(true);
+    object.at("status").at("conditions") =
+        Value::Array{Value::object({{"type", "Active"}, {"status", is_active ? "True" : "False"}})};
+  }
+}
+
+}  // namespace
+
+Value write_trace(const Rehearsal& rehearsal, std::string_view name) {
+  const Policy& whole = rehearsal.world().policy();
+  Policy part = excerpt_for(rehearsal);
+  const std::string source = take_inexpressible(part, whole);
+  Diagnostics none;
+  std::vector<Value> objects = write_cluster_objects(part);
+  objects.append_range(write_kueue_objects(part, ContextObjects::Include, none));
+  state_activity(part, objects);
+  if (!whole.configurations.empty()) objects.push_back(write_configuration(whole.configuration()));
+
+  Value trace = Value::object({{"name", name}});
+  trace.at("objects") = std::move(objects);
+  if (!source.empty()) trace.at("policy").at("source") = source;
+  for (std::size_t index = 0; index < rehearsal.moments().size(); ++index) {
+    const Script::Step& step = rehearsal.script().steps[index];
+    trace.at("steps").mutable_items().push_back(Value::object(
+        {{"at", rehearsal.moments()[index].at.str()},
+         {"finish", write_list(step.finish, [&](JobId job) { return rehearsal.spec(job).key(); })},
+         {"apply", write_list(step.submit, [&](JobId job) { return write_job(rehearsal, job); })},
+         {"run", "settle"},
+         {"expect", write_outcome(rehearsal.moments()[index].outcome)}}));
+  }
+  return trace;
+}
+
+}  // namespace kueuec::verifier

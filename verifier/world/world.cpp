@@ -1,0 +1,324 @@
+#include "verifier/world/world.h"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "compiler/base/text.h"
+#include "compiler/driver/lower.h"
+#include "compiler/jobs/requests.h"
+#include "compiler/policy/names.h"
+#include "compiler/policy/normalize.h"
+#include "verifier/world/label_solving.h"
+#include "verifier/world/offers.h"
+
+namespace kueuec::verifier {
+namespace {
+
+Labels name_only(std::string_view namespace_name) {
+  return {{std::string(namespace_name_label), std::string(namespace_name)}};
+}
+
+std::optional<Labels> extend_for(const Queue& queue, Labels labels) {
+  if (!queue.namespaces) return std::nullopt;
+  return extend_to_match(std::move(labels), queue.namespaces->value.match_labels,
+                         queue.namespaces->value.requirements);
+}
+
+/// Names for a namespace of this queue's: those that its selector asks for, and then ones made from its own.
+std::vector<std::string> likely_namespaces(const Queue& queue) {
+  std::vector<std::string> names;
+  if (queue.namespaces) {
+    const Selector& selector = queue.namespaces->value;
+    if (const auto name = selector.match_labels.find(namespace_name_label);
+        name != selector.match_labels.end())
+      names.push_back(name->second);
+    for (const Requirement& requirement : selector.requirements) {
+      if (requirement.key == namespace_name_label && requirement.op == Operator::In)
+        names.append_range(requirement.values);
+    }
+  }
+  std::string stem = queue.meta.name.substr(0, 50);
+  std::ranges::replace(stem, '.', '-');
+  names.append_range(std::array{stem, stem + "-jobs", stem + "-assumed"});
+  std::erase_if(names, [](const std::string& name) { return !follows(NameRule::DnsLabel, name); });
+  return names;
+}
+
+/// A node with room for anything, which pods with these constraints can use on this flavor.
+std::optional<NodePool> ample_node(const Flavor& flavor, const Topology& topology,
+                                   const NodeConstraints& constraints,
+                                   const std::set<std::string>& resources) {
+  std::optional<Labels> labels = extend_to_match(flavor.node_labels, constraints.selector, {});
+  for (const NodeSelectorTerm& term : constraints.affinity) {
+    labels = extend_to_match(flavor.node_labels, constraints.selector, term.expressions);
+    if (labels) break;
+  }
+  if (!labels) return std::nullopt;
+  NodePool node{.meta = {.labels = std::move(*labels)}};
+  for (const Reference& level : topology.levels) {
+    if (level.value != hostname_label) node.meta.labels.emplace(level.value, "assumed");
+  }
+  for (const std::string& resource : resources) node.allocatable[resource] = Quantity::unlimited();
+  return node;
+}
+
+}  // namespace
+
+World::World(const Policy& given, Options options)
+    : given_(given), options_(std::move(options)), policy_(given), tenancies_(given.queues.size()) {
+  assume_namespaces();
+  assume_local_queues();
+  assume_nodes();
+  table_ = std::make_shared<const Table>(lower(policy_));
+  add_samples();
+  bound_traffic();
+  live_queues_.items().resize(table_->holders.size());
+  for (const QueueId queue : table_->queues.ids()) {
+    Tenancy& tenancy = tenancies_[queue];
+    tenancy.is_live &= table_->queues[queue].is_active() &&
+                       (!tenancy.is_narrowed || std::ranges::any_of(tenancy.samples, &Sample::is_let_in));
+    if (!tenancy.is_live) continue;
+    const Table::Holder& holder = table_->holder_of(queue);
+    live_queues_[holder.root].push_back(queue);
+    if (table_->holder_of(live_queues_[holder.root].front()).parent != holder.parent)
+      split_roots_.insert(holder.root);
+    tenancy.habits = Habits(*this, queue);
+  }
+  capacities_ = Capacities(*this);
+  find_doubts();
+  state_assumptions();
+}
+
+/// Every pod is also charged one of `pods`, on the same flavor if the two are in one group.
+bool World::can_hold(QueueId queue, Cell cell) const {
+  const HolderId holder = table_->queues[queue].holder;
+  if (!tenancies_[queue].is_live || !is_set(table_->find_slot(holder, cell))) return false;
+  const SlotId pods = table_->find_slot(holder, {cell.flavor, table_->pods});
+  return !is_set(pods) || table_->slots[pods].ceiling.is_positive();
+}
+
+Labels World::labels_of(std::string_view namespace_name) const {
+  const Namespace* space = find_named(policy_.namespaces, namespace_name);
+  return space ? space->labels() : name_only(namespace_name);
+}
+
+bool World::knows_namespace(std::string_view name) const {
+  return options_.complete || find_named(given_.namespaces, name) != nullptr;
+}
+
+bool World::places_on_given_nodes(FlavorId flavor) const {
+  const Table::Flavor& described = table_->flavors[flavor];
+  return is_set(described.topology) && !std::ranges::contains(flavors_on_assumed_nodes_, described.name);
+}
+
+bool World::places_on_given_nodes(QueueId queue) const {
+  return std::ranges::any_of(table_->holder_of(queue).quotas, [&](const Table::Quota& quota) {
+    return places_on_given_nodes(quota.cell.flavor);
+  });
+}
+
+/// A namespace that has a LocalQueue and no object gets the labels that its queues ask for.
+void World::assume_namespaces() {
+  std::map<std::string, Labels> assumed;
+  for (const LocalQueue& route : given_.local_queues) {
+    const std::string& name = route.meta.namespace_name;
+    if (knows_namespace(name)) continue;
+    Labels& labels = assumed.try_emplace(name, name_only(name)).first->second;
+    if (const Queue* queue = find_named(given_.queues, route.queue.value))
+      labels = extend_for(*queue, labels).value_or(labels);
+  }
+  Policy added;
+  for (auto& [name, labels] : assumed)
+    added.namespaces.push_back({{.name = name, .labels = std::move(labels)}});
+  overlay(policy_, std::move(added));
+}
+
+void World::assume_local_queues() {
+  const auto tenancy_of = [&](const Queue& queue) -> Tenancy& {
+    return tenancies_.items()[&queue - given_.queues.data()];
+  };
+  for (const LocalQueue& route : given_.local_queues) {
+    const Queue* queue = find_named(given_.queues, route.queue.value);
+    if (!queue || tenancy_of(*queue).is_live) continue;
+    tenancy_of(*queue) = {.namespace_name = route.meta.namespace_name,
+                          .local_queue = route.meta.name,
+                          .has_declared_route = true,
+                          .is_live = route.stop.value == StopPolicy::None && queue->namespaces &&
+                                     queue->namespaces->value.matches(labels_of(route.meta.namespace_name))};
+  }
+
+  Policy added;
+  std::map<std::string, Labels> new_namespaces;
+  for (const Queue& queue : given_.queues) {
+    Tenancy& tenancy = tenancy_of(queue);
+    if (tenancy.is_live) continue;
+    const std::vector<std::string> names = likely_namespaces(queue);
+    const auto can_be_selected = [&](const std::string& name) {
+      if (find_named(policy_.namespaces, name))
+        return queue.namespaces && queue.namespaces->value.matches(labels_of(name));
+      const std::optional<Labels> labels =
+          extend_for(queue, new_namespaces.contains(name) ? new_namespaces[name] : name_only(name));
+      if (labels) new_namespaces[name] = *labels;
+      return labels.has_value();
+    };
+    const auto selected = options_.complete ? names.end() : std::ranges::find_if(names, can_be_selected);
+    tenancy.is_live = selected != names.end();
+    if (!tenancy.is_live && tenancy.has_declared_route) continue;
+
+    // Even a queue that selects nothing needs a way in, to show that nothing gets through.
+    tenancy.namespace_name = tenancy.is_live ? *selected : names.back();
+    tenancy.local_queue = queue.meta.name;
+    while (find_named(given_.local_queues, tenancy.local_queue, tenancy.namespace_name))
+      tenancy.local_queue += "-assumed";
+    if (!options_.complete)
+      added.local_queues.push_back(
+          {{.name = tenancy.local_queue, .namespace_name = tenancy.namespace_name}, {queue.meta.name}});
+  }
+  for (auto& [name, labels] : new_namespaces)
+    added.namespaces.push_back({{.name = name, .labels = std::move(labels)}});
+  overlay(policy_, std::move(added));
+}
+
+/// A flavor with a topology admits nothing without nodes, which a repository seldom lists.
+void World::assume_nodes() {
+  if (options_.complete) return;
+  // Nodes that are written by hand have no status, and no count of pods.
+  for (NodePool& pool : policy_.nodes) pool.is_object = false;
+
+  std::set<std::string> resources = {std::string(pods_resource), std::string(cpu_resource), "memory"};
+  std::vector<NodeConstraints> constraints(1);
+  for (const Queue& queue : given_.queues) {
+    for (const ResourceGroup& group : queue.groups) {
+      for (const Reference& resource : group.resources) resources.insert(resource.value);
+    }
+  }
+  for (const Workload& sample : given_.samples) {
+    for (const PodSetSpec& pod_set : to_spec(sample, given_).pod_sets) {
+      for (const auto& [resource, amount] : pod_set.room_requests()) resources.insert(resource);
+      if (!std::ranges::contains(constraints, pod_set.nodes)) constraints.push_back(pod_set.nodes);
+    }
+  }
+
+  Policy added;
+  for (const Flavor& flavor : given_.flavors) {
+    const Topology* topology =
+        flavor.topology ? find_named(given_.topologies, flavor.topology->value) : nullptr;
+    if (!topology || std::ranges::any_of(given_.nodes, [&](const NodePool& pool) {
+          return has_all(pool.meta.labels, flavor.node_labels);
+        }))
+      continue;
+    flavors_on_assumed_nodes_.push_back(flavor.meta.name);
+    for (const NodeConstraints& pods : constraints) {
+      if (std::optional<NodePool> node = ample_node(flavor, *topology, pods, resources)) {
+        node->meta.name = fmt::format("assumed-node-{}", added.nodes.size() + 1);
+        added.nodes.push_back(std::move(*node));
+      }
+    }
+  }
+  overlay(policy_, std::move(added));
+}
+
+void World::add_samples() {
+  for (const Workload& written : given_.samples) {
+    Sample& sample = samples_.emplace_back(written);
+    Workload& workload = sample.workload;
+    if (const QueueId named = written.queue ? table_->find_queue(written.queue->value) : no_id<QueueId>;
+        is_set(named)) {
+      workload.meta.namespace_name = tenancies_[named].namespace_name;
+      workload.local_queue = {tenancies_[named].local_queue, written.queue->span};
+    }
+    const std::string local_queue = workload.local_queue ? workload.local_queue->value : "";
+    const RouteId route = table_->find_route(workload.meta.namespace_name, local_queue);
+    const auto priority = resolve_priority(workload, policy_);
+    if (is_set(route)) sample.queue = table_->routes[route].queue;
+    if (priority) workload.priority = priority->value;
+    sample.spec = to_spec(workload, policy_);
+
+    sample.unknown = workload.unmodelled;
+    if (!priority)
+      sample.unknown = fmt::format("its priority class `{}` is not in the input", priority.error().value);
+    if (written.queue && !workload.local_queue) {
+      sample.unknown = fmt::format("its queue `{}` is defined elsewhere", written.queue->value);
+    } else if (!is_set(route) && !options_.complete) {
+      sample.unknown = fmt::format("its LocalQueue `{}/{}` is not in the input", workload.meta.namespace_name,
+                                   local_queue);
+    }
+    sample.is_let_in = sample.unknown.empty() && sample.spec.invalid.empty() &&
+                       is_set(table_->open_queue(route)) &&
+                       table_->queues[sample.queue].selects(labels_of(workload.meta.namespace_name));
+    if (sample.is_let_in) sample.flavors = flavors_within_reach(*table_, sample.queue, sample.spec);
+  }
+  for (const Sample& sample : samples_) {
+    if (is_set(sample.queue)) tenancies_[sample.queue].samples.push_back(&sample);
+  }
+}
+
+void World::bound_traffic() {
+  for (const QueueId queue : table_->queues.ids()) {
+    Tenancy& tenancy = tenancies_[queue];
+    const Traffic& traffic = given_.queues[std::to_underlying(queue)].traffic;
+    // A sample whose needs are not known could be anything, so its queue cannot be narrowed.
+    tenancy.is_narrowed =
+        (options_.only_samples || traffic.only_samples) && !tenancy.samples.empty() &&
+        std::ranges::all_of(tenancy.samples, [](const Sample* sample) { return sample->unknown.empty(); });
+    tenancy.lowest_priority = traffic.min_priority.value_or(tenancy.lowest_priority);
+    tenancy.highest_priority = traffic.max_priority.value_or(tenancy.highest_priority);
+    for (const auto& [name, most] : traffic.largest) {
+      if (const ResourceId resource = table_->find_resource(name); is_set(resource))
+        tenancy.largest[resource] = most.as_request(name);
+    }
+  }
+}
+
+void World::find_doubts() {
+  doubts_.items().resize(table_->holders.size());
+  for (const Table::Holder& holder : table_->holders) {
+    const auto note_if_external = [&](ExternalKind kind, const std::string& name, const auto& defined) {
+      if (!find_named(defined, name) && given_.is_external(kind, name)) {
+        doubts_[holder.root] =
+            fmt::format("{} `{}` is defined elsewhere; give it with `--context`", spell(kind), name);
+      }
+    };
+    if (!is_set(holder.queue)) note_if_external(ExternalKind::Cohort, holder.name, given_.cohorts);
+    for (const Table::Quota& quota : holder.quotas) {
+      const std::string& name = table_->flavors[quota.cell.flavor].name;
+      note_if_external(ExternalKind::Flavor, name, given_.flavors);
+      const Flavor* flavor = find_named(given_.flavors, name);
+      if (flavor && flavor->topology)
+        note_if_external(ExternalKind::Topology, flavor->topology->value, given_.topologies);
+    }
+    for (const Reference& setting : given_.configuration().unmodelled)
+      doubts_[holder.root] = setting.value + ", which is not modelled";
+  }
+}
+
+void World::state_assumptions() {
+  const Configuration& configuration = given_.configuration();
+  const auto assume_if = [&](bool is_relied_on, std::string text) {
+    if (is_relied_on) assumptions_.push_back(std::move(text));
+  };
+  assumptions_.push_back(
+      fmt::format("Kueue {} with {}{}", kueue_version,
+                  given_.configurations.empty() ? "default settings" : "the given Configuration",
+                  configuration.fair_strategies.empty() ? "" : " (fair sharing on)"));
+  assumptions_.emplace_back(options_.only_samples && std::ranges::any_of(tenancies_, &Tenancy::is_narrowed)
+                                ? "only copies of its samples in a queue that has any"
+                                : "jobs of one pod set, of any size and priority");
+  assume_if(std::ranges::any_of(given_.queues, &Traffic::says_anything, &Queue::traffic),
+            "jobs keep to what `only` says");
+  assumptions_.emplace_back("an empty start");
+  assumptions_.emplace_back("victims stop and waiting jobs wake at once");
+  const auto has_assumed_labels = [&](const Namespace& space) {
+    return !knows_namespace(space.meta.name) && space.labels().size() > 1;
+  };
+  assume_if(policy_.local_queues.size() > given_.local_queues.size() ||
+                std::ranges::any_of(policy_.namespaces, has_assumed_labels),
+            "missing namespaces and LocalQueues exist (unless `--complete`)");
+  assume_if(std::ranges::any_of(given_.queues, [](const Queue& queue) { return !queue.checks.empty(); }),
+            "admission checks are active and pass");
+  assume_if(!flavors_on_assumed_nodes_.empty(), "flavors with a topology have nodes with room");
+  assume_if(configuration.block_admission, "admitted pods become ready");
+}
+
+}  // namespace kueuec::verifier
