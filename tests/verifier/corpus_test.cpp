@@ -14,15 +14,14 @@ TEST_CASE("each hazard is found from its policy alone, and each repaired twin is
   for (const std::filesystem::path& folder : folders) {
     if (!std::filesystem::is_directory(folder)) continue;
     const Value expected = parse_json(contents_of(folder / "expect.json")).value();
-    const std::optional<Check> check = parse_spelling<Check>(expected["check"].text());
-    if (!check) continue;
+    const Check check = parse_spelling<Check>(expected["check"].text()).value();
     INFO(folder);
     const Verified verified("", contents_of(folder / "policy.yaml"),
-                            {.checks = {*check}, .only_samples = true});
-    CHECK(spell(verified.result(*check, expected["subject"].text()).verdict) == expected["verdict"].text());
+                            {.checks = {check}, .only_samples = true});
+    CHECK(spell(verified.result(check, expected["subject"].text()).verdict) == expected["verdict"].text());
     ++cases;
   }
-  CHECK(cases >= 66);
+  CHECK(cases >= 76);
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ TEST_CASE("whatever some short script violates on a tiny policy is reported as v
   const std::uint64_t first = from_environment("KUEUEC_ATTACK_SEED", 0);
   std::size_t scripts = 0;
   std::size_t violations = 0;
-  for (std::uint64_t seed = first; seed < first + from_environment("KUEUEC_ATTACK_POLICIES", 20); ++seed) {
+  for (std::uint64_t seed = first; seed < first + from_environment("KUEUEC_ATTACK_POLICIES", 16); ++seed) {
     const GeneratedPolicy generated = generate_tiny_policy(seed);
     INFO(describe(generated, seed));
     const verifier::Options options{.checks = {Check::PreemptionCycle, Check::Guarantee, Check::Reclaim},

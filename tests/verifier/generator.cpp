@@ -55,7 +55,7 @@ class Generator {
   }
 
   std::string quota_for(std::string_view resource, bool has_parent) {
-    const int nominal = pick({0, 2, 3, 4, 4, 6});
+    const int nominal = is_tiny_ ? pick({0, 1, 2, 2, 3}) : pick({0, 2, 3, 4, 4, 6});
     std::string text = fmt::format("{} = {}", resource, nominal);
     if (has_parent && one_in(4)) text += fmt::format(" borrow {}", pick({0, 0, 1, 3}));
     if (has_parent && (keeps_all_ || one_in(5)))
@@ -80,7 +80,7 @@ class Generator {
   void write_cohort(int cohort) {
     text_ +=
         fmt::format("cohort c{}{} {{\n", cohort, cohort > 0 ? fmt::format(" in c{}", below(cohort)) : "");
-    if (one_in(3)) write_quota(cohort > 0, false);
+    if (one_in(is_tiny_ ? 8 : 3)) write_quota(cohort > 0, false);
     text_ += "}\n";
   }
 
@@ -113,8 +113,8 @@ class Generator {
   }
 
   void write_sample(int queue, int sample) {
-    const int pods = pick({1, 1, 2, 3});
-    std::string requests = fmt::format("gpu: {}", pick({1, 1, 2, 3}));
+    const int pods = is_tiny_ ? pick({1, 1, 1, 2}) : pick({1, 1, 2, 3});
+    std::string requests = fmt::format("gpu: {}", is_tiny_ ? pick({1, 2}) : pick({1, 1, 2, 3}));
     if (resources_.back() == "cpu" && !one_in(3)) requests += fmt::format(", cpu: {}", pick({0, 1, 2, 3}));
     if (has_second_group_ && one_in(2)) requests += ", \"example.com/license\": 1";
     text_ += fmt::format("workload w{0}-{1} in q{0} {{ pods = {2}; requests = {{ {3} }}; priority = {4}",

@@ -236,6 +236,13 @@ class Checker {
     std::vector<Term> wishes = {solver.sum(held_by_subject) > solver.sum(room)};
     for (const Term picked : is_picked) wishes.push_back(!picked);
     for (UsageModel& model : models) wishes.append_range(model.wishes());
+    // A queue that takes just its quota reads best.
+    for (UsageModel& model : models) {
+      for (const QueueId queue : model.queues()) {
+        const HolderId holder = table_.queues[queue].holder;
+        wishes.push_back(equals(model.usage(holder, subject), model.quota(holder, subject).total));
+      }
+    }
     const smt::Answer answer =
         solver.ask(solver.sum(held) > solver.sum(room) && solver.sum(held_by_subject) > Amount(), wishes);
     if (answer == smt::Answer::Impossible) return;

@@ -162,9 +162,8 @@ class Checker {
     // Any queue that borrows can be sent a job that is too large. That is news only if its own jobs are.
     if (!rehearsal_.script().jobs[refusal.job].sample && quota.nominal.value.is_positive())
       result.level = Level::Note;
-    result.cause = result.level == Level::Note
-                       ? "larger than its quota"
-                       : table_.holders[table_.holder_of(queue_).root].name + ' ' + other;
+    result.cause = result.level == Level::Note ? "larger than its quota"
+                                               : table_.holders[table_.holder_of(queue_).root].name;
   }
 
   Rehearsal& rehearsal_;

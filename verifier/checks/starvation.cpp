@@ -119,7 +119,12 @@ class Checker {
         const std::optional<Lasso> lasso = Besieger(rehearsal_, subject, jobs).search(mixtures);
         if (!lasso) continue;
         // Where jobs can be anything, some can always come first. That is news only if the samples do it.
-        if (jobs == Hunt::Jobs::Any && !world_.tenancy(queue_).is_narrowed) result.level = Level::Note;
+        if (jobs == Hunt::Jobs::Any && !world_.tenancy(queue_).is_narrowed) {
+          result.level = Level::Note;
+          result.help = sample_
+                            ? "`--only-samples` leaves out the jobs that were made up"
+                            : "to ask about the jobs that you run, add their manifests and `--only-samples`";
+        }
         show(rehearsal_, *lasso,
              fmt::format("{} `{}`", sample_ ? "workload" : "a job of queue", result.subject), result);
         return true;

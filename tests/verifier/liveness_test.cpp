@@ -1,0 +1,161 @@
+// starvation, the end of preemption, reclaim and the guarantee of cohorts.
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+
+#include "tests/verifier/verified.h"
+
+namespace kueuec::testing {
+namespace {
+
+using enum Check;
+
+Verified verify(Check check, std::string_view source, std::string_view yaml = "") {
+  return {fmt::format("resource gpu = \"example.com/gpu\"\nflavor a {{ labels = {{ pool: \"a\" }} }}\n"
+                      "flavor b {{ labels = {{ pool: \"b\" }} }}\n{}",
+                      source),
+          yaml,
+          {.checks = {check}, .only_samples = true}};
+}
+
+std::string verdict(const Verified& verified, Check check, std::string_view subject) {
+  return std::string(spell(verified.result(check, subject).verdict));
+}
+
+TEST_CASE("a wide job is backfilled for ever, however large the quota") {
+  const auto with = [](std::string_view strategy) {
+    return verify(Starvation,
+                  fmt::format(R"(queue q {{ namespaces = ["n"]; strategy = {}; quota a {{ cpu = 600 }} }}
+      workload wide in q {{ requests = {{ cpu: 400 }} }}
+      workload small in q {{ requests = {{ cpu: 1 }} }})",
+                              strategy));
+  };
+  const Verified best_effort = with("BestEffortFIFO");
+  const verifier::Result& starved = best_effort.result(Starvation, "n/wide");
+  CHECK(starved.message.contains("smaller jobs"));
+  CHECK(starved.story.front().contains("202 copies"));
+  CHECK(starved.story.size() == 5);
+  CHECK(starved.trace["loop"] == 2);
+  CHECK(verdict(best_effort, Starvation, "n/small") == "proved");
+  CHECK(verdict(with("StrictFIFO"), Starvation, "n/wide") == "proved");
+}
+
+TEST_CASE("a job that is preempted each time starves, and one that may preempt does not") {
+  const Verified verified = verify(Starvation, R"(cohort c {
+      queue owner { namespaces = ["o"]; quota a { gpu = 4 borrow 0 }; preempt borrowers }
+      queue guest { namespaces = ["g"]; quota a { gpu = 0 } }
+    }
+    workload train in owner { requests = { gpu: 4 } }
+    workload sweep in guest { requests = { gpu: 2 } })");
+  CHECK(verdict(verified, Starvation, "g/sweep") == "violated");
+  CHECK(verdict(verified, Starvation, "o/train") == "proved");
+}
+
+TEST_CASE("the oldest copy is not starved by a rule against newer equals") {
+  const Verified verified = verify(Starvation, R"(queue q { namespaces = ["n"]; quota a { gpu = 4 }
+      preempt own when victim.priority < workload.priority or (victim.priority == workload.priority and victim.queued > workload.queued) }
+    workload urgent in q { requests = { gpu: 3 }; priority = 100 }
+    workload filler in q { requests = { gpu: 2 } })");
+  CHECK(verdict(verified, Starvation, "n/urgent") == "proved");
+  CHECK(verdict(verified, Starvation, "n/filler") == "violated");
+}
+
+TEST_CASE("a queue without samples is free of starvation only within bounds") {
+  const auto with = [](std::string_view bounds) {
+    return verdict(
+        verify(Starvation,
+               fmt::format("queue q {{ namespaces = all; strategy = StrictFIFO; quota a {{ gpu = 8 }}\n{} }}",
+                           bounds)),
+        Starvation, "q");
+  };
+  CHECK(with("") == "violated");
+  CHECK(with("only priority == 5") == "violated");
+  CHECK(with("only requests <= { gpu: 8 }") == "violated");
+  CHECK(with("only priority == 5\nonly requests <= { gpu: 8 }") == "proved");
+}
+
+TEST_CASE("several queues can preempt, and still come to rest") {
+  const auto with = [](std::string_view queues) {
+    return verdict(verify(PreemptionCycle, fmt::format("cohort c {{\nnamespaces = all\n{}\n}}", queues)),
+                   PreemptionCycle, "c");
+  };
+  SECTION("owners that do not borrow, and guests that do not preempt") {
+    CHECK(with(R"(queue x { quota a { gpu = 4 borrow 0; cpu = 9 borrow 0 }; preempt borrowers }
+                  queue y { quota a { gpu = 6 borrow 0; cpu = 7 borrow 0 }; preempt borrowers }
+                  queue z { quota a { gpu = 0; cpu = 0 } })") == "proved");
+  }
+  SECTION("each by priority within itself") {
+    CHECK(with(R"(preempt own when victim.priority < workload.priority
+                  queue x { quota a { gpu = 8 } }
+                  queue y { quota a { gpu = 0 } }
+                  queue z { quota a { gpu = 0 } })") == "proved");
+  }
+  SECTION("but not if a head that each eviction wakes reserves part of the room") {
+    CHECK(with(R"(queue x { quota a { gpu = 40 borrow 0; cpu = 90 borrow 0 }; preempt borrowers }
+                  queue y { quota a { gpu = 60; cpu = 70 } }
+                  queue z { quota a { gpu = 20; cpu = 30 } })") == "violated");
+  }
+}
+
+TEST_CASE("a cohort's quota is guaranteed only if its queues can take it back") {
+  const auto with = [](std::string_view rule) {
+    return verify(Guarantee, fmt::format(R"(cohort company {{
+      namespaces = all
+      cohort lab {{ queue x {{ quota a {{ gpu = 8 borrow 0 }}; {} }} }}
+      queue outsider {{ quota a {{ gpu = 0 }} }}
+    }})",
+                                         rule));
+  };
+  const Verified lent = with("");
+  CHECK(lent.result(Guarantee, "lab").subject_kind == SubjectKind::Cohort);
+  CHECK(lent.result(Guarantee, "lab").story.back().contains("the quota of cohort `lab`"));
+  CHECK(lent.find(Guarantee, "company") == nullptr);
+  CHECK(verdict(with("preempt borrowers"), Guarantee, "lab") == "proved");
+}
+
+TEST_CASE("borrowing one resource forfeits the right to reclaim another") {
+  const auto with = [](std::string_view rule, std::string_view yaml = "") {
+    return verify(Reclaim,
+                  fmt::format(R"(cohort c {{
+      quota a {{ gpu = 0; cpu = 16 }}
+      queue owner {{ namespaces = ["o"]; quota a {{ gpu = 4; cpu = 2 }}; preempt borrowers; {} }}
+      queue guest {{ namespaces = ["g"]; quota a {{ gpu = 0; cpu = 0 }} }}
+    }}
+    workload train in owner {{ requests = {{ gpu: 4, cpu: 8 }}; priority = 10 }}
+    workload sweep in guest {{ requests = {{ gpu: 1 }} }})",
+                              rule),
+                  yaml);
+  };
+  const Verified refused = with("");
+  CHECK(refused.result(Reclaim, "owner:example.com/gpu").message.ends_with("for a job that borrows cpu"));
+  CHECK(verdict(refused, Reclaim, "owner:cpu") == "proved");
+  CHECK(verdict(with("preempt borrowers while borrowing when victim.priority < workload.priority"), Reclaim,
+                "owner:example.com/gpu") == "proved");
+  CHECK(verdict(with("",
+                     "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, fairSharing: "
+                     "{preemptionStrategies: [LessThanInitialShare]}}"),
+                Reclaim, "owner:example.com/gpu") == "proved");
+}
+
+TEST_CASE("the trace of a wide tree has only the queues that matter, and progress is told") {
+  std::string source =
+      "flavor f\ncohort all { quota f { cpu = 5 } }\ncohort deep in all { quota f { cpu = 3 lend 2 } }\n";
+  for (int index = 0; index < 30; ++index)
+    source += fmt::format("queue q{} in {} {{ namespaces = all; quota f {{ cpu = {} }} }}\n", index,
+                          index % 3 == 0 ? "deep" : "all", index + 1);
+  std::size_t done = 0;
+  const auto count = [&](const verifier::Progress& progress) { CHECK(progress.done == ++done); };
+  // This replays each trace.
+  const Verified verified(source, "", {.checks = {Guarantee}, .on_progress = count});
+  CHECK(done == 32);
+  CHECK(verified.report().results.size() == 31);
+  for (const verifier::Result& result : verified.report().results) {
+    const std::ptrdiff_t queues =
+        std::ranges::count_if(result.trace["objects"].items(),
+                              [](const Value& object) { return object["kind"] == "ClusterQueue"; });
+    CHECK((queues >= 2 && queues <= 3));
+  }
+}
+
+}  // namespace
+}  // namespace kueuec::testing
