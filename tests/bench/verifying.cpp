@@ -66,8 +66,8 @@ bool verify_real_sets(const std::string& name) {
     for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(set), {})) {
       if (file.extension() == ".yaml" || file.extension() == ".yml") arguments.push_back(file);
     }
-    Measured run = measure_kueuec(arguments);
-    runs.emplace(run.wall_seconds, std::pair(set.filename(), std::move(run)));
+    const Measured run = measure_kueuec(arguments);
+    runs.emplace(run.wall_seconds, std::pair(set.filename(), run));
   }
   Measured all;
   Verdicts verdicts;

@@ -12,9 +12,9 @@ std::string describe(const GeneratedPolicy& policy, std::uint64_t seed);
 
 HolderId holder_named(const Table& table, std::string_view name);
 
-/// Whether the rehearsal ends in a violation of the result's property. False for a check that one rehearsal
+/// Whether the rehearsal ends in a violation of what the proof is about. False for a check that one rehearsal
 /// cannot violate.
-bool is_refuted(verifier::Rehearsal& rehearsal, const verifier::Result& result);
+bool is_refuted(verifier::Rehearsal& rehearsal, const verifier::Result& proof);
 
 void fail_with_story(const verifier::Rehearsal& rehearsal, const verifier::Result& proof);
 

@@ -131,6 +131,7 @@ class Inquiry {
     std::string obstacle;
     std::vector<Threat> threats = threats_at_rest(at);
     std::vector<Term> conditions;
+    conditions.reserve(threats.size());
     for (const Threat& threat : threats) conditions.push_back(threat.condition);
     if (!at.solver.may_hold(at.solver.any(conditions))) threats.clear();
     for (const Threat& threat : threats) {

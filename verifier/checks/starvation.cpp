@@ -83,7 +83,7 @@ class Checker {
     const Table::Holder& holder = world_.table().holder_of(queue_);
     const std::string subject = sample_ ? sample_->subject() : holder.name;
     if (!world_.asks_about(subject)) return;
-    if (sample_ && sample_->is_let_in && is_admitted_alone(rehearsal_, copy_of(*sample_)))
+    if (sample_ != nullptr && sample_->is_let_in && is_admitted_alone(rehearsal_, copy_of(*sample_)))
       subjects_ = {copy_of(*sample_)};
     if (!sample_) subjects_ = typical_jobs(rehearsal_, queue_);
     if (subjects_.empty()) return;

@@ -196,9 +196,9 @@ bool oldest_never_starves(const CycleGraph& graph, KindId kind) {
   const std::size_t position = graph.kinds[kind].position;
   // No copy of it is older, and under StrictFIFO nothing of its priority that is older stays.
   const auto can_hit_the_oldest = [&](const Victim& victim, const Round& round) {
-    return graph.holdings[victim.holding].kind == kind &&
-           !(victim.is_by_age &&
-             (graph.queue_at(position).is_strict() || graph.heads[round.turns[position].head].kind == kind));
+    if (graph.holdings[victim.holding].kind != kind) return false;
+    return !victim.is_by_age ||
+           (!graph.queue_at(position).is_strict() && graph.heads[round.turns[position].head].kind != kind);
   };
   Wait wait(graph, kind, Wait::Seniority::Oldest,
             evictable_kinds(graph, [](const Victim&, const Round&) { return true; }));
@@ -216,12 +216,11 @@ bool never_starves(const CycleGraph& graph, const Sample& sample) {
 
   if (!graph.queue_at(position).is_strict()) return oldest_never_starves(graph, subject);
   // Under StrictFIFO, whatever is before it has to get through first.
-  for (const KindId id : graph.kinds.ids()) {
-    const CycleGraph::Kind& kind = graph.kinds[id];
-    if (kind.position != position || kind.actor.spec.priority < sample.spec.priority) continue;
-    if (kind.actor.spec.priority > sample.spec.priority || !oldest_never_starves(graph, id)) return false;
-  }
-  return true;
+  return std::ranges::all_of(graph.kinds, [&](const CycleGraph::Kind& kind) {
+    if (kind.position != position || kind.actor.spec.priority < sample.spec.priority) return true;
+    return kind.actor.spec.priority == sample.spec.priority &&
+           oldest_never_starves(graph, graph.heads[kind.heads.front()].kind);
+  });
 }
 
 bool never_rests_cheated(const CycleGraph& graph, const Sample& sample, HolderId owner) {

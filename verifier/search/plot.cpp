@@ -210,7 +210,7 @@ void Playwright::change(Plot& plot) {
     return plot.begin() + static_cast<std::ptrdiff_t>(dice_.below(plot.size() + 1));
   };
   const auto chosen = plot.begin() + static_cast<std::ptrdiff_t>(dice_.below(plot.size()));
-  const Scene scene = *chosen;
+  Scene scene = *chosen;
   switch (dice_.below(plot.size() < max_scenes ? 16 : 11)) {
     case 0:
       if (plot.size() > 1) plot.erase(chosen);
@@ -218,7 +218,7 @@ void Playwright::change(Plot& plot) {
     case 1:
     case 2:
       plot.erase(chosen);
-      plot.insert(anywhere(), scene);
+      plot.insert(anywhere(), std::move(scene));
       break;
     case 3: chosen->settles = !chosen->settles; break;
     case 11: plot.insert(anywhere(), {nullptr, dice_.below(max_scenes), dice_.one_in(2)}); break;

@@ -18,21 +18,21 @@ bool may_be_given(const Table& table, const Offer& offer, const PodSetSpec& pod_
          why_unsuitable(table, offer, pod_set).empty();
 }
 
-std::vector<FlavorId> flavors_within_reach(const Table& table, QueueId id, const WorkloadSpec& spec) {
-  const Table::Queue& queue = table.queues[id];
+std::vector<FlavorId> flavors_within_reach(const Table& table, QueueId queue, const WorkloadSpec& spec) {
+  const Table::Queue& described = table.queues[queue];
   std::vector<FlavorId> flavors;
   for (const PodSetSpec& pod_set : spec.pod_sets) {
-    for (const Table::Group& group : queue.groups) {
+    for (const Table::Group& group : described.groups) {
       if (per_pod_demand(table, group, pod_set).empty()) continue;
       const std::size_t before = flavors.size();
       std::ranges::copy_if(group.flavors, std::back_inserter(flavors), [&](FlavorId flavor) {
-        return may_be_given(table, {queue, group, flavor}, pod_set);
+        return may_be_given(table, {described, group, flavor}, pod_set);
       });
       // An assignment can stop at an ignored pod set, and then the later ones do not count.
       if (flavors.size() == before && !table.ignore_undeclared) return {};
     }
   }
-  return is_covered(table, id, spec) ? flavors : std::vector<FlavorId>();
+  return is_covered(table, queue, spec) ? flavors : std::vector<FlavorId>();
 }
 
 }  // namespace kueuec::verifier
