@@ -29,9 +29,8 @@ class Finder {
 
   std::optional<Cell> choose_flavors(std::size_t group, const Asks& so_far) {
     if (group == demands_.size()) {
-      const bool is_refused = so_far.is_lent && so_far.borrowed &&
-                              fate_of(so_far.nominal) == Cause::WaitsForVictims &&
-                              fate_of(so_far.all) == Cause::NoFlavor;
+      const bool is_refused = so_far.is_lent && so_far.borrowed && finds_victims(so_far.nominal) &&
+                              explain_like_job(so_far.all).cause == Cause::NoFlavor;
       return is_refused ? so_far.borrowed : std::nullopt;
     }
     const GroupDemand& demand = demands_[group];
@@ -62,8 +61,23 @@ class Finder {
     return is_free || (is_nominal && cell.resource != table_.pods);
   }
 
+  /// On these very flavors: selectors cannot keep a job from a flavor that has no labels.
+  bool finds_victims(const std::map<Cell, Amount>& amounts) {
+    const Explanation explanation = explain_like_job(amounts);
+    const auto is_preemptable = [](const Shortage& shortage) {
+      return shortage.kind == Shortage::Kind::Preemptable;
+    };
+    return explanation.cause == Cause::WaitsForVictims &&
+           std::ranges::all_of(amounts, [&](const auto& request) {
+             const auto attempt = std::ranges::find(
+                 explanation.attempts, table_.flavors[request.first.flavor].name, &FlavorAttempt::flavor);
+             return attempt != explanation.attempts.end() &&
+                    std::ranges::all_of(attempt->shortages, is_preemptable);
+           });
+  }
+
   /// Asks the engine about a like job of this size, on these flavors.
-  Cause fate_of(const std::map<Cell, Amount>& amounts) {
+  Explanation explain_like_job(const std::map<Cell, Amount>& amounts) {
     const World& world = rehearsal_.world();
     const WorkloadSpec& original = rehearsal_.spec(job_);
     WorkloadSpec spec = Actor(world, make_job(world, queue_, amounts, original.priority)).spec;
@@ -71,9 +85,9 @@ class Finder {
     // This identity puts it before the original.
     spec.uid = "0";
     const WorkloadId probe = engine_.submit(spec);
-    const Cause cause = engine_.explain(probe).cause;
+    Explanation explanation = engine_.explain(probe);
     engine_.remove(probe);
-    return cause;
+    return explanation;
   }
 
   Rehearsal& rehearsal_;
