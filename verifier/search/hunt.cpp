@@ -210,8 +210,12 @@ bool hunt_around(Rehearsal& rehearsal, QueueId queue, Hunt::Jobs jobs, Hunt::Qua
   std::vector<QueueId> company = company_of(world, queue);
   std::size_t plots =
       std::clamp(plots_for_a_run / world.table().queues.size(), fewest_plots, plots_for_a_hunt);
-  if (std::ranges::all_of(company, [&](QueueId other) { return world.tenancy(other).is_narrowed; }))
+  if (std::ranges::all_of(company, [&](QueueId other) { return world.tenancy(other).is_narrowed; })) {
     jobs = Hunt::Jobs::Samples;
+  } else if (jobs == Hunt::Jobs::Samples && !world.options().only_samples) {
+    // A hunt among any jobs follows, so this one only decides the level.
+    plots /= 4;
+  }
   if (!quarry.loop) company.insert(company.end(), company.size() / 3, queue);
   return Hunt(rehearsal, std::move(company), jobs, std::move(quarry)).run(plots);
 }
