@@ -5,6 +5,7 @@
 
 #include "verifier/checks/checks.h"
 #include "verifier/proofs/situation.h"
+#include "verifier/search/staging.h"
 #include "verifier/stage/cheated.h"
 #include "verifier/stage/refusal.h"
 #include "verifier/stage/story.h"
@@ -38,7 +39,7 @@ class Checker {
     const bool by_sample = std::ranges::any_of(tenancy.samples, [&](const Sample* sample) {
       return sample->is_let_in && is_covered(table_, queue_, sample->spec) && refute(sample);
     });
-    if (by_sample || (!tenancy.is_narrowed && (is_plainly_refused() || refute(nullptr)))) {
+    if (by_sample || (!tenancy.is_narrowed && (is_plainly_refused() || refute(nullptr))) || search()) {
       show(result);
     } else if (is_open_) {
       leave_in_doubt(result, claim,
@@ -139,6 +140,15 @@ class Checker {
       condition = condition && !at.claimant.is_home_as_in_model();
     }
     return false;
+  }
+
+  /// For what Z3 leaves open and its models do not show.
+  bool search() {
+    if (!is_open_ || !world_.options().refutes) return false;
+    std::vector<QueueId> queues = {queue_};
+    queues.append_range(neighbours_of(world_, queue_));
+    return stumble_upon(rehearsal_, queues, table_.queues.size(),
+                        [&] { return find_refusal(rehearsal_, queue_, resource_).has_value(); });
   }
 
   void show(Result& result) {
