@@ -74,6 +74,17 @@ TEST_CASE("a queue without samples is free of starvation only within bounds") {
   CHECK(with("only priority == 5\nonly requests <= { gpu: 8 }") == "proved");
 }
 
+TEST_CASE("a proof for a bounded StrictFIFO queue says that its jobs must fit it") {
+  const Verified verified =
+      verify(Starvation, R"(queue q { namespaces = all; strategy = StrictFIFO; quota a { gpu = 8 }
+    only priority == 5
+    only requests <= { gpu: 8 } })");
+  CHECK(verdict(verified, Starvation, "q") == "proved");
+  CHECK(std::ranges::any_of(verified.report().assumptions, [](const std::string& text) {
+    return text.contains("ask only for what it covers");
+  }));
+}
+
 TEST_CASE("several queues can preempt, and still come to rest") {
   const auto with = [](std::string_view queues) {
     return verdict(verify(PreemptionCycle, fmt::format("cohort c {{\nnamespaces = all\n{}\n}}", queues)),

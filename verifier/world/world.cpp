@@ -307,6 +307,13 @@ void World::state_assumptions() {
                                 : "jobs of one pod set, of any size and priority");
   assume_if(std::ranges::any_of(given_.queues, &Traffic::says_anything, &Queue::traffic),
             "jobs keep to what `only` says");
+  // Only there is starvation proved of jobs that are not samples, and one that fits nowhere would block the
+  // rest.
+  const auto is_bounded_and_strict = [](const Queue& queue) {
+    return queue.strategy.value == QueueingStrategy::StrictFifo && !queue.traffic.largest.empty();
+  };
+  assume_if(std::ranges::any_of(given_.queues, is_bounded_and_strict),
+            "jobs of a bounded StrictFIFO queue ask only for what it covers, and accept its flavors");
   assumptions_.emplace_back("an empty start");
   assumptions_.emplace_back("victims stop and waiting jobs wake at once");
   const auto has_assumed_labels = [&](const Namespace& space) {
