@@ -121,6 +121,7 @@ class Assigner {
     Choice best;
     for (std::size_t index = turn_.cursors.at(cursor); index < group.flavors.size(); ++index) {
       const FlavorId flavor = group.flavors[index];
+      if (!turn_.only.empty() && !std::ranges::contains(turn_.only, flavor)) continue;
       if (turn_.explanation) note_attempt(*turn_.explanation, state_, turn_, unit, group, flavor);
       if (!std::ranges::all_of(unit, [&](std::uint32_t pod_set) { return may_use(pod_set, group, flavor); }))
         continue;

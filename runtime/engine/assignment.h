@@ -46,6 +46,8 @@ struct Turn {
   WorkloadId replaced = no_id<WorkloadId>;
   /// An earlier assignment whose flavors must be kept.
   const Assignment* pinned = nullptr;
+  /// If there are any, the other flavors are passed over.
+  std::span<const FlavorId> only;
   /// Where to note what stood in the way, if anyone asks.
   Explanation* explanation = nullptr;
 };

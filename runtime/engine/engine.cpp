@@ -207,7 +207,9 @@ bool Engine::is_evicted(WorkloadId workload) const {
 
 const std::string& Engine::key(WorkloadId workload) const { return impl_->records[workload].key; }
 
-Explanation Engine::explain(WorkloadId workload) { return engine::explain(*impl_, workload); }
+Explanation Engine::explain(WorkloadId workload, std::span<const FlavorId> only) {
+  return engine::explain(*impl_, workload, only);
+}
 
 WaitState Engine::wait_state(WorkloadId workload) const {
   const Record& record = impl_->records[workload];

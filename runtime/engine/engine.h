@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,7 @@
 namespace kueuec {
 
 struct Table;
+enum class FlavorId : std::uint32_t;
 enum class SlotId : std::uint32_t;
 
 /// Valid from `submit` or `restore` until `remove`, also across a change of table. It may then be used again.
@@ -128,8 +130,9 @@ class Engine {
   bool is_evicted(WorkloadId workload) const;
   /// `namespace/name`
   const std::string& key(WorkloadId workload) const;
-  /// Worked out when asked, from the present state, which it leaves as it was.
-  Explanation explain(WorkloadId workload);
+  /// Worked out when asked, from the present state, which it leaves as it was. With `only`, as if it could
+  /// use no other flavors.
+  Explanation explain(WorkloadId workload, std::span<const FlavorId> only = {});
 
   /// For one that waits in a queue.
   WaitState wait_state(WorkloadId workload) const;

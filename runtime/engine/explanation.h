@@ -65,6 +65,8 @@ struct Explanation {
     UncoveredResource,
     /// No flavor is both suitable and free. `attempts` has the details.
     NoFlavor,
+    /// Its flavor counts as fitting although one resource is short, so it is neither admitted nor preempts.
+    TakenToFit,
     NoRoomOnNodes,
     /// Enough would be free once the workloads that it preempts have stopped.
     WaitsForVictims,

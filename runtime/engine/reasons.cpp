@@ -81,6 +81,14 @@ void conclude_from(const Proposal& proposal, const State& state, const Turn& tur
     if (explanation.cause == Cause::None)
       conclude(explanation, Cause::NoFlavor, fmt::format("no flavor of queue `{}` can take it", queue),
                table.holder_of(turn.queue).span);
+  } else if (proposal.assignment.mode == Mode::Fit && !is_set(turn.replaced) &&
+             !state.ledger.has_room_for(proposal.assignment.charges)) {
+    conclude(
+        explanation, Cause::TakenToFit,
+        fmt::format("queue `{}` prefers preempting to borrowing, so a resource that it can borrow hides one "
+                    "that it must preempt for, and it never preempts",
+                    queue),
+        table.holder_of(turn.queue).span);
   } else if (state.records[turn.workload].last_turn == TurnResult::Overtaken) {
     conclude(explanation, Cause::Overtaken,
              "at its turn, the room that it needs was taken or reserved by the head of another queue");
@@ -163,7 +171,7 @@ void note_no_room(Explanation& explanation, const Table& table, const PlacementR
            table.flavors[request.flavor].span);
 }
 
-Explanation explain(State& state, WorkloadId workload) {
+Explanation explain(State& state, WorkloadId workload, std::span<const FlavorId> only) {
   const Record::Stage stage = state.records[workload].stage;
   if (stage != Record::Stage::Queued && stage != Record::Stage::Unrouted) return {};
   Explanation explanation = find_obstacle(state, workload);
@@ -180,6 +188,7 @@ Explanation explain(State& state, WorkloadId workload) {
   const Turn turn{.workload = workload,
                   .queue = queue,
                   .replaced = state.slice_replaced_by(workload),
+                  .only = only,
                   .explanation = &explanation};
   conclude_from(propose(state, turn), state, turn, explanation);
   return explanation;

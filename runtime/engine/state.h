@@ -99,6 +99,6 @@ std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> ta
 
 Decisions run_cycle(State& state, Instant now);
 
-Explanation explain(State& state, WorkloadId workload);
+Explanation explain(State& state, WorkloadId workload, std::span<const FlavorId> only);
 
 }  // namespace kueuec::engine

@@ -146,6 +146,10 @@ TEST_CASE("borrowing one resource forfeits the right to reclaim another") {
                      "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, fairSharing: "
                      "{preemptionStrategies: [LessThanInitialShare]}}"),
                 Reclaim, "owner:example.com/gpu") == "proved");
+
+  const Verified misjudged =
+      with("preempt borrowers while borrowing; try next flavor when borrowing; prefer preempting");
+  CHECK(misjudged.result(Reclaim, "owner:example.com/gpu").story.back().contains("takes it to fit"));
 }
 
 TEST_CASE("the trace of a wide tree has only the queues that matter, and progress is told") {

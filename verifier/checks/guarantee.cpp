@@ -38,6 +38,8 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
             "it lost one turn to another queue, went on with the later flavors only, and was set aside when "
             "they failed"};
   }
+  if (explanation.cause == Explanation::Cause::TakenToFit)
+    return {"can fail to preempt for its quota", "it stays out: " + explanation.summary};
   const auto is_short_of_pods = [](const FlavorAttempt& attempt) {
     return std::ranges::contains(attempt.shortages, pods_resource, &Shortage::resource);
   };

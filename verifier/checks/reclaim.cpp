@@ -34,7 +34,7 @@ class Checker {
       return;
     }
     // Under fair sharing, the right to evict rests on the resources that are short, and on no others.
-    if (table_.has_fair_sharing() || !tenancy.habits.borrows) return;
+    if ((table_.has_fair_sharing() && !may_take_it_to_fit()) || !tenancy.habits.borrows) return;
 
     const bool by_sample = std::ranges::any_of(tenancy.samples, [&](const Sample* sample) {
       return sample->is_let_in && is_covered(table_, queue_, sample->spec) && refute(sample);
@@ -48,6 +48,10 @@ class Checker {
   }
 
  private:
+  /// A flavor is as good as its worst cell, and by this preference one that borrows is worse than one that
+  /// needs victims.
+  bool may_take_it_to_fit() const { return table_.queues[queue_].preference != FlavorPreference::Borrowing; }
+
   const Table::Slot& slot_of(Cell cell) const {
     return table_.slots[table_.find_slot(table_.queues[queue_].holder, cell)];
   }
@@ -119,7 +123,8 @@ class Checker {
                want.amount > at.model.available_under(owner, queue_, want.cell);
       });
     };
-    Term condition = is_lent && borrows_beyond(holder) && has_unreachable_victim(at);
+    Term condition = is_lent && borrows_beyond(holder) &&
+                     (has_unreachable_victim(at) || at.solver.truth(may_take_it_to_fit()));
     if (!at.solver.may_hold(condition)) return false;
     is_open_ = true;
 
@@ -157,18 +162,21 @@ class Checker {
     const std::string& own = table_.resources[resource_];
     const std::string& other = table_.resources[refusal.borrowed.resource];
     const Table::Quota& quota = *table_.find_quota(table_.queues[queue_].holder, refusal.borrowed);
+    const bool is_taken_to_fit = rehearsal_.explain(refusal.job).cause == Explanation::Cause::TakenToFit;
     show_violation(
         rehearsal_,
-        fmt::format(
-            "Its {} is within the queue's own quota, and lent. But it must also borrow {}, and a job that "
-            "borrows may not reclaim.",
-            own, other),
+        fmt::format("Its {} is within the queue's own quota, and lent. But it must also borrow {}, and {}.",
+                    own, other,
+                    is_taken_to_fit
+                        ? "a queue that prefers preempting then takes it to fit, and never preempts"
+                        : "a job that borrows may not reclaim"),
         result);
     result.message = fmt::format("queue `{}` cannot reclaim its {} for a job that borrows {}",
                                  table_.name_of(queue_), own, other);
     result.causes = {{quota.nominal.span, fmt::format("beyond this, a job borrows {}", other)}};
-    for (const Span rule : table_.queues[queue_].right(PreemptionScope::Borrowers).rules)
-      result.causes.push_back({rule, "this is only for jobs that borrow nothing"});
+    for (const Span rule : table_.queues[queue_].right(PreemptionScope::Borrowers).rules) {
+      if (!is_taken_to_fit) result.causes.push_back({rule, "this is only for jobs that borrow nothing"});
+    }
     // Any queue that borrows can be sent a job that is too large. That is news only if its own jobs are.
     if (!rehearsal_.script().jobs[refusal.job].sample && quota.nominal.value.is_positive())
       result.level = Level::Note;

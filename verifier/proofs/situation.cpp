@@ -6,8 +6,9 @@ namespace {
 /// The queue and a few of its neighbours, to be modelled one by one.
 std::vector<QueueId> representatives(const World& world, QueueId queue, std::span<const QueueId> neighbours) {
   constexpr std::size_t few = 2;
+  constexpr std::size_t many = 12;
   std::vector<QueueId> chosen(std::from_range,
-                              neighbours.first(neighbours.size() <= small_tree ? neighbours.size() : few));
+                              neighbours.first(neighbours.size() <= many ? neighbours.size() : few));
   const auto standing = std::ranges::find_if(
       neighbours, [&](QueueId other) { return world.tenancy(other).habits.is_among(Bookers::Standing); });
   if (standing != neighbours.end()) chosen.push_back(*standing);

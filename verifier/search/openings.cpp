@@ -38,9 +38,9 @@ class Stage {
   }
 
   /// The owner's job fits until a neighbour's, which is within its quota too and arrives with it, has been
-  /// served.
-  Plot overtaken(QueueId neighbour) const {
-    return {job(rival_, low, {{x_, all_but(rival_, x_, lent(owner_, x_))}}),
+  /// served. If the borrower is out of the neighbour's reach, the neighbour reserves instead.
+  Plot overtaken(QueueId neighbour, std::int32_t borrower) const {
+    return {job(rival_, borrower, {{x_, all_but(rival_, x_, lent(owner_, x_))}}),
             job(neighbour, high, {{x_, nominal(neighbour, x_)}}, false),
             job(owner_, low, {{x_, nominal(owner_, x_)}})};
   }
@@ -164,7 +164,9 @@ class Caster {
       plots_.push_back(stage.crossed_borrowers());
     for (const QueueId third : queues_) {
       if (third == owner || third == rival || !world_.can_hold(third, x)) continue;
-      if (has_choice) plots_.push_back(stage.overtaken(third));
+      if (has_choice) plots_.push_back(stage.overtaken(third, low));
+      if (has_choice && habits(third).is_among(Bookers::Reserving))
+        plots_.push_back(stage.overtaken(third, top));
       if (y && world_.can_hold(third, *y) && reclaims && habits(third).is_among(Bookers::Reserving))
         plots_.push_back(stage.woken_reservation(third));
     }

@@ -8,6 +8,8 @@ namespace {
 
 using Cause = Explanation::Cause;
 
+bool is_for_want_of_quota(Cause cause) { return cause == Cause::NoFlavor || cause == Cause::TakenToFit; }
+
 /// What a job asks of the flavors that were chosen so far, sorted by how it could get it.
 struct Asks {
   std::map<Cell, Amount> all;
@@ -29,8 +31,9 @@ class Finder {
 
   std::optional<Cell> choose_flavors(std::size_t group, const Asks& so_far) {
     if (group == demands_.size()) {
-      const bool is_refused = so_far.is_lent && so_far.borrowed && finds_victims(so_far.nominal) &&
-                              explain_like_job(so_far.all).cause == Cause::NoFlavor;
+      const bool is_refused = so_far.is_lent && so_far.borrowed &&
+                              explain_like_job(so_far.nominal) == Cause::WaitsForVictims &&
+                              is_for_want_of_quota(explain_like_job(so_far.all));
       return is_refused ? so_far.borrowed : std::nullopt;
     }
     const GroupDemand& demand = demands_[group];
@@ -61,23 +64,8 @@ class Finder {
     return is_free || (is_nominal && cell.resource != table_.pods);
   }
 
-  /// On these very flavors: selectors cannot keep a job from a flavor that has no labels.
-  bool finds_victims(const std::map<Cell, Amount>& amounts) {
-    const Explanation explanation = explain_like_job(amounts);
-    const auto is_preemptable = [](const Shortage& shortage) {
-      return shortage.kind == Shortage::Kind::Preemptable;
-    };
-    return explanation.cause == Cause::WaitsForVictims &&
-           std::ranges::all_of(amounts, [&](const auto& request) {
-             const auto attempt = std::ranges::find(
-                 explanation.attempts, table_.flavors[request.first.flavor].name, &FlavorAttempt::flavor);
-             return attempt != explanation.attempts.end() &&
-                    std::ranges::all_of(attempt->shortages, is_preemptable);
-           });
-  }
-
   /// Asks the engine about a like job of this size, on these flavors.
-  Explanation explain_like_job(const std::map<Cell, Amount>& amounts) {
+  Cause explain_like_job(const std::map<Cell, Amount>& amounts) {
     const World& world = rehearsal_.world();
     const WorkloadSpec& original = rehearsal_.spec(job_);
     WorkloadSpec spec = Actor(world, make_job(world, queue_, amounts, original.priority)).spec;
@@ -85,9 +73,12 @@ class Finder {
     // This identity puts it before the original.
     spec.uid = "0";
     const WorkloadId probe = engine_.submit(spec);
-    Explanation explanation = engine_.explain(probe);
+    // Selectors cannot keep a job from a flavor that has no labels.
+    std::vector<FlavorId> flavors;
+    for (const auto& [cell, amount] : amounts) flavors.push_back(cell.flavor);
+    const Cause cause = engine_.explain(probe, flavors).cause;
     engine_.remove(probe);
-    return explanation;
+    return cause;
   }
 
   Rehearsal& rehearsal_;
@@ -104,7 +95,7 @@ class Finder {
 std::optional<Refusal> find_refusal(Rehearsal& rehearsal, QueueId queue, ResourceId resource) {
   const Table& table = rehearsal.world().table();
   const std::optional<JobId> job = find_only_waiting(rehearsal, table.queues[queue].holder);
-  if (!job || !rehearsal.has_settled() || rehearsal.explain(*job).cause != Cause::NoFlavor)
+  if (!job || !rehearsal.has_settled() || !is_for_want_of_quota(rehearsal.explain(*job).cause))
     return std::nullopt;
   return Finder(rehearsal, *job, resource).choose_flavors(0, {}).transform([&](Cell borrowed) {
     return Refusal{*job, borrowed};
