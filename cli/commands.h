@@ -13,7 +13,7 @@ namespace kueuec::cli {
 
 enum class ExitStatus : std::uint8_t {
   Fine = 0,
-  /// An error-level violation, or a replay that differs from what it expects.
+  /// An error-level violation, a replay that differs from what it expects, or a file that is not formatted.
   No = 1,
   BadInput = 2,
   /// An error-level check could be neither proved nor refuted.
@@ -26,6 +26,7 @@ constexpr auto spellings(Format) { return spelled_as("text", "json"); }
 struct PolicyArguments {
   std::vector<std::string> paths;
   std::vector<std::string> context;
+  std::vector<std::string> settings;
 };
 
 struct VerifyArguments {
@@ -48,9 +49,22 @@ struct CompileArguments {
 };
 ExitStatus compile_command(const CompileArguments& arguments);
 
+struct ImportArguments {
+  PolicyArguments policy;
+  std::string output = "-";
+};
+ExitStatus import_command(const ImportArguments& arguments);
+
+struct FormatArguments {
+  std::vector<std::string> paths;
+  bool check = false;
+};
+ExitStatus format_command(const FormatArguments& arguments);
+
 struct ReplayArguments {
   std::vector<std::string> files;
   std::vector<std::string> policy;
+  std::vector<std::string> settings;
   Format format = Format::Text;
 };
 ExitStatus replay_command(const ReplayArguments& arguments);

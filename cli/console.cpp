@@ -46,6 +46,7 @@ std::optional<Policy> load_policy(const PolicyArguments& arguments, Sources& sou
   Loader loader(sources, diagnostics);
   for (const std::string& path : arguments.paths) loader.add_path(path);
   for (const std::string& path : arguments.context) loader.add_path(path, true);
+  for (const std::string& setting : arguments.settings) loader.add_setting(setting);
   std::optional<Policy> policy = std::move(loader).finish(inputs);
   if (policy && !has_kueue_objects(*policy)) {
     diagnostics.error(Code::NoPolicy, {}, "the input holds no Kueue policy")

@@ -30,6 +30,11 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vec
   return command.add_option(name, target, description)->allow_extra_args(false);
 }
 
+void add_settings(CLI::App& command, std::vector<std::string>& settings) {
+  add_repeatable(command, "--set", settings, "Give a `param` its value; may be repeated")
+      ->type_name("NAME=VALUE");
+}
+
 void add_policy_options(CLI::App& command, PolicyArguments& arguments) {
   command
       .add_option("PATH", arguments.paths,
@@ -38,6 +43,7 @@ void add_policy_options(CLI::App& command, PolicyArguments& arguments) {
   add_repeatable(command, "--context", arguments.context,
                  "Objects that are defined elsewhere: they count, but are not emitted")
       ->type_name("PATH");
+  add_settings(command, arguments.settings);
 }
 
 void add_verifier_options(CLI::App& command, verifier::Options& options) {
@@ -81,6 +87,22 @@ void add_compile(CLI::App& app, CompileArguments& arguments, ExitStatus& status)
   command.callback([&] { status = compile_command(arguments); });
 }
 
+void add_import(CLI::App& app, ImportArguments& arguments, ExitStatus& status) {
+  CLI::App& command = *app.add_subcommand("import", "Write Kueue manifests in the policy language");
+  add_policy_options(command, arguments.policy);
+  command.add_option("-o,--output", arguments.output, "Where to write, instead of standard output")
+      ->type_name("FILE");
+  command.callback([&] { status = import_command(arguments); });
+}
+
+void add_format(CLI::App& app, FormatArguments& arguments, ExitStatus& status) {
+  CLI::App& command = *app.add_subcommand("fmt", "Rewrite .kq files in the one layout");
+  command.add_option("PATH", arguments.paths,
+                     "A file, a folder, or - for standard input; the default is this folder");
+  command.add_flag("--check", arguments.check, "Change nothing, and list the files that would change");
+  command.callback([&] { status = format_command(arguments); });
+}
+
 void add_replay(CLI::App& app, ReplayArguments& arguments, ExitStatus& status) {
   CLI::App& command =
       *app.add_subcommand("replay", "Run scenarios through the engine, and compare with what they expect");
@@ -88,6 +110,7 @@ void add_replay(CLI::App& app, ReplayArguments& arguments, ExitStatus& status) {
       ->required();
   add_repeatable(command, "--policy", arguments.policy, "A policy to add to each scenario's own")
       ->type_name("PATH");
+  add_settings(command, arguments.settings);
   add_choice(command, "--format", arguments.format, "For people, or one JSON line for each scenario");
   command.callback([&] { status = replay_command(arguments); });
 }
@@ -116,6 +139,10 @@ ExitStatus run(int argc, char** argv) {
   add_verify(app, verify, status);
   CompileArguments compile;
   add_compile(app, compile, status);
+  ImportArguments import;
+  add_import(app, import, status);
+  FormatArguments format;
+  add_format(app, format, status);
   ReplayArguments replay;
   add_replay(app, replay, status);
   RunArguments controller;

@@ -70,7 +70,9 @@ std::vector<Value> read_scenarios(const std::string& path, std::string text, Sou
 }  // namespace
 
 ExitStatus replay_command(const ReplayArguments& arguments) {
-  const ReplayOptions options{.policy_paths = arguments.policy, .explain = arguments.format == Format::Text};
+  const ReplayOptions options{.policy_paths = arguments.policy,
+                              .settings = arguments.settings,
+                              .explain = arguments.format == Format::Text};
   Sources sources;
   Diagnostics diagnostics;
   bool is_as_expected = true;

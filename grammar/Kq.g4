@@ -9,10 +9,10 @@ file : statement* EOF ;
 
 block : '{' statement* '}' ;
 
-// The parser does not see every line end, and sees some that were not written: see `Scanner` in parse.cpp.
+// The parser does not see every line end, and sees some that were not written: see scanner.cpp.
 statement
-  : ( setting | importing | declaration | external | extension | quota | use | preempt | scan | prefer | only
-    | claim
+  : ( setting | importing | binding | loop | choice | declaration | external | extension | quota | use | preempt
+    | ruling | scan | prefer | only | claim
     ) (LINE_END | ';')
   ;
 
@@ -21,13 +21,25 @@ limit : kind=('borrow' | 'lend') expression ;
 
 importing : 'import' STRING ;
 
+binding : LET name '=' expression | 'param' parameter ;
+parameter : name (':' name)? ('=' expression)? ;
+parameters : '(' (parameter (',' parameter)* ','?)? ')' ;
+
+loop : iteration block ;
+iteration : 'for' name (',' name)? 'in' logic ('if' logic)? ;
+
+choice : 'if' logic block ('else' 'if' logic block)* ('else' block)? ;
+
 declaration
   : kind='resource' name '=' expression
   | kind='priority' name '=' expression block?
-  | kind=('flavor' | 'nodes' | 'policy') name block?
-  | kind=('cohort' | 'queue') name membership? block?
+  | kind='policy' name parameters? block?
+  | kind=( 'flavor' | 'nodes' | 'namespace' | 'topology' | 'check' | 'provisioning-config' | 'multikueue-config'
+         | 'multikueue-cluster') name block?
+  | kind=('cohort' | 'queue' | 'local-queue') name membership? block?
   | kind='implicit' 'cohort' name block?
   | kind='workload' name membership block?
+  | kind='configuration' block
   ;
 membership : 'in' name ;
 
@@ -37,9 +49,14 @@ extension : 'extend' kind=('cohort' | 'queue') name block ;
 
 quota : 'quota' name block ;
 
-use : verb=('use' | 'without') name ;
+use : USE name arguments? | 'without' name ;
 
 preempt : 'preempt' (OWN | BORROWERS (WHILE 'borrowing')?) ('when' expression)? ;
+
+ruling
+  : verb=('protect' | 'reserve') ('when' when=expression)?
+  | verb=('boost' | 'flavors' | 'reject') argument=expression ('when' when=expression)?
+  ;
 
 scan : (TRY 'next' | KEEP) 'flavor' 'when' need ;
 prefer : 'prefer' need ;
@@ -50,26 +67,32 @@ only : 'only' expression ;
 // Which parts a claim needs depends on what it claims, and is left to elaboration.
 claim
   : verb=('assert' | 'allow') name '(' subject? ')'
-    (comparison=('<' | '<=' | '==' | '!=' | '>=' | '>') bound=operand)?
-    ('within' duration=operand)? ('because' reason=operand)?
+    (comparison=('<' | '<=' | '==' | '!=' | '>=' | '>') bound=sum)?
+    ('within' duration=sum)? ('because' reason=sum)?
   ;
 subject : kind=name pattern=name? (',' resource=name ('on' flavor=name)?)? ;
 
-expression : conjunction ('or' conjunction)* ;
-conjunction : test ('and' test)* ;
-test : NOT? operand (comparison=('<' | '<=' | '==' | '!=' | '>=' | '>') operand)? ;
-operand : primary ('.' name)* ;
+// Chains are flat, and the builder applies precedence: that keeps trees shallow, and parsing fast.
+expression : ('if' logic 'then' logic 'else')* logic ;
+logic : test ((AND | OR) test)* ;
+test : negation=NOT? sum ((comparison=('<' | '<=' | '==' | '!=' | '>=' | '>') | exclusion=NOT? 'in') sum)? ;
+sum : operand ((PLUS | MINUS | STAR | SLASH) operand)* ;
+operand : MINUS? primary selection* ;
+selection : '.' name | '[' expression ']' ;
 
-primary : name | MINUS? (NUMBER | PERCENTAGE) | list | record | '(' expression ')' ;
-list : '[' (expression (',' expression)* ','?)? ']' ;
+primary : name arguments? | NUMBER | PERCENTAGE | list | record | '(' expression ')' ;
+arguments : '(' (expression (',' expression)* ','?)? ')' ;
+list : '[' (expression (iteration | (',' expression)* ','?))? ']' ;
 record : '{' (name ':' expression (',' | LINE_END))* '}' ;
 
 // Every keyword is a name too, but for those that can begin or continue an expression: and, or, not, if.
 name
-  : STRING | WORD | 'allow' | 'assert' | 'because' | 'borrow' | 'borrowers' | 'borrowing' | 'check' | 'cohort'
-  | 'extend' | 'external' | 'flavor' | 'implicit' | 'import' | 'in' | 'keep' | 'lend' | 'next' | 'nodes' | 'on'
-  | 'only' | 'own' | 'policy' | 'preempt' | 'preempting' | 'prefer' | 'priority' | 'queue' | 'quota' | 'resource'
-  | 'topology' | 'try' | 'use' | 'when' | 'while' | 'within' | 'without' | 'workload'
+  : STRING | WORD | 'allow' | 'assert' | 'because' | 'boost' | 'borrow' | 'borrowers' | 'borrowing' | 'check'
+  | 'cohort' | 'configuration' | 'else' | 'extend' | 'external' | 'flavor' | 'flavors' | 'for' | 'implicit' | 'import'
+  | 'in' | 'keep' | 'lend' | 'let' | 'local-queue' | 'multikueue-cluster' | 'multikueue-config' | 'namespace' | 'next'
+  | 'nodes' | 'on' | 'only' | 'own' | 'param' | 'policy' | 'preempt' | 'preempting' | 'prefer' | 'priority' | 'protect'
+  | 'provisioning-config' | 'queue' | 'quota' | 'reject' | 'reserve' | 'resource' | 'then' | 'topology' | 'try' | 'use'
+  | 'when' | 'while' | 'within' | 'without' | 'workload'
   ;
 
 AND : 'and' ;
@@ -81,9 +104,11 @@ BORROW : 'borrow' ;
 BORROWERS : 'borrowers' ;
 BORROWING : 'borrowing' ;
 KEEP : 'keep' ;
+LET : 'let' ;
 OWN : 'own' ;
 PREEMPTING : 'preempting' ;
 TRY : 'try' ;
+USE : 'use' ;
 WHILE : 'while' ;
 
 OPEN_BRACE : '{' ;
@@ -98,7 +123,9 @@ DOT : '.' ;
 EQUALS : '=' ;
 SEMICOLON : ';' ;
 MINUS : '-' ;
-ARITHMETIC : [+*/%] ;
+PLUS : '+' ;
+SLASH : '/' ;
+STAR : '*' ;
 
 WORD : [a-zA-Z_] LETTER_OR_DIGIT* ('-'+ LETTER_OR_DIGIT+)* ;
 PERCENTAGE : DECIMAL '%' ;

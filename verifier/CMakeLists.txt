@@ -5,14 +5,14 @@ kueuec_component(verifier
     claims.cpp findings.cpp verifier.cpp
     smt/formula.cpp smt/oracle.cpp smt/smt.cpp
     world/habits.cpp world/jobs.cpp world/label_solving.cpp world/node_reach.cpp world/offers.cpp
-    world/priorities.cpp world/world.cpp
+    world/priorities.cpp world/rules.cpp world/world.cpp
     stage/cheated.cpp stage/dry_run.cpp stage/excerpt.cpp stage/refusal.cpp stage/rehearsal.cpp
     stage/shrinking.cpp stage/story.cpp stage/trace.cpp
     search/besieger.cpp search/hunt.cpp search/openings.cpp search/plot.cpp search/random_script.cpp
     search/siege.cpp search/staging.cpp
     proofs/circuits.cpp proofs/claimant.cpp proofs/cycle_graph.cpp proofs/digraph.cpp proofs/evictability.cpp
-    proofs/fair_turn.cpp proofs/overtaking.cpp proofs/settling.cpp proofs/situation.cpp proofs/termination.cpp
-    proofs/threats.cpp proofs/trees.cpp proofs/usage_model.cpp
+    proofs/fair_turn.cpp proofs/overtaking.cpp proofs/remedies.cpp proofs/settling.cpp proofs/situation.cpp
+    proofs/termination.cpp proofs/threats.cpp proofs/trees.cpp proofs/usage_model.cpp
     checks/assertions.cpp checks/crew.cpp checks/guarantee.cpp checks/idle_lines.cpp checks/inquiry.cpp
     checks/never_admitted.cpp checks/never_preempted.cpp checks/over_commit.cpp checks/preemption_cycle.cpp
     checks/reclaim.cpp checks/starvation.cpp checks/unschedulable.cpp checks/unused.cpp

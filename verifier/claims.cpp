@@ -59,6 +59,12 @@ auto precedence(const kueuec::Claim& claim) {
                     claim.kind != Kind::Allow);
 }
 
+void hold_to_deadline(Result& result, Duration within) {
+  if (result.verdict != Verdict::Proved || result.delay <= within) return;
+  result.verdict = Verdict::Unknown;
+  result.message += fmt::format(", but it is not shown that it does within {}", within.str());
+}
+
 class Judge {
  public:
   explicit Judge(const World& world) : world_(world), options_(world.options()) {
@@ -91,6 +97,7 @@ class Judge {
             (!subject.resource.empty() && subject.resource != resource) || !subject.matches(kind, name))
           continue;
         if (claim->kind != Kind::Allow) in_use_.insert(claim);
+        if (claim->within) hold_to_deadline(result, *claim->within);
         if (winner == nullptr || precedence(*claim) > precedence(*winner)) winner = claim;
       }
       is_allowed &= winner != nullptr && winner->kind == Kind::Allow;

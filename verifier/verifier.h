@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -49,6 +50,8 @@ struct Options {
   bool refutes = true;
   /// Whether `assert CHECK` and `allow CHECK` have a say in what runs, and in the results.
   bool heeds_claims = true;
+  /// Whether a fix that takes rules which Kueue lacks is as good as any other.
+  bool welcomes_rules = false;
   /// No result depends on it.
   unsigned threads = 1;
   /// Called from one thread at a time.
@@ -56,6 +59,8 @@ struct Options {
   /// Lets several runs share what Z3 has answered. Without one, a run has its own.
   smt::Oracle* oracle = nullptr;
 };
+
+inline constexpr Duration unbounded_delay{std::numeric_limits<std::int64_t>::max()};
 
 struct Result {
   Check check;
@@ -81,6 +86,8 @@ struct Result {
   std::string cause;
   /// The reason of the `allow` that silences it. It then fails no run, and is not shown as text.
   std::string allowed;
+  /// For a guarantee that is proved: how long rules that look at the time can hold it up.
+  Duration delay;
 };
 
 struct Report {

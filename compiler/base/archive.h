@@ -166,6 +166,14 @@ void describe(auto member, Is<Selector> auto& selector) {
   member("requirements", selector.requirements);
 }
 
+void describe(auto member, Is<Trait> auto& trait) {
+  member("of", trait.party);
+  member("attribute", trait.attribute);
+  member("key", trait.key);
+  member("values", trait.values);
+  member("least", trait.least);
+}
+
 void describe(auto member, Is<Taint> auto& taint) {
   member("key", taint.key);
   member("value", taint.value);

@@ -41,11 +41,6 @@ constexpr auto spellings(Code) {
                     "undefined-name", "cycle", "inexpressible", "unsupported");
 }
 
-struct Label {
-  Span span;
-  std::string text;
-};
-
 /// A problem with an input, as data. The first label is where it is; later ones are the other side of it.
 struct Diagnostic {
   Code code;

@@ -33,6 +33,23 @@ std::size_t width_of(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count_if(shown, [](char c) { return (c & 0xC0) != 0x80; }));
 }
 
+/// Each label is followed by the places that it was expanded from, unless an earlier one has shown them.
+std::vector<Label> with_expansions(std::span<const Label> labels, const Sources& sources) {
+  constexpr std::size_t max_sites = 8;
+  std::vector<Label> all;
+  std::vector<ExpansionId> shown;
+  for (const Label& label : labels) {
+    all.push_back(label);
+    for (ExpansionId site = label.span.expansion;
+         is_set(site) && !std::ranges::contains(shown, site) && shown.size() < max_sites;
+         site = all.back().span.expansion) {
+      shown.push_back(site);
+      all.push_back(sources.expansion(site));
+    }
+  }
+  return all;
+}
+
 struct DiffLine {
   FileId file;
   /// Zero for a line that is put in.
@@ -105,7 +122,8 @@ std::string TextRenderer::place(Span span) const {
                          : "";
 }
 
-std::string TextRenderer::excerpts(std::span<const Label> labels) const {
+std::string TextRenderer::excerpts(std::span<const Label> given) const {
+  const std::vector<Label> labels = with_expansions(given, *sources_);
   std::size_t gutter = 2;
   for (const Label& label : labels) gutter = std::max(gutter, fmt::formatted_size("{}", label.span.line));
 

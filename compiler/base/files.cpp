@@ -30,7 +30,7 @@ std::expected<void, std::string> write_and_flush(llvm::raw_fd_ostream& out, std:
 
 }  // namespace
 
-std::expected<std::string, std::string> read_file(const std::string& path) {
+std::expected<std::string, std::string> read_file(const std::string& path, std::size_t max_bytes) {
   // zlib passes a file that is not gzipped through as it is.
   const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(
       path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"), gzclose);
@@ -40,8 +40,7 @@ std::expected<std::string, std::string> read_file(const std::string& path) {
   std::string content;
   for (int count = 1; count > 0;) {
     const std::size_t size = content.size();
-    if (size > max_file_bytes)
-      return std::unexpected(fmt::format("it is larger than {} MiB", max_file_bytes >> 20U));
+    if (size > max_bytes) return std::unexpected(fmt::format("it is larger than {} MiB", max_bytes >> 20U));
     content.resize(size + chunk);
     count = gzread(file.get(), &content[size], chunk);
     content.resize(size + static_cast<std::size_t>(std::max(count, 0)));

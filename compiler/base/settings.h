@@ -29,6 +29,9 @@ constexpr auto spellings(AdmissionMode) {
   return spelled_as("NoAdmissionFairSharing", "UsageBasedAdmissionFairSharing");
 }
 
+enum class MigrationMode : std::uint8_t { TryPreferred, RetainFirst };
+constexpr auto spellings(MigrationMode) { return spelled_as("TryPreferredFlavors", "RetainFirstAdmission"); }
+
 /// What the flavor scan does at a flavor that would take borrowing, or preempting.
 enum class ScanChoice : std::uint8_t { Stop, TryNext };
 constexpr auto spellings(ScanChoice) { return spelled_as("MayStopSearch", "TryNextFlavor"); }
@@ -43,6 +46,10 @@ enum class PreemptionScope : std::uint8_t { Own, Borrowers, BorrowersWhileBorrow
 constexpr auto spellings(PreemptionScope) {
   return spelled_as("own", "borrowers", "borrowers while borrowing");
 }
+
+/// The rules that Kueue lacks.
+enum class Verb : std::uint8_t { Protect, Boost, Reserve, Flavors, Reject };
+constexpr auto spellings(Verb) { return spelled_as("protect", "boost", "reserve", "flavors", "reject"); }
 
 enum class FairStrategy : std::uint8_t { FinalShare, InitialShare };
 constexpr auto spellings(FairStrategy) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "compiler/base/ids.h"
@@ -11,6 +12,7 @@
 namespace kueuec {
 
 enum class FileId : std::uint32_t {};
+enum class ExpansionId : std::uint32_t {};
 
 /// A stretch of one source line. Lines and columns count from 1; columns and lengths are in bytes.
 struct Span {
@@ -18,9 +20,22 @@ struct Span {
   std::uint32_t line = 0;
   std::uint32_t column = 0;
   std::uint32_t length = 0;
+  /// How the text came to apply, if through a loop, a variable or a `use`. It is for messages, and no part of
+  /// a span's identity.
+  ExpansionId expansion = no_id<ExpansionId>;
 
   bool is_known() const { return is_set(file); }
-  auto operator<=>(const Span&) const = default;
+  auto operator<=>(const Span& other) const {
+    return std::tie(file, line, column, length) <=>
+           std::tie(other.file, other.line, other.column, other.length);
+  }
+  bool operator==(const Span& other) const { return *this <=> other == 0; }
+};
+
+/// A place, and what there is to say about it.
+struct Label {
+  Span span;
+  std::string text;
 };
 
 template <class T>
@@ -47,6 +62,10 @@ class Sources {
   /// `file:line`, or nothing for an unknown span.
   std::string location(Span span) const;
 
+  /// Notes a place that makes other text apply. Its own span may be in an expansion too.
+  ExpansionId add_expansion(Label site) { return expansions_.add(std::move(site)); }
+  const Label& expansion(ExpansionId id) const { return expansions_[id]; }
+
  private:
   struct File {
     std::string name;
@@ -55,6 +74,7 @@ class Sources {
   };
 
   Store<FileId, File> files_;
+  Store<ExpansionId, Label> expansions_;
 };
 
 }  // namespace kueuec

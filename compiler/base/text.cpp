@@ -64,6 +64,23 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string in_quotes(std::string_view text) {
+  std::string literal = "\"";
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"' || c == '\\' || text.substr(at).starts_with("${")) {
+      literal += {'\\', c};
+    } else if (c == '\n' || c == '\t') {
+      literal += c == '\n' ? "\\n" : "\\t";
+    } else if (static_cast<unsigned char>(c) < ' ' || c == '\x7F') {
+      literal += fmt::format("\\x{:02x}", c);
+    } else {
+      literal += c;
+    }
+  }
+  return literal + '"';
+}
+
 std::string ticked(std::string_view name) { return fmt::format("`{}`", name); }
 
 }  // namespace kueuec

@@ -24,6 +24,9 @@ std::string join_words(std::span<const std::string> items, std::string_view conj
 /// "1 queue", "2 queues".
 std::string count_of(std::size_t count, std::string_view noun);
 
+/// `text` as a string of the policy language.
+std::string in_quotes(std::string_view text);
+
 /// `name` in backticks.
 std::string ticked(std::string_view name);
 

@@ -23,6 +23,9 @@ struct Instant {
 struct Duration {
   std::int64_t nanos = 0;
 
+  static constexpr std::int64_t nanos_per_second = 1'000'000'000;
+
+  static Duration of_seconds(std::int64_t seconds) { return {seconds * nanos_per_second}; }
   /// Reads Go's spelling, such as `1h30m` or `250ms`.
   static std::optional<Duration> parse(std::string_view text);
   std::string str() const;

@@ -78,6 +78,13 @@ struct WorkloadSpec {
   /// Why it must not be admitted whatever the quota, such as a request that a LimitRange forbids.
   std::string invalid;
 
+  // Only the rules that Kueue lacks look at these.
+  Labels labels;
+  /// The longest that it may run.
+  std::optional<std::int32_t> max_seconds;
+  /// How often it has been preempted before.
+  std::int32_t evictions = 0;
+
   std::string key() const { return namespace_name + '/' + name; }
   bool operator==(const WorkloadSpec&) const = default;
 };

@@ -1,3 +1,4 @@
 kueuec_component(driver
-  SOURCES compiled_file.cpp embedded.cpp folders.cpp loader.cpp lower.cpp manifests.cpp templates.cpp
+  SOURCES compiled_file.cpp embedded.cpp folders.cpp import.cpp import_queues.cpp import_values.cpp loader.cpp lower.cpp
+          manifests.cpp reach.cpp templates.cpp
   USES jobs kueue language table)

@@ -46,6 +46,7 @@ void warn_of_kustomization(const fs::path& path, Diagnostics& diagnostics) {
 bool is_language_file(std::string_view name) { return llvm::StringRef(name).ends_with_insensitive(".kq"); }
 
 void Loader::add_path(const std::string& path, bool is_context) {
+  reach_.add_path(path);
   if (std::error_code ignored; path == "-" || !fs::is_directory(path, ignored)) {
     note({path, is_context});
     return;
@@ -56,6 +57,18 @@ void Loader::add_path(const std::string& path, bool is_context) {
 
 void Loader::add_text(std::string name, std::string text, bool is_context) {
   parse({std::move(name), is_context}, std::move(text));
+}
+
+void Loader::add_setting(std::string text) {
+  inputs_.push_back({.file = sources_->add("--set", std::move(text)), .role = InputFile::Role::Setting});
+}
+
+void Loader::add_input(const InputFile& input, std::string name, std::string text) {
+  switch (input.role) {
+    case InputFile::Role::Given: add_text(std::move(name), std::move(text), input.is_context); break;
+    case InputFile::Role::Reached: reach_.add_file(sources_->add(std::move(name), std::move(text))); break;
+    case InputFile::Role::Setting: add_setting(std::move(text)); break;
+  }
 }
 
 void Loader::note(File file) {
@@ -89,6 +102,7 @@ void Loader::read(const File& file) {
 
 void Loader::parse(const File& file, std::string text) {
   const FileId id = sources_->add(file.path, std::move(text));
+  reach_.add_file(id);
   if (is_compiled_file(sources_->text(id))) {
     // A copy, since reading adds to the sources.
     if (auto compiled = read_compiled(std::string(sources_->text(id)), *sources_)) {
@@ -145,12 +159,33 @@ void Loader::add_objects(Policy objects, bool is_context) {
   append(policy_, std::move(objects));
 }
 
+void Loader::elaborate_files() {
+  Surroundings surroundings;
+  for (const InputFile& input : inputs_) {
+    if (input.role == InputFile::Role::Setting) surroundings.settings.push_back(input.file);
+  }
+  if (language_files_.empty() && surroundings.settings.empty()) return;
+  surroundings.open = [&](FileId from, const std::string& path) {
+    const std::expected<FileId, std::string> file = reach_.open(from, path);
+    if (file && !std::ranges::contains(inputs_, *file, &InputFile::file))
+      inputs_.push_back(
+          {*file, std::ranges::find(inputs_, from, &InputFile::file)->is_context, InputFile::Role::Reached});
+    return file;
+  };
+  for (const auto& [object, is_context] :
+       elaborate(language_files_, *sources_, policy_, *diagnostics_, surroundings)) {
+    Policy objects;
+    read_manifest(object, *sources_, objects, *diagnostics_);
+    add_objects(std::move(objects), is_context);
+  }
+}
+
 std::optional<Policy> Loader::finish(std::vector<InputFile>* inputs) && {
   for (const File& file : files_) read(file);
-  if (inputs) *inputs = std::move(inputs_);
   // What was only half read would be reported again below, in more confusing words.
   if (diagnostics_->has_errors()) return std::nullopt;
-  if (!language_files_.empty()) elaborate(language_files_, *sources_, policy_, *diagnostics_);
+  elaborate_files();
+  if (inputs) *inputs = std::move(inputs_);
   if (diagnostics_->has_errors()) return std::nullopt;
   validate(policy_, *diagnostics_);
   normalize(policy_, *diagnostics_);

@@ -7,15 +7,24 @@
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/value.h"
+#include "compiler/driver/reach.h"
 #include "compiler/language/language.h"
 #include "compiler/policy/policy.h"
 
 namespace kueuec {
 
-/// A file that has a part in a Policy. Giving each to `Loader::add_text` makes that policy again.
+/// A file that has a part in a Policy. Giving each to `Loader::add_input` makes that policy again.
 struct InputFile {
+  enum class Role : std::uint8_t {
+    Given,
+    /// By `import` or `table`.
+    Reached,
+    Setting,
+  };
+
   FileId file;
   bool is_context = false;
+  Role role = Role::Given;
 };
 
 /// Whether a file of this name is in the policy language.
@@ -24,7 +33,8 @@ bool is_language_file(std::string_view name);
 /// Gathers files and objects of every kind into one Policy.
 class Loader {
  public:
-  Loader(Sources& sources, Diagnostics& diagnostics) : sources_(&sources), diagnostics_(&diagnostics) {}
+  Loader(Sources& sources, Diagnostics& diagnostics)
+      : sources_(&sources), diagnostics_(&diagnostics), reach_(sources) {}
 
   /// A file, a folder with all that is below it, or `-` for standard input. It is read by `finish`. Of the
   /// paths that lead to one file, the innermost says whether it is context.
@@ -33,6 +43,10 @@ class Loader {
   /// JSON.
   void add_text(std::string name, std::string text, bool is_context = false);
   void add_objects(Policy objects, bool is_context = false);
+  /// `NAME=VALUE`, for a `param`.
+  void add_setting(std::string text);
+  /// What another loader had as `input`, perhaps with another text.
+  void add_input(const InputFile& input, std::string name, std::string text);
 
   /// The elaborated, validated and normalized policy, unless an error has been reported.
   std::optional<Policy> finish(std::vector<InputFile>* inputs = nullptr) &&;
@@ -49,9 +63,11 @@ class Loader {
   void read(const File& file);
   void parse(const File& file, std::string text);
   void parse_manifests(const File& file, FileId id);
+  void elaborate_files();
 
   Sources* sources_;
   Diagnostics* diagnostics_;
+  Reach reach_;
   Policy policy_;
   std::vector<LanguageFile> language_files_;
   std::vector<InputFile> inputs_;

@@ -8,9 +8,6 @@
 namespace kueuec {
 namespace {
 
-constexpr std::string_view multikueue_controller = "kueue.x-k8s.io/multikueue";
-constexpr std::string_view provisioning_controller = "kueue.x-k8s.io/provisioning-request";
-
 Quantity weight_of(const std::optional<Spanned<Quantity>>& weight) {
   return weight ? weight->value : Quantity::whole(1);
 }
@@ -138,6 +135,7 @@ class Lowering {
     }
     for (std::size_t scope = 0; scope < lowered.rights.size(); ++scope)
       lowered.rights[scope] = lower_right(queue, static_cast<PreemptionScope>(scope));
+    for (const Rule& rule : queue.rules) lower_rule(rule, lowered);
     lower_checks(queue, lowered);
     if (parent.cycle) lowered.faults.push_back({FaultKind::CohortCycle, *parent.cycle});
     std::ranges::stable_sort(lowered.faults, {}, &Table::Fault::kind);
@@ -187,6 +185,15 @@ class Lowering {
   }
 
   /// Queues that decide alike share their rows.
+  DecisionId lower_decision(std::vector<Condition> conditions) {
+    const auto [written, is_new] = by_conditions_.try_emplace(std::move(conditions));
+    if (!is_new) return written->second;
+    Decision decision = Decision::tabulate(written->first);
+    const auto [known, has_new_rows] = by_rows_.try_emplace({decision.axes, decision.traits, decision.rows});
+    if (has_new_rows) known->second = table_.decisions.add(std::move(decision));
+    return written->second = known->second;
+  }
+
   Table::Right lower_right(const Queue& queue, PreemptionScope scope) {
     Table::Right right;
     std::vector<Condition> conditions;
@@ -195,17 +202,30 @@ class Lowering {
       conditions.push_back(rule.when);
       right.rules.push_back(rule.span);
     }
-    Decision decision = Decision::tabulate(conditions);
-    const auto [known, is_new] = decisions_.try_emplace({decision.axes, decision.rows});
-    if (is_new) known->second = table_.decisions.add(std::move(decision));
-    right.decision = known->second;
+    right.decision = lower_decision(std::move(conditions));
     return right;
+  }
+
+  void lower_rule(const Rule& rule, Table::Queue& queue) {
+    Table::Rule lowered{rule.verb, lower_decision({rule.when}), rule.span, rule.boost, {}, rule.reason};
+    for (const std::string& name : rule.flavors) {
+      const FlavorId flavor = table_.find_flavor(name);
+      const auto has_it = [&](const Table::Group& group) {
+        return std::ranges::contains(group.flavors, flavor);
+      };
+      if (std::ranges::any_of(queue.groups, has_it) && !std::ranges::contains(lowered.flavors, flavor))
+        lowered.flavors.push_back(flavor);
+    }
+    if (table_.decisions[lowered.decision].allows_anything()) queue.rules.push_back(std::move(lowered));
   }
 
   const Policy& policy_;
   Table table_;
   llvm::StringMap<LoweredCohort> cohorts_;
-  std::map<std::pair<std::vector<Decision::Axis>, std::vector<std::uint32_t>>, DecisionId> decisions_;
+  std::map<std::vector<Condition>, DecisionId> by_conditions_;
+  std::map<std::tuple<std::vector<Decision::Axis>, std::vector<Trait>, std::vector<std::uint32_t>>,
+           DecisionId>
+      by_rows_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "compiler/jobs/job.h"
 
 #include <fmt/format.h>
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include "compiler/base/json.h"
 #include "compiler/base/slips.h"
@@ -69,6 +69,10 @@ std::optional<Workload> read_job(const Value& manifest, Diagnostics& diagnostics
   Workload workload{.meta = read_metadata(object, Scope::Namespace),
                     .local_queue = labels[queue_name_label].reference(),
                     .priority_class = labels[priority_class_label].reference()};
+  // Kueue refuses a job with any other value.
+  if (std::int32_t seconds = 0;
+      llvm::to_integer(labels[max_time_label].value().text(), seconds, 10) && seconds > 0)
+    workload.max_seconds = seconds;
   if (is_batch_job) {
     read_batch_job(object, workload);
   } else {

@@ -191,7 +191,9 @@ WorkloadSpec to_spec(const Workload& workload, const Policy& policy) {
   WorkloadSpec spec{.namespace_name = workload.meta.namespace_name,
                     .name = workload.meta.name,
                     .local_queue = workload.local_queue ? workload.local_queue->value : "",
-                    .invalid = workload.unmodelled};
+                    .invalid = workload.unmodelled,
+                    .labels = workload.meta.labels,
+                    .max_seconds = workload.max_seconds};
   if (const auto priority = resolve_priority(workload, policy)) {
     spec.priority = priority->value;
   } else {

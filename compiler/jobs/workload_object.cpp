@@ -23,6 +23,7 @@ void read_spec(const Field& spec, Workload& workload) {
   workload.local_queue = spec["queueName"].reference();
   // Kueue takes a Workload's number as it stands. Resolving a class is the business of whoever made it.
   workload.priority = spec["priority"].int32().value_or(0);
+  workload.max_seconds = spec["maximumExecutionTimeSeconds"].int32();
   for (const Field& field : spec.required("podSets").items()) {
     field.allow_only({"name", "template", "count", "minCount", "topologyRequest"});
     const Field pod_spec = field.required("template")["spec"];
@@ -68,6 +69,11 @@ void read_status(const Field& root, WorkloadObject& object) {
   if (const std::string_view reason = eviction["reason"].text();
       object.evicted && (reason == "AdmissionCheck" || reason == "PodsReadyTimeout")) {
     object.queued = time_of(eviction);
+  }
+  for (const Value& tally : status.value()["schedulingStats"]["evictions"].items()) {
+    if (tally["reason"].text() == "Preempted")
+      object.evictions = static_cast<std::int32_t>(
+          std::clamp<std::int64_t>(tally["count"].integer().value_or(0), 0, INT32_MAX));
   }
   for (const Value& check : status.value()["admissionChecks"].items()) {
     if (check["state"].text() == "Retry" || check["state"].text() == "Rejected") object.held = true;
@@ -127,6 +133,7 @@ Value write_workload_object(const Workload& workload, Instant created) {
   Value spec =
       Value::object({{"queueName", workload.local_queue ? Value(workload.local_queue->value) : Value()},
                      {"priority", workload.priority.value_or(0)},
+                     {"maximumExecutionTimeSeconds", write_optional(workload.max_seconds)},
                      {"podSets", write_list(workload.pod_sets, write_pod_set)}});
   Value object = write_object(kueue_api_version, "Workload", workload.meta, {{"spec", std::move(spec)}});
   object.at("metadata").at("creationTimestamp") = created.str();

@@ -29,6 +29,8 @@ struct WorkloadObject {
   bool evicted = false;
   /// The `namespace/name` of the running slice that it is a larger or smaller version of.
   std::string replaces;
+  /// How often it has been preempted.
+  std::int32_t evictions = 0;
 };
 
 bool is_workload_object(const Value& manifest);

@@ -107,6 +107,10 @@ void check_integrations(const Field& field, ApiVersion version) {
   for (const Field& framework : field["frameworks"].items()) framework.one_of(frameworks);
 }
 
+std::string describe_gate(std::string_view name, bool is_on) {
+  return fmt::format("feature gate `{}` is {}", name, is_on ? "on" : "off");
+}
+
 std::vector<Reference> read_unmodelled_gates(const Field& field) {
   std::vector<Reference> changed;
   for (const Field& gate : field.entries()) {
@@ -114,8 +118,7 @@ std::vector<Reference> read_unmodelled_gates(const Field& field) {
     if (!on ||
         !(*on ? std::ranges::contains(gates_off, gate.name()) : std::ranges::contains(gates_on, gate.name())))
       continue;
-    changed.push_back(
-        {fmt::format("feature gate `{}` is {}", gate.name(), *on ? "on" : "off"), gate.key_span()});
+    changed.push_back({describe_gate(gate.name(), *on), gate.key_span()});
     field.diagnostics()
         .warning(Code::Unsupported, gate.key_span(),
                  changed.back().value + ", which changes Kueue's decisions")
@@ -208,6 +211,15 @@ Value write_configuration(const Configuration& configuration) {
        {"excludeResourcePrefixes", write_list(configuration.excluded_prefixes, std::identity())},
        {"transformations", write_list(configuration.transformations, write_transformation)}});
   if (!resources.members().empty()) document.at("resources") = std::move(resources);
+  if (configuration.block_admission) document.at("waitForPodsReady").at("blockAdmission") = true;
+  const auto write_gates = [&](std::span<const std::string_view> gates, bool is_on) {
+    for (const std::string_view gate : gates) {
+      if (std::ranges::contains(configuration.unmodelled, describe_gate(gate, is_on), &Reference::value))
+        document.at("featureGates").at(gate) = is_on;
+    }
+  };
+  write_gates(gates_on, false);
+  write_gates(gates_off, true);
   return document;
 }
 

@@ -111,6 +111,16 @@ std::vector<PreemptionRule> read_preemption(const Field& field) {
   return rules;
 }
 
+void refuse_other_rules(const Queue& queue, Diagnostics& diagnostics) {
+  for (const Rule& rule : queue.rules) {
+    if (equivalent(rule.when, Condition::any({}))) continue;
+    diagnostics
+        .error(Code::Inexpressible, rule.span,
+               fmt::format("Kueue has no `{}`, which queue `{}` uses", spell(rule.verb), queue.meta.name))
+        .with_help("to keep the rule, run the compiled table with `kueuec run --table`");
+  }
+}
+
 Value write_preemption(const Queue& queue, Diagnostics& diagnostics) {
   Value preemption;
   if (const auto own = recognise(queue, PreemptionScope::Own, diagnostics))

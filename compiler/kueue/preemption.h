@@ -12,6 +12,9 @@ namespace kueuec {
 /// The rules that a ClusterQueue's `preemption` stands for.
 std::vector<PreemptionRule> read_preemption(const Field& field);
 
+/// Reports each rule that Kueue lacks, unless it never holds.
+void refuse_other_rules(const Queue& queue, Diagnostics& diagnostics);
+
 /// The `preemption` that decides as the queue's rules do, however they are spelled. Reports rules that none
 /// does.
 Value write_preemption(const Queue& queue, Diagnostics& diagnostics);

@@ -153,7 +153,7 @@ Value read_concurrent_admission(const Field& field) {
   field.allow_only({"migration"});
   const Field migration = field.required("migration");
   migration.allow_only({"mode", "constraints"});
-  migration.required("mode").one_of(spelled_as("TryPreferredFlavors", "RetainFirstAdmission"));
+  migration.required("mode").choice<MigrationMode>();
   migration["constraints"].allow_only({"lastAcceptableFlavorName"});
   migration["constraints"]["lastAcceptableFlavorName"].string();
   field.diagnostics()

@@ -13,8 +13,9 @@ endforeach()
 file(CONFIGURE OUTPUT generated/standard_modules.inc CONTENT "@initializers@" @ONLY)
 
 kueuec_component(language
-  SOURCES body.cpp claims.cpp conditions.cpp evaluator.cpp fields.cpp inheritance.cpp language.cpp objects.cpp
-          parse.cpp policies.cpp queue_settings.cpp quota.cpp string_literal.cpp symbols.cpp print.cpp
-          syntax_errors.cpp
+  SOURCES body.cpp catalogue.cpp claims.cpp conditions.cpp data_tables.cpp evaluator.cpp expansion.cpp fields.cpp
+          format.cpp functions.cpp inheritance.cpp interpreter.cpp language.cpp manifests.cpp modules.cpp numbers.cpp
+          objects.cpp parameters.cpp parse.cpp print.cpp queue_settings.cpp quota.cpp scanner.cpp
+          standard_library.cpp string_literal.cpp symbols.cpp syntax_errors.cpp values.cpp
   USES policy
   PRIVATE kueuec_grammar)

@@ -1,8 +1,11 @@
 #pragma once
 
 // What a file says, before any name is resolved or any value has a type.
+//
+// Expansion turns such a tree into a plainer one of the same types, in which every value is written out.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -15,8 +18,15 @@
 
 namespace kueuec::ast {
 
+struct Expression;
+/// A `policy` as it is written, and one with its arguments put in.
+enum class PolicyId : std::uint32_t {};
+enum class InstanceId : std::uint32_t {};
+
 struct Name : Reference {
   bool is_quoted = false;
+  /// For a string with `${...}` in it.
+  std::shared_ptr<const Expression> computed;
 };
 
 struct Expression {
@@ -29,9 +39,24 @@ struct Expression {
     Record,
     Access,
     Comparison,
+    In,
     Not,
     And,
     Or,
+    /// Expansion leaves only sums of members.
+    Arithmetic,
+    // Expansion leaves none of these.
+    /// The pieces of a string.
+    Template,
+    /// A value, and then the members and indexes that lead into it.
+    Path,
+    /// The `name` of `.name`.
+    Member,
+    Call,
+    /// Conditions and values in turn, and then the value for `else`.
+    If,
+    /// The item, the collection, and perhaps a filter.
+    Comprehension,
   };
 
   Kind kind = Kind::Word;
@@ -40,11 +65,13 @@ struct Expression {
   std::string text;
   /// The items of a list, the values of a record, what an access starts from, or what an operator takes.
   std::vector<Expression> operands;
-  /// The keys of a record, or the members that an access follows.
+  /// The keys of a record, the members that an access follows, the signs between operands, the function that
+  /// is called, or the variables of a comprehension.
   std::vector<Name> names;
   Comparison comparison = Comparison::Less;
 
   bool is_word(std::string_view word) const { return kind == Kind::Word && text == word; }
+  bool is_boolean() const { return is_word("true") || is_word("false"); }
 };
 
 struct Statement;
@@ -68,6 +95,33 @@ struct Import {
   Name path;
 };
 
+/// `NAME [: TYPE] [= VALUE]`
+struct Parameter {
+  Name name;
+  std::optional<Name> type;
+  std::optional<Expression> value;
+};
+
+/// `let` or `param`.
+struct Binding : Parameter {
+  bool is_param = false;
+};
+
+/// `for VARIABLES in COLLECTION [if FILTER] { ... }`
+struct Loop {
+  std::vector<Name> variables;
+  /// The collection, and perhaps a filter.
+  std::vector<Expression> operands;
+  Block body;
+};
+
+/// `if ... { ... } else if ... { ... } else { ... }`. With an `else`, there is one more block than
+/// conditions.
+struct Choice {
+  std::vector<Expression> conditions;
+  std::vector<Block> blocks;
+};
+
 /// `KIND NAME [= VALUE] [in PARENT] [{ ... }]`. The grammar says which parts each kind has.
 struct Declaration {
   enum class Kind : std::uint8_t {
@@ -80,6 +134,14 @@ struct Declaration {
     ImplicitCohort,
     Queue,
     Workload,
+    LocalQueue,
+    Namespace,
+    Topology,
+    Check,
+    ProvisioningConfig,
+    MultiKueueConfig,
+    MultiKueueCluster,
+    Configuration,
   };
 
   Kind kind = Kind::Resource;
@@ -87,10 +149,12 @@ struct Declaration {
   std::optional<Expression> value;
   std::optional<Name> parent;
   Block body;
+  std::vector<Parameter> parameters;
 };
 constexpr auto spellings(Declaration::Kind) {
   return spelled_as("resource", "priority", "flavor", "nodes", "policy", "cohort", "implicit", "queue",
-                    "workload");
+                    "workload", "local-queue", "namespace", "topology", "check", "provisioning-config",
+                    "multikueue-config", "multikueue-cluster", "configuration");
 }
 
 struct External {
@@ -112,10 +176,22 @@ struct Quota {
 
 struct Use {
   Name policy;
+  std::vector<Expression> arguments;
+  /// Set by expansion.
+  InstanceId instance = no_id<InstanceId>;
 };
 
 struct Without {
   Name policy;
+  /// Set by expansion.
+  PolicyId id = no_id<PolicyId>;
+};
+
+/// `VERB [ARGUMENT] [when CONDITION]`
+struct Rule {
+  Verb verb = Verb::Protect;
+  std::optional<Expression> argument;
+  std::optional<Expression> when;
 };
 
 struct Preempt {
@@ -158,8 +234,10 @@ struct Claim {
 };
 
 struct Statement {
-  using Node = std::variant<Setting, Import, Declaration, External, Extension, Quota, Use, Without, Preempt,
-                            Scan, Prefer, Only, Claim>;
+  /// A claim is large and rare.
+  using BoxedClaim = std::shared_ptr<const Claim>;
+  using Node = std::variant<Setting, Import, Binding, Loop, Choice, Declaration, External, Extension, Quota,
+                            Use, Without, Preempt, Rule, Scan, Prefer, Only, BoxedClaim>;
 
   /// Its first word, by which messages call it.
   Reference head;
@@ -169,13 +247,18 @@ struct Statement {
 
   template <class T>
   const T* as() const {
-    return std::get_if<T>(&node);
+    if constexpr (std::same_as<T, Claim>) {
+      const BoxedClaim* claim = as<BoxedClaim>();
+      return claim != nullptr ? claim->get() : nullptr;
+    } else {
+      return std::get_if<T>(&node);
+    }
   }
 };
 
 struct File {
   Block statements;
-  /// False if a mistake made the parser leave something out.
+  /// False if something was left out because of a mistake.
   bool is_complete = true;
 };
 

@@ -2,23 +2,15 @@
 
 #include "compiler/language/conditions.h"
 #include "compiler/language/fields.h"
-#include "compiler/language/policies.h"
 #include "compiler/language/quota.h"
 
 namespace kueuec::language {
 namespace {
 
-std::size_t elements_in(const ast::Expression& expression) {
-  std::size_t size = 1 + size_of(expression.text);
-  for (const ast::Name& name : expression.names) size += size_of(name.value);
-  for (const ast::Expression& operand : expression.operands) size += elements_in(operand);
-  return size;
-}
-
 class BodyReader {
  public:
-  BodyReader(BodyOwner owner, Body& body, Policies& policies, const Evaluator& evaluator)
-      : owner_(owner), body_(&body), policies_(&policies), evaluator_(&evaluator) {}
+  BodyReader(BodyOwner owner, Body& body, const Evaluator& evaluator)
+      : owner_(owner), body_(&body), evaluator_(&evaluator) {}
 
   void read(const ast::Setting& setting, const ast::Statement& statement) {
     if (auto value = read_setting(setting, statement.span, spell(owner_), *evaluator_))
@@ -42,10 +34,26 @@ class BodyReader {
   void read(const ast::Preempt& rule, const ast::Statement& statement) {
     if (!rule.when) {
       body_->items.push_back({PreemptionRule{rule.scope, {}, statement.span}});
-    } else if (std::optional<Condition> when = read_condition(*rule.when, *evaluator_)) {
+    } else if (std::optional<Condition> when = read_condition(*rule.when, Verb::Protect, *evaluator_)) {
       body_->items.push_back(
           {PreemptionRule{rule.scope, std::move(*when), statement.span}, elements_in(*rule.when)});
     }
+  }
+
+  void read(const ast::Rule& written, const ast::Statement& statement) {
+    Rule rule{.verb = written.verb, .span = statement.span};
+    std::size_t size = 1;
+    if (written.argument) {
+      read_argument(*written.argument, rule);
+      size += elements_in(*written.argument);
+    }
+    if (written.when) {
+      std::optional<Condition> when = read_condition(*written.when, rule.verb, *evaluator_);
+      if (!when) return;
+      rule.when = std::move(*when);
+      size += elements_in(*written.when);
+    }
+    body_->items.push_back({std::move(rule), size});
   }
 
   void read(const ast::Quota& quota, const ast::Statement&) {
@@ -54,15 +62,14 @@ class BodyReader {
   }
 
   void read(const ast::Use& use, const ast::Statement& statement) {
-    if (const std::optional<PolicyId> policy = policies_->resolve(use.policy))
-      body_->items.push_back({Use{*policy, statement.span}});
+    body_->items.push_back({Use{use.instance, statement.span}});
   }
 
-  void read(const ast::Without& without, const ast::Statement& statement) {
+  void read(const ast::Without&, const ast::Statement& statement) {
     if (owner_ == BodyOwner::Policy) {
       report_misplaced(statement, spell(owner_), evaluator_->diagnostics());
-    } else if (const std::optional<PolicyId> policy = policies_->resolve(without.policy)) {
-      body_->without.push_back({*policy, statement.span});
+    } else {
+      body_->without.push_back(&statement);
     }
   }
 
@@ -72,9 +79,23 @@ class BodyReader {
   }
 
  private:
+  void read_argument(const ast::Expression& argument, Rule& rule) const {
+    if (rule.verb == Verb::Boost) rule.boost = evaluator_->integer(argument).value_or(0);
+    if (rule.verb == Verb::Reject) rule.reason = evaluator_->string(argument).value_or(Reference()).value;
+    if (rule.verb != Verb::Flavors) return;
+    if (argument.kind == ast::Expression::Kind::List && argument.operands.empty())
+      evaluator_->diagnostics()
+          .error(Code::InvalidValue, argument.span, "this lists no flavor")
+          .with_help("to keep a workload out, use `reject`");
+    for (const ast::Expression& item : evaluator_->list(argument, "a list of flavors")) {
+      if (std::optional<Reference> flavor = evaluator_->name(ExternalKind::Flavor, item))
+        rule.flavors.push_back(std::move(flavor->value));
+    }
+  }
+
   BodyOwner owner_;
   Body* body_;
-  Policies* policies_;
+
   const Evaluator* evaluator_;
 };
 
@@ -86,9 +107,8 @@ bool declares_member(const ast::Statement& statement) {
   return declaration != nullptr && (declaration->kind == Kind::Queue || declaration->kind == Kind::Cohort);
 }
 
-void read_body(const ast::Block& block, BodyOwner owner, Body& body, Policies& policies,
-               const Evaluator& evaluator) {
-  BodyReader reader(owner, body, policies, evaluator);
+void read_body(const ast::Block& block, BodyOwner owner, Body& body, const Evaluator& evaluator) {
+  BodyReader reader(owner, body, evaluator);
   for (const ast::Statement& statement : block)
     std::visit([&](const auto& node) { reader.read(node, statement); }, statement.node);
 }

@@ -10,17 +10,14 @@
 
 namespace kueuec::language {
 
-class Policies;
-enum class PolicyId : std::uint32_t {};
-
 struct Use {
-  PolicyId policy;
+  ast::InstanceId instance;
   Span span;
 };
 
 /// One statement of a body, checked and evaluated.
 struct Item {
-  std::variant<Setting, PreemptionRule, FlavorQuota, Use> content;
+  std::variant<Setting, PreemptionRule, Rule, FlavorQuota, Use> content;
   /// What a visit counts for in the budget. The cells of a quota are counted when a holder takes them.
   std::size_t size = 1;
 };
@@ -30,7 +27,7 @@ struct Item {
 struct Body {
   std::vector<Item> items;
   /// The inherited policies that it opts out of.
-  std::vector<Use> without;
+  std::vector<const ast::Statement*> without;
 };
 
 enum class BodyOwner : std::uint8_t { Queue, Cohort, Policy };
@@ -40,7 +37,6 @@ constexpr auto spellings(BodyOwner) { return spelled_as("a queue", "a cohort", "
 bool declares_member(const ast::Statement& statement);
 
 /// Adds the statements of a block to `body`. The members that a cohort declares are left to the caller.
-void read_body(const ast::Block& block, BodyOwner owner, Body& body, Policies& policies,
-               const Evaluator& evaluator);
+void read_body(const ast::Block& block, BodyOwner owner, Body& body, const Evaluator& evaluator);
 
 }  // namespace kueuec::language

@@ -14,16 +14,26 @@ namespace kueuec::language {
 inline constexpr std::size_t max_tokens = 2'000'000;
 inline constexpr std::size_t max_token_bytes = 4096;
 inline constexpr std::size_t max_syntax_errors = 1000;
-/// Of brackets, of policies that use policies, and of flavors that take members from flavors.
+/// Of brackets, of a value, of imports, of policies that use policies, and of flavors that take members from
+/// flavors.
 inline constexpr std::size_t max_depth = 64;
+/// Of all that is being expanded at one time.
+inline constexpr std::size_t max_nesting = 512;
+
+inline constexpr std::size_t max_column_name_bytes = 317;
 inline constexpr std::size_t max_expansion = 5'000'000;
 
 /// What an object counts for in the budget, where one term of a condition is 1.
 inline constexpr std::size_t object_size = 8;
+inline constexpr std::size_t statement_size = 4;
 /// What a copy of some text adds to that.
 constexpr std::size_t size_of(std::string_view text) { return text.size() / 32; }
 
-/// Counts what is copied or visited more often than it is written, so that a small file cannot become a huge
+inline Diagnostic too_deep(Span use) {
+  return {Code::LimitExceeded, fmt::format("`use` can nest {} deep at most", max_depth), {{use}}};
+}
+
+/// Counts what is copied or visited, so that a small file cannot become a huge
 /// policy.
 class Budget {
  public:
@@ -46,7 +56,8 @@ class Budget {
   void report(Diagnostic diagnostic) {
     std::size_t size = size_of(diagnostic.message);
     for (const Label& label : diagnostic.labels) size += object_size + size_of(label.text);
-    if (spend(size, diagnostic.labels.front().span)) diagnostics_->report(std::move(diagnostic));
+    if (spend(size + object_size, diagnostic.labels.front().span))
+      diagnostics_->report(std::move(diagnostic));
   }
 
  private:

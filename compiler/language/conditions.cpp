@@ -13,20 +13,17 @@ namespace {
 using ast::Expression;
 using Kind = Expression::Kind;
 
-/// Whom one side of a comparison is about, in the order that a `Condition` wants the sides in.
-enum class Subject : std::uint8_t { Victim, Workload, Constant };
-constexpr auto subjects = spelled_as("victim", "workload");
-
-enum class Attribute : std::uint8_t { Priority, Queued };
-constexpr auto spellings(Attribute) { return spelled_as("priority", "queued"); }
-
-constexpr auto future_attributes =
-    spelled_as("admissible", "age", "labels", "namespace", "pods", "requests", "running", "waiting");
-
+/// `workload.ATTRIBUTE` or `victim.ATTRIBUTE`, perhaps with a key.
 struct Term {
-  Subject subject = Subject::Constant;
-  Attribute attribute = Attribute::Priority;
-  std::int32_t constant = 0;
+  Party party = Party::Workload;
+  /// Nothing for a priority or a queue time.
+  std::optional<Attribute> attribute;
+  bool is_queue_time = false;
+  std::string key;
+
+  Trait trait() const { return {party, *attribute, key}; }
+  bool is_text() const { return attribute == Attribute::Label || attribute == Attribute::Namespace; }
+  bool is_flag() const { return attribute >= Attribute::Admissible; }
 };
 
 /// The comparison that says the same with its sides exchanged.
@@ -42,91 +39,220 @@ Comparison mirrored(Comparison comparison) {
   std::unreachable();
 }
 
-std::optional<Term> read_attribute(const Expression& access, const Evaluator& evaluator) {
-  Diagnostics& diagnostics = evaluator.diagnostics();
-  const Expression& base = access.operands.front();
-  const auto* subject = std::ranges::find(subjects, base.text);
-  if (base.kind != Kind::Word || subject == subjects.end()) {
-    evaluator.mismatch(base, "`victim` or `workload`").with_help(did_you_mean(base.text, subjects));
-    return std::nullopt;
+Condition constant(bool value) { return value ? Condition() : Condition::any({}); }
+
+/// Compares a whole number that is never negative with `numerator / denominator`.
+Condition compare(const Term& term, Comparison comparison, Int128 numerator, Int128 denominator) {
+  const auto at_least = [&](Int128 least) {
+    if (least <= 0 || least > INT64_MAX) return constant(least <= 0);
+    Trait trait = term.trait();
+    trait.least = static_cast<std::int64_t>(least);
+    return Condition::test(std::move(trait));
+  };
+  const Condition reaches = at_least((numerator + denominator - 1) / denominator);
+  const Condition exceeds = at_least(numerator < 0 ? 0 : numerator / denominator + 1);
+  switch (comparison) {
+    case Comparison::Less: return Condition::negation(reaches);
+    case Comparison::LessOrEqual: return Condition::negation(exceeds);
+    case Comparison::Equal: return Condition::all({reaches, Condition::negation(exceeds)});
+    case Comparison::NotEqual: return Condition::any({Condition::negation(reaches), exceeds});
+    case Comparison::GreaterOrEqual: return reaches;
+    case Comparison::Greater: return exceeds;
   }
-  const ast::Name& member = access.names.front();
-  if (std::ranges::contains(future_attributes, member.value)) {
-    diagnostics.error(Code::Unsupported, access.span,
-                      fmt::format("`{}.{}` is not supported in this version", base.text, member.value));
-    return std::nullopt;
-  }
-  const std::optional<Attribute> attribute = parse_spelling<Attribute>(member.value);
-  if (!attribute) {
-    report_unknown_key(member, spellings(Attribute{}), "a workload", diagnostics);
-    return std::nullopt;
-  }
-  if (access.names.size() > 1) {
-    evaluator.mismatch(access, "a priority or a queue time");
-    return std::nullopt;
-  }
-  return Term{static_cast<Subject>(subject - subjects.begin()), *attribute};
+  std::unreachable();
 }
 
-std::optional<Term> read_term(const Expression& expression, const Evaluator& evaluator) {
-  if (expression.kind == Kind::Access) return read_attribute(expression, evaluator);
-  return evaluator.priority(expression).transform([](std::int32_t value) { return Term{.constant = value}; });
-}
+class ConditionReader {
+ public:
+  ConditionReader(Verb verb, const Evaluator& evaluator)
+      : verb_(verb), evaluator_(evaluator), diagnostics_(evaluator.diagnostics()) {}
 
-std::optional<Condition> read_comparison(const Expression& expression, const Evaluator& evaluator) {
-  // Without one side, the type that the other should have is not known.
-  std::optional<Term> left = read_term(expression.operands[0], evaluator);
-  if (!left) return std::nullopt;
-  std::optional<Term> right = read_term(expression.operands[1], evaluator);
-  if (!right) return std::nullopt;
+  std::optional<Condition> read(const Expression& expression) const {
+    if (expression.is_boolean()) return constant(expression.is_word("true"));
+    const std::span<const Expression> operands = expression.operands;
+    switch (expression.kind) {
+      case Kind::Comparison:
+        return read_comparison(operands[0], expression.comparison, operands[1], expression.span);
+      case Kind::In: return read_membership(operands[0], operands[1], expression.span);
+      case Kind::Not: return read(operands.front()).transform(Condition::negation);
+      case Kind::And:
+        return read_each(operands, [&](const Expression& each) { return read(each); })
+            .transform(Condition::all);
+      case Kind::Or:
+        return read_each(operands, [&](const Expression& each) { return read(each); })
+            .transform(Condition::any);
+      case Kind::Access: return read_flag(expression);
+      default:
+        evaluator_.mismatch(expression, "a condition")
+            .with_help(expression.is_word("borrowing") ? "write `preempt borrowers while borrowing`" : "");
+        return std::nullopt;
+    }
+  }
 
-  if (left->attribute != right->attribute) {
-    evaluator.diagnostics()
-        .error(Code::WrongType, expression.span, "a queue time can only be compared with another")
-        .with_help("`victim.queued > workload.queued` holds if the victim is newer");
+ private:
+  static std::optional<std::vector<Condition>> read_each(
+      std::span<const Expression> parts,
+      llvm::function_ref<std::optional<Condition>(const Expression&)> read_one) {
+    std::vector<Condition> conditions;
+    for (const Expression& part : parts) {
+      if (std::optional<Condition> condition = read_one(part)) conditions.push_back(std::move(*condition));
+    }
+    if (conditions.size() < parts.size()) return std::nullopt;
+    return conditions;
+  }
+
+  std::nullopt_t refuse(Code code, Span span, std::string message, std::string help = "") const {
+    diagnostics_.error(code, span, std::move(message)).with_help(std::move(help));
     return std::nullopt;
   }
-  if (left->subject == right->subject) {
-    evaluator.diagnostics().error(Code::InvalidValue, expression.span,
-                                  "this comparison always has the same outcome");
+
+  /// `labels` may stand without a key only after `in`.
+  std::optional<Term> read_term(const Expression& access, bool may_lack_key = false) const {
+    const Expression& base = access.operands.front();
+    const std::optional<Party> party =
+        base.kind == Kind::Word ? parse_spelling<Party>(base.text) : std::nullopt;
+    if (!party) {
+      evaluator_.mismatch(base, "`victim` or `workload`")
+          .with_help(did_you_mean(base.text, spellings(Party{})));
+      return std::nullopt;
+    }
+    const ast::Name& member = access.names.front();
+    Term term{*party, parse_spelling<Attribute>(member.value), member.value == "queued"};
+    if (!term.attribute && !term.is_queue_time && member.value != "priority") {
+      std::vector<std::string_view> members = {"priority", "queued"};
+      members.append_range(spellings(Attribute{}));
+      report_unknown_key(member, members, "a workload", diagnostics_);
+      return std::nullopt;
+    }
+    if (const std::string_view why = why_not_askable(verb_, term.party, term.attribute); !why.empty())
+      return refuse(Code::InvalidValue, access.span,
+                    fmt::format("this rule cannot ask about `{}.{}`: {}", base.text, member.value, why));
+
+    const bool has_keys = term.attribute == Attribute::Label || term.attribute == Attribute::Request;
+    if (access.names.size() > (has_keys ? 2 : 1))
+      return refuse(Code::UnknownField, access.names.back().span,
+                    ticked(member.value) + " has no such member");
+    if (access.names.size() == 1) {
+      if (!has_keys || may_lack_key) return term;
+      return refuse(Code::MissingField, access.span, ticked(member.value) + " needs a key",
+                    fmt::format("write `{}.{}.KEY`", base.text, member.value));
+    }
+    const std::optional<Reference> key = term.attribute == Attribute::Request
+                                             ? evaluator_.symbols().resolve_resource(access.names.back())
+                                             : access.names.back();
+    if (!key) return std::nullopt;
+    term.key = key->value;
+    return term;
+  }
+
+  std::optional<Condition> read_flag(const Expression& access) const {
+    const std::optional<Term> term = read_term(access);
+    if (term && term->is_flag()) return Condition::test(term->trait());
+    if (term) evaluator_.mismatch(access, "a condition");
     return std::nullopt;
   }
-  Comparison comparison = expression.comparison;
-  if (left->subject > right->subject) {
-    std::swap(left, right);
-    comparison = mirrored(comparison);
+
+  std::optional<Condition> is_one_of(const Term& term, std::span<const Expression> texts) const {
+    Trait trait = term.trait();
+    for (const Expression& text : texts) {
+      const std::optional<Reference> value = evaluator_.string(text);
+      if (!value) return std::nullopt;
+      trait.values.push_back(value->value);
+    }
+    std::ranges::sort(trait.values);
+    return texts.empty() ? constant(false) : Condition::test(std::move(trait));
   }
-  if (left->attribute == Attribute::Queued) return Condition::test(Input::QueueTimeGap, comparison);
-  if (right->subject == Subject::Workload) return Condition::test(Input::PriorityGap, comparison);
-  return Condition::test(left->subject == Subject::Victim ? Input::VictimPriority : Input::WorkloadPriority,
-                         comparison, right->constant);
-}
+
+  std::optional<Condition> read_membership(const Expression& item, const Expression& collection,
+                                           Span span) const {
+    if (collection.kind == Kind::Access) {
+      std::optional<Term> term = read_term(collection, true);
+      const std::optional<Reference> key = evaluator_.string(item);
+      if (!term || !key) return std::nullopt;
+      if (term->attribute != Attribute::Label || collection.names.size() > 1)
+        return refuse(Code::WrongType, collection.span, "expected a list, or a workload's `labels`");
+      term->key = key->value;
+      return Condition::test(term->trait());
+    }
+    const std::span<const Expression> items = evaluator_.list(collection, "a list");
+    if (collection.kind != Kind::List) return std::nullopt;
+    if (item.kind == Kind::Access) {
+      const std::optional<Term> term = read_term(item);
+      if (!term) return std::nullopt;
+      if (term->is_text()) return is_one_of(*term, items);
+    }
+    return read_each(
+               items,
+               [&](const Expression& each) { return read_comparison(item, Comparison::Equal, each, span); })
+        .transform(Condition::any);
+  }
+
+  std::optional<Condition> read_comparison(const Expression& left, Comparison comparison,
+                                           const Expression& right, Span span) const {
+    if (left.kind != Kind::Access && right.kind == Kind::Access)
+      return read_comparison(right, mirrored(comparison), left, span);
+    if (left.kind != Kind::Access) {
+      const std::optional<std::int32_t> first = evaluator_.priority(left);
+      const std::optional<std::int32_t> second = first ? evaluator_.priority(right) : std::nullopt;
+      return second ? std::optional(constant(satisfies(*first <=> *second, comparison))) : std::nullopt;
+    }
+    // Without one side, the type that the other should have is not known.
+    const std::optional<Term> term = read_term(left);
+    if (!term) return std::nullopt;
+    if (right.kind != Kind::Access) return compare_with_value(*term, comparison, right, span);
+    const std::optional<Term> other = read_term(right);
+    if (!other) return std::nullopt;
+    if (term->attribute || other->attribute)
+      return refuse(Code::WrongType, span, "two workloads can only be compared by `priority` or `queued`");
+    if (term->is_queue_time != other->is_queue_time) return refuse_queue_time(span);
+    if (term->party == other->party)
+      return refuse(Code::InvalidValue, span, "this comparison always has the same outcome");
+    return Condition::test(term->is_queue_time ? Input::QueueTimeGap : Input::PriorityGap,
+                           term->party == Party::Victim ? comparison : mirrored(comparison));
+  }
+
+  std::nullopt_t refuse_queue_time(Span span) const {
+    return refuse(Code::WrongType, span, "a queue time can only be compared with another",
+                  "`victim.queued > workload.queued` holds if the victim is newer");
+  }
+
+  std::optional<Condition> compare_with_value(const Term& term, Comparison comparison,
+                                              const Expression& value, Span span) const {
+    if (term.is_queue_time) return refuse_queue_time(span);
+    if (!term.attribute) {
+      const Input input = term.party == Party::Victim ? Input::VictimPriority : Input::WorkloadPriority;
+      return evaluator_.priority(value).transform(
+          [&](std::int32_t priority) { return Condition::test(input, comparison, priority); });
+    }
+    if (term.is_flag())
+      return refuse(Code::WrongType, span, ticked(spell(*term.attribute)) + " is a condition by itself");
+    if (term.is_text()) {
+      if (comparison == Comparison::Equal) return is_one_of(term, {&value, 1});
+      if (comparison == Comparison::NotEqual)
+        return is_one_of(term, {&value, 1}).transform(Condition::negation);
+      return refuse(Code::WrongType, span, "text can only be compared with `==`, `!=` and `in`");
+    }
+    if (term.attribute == Attribute::Request) {
+      const Int128 unit = Quantity::from_amount(Amount(1), term.key).nanos();
+      return evaluator_.quantity(value).transform(
+          [&](Quantity amount) { return compare(term, comparison, amount.nanos(), unit); });
+    }
+    if (term.attribute == Attribute::Pods || term.attribute == Attribute::Evictions)
+      return evaluator_.integer(value).transform(
+          [&](std::int32_t count) { return compare(term, comparison, count, 1); });
+    return evaluator_.duration(value).transform(
+        [&](Duration time) { return compare(term, comparison, time.nanos, Duration::nanos_per_second); });
+  }
+
+  Verb verb_;
+  const Evaluator& evaluator_;
+  Diagnostics& diagnostics_;
+};
 
 }  // namespace
 
-std::optional<Condition> read_condition(const Expression& expression, const Evaluator& evaluator) {
-  switch (expression.kind) {
-    case Kind::Comparison: return read_comparison(expression, evaluator);
-    case Kind::Not:
-      return read_condition(expression.operands.front(), evaluator).transform(Condition::negation);
-    case Kind::And:
-    case Kind::Or: break;
-    case Kind::Access:
-      if (read_attribute(expression, evaluator)) evaluator.mismatch(expression, "a condition");
-      return std::nullopt;
-    default:
-      evaluator.mismatch(expression, "a condition")
-          .with_help(expression.is_word("borrowing") ? "write `preempt borrowers while borrowing`" : "");
-      return std::nullopt;
-  }
-  std::vector<Condition> operands;
-  for (const Expression& operand : expression.operands) {
-    if (std::optional<Condition> condition = read_condition(operand, evaluator))
-      operands.push_back(std::move(*condition));
-  }
-  if (operands.size() < expression.operands.size()) return std::nullopt;
-  return expression.kind == Kind::And ? Condition::all(std::move(operands))
-                                      : Condition::any(std::move(operands));
+std::optional<Condition> read_condition(const Expression& expression, Verb verb, const Evaluator& evaluator) {
+  return ConditionReader(verb, evaluator).read(expression);
 }
 
 }  // namespace kueuec::language

@@ -7,7 +7,8 @@
 
 namespace kueuec::language {
 
-/// The condition of a rule, with the value of each priority that it names.
-std::optional<Condition> read_condition(const ast::Expression& expression, const Evaluator& evaluator);
+/// The condition of a rule, with the value of each priority that it names. `preempt` is read as `protect` is.
+std::optional<Condition> read_condition(const ast::Expression& expression, Verb verb,
+                                        const Evaluator& evaluator);
 
 }  // namespace kueuec::language

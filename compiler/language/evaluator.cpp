@@ -1,6 +1,7 @@
 #include "compiler/language/evaluator.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
@@ -14,23 +15,6 @@ namespace {
 using ast::Expression;
 using Kind = Expression::Kind;
 
-std::string describe(const Expression& expression) {
-  switch (expression.kind) {
-    case Kind::Word: return "the name " + ticked(expression.text);
-    case Kind::String: return "a string";
-    case Kind::Number: return ticked(expression.text);
-    case Kind::Percentage: return "a percentage";
-    case Kind::List: return "a list";
-    case Kind::Record: return "a record";
-    case Kind::Access: return "the member " + ticked(expression.names.back().value);
-    case Kind::Comparison:
-    case Kind::Not:
-    case Kind::And:
-    case Kind::Or: return "a condition";
-  }
-  std::unreachable();
-}
-
 std::vector<Toleration> tolerations_of(std::span<const Taint> taints) {
   std::vector<Toleration> tolerations(taints.size());
   std::ranges::transform(taints, tolerations.begin(), Toleration::of);
@@ -40,8 +24,7 @@ std::vector<Toleration> tolerations_of(std::span<const Taint> taints) {
 }  // namespace
 
 Diagnostic& Evaluator::mismatch(const Expression& expression, std::string_view wanted) const {
-  return diagnostics_->error(Code::WrongType, expression.span,
-                             fmt::format("expected {}, found {}", wanted, describe(expression)));
+  return diagnostics_->report(wrong_type(expression, wanted));
 }
 
 std::optional<Reference> Evaluator::string(const Expression& expression) const {
@@ -167,6 +150,13 @@ Labels Evaluator::labels(const Expression& expression) {
     const std::optional<MemberKey> key = member(expression, {FlavorMember::Labels}, wanted);
     return key ? policy_->flavors[key->first].node_labels : Labels();
   }
+  if (expression.kind != Kind::Arithmetic) return strings_by_key(expression, wanted);
+  Labels result;
+  for (const Expression& part : expression.operands | std::views::reverse) result.merge(labels(part));
+  return result;
+}
+
+Labels Evaluator::strings_by_key(const Expression& expression, std::string_view wanted) const {
   Labels result;
   for (const auto [key, value] : record(expression, wanted)) {
     if (std::optional<Reference> text = string(*value)) result.emplace(key->value, std::move(text->value));
@@ -181,6 +171,10 @@ std::vector<Taint> Evaluator::taints(const Expression& expression) {
     return key ? policy_->flavors[key->first].taints : std::vector<Taint>();
   }
   std::vector<Taint> result;
+  if (expression.kind == Kind::Arithmetic) {
+    for (const Expression& part : expression.operands) result.append_range(taints(part));
+    return result;
+  }
   for (const Expression& item : list(expression, wanted)) {
     if (std::optional<Taint> value = taint(item)) result.push_back(std::move(*value));
   }
@@ -196,6 +190,10 @@ std::vector<Toleration> Evaluator::tolerations(const Expression& expression) {
     return key->second == FlavorMember::Taints ? tolerations_of(flavor.taints) : flavor.tolerations;
   }
   std::vector<Toleration> result;
+  if (expression.kind == Kind::Arithmetic) {
+    for (const Expression& part : expression.operands) result.append_range(tolerations(part));
+    return result;
+  }
   for (const Expression& item : list(expression, wanted)) {
     if (std::optional<Toleration> value = toleration(item)) result.push_back(std::move(*value));
   }

@@ -11,14 +11,11 @@
 #include "compiler/language/ast.h"
 #include "compiler/language/bounds.h"
 #include "compiler/language/symbols.h"
+#include "compiler/language/values.h"
 
 namespace kueuec::language {
 
-/// What `FLAVOR.member` can name.
-enum class FlavorMember : std::uint8_t { Labels, Taints, Tolerations };
-constexpr auto spellings(FlavorMember) { return spelled_as("labels", "taints", "tolerations"); }
-
-/// Gives expressions their values.
+/// Gives expressions that are written out their types.
 ///
 /// The caller says which type it expects, and that decides what a word or a suffix means. An expression of
 /// another type is reported and read as absent, so one run finds every mistake.
@@ -50,6 +47,9 @@ class Evaluator {
   std::vector<Entry> record(const ast::Expression& expression, std::string_view wanted) const;
   ResourceList resources(const ast::Expression& expression) const;
 
+  Labels strings_by_key(const ast::Expression& expression, std::string_view wanted) const;
+
+  // These can also be a member of a flavor, or several that are joined by `+`.
   Labels labels(const ast::Expression& expression);
   std::vector<Taint> taints(const ast::Expression& expression);
   /// A taint, where a toleration is expected, stands for the toleration of exactly that taint.
@@ -96,10 +96,5 @@ class Evaluator {
   std::map<MemberKey, Deferred> deferred_;
   std::size_t depth_ = 0;
 };
-
-/// Whether the expression can stand where a name is expected.
-inline bool is_name(const ast::Expression& expression) {
-  return expression.kind == ast::Expression::Kind::Word || expression.kind == ast::Expression::Kind::String;
-}
 
 }  // namespace kueuec::language

@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/ADT/SmallVector.h>
 
+#include "compiler/language/objects.h"
 #include "compiler/language/quota.h"
 
 namespace kueuec::language {
@@ -17,13 +19,13 @@ using Trail = std::vector<Use>;
 
 /// Walks bodies, putting the items of each policy in the place of its `use`.
 ///
-/// A walk enters a policy once, however many paths lead to it. So a policy says the same thing when it is
+/// A walk enters an instance once, however many paths lead to it. So a policy says the same thing when it is
 /// used twice, and the work cannot be exponential.
-class Expansion {
+class Walk {
  public:
   using Visit = llvm::function_ref<void(const Item&, const Trail&)>;
 
-  Expansion(const Policies& policies, Budget& budget) : policies_(&policies), budget_(&budget) {}
+  Walk(const Policies& policies, Budget& budget) : policies_(&policies), budget_(&budget) {}
 
   /// `owner` is blamed if the budget runs out.
   void walk(const Body& body, Span owner, Visit visit) {
@@ -33,23 +35,32 @@ class Expansion {
       if (!use) {
         visit(item, trail_);
       } else if (trail_.size() >= max_depth) {
-        budget_->report(too_deep(*use));
-      } else if (closed_.insert(std::to_underlying(use->policy)).second) {
+        budget_->report(too_deep(use->span));
+      } else if (const ast::PolicyId policy = policies_->instances[use->instance].policy;
+                 !is_closed(policy) && entered_.insert(use->instance).second) {
+        used_.push_back(policy);
         trail_.push_back(*use);
-        walk((*policies_)[use->policy].body, owner, visit);
+        walk(policies_->bodies[use->instance], owner, visit);
         trail_.pop_back();
       }
     }
   }
 
   /// Keeps the rest of the walk out of a policy.
-  void close(PolicyId policy) { closed_.insert(std::to_underlying(policy)); }
-  bool is_closed(PolicyId policy) const { return closed_.contains(std::to_underlying(policy)); }
+  void close(ast::PolicyId policy) { closed_.insert(policy); }
+  bool is_closed(ast::PolicyId policy) const { return closed_.contains(policy); }
+  /// Closes those that were used so far, so that the nearest level's arguments win.
+  void leave_level() {
+    closed_.insert_range(used_);
+    used_.clear();
+  }
 
  private:
   const Policies* policies_;
   Budget* budget_;
-  llvm::SmallDenseSet<std::uint32_t, 8> closed_;
+  llvm::SmallDenseSet<ast::InstanceId, 8> entered_;
+  llvm::SmallVector<ast::PolicyId, 8> used_;
+  llvm::SmallDenseSet<ast::PolicyId, 8> closed_;
   Trail trail_;
 };
 
@@ -101,7 +112,7 @@ class Inheritance {
     PerSetting<std::optional<Span>> written;
   };
 
-  Expansion expansion() const { return {*policies_, *budget_}; }
+  Walk new_walk() const { return {*policies_, *budget_}; }
 
   Cohort* cohort_object(std::string_view name) const {
     const Symbol* symbol = symbols_->find(ExternalKind::Cohort, name);
@@ -110,7 +121,7 @@ class Inheritance {
 
   /// What the author wrote for an item: the item itself, or the `use` that took it from the standard library.
   Origin origin_of(Span span, Trail trail) const {
-    while (!trail.empty() && (*policies_)[trail.back().policy].is_standard) {
+    while (!trail.empty() && policies_->instances[trail.back().instance].is_standard) {
       span = trail.back().span;
       trail.pop_back();
     }
@@ -120,8 +131,10 @@ class Inheritance {
   void show(Diagnostic& diagnostic, const Origin& origin, std::string text) const {
     diagnostic.label(origin.span, std::move(text));
     for (const Use& use : origin.trail | std::views::reverse) {
-      diagnostic.label(
-          use.span, fmt::format("`{}` is expanded here", (*policies_)[use.policy].declaration->name.value));
+      // An instance is shared, so the `use` that its spans lead to may be another queue's.
+      diagnostic.labels.back().span.expansion = no_id<ExpansionId>;
+      diagnostic.label(use.span,
+                       fmt::format("`{}` is expanded here", policies_->instances[use.instance].name));
     }
   }
 
@@ -162,7 +175,7 @@ class Inheritance {
     }
 
     std::vector<FlavorQuota> quotas;
-    expansion().walk(body, level.span, [&](const Item& item, const Trail& trail) {
+    new_walk().walk(body, level.span, [&](const Item& item, const Trail& trail) {
       if (const auto* setting = std::get_if<Setting>(&item.content)) {
         settle_setting(*setting, origin_of(setting->span, trail), level,
                        settings[std::to_underlying(setting->key)]);
@@ -194,6 +207,8 @@ class Inheritance {
     first = origin;
     if (setting.key == SettingKey::Weight && can_hold(level, "a weight", origin))
       level.object->weight = {std::get<Quantity>(setting.value), origin.span};
+    if (setting.key == SettingKey::Metadata && can_hold(level, "metadata", origin))
+      add_metadata(level.object->meta, std::get<Metadata>(setting.value));
   }
 
   /// The bodies above a level, from the nearest. Cohorts may form a cycle, which is then followed once.
@@ -214,15 +229,17 @@ class Inheritance {
 
   void check_opt_outs(const Body& body, const Level& level) {
     if (body.without.empty() || !symbols_->is_complete()) return;
-    Expansion inherited = expansion();
+    Walk inherited = new_walk();
     for (const Body* above : bodies_above(level))
       inherited.walk(*above, level.span, [](const Item&, const Trail&) {});
-    for (const Use& without : body.without) {
-      if (inherited.is_closed(without.policy) || budget_->is_spent()) continue;
-      diagnostics_->warning(Code::Conflict, without.span,
-                            fmt::format("{} does not inherit policy `{}`", level.description,
-                                        (*policies_)[without.policy].declaration->name.value),
-                            "this has no effect");
+    inherited.leave_level();
+    for (const ast::Statement* statement : body.without) {
+      const auto& without = *statement->as<ast::Without>();
+      if (inherited.is_closed(without.id) || budget_->is_spent()) continue;
+      diagnostics_->warning(
+          Code::Conflict, statement->span,
+          fmt::format("{} does not inherit policy `{}`", level.description, without.policy.value),
+          "this has no effect");
     }
   }
 
@@ -231,6 +248,8 @@ class Inheritance {
     const auto take = [&](const Item& item, const Trail& trail) {
       if (const auto* rule = std::get_if<PreemptionRule>(&item.content)) {
         queue.preemption.push_back({rule->scope, rule->when, origin_of(rule->span, trail).span});
+      } else if (const auto* other = std::get_if<Rule>(&item.content)) {
+        queue.rules.emplace_back(*other).span = origin_of(other->span, trail).span;
       } else if (const auto* setting = std::get_if<Setting>(&item.content)) {
         const std::size_t key = std::to_underlying(setting->key);
         if (!level.written[key] && !settings[key].value)
@@ -240,11 +259,12 @@ class Inheritance {
 
     std::vector<const Body*> bodies = bodies_above(level);
     bodies.insert(bodies.begin(), &own);
-    Expansion reached = expansion();
+    Walk reached = new_walk();
     for (const Body* body : bodies) {
       reached.walk(*body, level.span, take);
       if (!budget_->spend(body->without.size(), level.span)) return;
-      for (const Use& without : body->without) reached.close(without.policy);
+      reached.leave_level();
+      for (const ast::Statement* without : body->without) reached.close(without->as<ast::Without>()->id);
     }
     apply_settings(settings, queue, policy_->local_queues, *budget_);
   }

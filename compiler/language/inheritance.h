@@ -5,9 +5,15 @@
 #include <llvm/ADT/StringMap.h>
 
 #include "compiler/language/body.h"
-#include "compiler/language/policies.h"
+#include "compiler/language/expansion.h"
 
 namespace kueuec::language {
+
+/// The instances of policies, and what the body of each says.
+struct Policies {
+  const Store<ast::InstanceId, Instance>& instances;
+  Store<ast::InstanceId, Body> bodies;
+};
 
 /// What the files say at each level of the tree, from declarations and extensions alike.
 struct Levels {

@@ -9,8 +9,8 @@
 #include "compiler/language/claims.h"
 #include "compiler/language/fields.h"
 #include "compiler/language/inheritance.h"
+#include "compiler/language/manifests.h"
 #include "compiler/language/objects.h"
-#include "compiler/language/parse.h"
 
 namespace kueuec {
 namespace language {
@@ -22,18 +22,43 @@ using Kind = ast::Declaration::Kind;
 /// files and of declarations does not matter.
 class Elaborator {
  public:
-  Elaborator(Sources& sources, Policy& policy, Diagnostics& diagnostics)
+  Elaborator(const Program& program, Policy& policy, Budget& budget, Diagnostics& diagnostics)
       : policy_(&policy),
         diagnostics_(&diagnostics),
-        budget_(diagnostics),
+        budget_(budget),
         symbols_(policy, diagnostics),
-        policies_(sources, symbols_, diagnostics),
-        evaluator_(policy, symbols_, budget_, diagnostics) {}
+        policies_{program.instances},
+        evaluator_(policy, symbols_, budget, diagnostics) {
+    if (!program.is_complete) symbols_.mark_incomplete();
+    for (const Program::File& file : program.files) declare(file);
+  }
 
-  /// The file must outlive the elaborator.
-  void declare(const ast::File& file, bool is_context) {
-    is_context_ = is_context;
-    if (!file.is_complete) symbols_.mark_incomplete();
+  std::vector<Manifest> finish() && {
+    levels_.queues.resize(policy_->queues.size());
+    // Resources, priorities and flavors come first, since the other kinds take values from them.
+    for (const Declared& each : declared_) read_definition(each);
+    evaluator_.finish_flavors();
+    for (const Instance& instance : policies_.instances)
+      read_body(instance.body, BodyOwner::Policy, policies_.bodies[policies_.bodies.add({})], evaluator_);
+    for (const Declared& each : declared_) read_user(*each.declaration, each.index);
+    for (const ast::Extension* extension : extensions_) read_extension(*extension);
+    const std::size_t written_local_queues = policy_->local_queues.size();
+    push_down(levels_, policies_, symbols_, *policy_, budget_, *diagnostics_);
+    add_common_metadata(written_local_queues);
+    read_claims(claims_, *policy_, evaluator_, budget_);
+    return std::move(manifests_);
+  }
+
+ private:
+  struct Declared {
+    const ast::Declaration* declaration;
+    /// The place of its object in the policy's list of that kind, if it has one.
+    std::size_t index = 0;
+    bool is_context = false;
+  };
+
+  void declare(const Program::File& file) {
+    is_context_ = file.is_context;
     for (const ast::Statement& statement : file.statements) {
       if (const auto* declaration = statement.as<ast::Declaration>()) {
         declare(*declaration, nullptr);
@@ -42,40 +67,46 @@ class Elaborator {
         if (extension->kind == ExternalKind::Cohort) declare_members(extension->name, extension->body);
       } else if (const auto* external = statement.as<ast::External>()) {
         declare_external(*external);
-      } else if (const auto* import = statement.as<ast::Import>()) {
-        policies_.import(import->path);
-      } else if (statement.as<ast::Use>()) {
-        uses_.push_back(&statement);
+      } else if (const auto* use = statement.as<ast::Use>()) {
+        levels_.everywhere.items.emplace_back(Use{use->instance, statement.span});
       } else if (statement.as<ast::Claim>()) {
-        claims_.push_back({&statement, is_context});
+        claims_.push_back({&statement, is_context_});
+      } else if (const auto* setting = statement.as<ast::Setting>();
+                 setting && setting->key.value == "metadata") {
+        refuse_limits(*setting, *diagnostics_);
+        Metadata common = read_metadata(setting->value, evaluator_);
+        common.span = setting->key.span;
+        if (const auto [first, is_new] = common_.try_emplace(file.id, std::move(common)); !is_new)
+          report_repeated_key(setting->key, first->second.span, *diagnostics_);
       } else {
         report_misplaced(statement, "the top level", *diagnostics_);
       }
     }
   }
 
-  void finish() {
-    levels_.queues.resize(policy_->queues.size());
-    // Resources, priorities and flavors come first, since the other kinds take values from them.
-    for (const Declared& each : declared_) read_definition(*each.declaration, each.index);
-    evaluator_.finish_flavors();
-    policies_.read_bodies(evaluator_);
-    for (const Declared& each : declared_) read_user(*each.declaration, each.index);
-    for (const ast::Extension* extension : extensions_) read_extension(*extension);
-    for (const ast::Statement* use : uses_) {
-      if (const std::optional<PolicyId> used = policies_.resolve(use->as<ast::Use>()->policy))
-        levels_.everywhere.items.emplace_back(Use{*used, use->span});
+  const Metadata& common_metadata(Span name) {
+    const Metadata& common = common_[name.file];
+    std::size_t size = 0;
+    for (const Labels* entries : {&common.labels, &common.annotations}) {
+      for (const auto& [key, value] : *entries) size += 1 + size_of(key) + size_of(value);
     }
-    push_down(levels_, policies_, symbols_, *policy_, budget_, *diagnostics_);
-    read_claims(claims_, *policy_, evaluator_, budget_);
+    return budget_.spend(size, name) ? common : common_[no_id<FileId>];
   }
 
- private:
-  struct Declared {
-    const ast::Declaration* declaration;
-    /// The place of its object in the policy's list of that kind, if it has one.
-    std::size_t index = 0;
-  };
+  /// A LocalQueue that was not written out belongs to the file of its queue.
+  void add_common_metadata(std::size_t written_local_queues) {
+    const auto add_to = [&](auto&& objects) {
+      for (auto& object : objects) add_metadata(object.meta, common_metadata(object.meta.span));
+    };
+    add_to(policy_->topologies);
+    add_to(policy_->flavors);
+    add_to(policy_->priorities);
+    add_to(policy_->cohorts);
+    add_to(policy_->queues);
+    add_to(std::span(policy_->local_queues).first(written_local_queues));
+    for (LocalQueue& route : std::span(policy_->local_queues).subspan(written_local_queues))
+      add_metadata(route.meta, common_metadata(route.queue.span));
+  }
 
   Metadata metadata(const ast::Name& name) const {
     return {.name = name.value, .span = name.span, .is_context = is_context_};
@@ -100,7 +131,9 @@ class Elaborator {
       case Kind::Flavor: add_object(declaration, policy_->flavors, ExternalKind::Flavor); break;
       case Kind::Nodes: add_object(declaration, policy_->nodes); break;
       case Kind::Workload: add_object(declaration, policy_->samples); break;
-      case Kind::Policy: policies_.declare(declaration); break;
+      case Kind::LocalQueue: add_object(declaration, policy_->local_queues); break;
+      case Kind::Namespace: add_object(declaration, policy_->namespaces); break;
+      case Kind::Topology: add_object(declaration, policy_->topologies, ExternalKind::Topology); break;
       case Kind::Queue:
         add_object(declaration, policy_->queues, ExternalKind::Queue).parent =
             parent_of(declaration, enclosing);
@@ -115,6 +148,10 @@ class Elaborator {
         symbols_.define(ExternalKind::Cohort, declaration.name.value, {declaration.name.span});
         declare_members(declaration.name, declaration.body);
         break;
+      case Kind::Check:
+        symbols_.define(ExternalKind::Check, declaration.name.value, {declaration.name.span});
+        [[fallthrough]];
+      default: declared_.push_back({.declaration = &declaration, .is_context = is_context_}); break;
     }
   }
 
@@ -143,8 +180,16 @@ class Elaborator {
     policy_->externals.push_back({metadata(external.name), external.kind});
   }
 
-  void read_definition(const ast::Declaration& declaration, std::size_t index) {
+  void read_definition(const Declared& declared) {
+    const ast::Declaration& declaration = *declared.declaration;
+    const std::size_t index = declared.index;
+    if (declares_manifest(declaration))
+      manifests_.push_back({write_manifest(declaration, common_metadata(declaration.name.span), evaluator_),
+                            declared.is_context});
     switch (declaration.kind) {
+      case Kind::Topology: read_topology(declaration, policy_->topologies[index], evaluator_); break;
+      case Kind::Namespace: read_namespace(declaration, policy_->namespaces[index], evaluator_); break;
+      case Kind::LocalQueue: read_local_queue(declaration, policy_->local_queues[index], evaluator_); break;
       case Kind::Resource: read_resource(declaration, evaluator_); break;
       case Kind::Priority: read_priority(declaration, policy_->priorities[index], evaluator_); break;
       case Kind::Flavor: read_flavor(declaration, policy_->flavors[index], index, evaluator_); break;
@@ -158,7 +203,7 @@ class Elaborator {
       case Kind::Workload: read_workload(declaration, policy_->samples[index], evaluator_); break;
       case Kind::Queue:
         if (declaration.parent) symbols_.resolve(ExternalKind::Cohort, *declaration.parent);
-        read_body(declaration.body, BodyOwner::Queue, levels_.queues[index], policies_, evaluator_);
+        read_body(declaration.body, BodyOwner::Queue, levels_.queues[index], evaluator_);
         break;
       case Kind::Cohort:
         if (declaration.parent) symbols_.resolve(ExternalKind::Cohort, *declaration.parent);
@@ -172,8 +217,7 @@ class Elaborator {
   void read_cohort(const ast::Declaration& declaration, std::optional<std::size_t> index) {
     const Symbol& symbol = *symbols_.find(ExternalKind::Cohort, declaration.name.value);
     if (symbol.index == index) {
-      read_body(declaration.body, BodyOwner::Cohort, levels_.cohorts[declaration.name.value], policies_,
-                evaluator_);
+      read_body(declaration.body, BodyOwner::Cohort, levels_.cohorts[declaration.name.value], evaluator_);
       return;
     }
     // A second object of one name is for the caller to report, since manifests can have the same mistake.
@@ -185,9 +229,9 @@ class Elaborator {
     const Symbol* symbol = symbols_.resolve(extension.kind, extension.name);
     const BodyOwner owner = extension.kind == ExternalKind::Queue ? BodyOwner::Queue : BodyOwner::Cohort;
     if (symbol && owner == BodyOwner::Cohort) {
-      read_body(extension.body, owner, levels_.cohorts[extension.name.value], policies_, evaluator_);
+      read_body(extension.body, owner, levels_.cohorts[extension.name.value], evaluator_);
     } else if (symbol && symbol->index) {
-      read_body(extension.body, owner, levels_.queues[*symbol->index], policies_, evaluator_);
+      read_body(extension.body, owner, levels_.queues[*symbol->index], evaluator_);
     } else {
       if (symbol) {
         diagnostics_
@@ -202,12 +246,12 @@ class Elaborator {
   /// Finds the mistakes in a block that has nothing to apply to.
   void check_only(const ast::Block& block, BodyOwner owner) {
     Body unused;
-    read_body(block, owner, unused, policies_, evaluator_);
+    read_body(block, owner, unused, evaluator_);
   }
 
   Policy* policy_;
   Diagnostics* diagnostics_;
-  Budget budget_;
+  Budget& budget_;
   Symbols symbols_;
   Policies policies_;
   Evaluator evaluator_;
@@ -216,7 +260,8 @@ class Elaborator {
   bool is_context_ = false;
   std::vector<Declared> declared_;
   std::vector<const ast::Extension*> extensions_;
-  std::vector<const ast::Statement*> uses_;
+  std::map<FileId, Metadata> common_;
+  std::vector<Manifest> manifests_;
   std::vector<WrittenClaim> claims_;
   std::set<std::pair<ExternalKind, std::string>> externals_;
 };
@@ -237,18 +282,18 @@ void report_in_order(std::vector<Diagnostic> found, Diagnostics& diagnostics) {
 }  // namespace
 }  // namespace language
 
-void elaborate(std::span<const LanguageFile> files, Sources& sources, Policy& policy,
-               Diagnostics& diagnostics) {
-  if (files.empty()) return;
+std::vector<Manifest> elaborate(std::span<const LanguageFile> files, Sources& sources, Policy& policy,
+                                Diagnostics& diagnostics, const Surroundings& surroundings) {
+  using namespace language;
   Diagnostics found;
-  std::vector<ast::File> trees;
-  trees.reserve(files.size());
-  for (const LanguageFile& file : files) trees.push_back(language::parse(sources, file.file, found));
-
-  language::Elaborator elaborator(sources, policy, found);
-  for (std::size_t i = 0; i < files.size(); ++i) elaborator.declare(trees[i], files[i].is_context);
-  elaborator.finish();
-  language::report_in_order(found.all(), diagnostics);
+  Budget budget(found);
+  const Program program =
+      expand(load_modules(files, sources, surroundings, found), sources, surroundings, budget, found);
+  // What is left of a program that is too large would only take long to find nothing.
+  std::vector<Manifest> manifests;
+  if (!budget.is_spent()) manifests = Elaborator(program, policy, budget, found).finish();
+  report_in_order(found.all(), diagnostics);
+  return manifests;
 }
 
 }  // namespace kueuec

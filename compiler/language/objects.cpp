@@ -3,6 +3,32 @@
 #include "compiler/language/fields.h"
 
 namespace kueuec::language {
+namespace {
+
+void read_own_metadata(const Fields& fields, Metadata& meta, const Evaluator& evaluator) {
+  if (const auto* metadata = fields["metadata"]) add_metadata(meta, read_metadata(*metadata, evaluator));
+}
+
+}  // namespace
+
+Metadata read_metadata(const ast::Expression& record, const Evaluator& evaluator) {
+  Metadata meta;
+  if (record.kind != ast::Expression::Kind::Record) {
+    evaluator.mismatch(record, "a record of `labels` and `annotations`");
+    return meta;
+  }
+  const Fields fields(record, spelled_as("labels", "annotations"), "metadata", evaluator.diagnostics());
+  if (const auto* labels = fields["labels"])
+    meta.labels = evaluator.strings_by_key(*labels, "a record of labels");
+  if (const auto* notes = fields["annotations"])
+    meta.annotations = evaluator.strings_by_key(*notes, "a record of annotations");
+  return meta;
+}
+
+void add_metadata(Metadata& meta, const Metadata& more) {
+  meta.labels.insert_range(more.labels);
+  meta.annotations.insert_range(more.annotations);
+}
 
 void read_resource(const ast::Declaration& declaration, const Evaluator& evaluator) {
   std::optional<Reference> key = evaluator.string(*declaration.value);
@@ -13,20 +39,58 @@ void read_resource(const ast::Declaration& declaration, const Evaluator& evaluat
 
 void read_priority(const ast::Declaration& declaration, PriorityClass& priority, const Evaluator& evaluator) {
   priority.value = evaluator.integer(*declaration.value).value_or(0);
-  const Fields fields(declaration.body, spelled_as("description"), "a priority", evaluator.diagnostics());
+  const Fields fields(declaration.body, spelled_as("description", "metadata"), "a priority",
+                      evaluator.diagnostics());
+  read_own_metadata(fields, priority.meta, evaluator);
   if (const auto* description = fields["description"])
     priority.description = evaluator.string(*description).value_or(Reference()).value;
 }
 
 void read_flavor(const ast::Declaration& declaration, Flavor& flavor, std::size_t index,
                  Evaluator& evaluator) {
-  const Fields fields(declaration.body, spelled_as("labels", "taints", "tolerations", "topology"), "a flavor",
-                      evaluator.diagnostics());
+  const Fields fields(declaration.body, spelled_as("labels", "taints", "tolerations", "topology", "metadata"),
+                      "a flavor", evaluator.diagnostics());
+  read_own_metadata(fields, flavor.meta, evaluator);
   for (const FlavorMember member : {FlavorMember::Labels, FlavorMember::Taints, FlavorMember::Tolerations}) {
     if (const auto* value = fields[spell(member)]) evaluator.defer(index, member, *value);
   }
   if (const auto* topology = fields["topology"])
     flavor.topology = evaluator.name(ExternalKind::Topology, *topology);
+}
+
+void read_topology(const ast::Declaration& declaration, Topology& topology, const Evaluator& evaluator) {
+  const Fields fields(declaration.body, spelled_as("levels", "metadata"), "a topology",
+                      evaluator.diagnostics());
+  read_own_metadata(fields, topology.meta, evaluator);
+  if (const auto* levels = fields["levels"]) topology.levels = evaluator.strings(*levels);
+}
+
+void read_namespace(const ast::Declaration& declaration, Namespace& space, const Evaluator& evaluator) {
+  const Fields fields(declaration.body, spelled_as("labels"), "a namespace", evaluator.diagnostics());
+  if (const auto* labels = fields["labels"])
+    space.meta.labels = evaluator.strings_by_key(*labels, "a record of labels");
+}
+
+void read_local_queue(const ast::Declaration& declaration, LocalQueue& local_queue,
+                      const Evaluator& evaluator) {
+  const auto [space, name] = llvm::StringRef(declaration.name.value).split('/');
+  if (space.empty() || name.empty()) {
+    evaluator.diagnostics()
+        .error(Code::InvalidName, declaration.name.span, "a LocalQueue needs a namespace and a name")
+        .with_help(R"(write `"NAMESPACE/NAME"`)");
+  }
+  local_queue.meta.namespace_name = space;
+  local_queue.meta.name = name;
+  if (declaration.parent && evaluator.symbols().resolve(ExternalKind::Queue, *declaration.parent))
+    local_queue.queue = *declaration.parent;
+  const Fields fields(declaration.body, spelled_as("stop", "weight", "metadata"), "a LocalQueue",
+                      evaluator.diagnostics());
+  read_own_metadata(fields, local_queue.meta, evaluator);
+  if (const auto* stop = fields["stop"])
+    local_queue.stop = {evaluator.choice<StopPolicy>(*stop, "a stop policy").value_or(StopPolicy::None),
+                        stop->span};
+  if (const auto* weight = fields["weight"])
+    local_queue.weight = {evaluator.quantity(*weight).value_or(Quantity()), weight->span};
 }
 
 void read_nodes(const ast::Declaration& declaration, NodePool& pool, Evaluator& evaluator) {
@@ -43,7 +107,8 @@ void read_workload(const ast::Declaration& declaration, Workload& workload, Eval
   evaluator.symbols().resolve(ExternalKind::Queue, *workload.queue);
 
   const Fields fields(declaration.body,
-                      spelled_as("pods", "min-pods", "requests", "priority", "node-selector", "tolerations"),
+                      spelled_as("pods", "min-pods", "requests", "priority", "node-selector", "tolerations",
+                                 "labels", "max-time"),
                       "a workload", evaluator.diagnostics());
   if (const auto* priority = fields["priority"]) {
     if (is_name(*priority)) {
@@ -51,6 +116,14 @@ void read_workload(const ast::Declaration& declaration, Workload& workload, Eval
     } else {
       workload.priority = evaluator.integer(*priority);
     }
+  }
+
+  if (const auto* labels = fields["labels"]) workload.meta.labels = evaluator.labels(*labels);
+  if (const auto* limit = fields["max-time"]) {
+    workload.max_seconds = evaluator.duration(*limit).transform([](Duration time) {
+      return static_cast<std::int32_t>(
+          std::min<std::int64_t>(time.nanos / Duration::nanos_per_second, INT32_MAX));
+    });
   }
 
   PodSet& pod_set = workload.pod_sets.emplace_back();

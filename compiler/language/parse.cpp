@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include <KqLexer.h>
 #include <KqParser.h>
-#include <fmt/format.h>
 
 #include "compiler/base/text.h"
-#include "compiler/language/bounds.h"
+#include "compiler/language/scanner.h"
 #include "compiler/language/string_literal.h"
 #include "compiler/language/syntax_errors.h"
 
@@ -17,115 +15,6 @@ namespace {
 using antlr4::Token;
 using grammar::KqParser;
 using Kind = ast::Expression::Kind;
-using Tokens = std::vector<std::unique_ptr<Token>>;
-
-/// ANTLR counts code points, and spans count bytes. With one placeholder for each byte outside ASCII they
-/// agree, and nothing is lost, since a token's text is taken from the file.
-std::string masked(std::string text) {
-  std::ranges::replace_if(text, [](char byte) { return static_cast<unsigned char>(byte) > 0x7F; }, '\x7F');
-  return text;
-}
-
-/// Prepares tokens for the parser, and checks what must hold before it is safe to run.
-///
-/// A line end is kept only where it can end a statement or an entry of a record, and one is supplied before
-/// `}` and the end of the file. So the grammar can ask for exactly one after each.
-class Scanner {
- public:
-  Scanner(const TokenText& text, Diagnostics& diagnostics) : text_(text), diagnostics_(&diagnostics) {}
-
-  /// Nothing if the brackets do not balance or a limit is exceeded.
-  std::optional<Tokens> scan(antlr4::Lexer& lexer) && {
-    for (bool at_end = false; !at_end;) {
-      std::unique_ptr<Token> token = lexer.nextToken();
-      const std::size_t type = token->getType();
-      at_end = type == Token::EOF;
-      if (type == KqParser::COMMENT || (type == KqParser::LINE_END && !can_end_here())) continue;
-      if ((at_end || type == KqParser::CLOSE_BRACE) && can_end_here()) supply_line_end(*token);
-      if (report_bad_token(*token, text_, *diagnostics_) && type != KqParser::STRAY)
-        may_hide_brackets_ = true;
-      if (!is_within_limits(*token) || !track_brackets(*token)) return std::nullopt;
-      tokens_.push_back(std::move(token));
-    }
-    return std::move(tokens_);
-  }
-
- private:
-  bool can_end_here() const {
-    if (tokens_.empty() || (!open_.empty() && open_.back()->getType() != KqParser::OPEN_BRACE)) return false;
-    switch (tokens_.back()->getType()) {
-      case KqParser::LINE_END:
-      case KqParser::SEMICOLON:
-      case KqParser::COMMA:
-      case KqParser::OPEN_BRACE:
-      case KqParser::AND:
-      case KqParser::OR: return false;
-      default: return true;
-    }
-  }
-
-  void supply_line_end(Token& next) {
-    auto line_end = std::make_unique<antlr4::CommonToken>(&next);
-    line_end->setType(KqParser::LINE_END);
-    tokens_.push_back(std::move(line_end));
-  }
-
-  bool is_within_limits(const Token& token) {
-    if (tokens_.size() > max_tokens)
-      return exceed(token, fmt::format("a file can hold {} tokens", max_tokens));
-    if (text_.of(token).size() > max_token_bytes)
-      return exceed(token, fmt::format("a name, number or string can be {} bytes long", max_token_bytes));
-    return true;
-  }
-
-  bool exceed(const Token& token, std::string_view limit) {
-    diagnostics_->error(Code::LimitExceeded, text_.span(token), fmt::format("{} at most", limit));
-    return false;
-  }
-
-  bool track_brackets(const Token& token) {
-    switch (token.getType()) {
-      case KqParser::OPEN_BRACE:
-      case KqParser::OPEN_BRACKET:
-      case KqParser::OPEN_PAREN:
-        open_.push_back(&token);
-        return open_.size() <= max_depth ||
-               exceed(token, fmt::format("brackets can nest {} deep", max_depth));
-      case KqParser::CLOSE_BRACE: return close(KqParser::OPEN_BRACE, token);
-      case KqParser::CLOSE_BRACKET: return close(KqParser::OPEN_BRACKET, token);
-      case KqParser::CLOSE_PAREN: return close(KqParser::OPEN_PAREN, token);
-      case Token::EOF: return open_.empty() || unbalanced(token);
-      default: return true;
-    }
-  }
-
-  bool close(std::size_t opener, const Token& token) {
-    if (open_.empty() || open_.back()->getType() != opener) return unbalanced(token);
-    open_.pop_back();
-    return true;
-  }
-
-  bool unbalanced(const Token& token) {
-    if (may_hide_brackets_) return false;
-    const std::string found = ticked(text_.of(token));
-    if (open_.empty()) {
-      diagnostics_->error(Code::Syntax, text_.span(token), fmt::format("this {} closes nothing", found));
-      return false;
-    }
-    Diagnostic& error =
-        diagnostics_->error(Code::Syntax, text_.span(*open_.back()),
-                            fmt::format("this `{}` is never closed", text_.of(*open_.back())));
-    if (token.getType() != Token::EOF) error.label(text_.span(token), found + " does not match it");
-    return false;
-  }
-
-  TokenText text_;
-  Diagnostics* diagnostics_;
-  Tokens tokens_;
-  std::vector<const Token*> open_;
-  /// A broken string or comment may have swallowed a bracket, which is then not a second mistake.
-  bool may_hide_brackets_ = false;
-};
 
 /// Turns a parse tree into the AST.
 class Builder {
@@ -166,10 +55,20 @@ class Builder {
     if (auto* it = tree.declaration()) return declaration(*it);
     if (auto* it = tree.quota()) return ast::Quota{name(it->name()), block(it->block())};
     if (auto* it = tree.use()) {
-      if (text_.of(*it->verb) == "use") return ast::Use{name(it->name())};
+      if (it->USE()) return ast::Use{name(it->name()), arguments(it->arguments())};
       return ast::Without{name(it->name())};
     }
     if (auto* it = tree.preempt()) return preempt(*it);
+    if (auto* it = tree.ruling())
+      return ast::Rule{spelled<Verb>(it->verb), optional(it->argument), optional(it->when)};
+    if (auto* it = tree.binding()) {
+      if (it->LET()) return ast::Binding{{name(it->name()), std::nullopt, expression(it->expression())}};
+      return ast::Binding{parameter(it->parameter()), true};
+    }
+    if (auto* it = tree.loop())
+      return ast::Loop{names(it->iteration()->name()), expressions(it->iteration()->logic()),
+                       block(it->block())};
+    if (auto* it = tree.choice()) return choice(*it);
     if (auto* it = tree.scan())
       return ast::Scan{it->TRY() ? ScanChoice::TryNext : ScanChoice::Stop,
                        it->need()->BORROWING() != nullptr};
@@ -177,7 +76,7 @@ class Builder {
       return ast::Prefer{it->need()->BORROWING() ? FlavorPreference::Borrowing
                                                  : FlavorPreference::Preempting};
     if (auto* it = tree.only()) return ast::Only{expression(it->expression())};
-    if (auto* it = tree.claim()) return claim(*it);
+    if (auto* it = tree.claim()) return std::make_shared<const ast::Claim>(claim(*it));
     if (auto* it = tree.external()) return ast::External{spelled<ExternalKind>(it->kind), name(it->name())};
     if (auto* it = tree.extension())
       return ast::Extension{spelled<ExternalKind>(it->kind), name(it->name()), block(it->block())};
@@ -194,10 +93,25 @@ class Builder {
   }
 
   ast::Declaration declaration(KqParser::DeclarationContext& tree) {
-    ast::Declaration result{spelled<ast::Declaration::Kind>(tree.kind), name(tree.name())};
-    if (auto* value = tree.expression()) result.value = expression(value);
+    ast::Declaration result{spelled<ast::Declaration::Kind>(tree.kind),
+                            tree.name() ? name(tree.name()) : name(*tree.kind), optional(tree.expression())};
+    if (auto* list = tree.parameters()) {
+      for (KqParser::ParameterContext* each : list->parameter()) result.parameters.push_back(parameter(each));
+    }
     if (auto* parent = tree.membership()) result.parent = name(parent->name());
     result.body = block(tree.block());
+    return result;
+  }
+
+  ast::Parameter parameter(KqParser::ParameterContext* tree) {
+    const KqParser::NameContext* type = tree->name(1);
+    return {name(tree->name(0)), type ? std::optional(name(type)) : std::nullopt,
+            optional(tree->expression())};
+  }
+
+  ast::Choice choice(KqParser::ChoiceContext& tree) {
+    ast::Choice result{expressions(tree.logic())};
+    for (KqParser::BlockContext* each : tree.block()) result.blocks.push_back(block(each));
     return result;
   }
 
@@ -205,7 +119,7 @@ class Builder {
     ast::Preempt result;
     if (tree.BORROWERS())
       result.scope = tree.WHILE() ? PreemptionScope::BorrowersWhileBorrowing : PreemptionScope::Borrowers;
-    if (auto* when = tree.expression()) result.when = expression(when);
+    result.when = optional(tree.expression());
     return result;
   }
 
@@ -222,8 +136,8 @@ class Builder {
       result.comparison = {spelled<Comparison>(tree.comparison), text_.span(*tree.comparison)};
       result.bound = expression(tree.bound);
     }
-    if (tree.duration) result.duration = expression(tree.duration);
-    if (tree.reason) result.reason = expression(tree.reason);
+    result.duration = optional(tree.duration);
+    result.reason = optional(tree.reason);
     return result;
   }
 
@@ -232,18 +146,34 @@ class Builder {
   ast::Name name(const Token& token) {
     const Span where = text_.span(token);
     if (token.getType() != KqParser::STRING) return {{std::string(text_.of(token)), where}};
-    std::optional<std::string> value = unquote(text_.of(token), where, *diagnostics_);
-    if (!value) has_bad_string_ = true;
-    return {{std::move(value).value_or(""), where}, true};
+    std::optional<ast::Expression> value = read_string(text_.of(token), where, *diagnostics_);
+    has_bad_string_ |= !value;
+    if (value && value->kind == Kind::Template)
+      return {{"", where}, true, std::make_shared<const ast::Expression>(std::move(*value))};
+    return {{value ? std::move(value->text) : "", where}, true};
+  }
+
+  std::vector<ast::Name> names(const std::vector<KqParser::NameContext*>& trees) {
+    std::vector<ast::Name> result;
+    result.reserve(trees.size());
+    for (const KqParser::NameContext* tree : trees) result.push_back(name(tree));
+    return result;
   }
 
   template <class Tree>
-  ast::Expression compound(Kind kind, const antlr4::ParserRuleContext& tree,
-                           const std::vector<Tree*>& parts) {
-    ast::Expression result{kind, span(tree)};
-    result.operands.reserve(parts.size());
-    for (Tree* part : parts) result.operands.push_back(expression(part));
+  std::vector<ast::Expression> expressions(const std::vector<Tree*>& trees) {
+    std::vector<ast::Expression> result;
+    result.reserve(trees.size());
+    for (Tree* tree : trees) result.push_back(expression(tree));
     return result;
+  }
+
+  std::optional<ast::Expression> optional(auto* tree) {
+    return tree ? std::optional(expression(tree)) : std::nullopt;
+  }
+
+  std::vector<ast::Expression> arguments(KqParser::ArgumentsContext* tree) {
+    return tree ? expressions(tree->expression()) : std::vector<ast::Expression>();
   }
 
   static ast::Expression wrap(Kind kind, Span where, ast::Expression operand) {
@@ -252,53 +182,102 @@ class Builder {
     return result;
   }
 
-  ast::Expression expression(KqParser::ExpressionContext* tree) {
-    if (tree->children.size() == 1) return expression(tree->conjunction(0));
-    return compound(Kind::Or, *tree, tree->conjunction());
+  /// `operand (sign operand)*`, where runs that are joined by signs which `bind_tightly` become one operand.
+  template <class Tree>
+  ast::Expression chain(antlr4::ParserRuleContext& tree, Kind loose, Kind tight, auto bind_tightly) {
+    const auto operand_at = [&](std::size_t index) { return static_cast<Tree*>(tree.children[index]); };
+    if (tree.children.size() == 1) return expression(operand_at(0));
+    const auto sign_at = [&](std::size_t index) {
+      return static_cast<antlr4::tree::TerminalNode*>(tree.children[index])->getSymbol();
+    };
+    const auto simplified = [](ast::Expression node) {
+      return node.operands.size() == 1 ? std::move(node.operands.front()) : std::move(node);
+    };
+    ast::Expression whole{loose, span(tree)};
+    for (std::size_t first = 0, next = 0; first < tree.children.size(); first = next) {
+      ast::Expression run = wrap(tight, {}, expression(operand_at(first)));
+      for (next = first + 2; next < tree.children.size() && bind_tightly(sign_at(next - 1)->getType());
+           next += 2) {
+        run.names.push_back(name(*sign_at(next - 1)));
+        run.operands.push_back(expression(operand_at(next)));
+      }
+      run.span = text_.span(*operand_at(first)->start, *operand_at(next - 2)->stop);
+      if (first > 0) whole.names.push_back(name(*sign_at(first - 1)));
+      whole.operands.push_back(simplified(std::move(run)));
+    }
+    return simplified(std::move(whole));
   }
 
-  ast::Expression expression(KqParser::ConjunctionContext* tree) {
-    if (tree->children.size() == 1) return expression(tree->test(0));
-    return compound(Kind::And, *tree, tree->test());
+  ast::Expression expression(KqParser::ExpressionContext* tree) {
+    if (tree->children.size() == 1) return expression(tree->logic(0));
+    return {Kind::If, span(*tree), "", expressions(tree->logic())};
+  }
+
+  ast::Expression expression(KqParser::LogicContext* tree) {
+    return chain<KqParser::TestContext>(*tree, Kind::Or, Kind::And,
+                                        [](std::size_t sign) { return sign == KqParser::AND; });
   }
 
   ast::Expression expression(KqParser::TestContext* tree) {
-    ast::Expression result;
-    if (tree->comparison) {
-      result = compound(Kind::Comparison, *tree, tree->operand());
-      result.comparison = spelled<Comparison>(tree->comparison);
-    } else {
-      result = expression(tree->operand(0));
-    }
-    if (tree->NOT()) return wrap(Kind::Not, span(*tree), std::move(result));
-    return result;
+    if (tree->children.size() == 1) return expression(tree->sum(0));
+    ast::Expression result{tree->comparison ? Kind::Comparison : Kind::In, span(*tree), "",
+                           expressions(tree->sum())};
+    if (tree->comparison) result.comparison = spelled<Comparison>(tree->comparison);
+    if (result.operands.size() == 1) result.kind = Kind::Not;
+    const bool is_negated =
+        result.kind != Kind::Not && (tree->negation == nullptr) != (tree->exclusion == nullptr);
+    return is_negated ? wrap(Kind::Not, span(*tree), std::move(result)) : result;
+  }
+
+  ast::Expression expression(KqParser::SumContext* tree) {
+    return chain<KqParser::OperandContext>(*tree, Kind::Arithmetic, Kind::Arithmetic, [](std::size_t sign) {
+      return sign == KqParser::STAR || sign == KqParser::SLASH;
+    });
   }
 
   ast::Expression expression(KqParser::OperandContext* tree) {
-    if (tree->children.size() == 1) return expression(tree->primary());
-    ast::Expression result = wrap(Kind::Access, span(*tree), expression(tree->primary()));
-    for (const KqParser::NameContext* member : tree->name()) result.names.push_back(name(member));
-    return result;
+    ast::Expression result = expression(tree->primary());
+    if (tree->children.size() == 1) return result;
+    const std::vector<KqParser::SelectionContext*> selections = tree->selection();
+    if (!selections.empty()) result = wrap(Kind::Path, span(*tree), std::move(result));
+    for (KqParser::SelectionContext* selection : selections) {
+      result.operands.push_back(selection->name() ? expression(name(selection->name()), Kind::Member)
+                                                  : expression(selection->expression()));
+    }
+    if (!tree->MINUS()) return result;
+    if ((result.kind == Kind::Number || result.kind == Kind::Percentage) && !result.text.starts_with('-'))
+      return {result.kind, span(*tree), '-' + result.text};
+    const Span sign = text_.span(*tree->start);
+    return {
+        Kind::Arithmetic, span(*tree), "", {{Kind::Number, sign, "-1"}, std::move(result)}, {{{"*", sign}}}};
+  }
+
+  /// `bare` is what it is without quotes.
+  static ast::Expression expression(ast::Name word, Kind bare) {
+    if (word.computed) return *word.computed;
+    return {word.is_quoted ? Kind::String : bare, word.span, std::move(word.value)};
   }
 
   ast::Expression expression(KqParser::PrimaryContext* tree) {
-    const std::size_t last = tree->stop->getType();
-    if (last == KqParser::NUMBER || last == KqParser::PERCENTAGE) {
-      std::string text = tree->MINUS() ? "-" : "";
-      text += text_.of(*tree->stop);
-      if (last == KqParser::PERCENTAGE) text.pop_back();
-      return {last == KqParser::NUMBER ? Kind::Number : Kind::Percentage, span(*tree), std::move(text)};
-    }
+    const std::string_view first = text_.of(*tree->start);
+    if (tree->start->getType() == KqParser::NUMBER) return {Kind::Number, span(*tree), std::string(first)};
+    if (tree->start->getType() == KqParser::PERCENTAGE)
+      return {Kind::Percentage, span(*tree), std::string(first.substr(0, first.size() - 1))};
     if (auto* it = tree->name()) {
-      ast::Name word = name(it);
-      return {word.is_quoted ? Kind::String : Kind::Word, word.span, std::move(word.value)};
+      if (tree->children.size() == 1) return expression(name(it), Kind::Word);
+      return {Kind::Call, span(*tree), "", arguments(tree->arguments()), {name(it)}};
     }
-    if (auto* it = tree->list()) return compound(Kind::List, *it, it->expression());
-    if (auto* it = tree->record()) {
-      ast::Expression result = compound(Kind::Record, *it, it->expression());
-      for (const KqParser::NameContext* key : it->name()) result.names.push_back(name(key));
+    if (auto* it = tree->list()) {
+      ast::Expression result{Kind::List, span(*it), "", expressions(it->expression())};
+      if (auto* iteration = it->iteration()) {
+        result.kind = Kind::Comprehension;
+        result.names = names(iteration->name());
+        result.operands.append_range(expressions(iteration->logic()));
+      }
       return result;
     }
+    if (auto* it = tree->record())
+      return {Kind::Record, span(*it), "", expressions(it->expression()), names(it->name())};
     return expression(tree->expression());
   }
 
@@ -308,14 +287,8 @@ class Builder {
   bool has_bad_string_ = false;
 };
 
-ast::Block parse_statements(const TokenText& text, Diagnostics& diagnostics) {
-  antlr4::ANTLRInputStream input(masked(std::string(text.all())));
-  grammar::KqLexer lexer(&input);
-  lexer.removeErrorListeners();
-  std::optional<Tokens> tokens = Scanner(text, diagnostics).scan(lexer);
-  if (!tokens) return {};
-
-  antlr4::ListTokenSource source(std::move(*tokens));
+ast::Block parse_statements(Tokens tokens, const TokenText& text, Diagnostics& diagnostics) {
+  antlr4::ListTokenSource source(std::move(tokens));
   antlr4::CommonTokenStream stream(&source);
   KqParser parser(&stream);
   parser.removeErrorListeners();
@@ -337,7 +310,10 @@ ast::File parse(const Sources& sources, FileId file, Diagnostics& diagnostics) {
     return {.is_complete = false};
   }
   const std::size_t errors_before = diagnostics.error_count();
-  ast::Block statements = parse_statements(TokenText(sources, file), diagnostics);
+  const TokenText text(sources, file);
+  ast::Block statements;
+  scan(text, diagnostics,
+       [&](Tokens tokens) { statements = parse_statements(std::move(tokens), text, diagnostics); });
   return {std::move(statements), diagnostics.error_count() == errors_before};
 }
 

@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "compiler/base/text.h"
+#include "compiler/language/string_literal.h"
+
 namespace kueuec {
 namespace {
 
 std::string print_test(const Condition& test) {
+  if (test.trait) return test.trait->str();
   if (test.input == Input::PriorityGap || test.input == Input::QueueTimeGap) {
     return fmt::format("victim.{0} {1} workload.{0}",
                        test.input == Input::PriorityGap ? "priority" : "queued", spell(test.comparison));
@@ -14,31 +18,76 @@ std::string print_test(const Condition& test) {
   return fmt::format("{} {} {}", spell(test.input), spell(test.comparison), test.constant);
 }
 
-std::string print(const Condition& condition) {
+std::string print(const Condition& condition, bool is_operand) {
   using Kind = Condition::Kind;
   if (condition.kind == Kind::Test) return print_test(condition);
-  if (condition.operands.empty()) {
-    // The language has no `true` or `false` for a condition, so a test that says the same stands in.
-    return fmt::format("workload.priority {} {}", condition.holds({}) ? "<=" : ">",
-                       std::numeric_limits<std::int32_t>::max());
-  }
+  if (condition.operands.empty()) return condition.holds({}) ? "true" : "false";
+  const bool is_negation = condition.kind == Kind::Not;
+  if (const std::optional<Trait>& trait = condition.operands.front().trait; is_negation && trait)
+    return trait->str(false);
   std::vector<std::string> operands;
   operands.reserve(condition.operands.size());
-  for (const Condition& operand : condition.operands) operands.push_back(print(operand));
-  return fmt::format("{}({})", condition.kind == Kind::Not ? "not " : "",
-                     fmt::join(operands, condition.kind == Kind::All ? " and " : " or "));
+  for (const Condition& operand : condition.operands)
+    operands.push_back(print(operand, condition.operands.size() > 1));
+  const std::string joined =
+      fmt::to_string(fmt::join(operands, condition.kind == Kind::All ? " and " : " or "));
+  return is_negation || is_operand ? fmt::format("{}({})", is_negation ? "not " : "", joined) : joined;
+}
+
+std::string print_when(const Condition& condition) {
+  return condition == Condition() ? "" : " when " + print(condition, false);
+}
+
+std::string print_test(const Requirement& test) {
+  std::vector<std::string> values(test.values.size());
+  std::ranges::transform(test.values, values.begin(), in_quotes);
+  const bool is_negated = test.op == Operator::NotIn || test.op == Operator::DoesNotExist;
+  return fmt::format("{}: {}{}", print_name(test.key), is_negated ? "not " : "",
+                     values.empty() ? "present" : fmt::format("[{}]", fmt::join(values, ", ")));
 }
 
 }  // namespace
 
+std::string print_name(std::string_view name) {
+  return language::is_word(name) ? std::string(name) : in_quotes(name);
+}
+
+std::string print_selector(const Selector& selector) {
+  if (selector == Selector()) return "all";
+  // A record has each key once.
+  std::vector<std::string> records(1);
+  std::vector<std::string_view> keys;
+  const auto add = [&](std::string_view key, const std::string& entry) {
+    if (std::ranges::contains(keys, key)) {
+      records.emplace_back();
+      keys.clear();
+    }
+    keys.push_back(key);
+    records.back() += (records.back().empty() ? "" : ", ") + entry;
+  };
+  for (const auto& [key, value] : selector.match_labels) add(key, print_name(key) + ": " + in_quotes(value));
+  for (const Requirement& test : selector.requirements) add(test.key, print_test(test));
+  return fmt::format("{{ {} }}", fmt::join(records, " } and { "));
+}
+
 std::string print_rule(const PreemptionRule& rule) {
-  const bool always_holds = rule.when.kind == Condition::Kind::All && rule.when.operands.empty();
-  return fmt::format("preempt {}{}", spell(rule.scope), always_holds ? "" : " when " + print(rule.when));
+  return fmt::format("preempt {}{}", spell(rule.scope), print_when(rule.when));
+}
+
+std::string print_rule(const Rule& rule) {
+  std::vector<std::string> flavors(rule.flavors.size());
+  std::ranges::transform(rule.flavors, flavors.begin(), in_quotes);
+  std::string text(spell(rule.verb));
+  if (rule.verb == Verb::Boost) text += fmt::format(" {}", rule.boost);
+  if (rule.verb == Verb::Flavors) text += fmt::format(" [{}]", fmt::join(flavors, ", "));
+  if (rule.verb == Verb::Reject) text += ' ' + in_quotes(rule.reason);
+  return text + print_when(rule.when);
 }
 
 std::string print_rules(const Queue& queue) {
   std::string text = fmt::format("extend queue \"{}\" {{\n", queue.meta.name);
   for (const PreemptionRule& rule : queue.preemption) text += fmt::format("  {}\n", print_rule(rule));
+  for (const Rule& rule : queue.rules) text += fmt::format("  {}\n", print_rule(rule));
   return text + "}\n";
 }
 

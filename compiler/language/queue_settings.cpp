@@ -6,6 +6,7 @@
 
 #include "compiler/base/text.h"
 #include "compiler/language/fields.h"
+#include "compiler/language/objects.h"
 #include "compiler/policy/names.h"
 
 namespace kueuec::language {
@@ -25,7 +26,7 @@ void read_label_test(const std::string& key, const Expression& test, Selector& s
   const bool is_negated = test.kind == Kind::Not;
   const Expression& values = is_negated ? test.operands.front() : test;
   const Operator op = is_negated ? Operator::NotIn : Operator::In;
-  if (test.kind == Kind::String) {
+  if (test.kind == Kind::String && !selector.match_labels.contains(key)) {
     selector.match_labels.emplace(key, test.text);
   } else if (values.kind == Kind::String) {
     selector.requirements.push_back({key, op, {values.text}});
@@ -55,8 +56,10 @@ Namespaces read_namespaces(const Expression& value, const Evaluator& evaluator) 
     return names;
   }
   Selector selector;
-  for (const auto [key, test] : evaluator.record(value, "a list of namespaces, a record of labels or `all`"))
-    read_label_test(key->value, *test, selector, evaluator);
+  for (const Expression& part : value.kind == Kind::And ? std::span(value.operands) : std::span(&value, 1)) {
+    for (const auto [key, test] : evaluator.record(part, "a list of namespaces, a record of labels or `all`"))
+      read_label_test(key->value, *test, selector, evaluator);
+  }
   return selector;
 }
 
@@ -99,6 +102,24 @@ std::vector<CheckUse> read_checks(const Expression& value, const Evaluator& eval
     checks.push_back({*check, read_check_flavors(*flavors, evaluator)});
   }
   return checks;
+}
+
+/// It is passed through to Kueue, in the form that Kueue has.
+Value read_concurrent_admission(const Expression& value, const Evaluator& evaluator) {
+  if (value.kind != Kind::Record) {
+    evaluator.mismatch(value, "a record");
+    return {};
+  }
+  const Fields fields(value, spelled_as("mode", "last-flavor"), "`concurrent-admission`",
+                      evaluator.diagnostics());
+  const auto* mode = fields["mode"];
+  Value migration;
+  migration.at("mode") = spell((mode ? evaluator.choice<MigrationMode>(*mode, "a mode") : std::nullopt)
+                                   .value_or(MigrationMode::TryPreferred));
+  if (const auto* last = fields["last-flavor"])
+    migration.at("constraints").at("lastAcceptableFlavorName") =
+        evaluator.name(ExternalKind::Flavor, *last).value_or(Reference()).value;
+  return Value::object({{"migration", std::move(migration)}});
 }
 
 void read_priority_limit(const Expression& limit, Span span, const Evaluator& evaluator,
@@ -231,6 +252,10 @@ std::optional<Setting> read_setting(const ast::Setting& setting, Span span, std:
     case SettingKey::Strategy: return evaluator.choice<QueueingStrategy>(value, "a strategy").transform(with);
     case SettingKey::Stop: return evaluator.choice<StopPolicy>(value, "a stop policy").transform(with);
     case SettingKey::Checks: return with(read_checks(value, evaluator));
+    case SettingKey::Admission:
+      return evaluator.choice<AdmissionMode>(value, "an admission mode").transform(with);
+    case SettingKey::ConcurrentAdmission: return with(read_concurrent_admission(value, evaluator));
+    case SettingKey::Metadata: return with(read_metadata(value, evaluator));
     case SettingKey::Weight: return evaluator.quantity(value).transform(with);
     default: std::unreachable();
   }
@@ -255,6 +280,8 @@ PerSetting<std::optional<Span>> explicit_settings(const Queue& queue) {
   if (queue.strategy.span.is_known()) note(SettingKey::Strategy, queue.strategy.span);
   if (queue.stop.span.is_known()) note(SettingKey::Stop, queue.stop.span);
   if (!queue.checks.empty()) note(SettingKey::Checks, queue.checks.front().check.span);
+  if (queue.admission_mode) note(SettingKey::Admission, queue.meta.span);
+  if (!queue.concurrent_admission.is_null()) note(SettingKey::ConcurrentAdmission, queue.meta.span);
   if (queue.when_borrowing.span.is_known()) note(SettingKey::WhenBorrowing, queue.when_borrowing.span);
   if (queue.when_preempting.span.is_known()) note(SettingKey::WhenPreempting, queue.when_preempting.span);
   if (queue.preference) note(SettingKey::Preference, queue.preference->span);
@@ -272,6 +299,9 @@ void apply_settings(const EffectiveSettings& settings, Queue& queue, std::vector
   if (const auto value = value_of<QueueingStrategy>(settings, Strategy)) queue.strategy = *value;
   if (const auto value = value_of<StopPolicy>(settings, Stop)) queue.stop = *value;
   if (auto value = value_of<std::vector<CheckUse>>(settings, Checks)) queue.checks = std::move(value->value);
+  if (const auto value = value_of<AdmissionMode>(settings, Admission)) queue.admission_mode = value->value;
+  if (const auto value = value_of<Value>(settings, ConcurrentAdmission))
+    queue.concurrent_admission = value->value;
   if (const auto value = value_of<ScanChoice>(settings, WhenBorrowing)) queue.when_borrowing = *value;
   if (const auto value = value_of<ScanChoice>(settings, WhenPreempting)) queue.when_preempting = *value;
   if (const auto value = value_of<FlavorPreference>(settings, Preference)) queue.preference = value;

@@ -19,6 +19,9 @@ enum class SettingKey : std::uint8_t {
   Strategy,
   Stop,
   Checks,
+  Admission,
+  ConcurrentAdmission,
+  Metadata,
   Weight,
   WhenBorrowing,
   WhenPreempting,
@@ -29,8 +32,9 @@ enum class SettingKey : std::uint8_t {
   Largest,
 };
 constexpr auto spellings(SettingKey) {
-  return spelled_as("namespaces", "local-queues", "strategy", "stop", "checks", "weight",
-                    "flavor when borrowing", "flavor when preempting", "prefer", "only samples",
+  return spelled_as("namespaces", "local-queues", "strategy", "stop", "checks", "admission",
+                    "concurrent-admission", "metadata", "weight", "flavor when borrowing",
+                    "flavor when preempting", "prefer", "only samples",
                     "only priority >=", "only priority <=", "only requests");
 }
 
@@ -44,7 +48,8 @@ struct Setting {
   SettingKey key = SettingKey::Namespaces;
   Span span;
   std::variant<Namespaces, std::vector<Reference>, QueueingStrategy, StopPolicy, std::vector<CheckUse>,
-               Quantity, ScanChoice, FlavorPreference, std::monostate, std::int32_t, ResourceList>
+               Quantity, ScanChoice, FlavorPreference, std::monostate, std::int32_t, ResourceList,
+               AdmissionMode, Value, Metadata>
       value;
 };
 

@@ -10,8 +10,6 @@
 namespace kueuec::language {
 namespace {
 
-constexpr auto known_resources = spelled_as("cpu", "memory", "pods", "ephemeral-storage");
-
 // Each guess reads every name of a kind, and nobody reads this many errors.
 constexpr std::size_t max_guesses = 100;
 

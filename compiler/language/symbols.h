@@ -15,6 +15,9 @@
 
 namespace kueuec::language {
 
+/// These need no `resource`.
+inline constexpr auto known_resources = spelled_as("cpu", "memory", "pods", "ephemeral-storage");
+
 struct Symbol {
   Span span;
   /// Its place in the policy's list of its kind. An external name and an implicit cohort have no object.

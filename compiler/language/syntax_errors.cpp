@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include "compiler/base/settings.h"
 #include "compiler/base/text.h"
 #include "compiler/language/bounds.h"
 
@@ -18,13 +19,11 @@ using antlr4::misc::IntervalSet;
 using grammar::KqParser;
 
 constexpr auto statement_words =
-    spelled_as("allow", "assert", "cohort", "extend", "external", "flavor", "implicit", "import", "keep",
-               "nodes", "only", "policy", "preempt", "prefer", "priority", "queue", "quota", "resource",
-               "try", "use", "without", "workload");
-
-/// Words that begin the statements of later versions. They stay usable as names.
-constexpr auto future_words = spelled_as("boost", "else", "flavors", "for", "if", "let", "param", "protect",
-                                         "reject", "reserve", "table");
+    spelled_as("allow", "assert", "boost", "check", "cohort", "extend", "external", "flavor", "flavors",
+               "for", "implicit", "import", "keep", "let", "local-queue", "multikueue-cluster",
+               "multikueue-config", "namespace", "nodes", "only", "param", "policy", "preempt", "prefer",
+               "priority", "protect", "provisioning-config", "queue", "quota", "reject", "reserve",
+               "resource", "topology", "try", "use", "without", "workload");
 
 constexpr std::string_view quoting_help =
     "a name needs quotes if it begins with a digit, holds `.` or `/`, or is `and`, `or`, `not` or `if`";
@@ -33,6 +32,11 @@ bool is_bad(const Token& token) {
   const std::size_t type = token.getType();
   return type == KqParser::UNTERMINATED_STRING || type == KqParser::SINGLE_QUOTED ||
          type == KqParser::SLASH_COMMENT || type == KqParser::STRAY;
+}
+
+bool is_operator(std::size_t type) {
+  return type == KqParser::PLUS || type == KqParser::MINUS || type == KqParser::STAR ||
+         type == KqParser::SLASH;
 }
 
 int depth_change(std::size_t type) {
@@ -127,42 +131,12 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
       throw antlr4::ParseCancellationException();
     }
     // The scanner has reported bad tokens already.
-    if (report_unsupported(mistake) || is_bad(*mistake.found) || report_unknown_statement(mistake)) return;
+    if (is_bad(*mistake.found) || report_unknown_statement(mistake)) return;
     diagnostics_
         ->error(Code::Syntax, text_.span(*mistake.found),
                 fmt::format("expected {}, found {}", describe_expected(mistake, parser.getVocabulary()),
                             describe(*mistake.found)))
         .with_help(help_for(mistake));
-  }
-
-  bool report_unsupported(const Mistake& mistake) {
-    const auto refuse = [&](const Token* token, std::string_view subject, std::string help = "") {
-      diagnostics_
-          ->error(Code::Unsupported, text_.span(*token),
-                  fmt::format("{} not supported in this version", subject))
-          .with_help(std::move(help));
-      return true;
-    };
-    const std::string_view head = text_.of(*mistake.first);
-    const std::size_t type = mistake.found->getType();
-    if (mistake.previous == mistake.first || mistake.found == mistake.first) {
-      if (std::ranges::contains(future_words, head)) return refuse(mistake.first, ticked(head) + " is");
-      if (head == "check" || head == "topology") {
-        return refuse(mistake.first, fmt::format("declaring a {} is", head),
-                      fmt::format("define it in YAML, or write `external {} NAME`", head));
-      }
-      return false;
-    }
-    if (is_in_subject(mistake)) return false;
-    if (type == KqParser::OPEN_PAREN && (head == "policy" || head == "use"))
-      return refuse(mistake.found, "policy arguments are");
-    if (type == KqParser::OPEN_PAREN && mistake.previous->getType() == KqParser::WORD &&
-        mistake.follows_closely())
-      return refuse(mistake.previous, "functions and data tables are");
-    if (type == KqParser::IF && mistake.expects(KqParser::NUMBER)) return refuse(mistake.found, "`if` is");
-    if ((type == KqParser::ARITHMETIC || type == KqParser::MINUS) && !is_inside_name(mistake))
-      return refuse(mistake.found, "arithmetic is");
-    return false;
   }
 
   bool report_unknown_statement(const Mistake& mistake) {
@@ -180,6 +154,11 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
 
   bool is_in_subject(const Mistake& mistake) const {
     return is_claim(mistake) && mistake.expects(KqParser::CLOSE_PAREN);
+  }
+
+  bool is_conditional(const Mistake& mistake) const {
+    const std::string_view head = text_.of(*mistake.first);
+    return head == "preempt" || head == "if" || parse_spelling<Verb>(head);
   }
 
   bool is_claim(const Mistake& mistake) const {
@@ -208,7 +187,10 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
     std::vector<std::string> choices;
     for (const auto type : mistake.expected.toList()) {
       // Any keyword can be a setting's key, but `=` is rarely what a reader who typed one was after.
-      if (type <= 0 || (type == KqParser::EQUALS && mistake.expected.size() > 1)) continue;
+      // Nor is an operator, which could follow any value.
+      if (type <= 0 || (is_operator(type) && mistake.expects(KqParser::STAR)) ||
+          (type == KqParser::EQUALS && mistake.expected.size() > 1))
+        continue;
       const std::string_view literal = vocabulary.getLiteralName(type);
       if (type == KqParser::STRING) choices.emplace_back("a string");
       if (!literal.empty()) choices.push_back(ticked(literal.substr(1, literal.size() - 2)));
@@ -218,10 +200,12 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
 
   std::string help_for(const Mistake& mistake) const {
     const std::size_t type = mistake.found->getType();
+    if (text_.of(*mistake.first) == "else") return "`else` goes on the line of the `}` before it";
+    if (type == KqParser::IF && mistake.expects(KqParser::NUMBER)) return "put this `if` in parentheses";
     if (type == KqParser::COLON && mistake.is_second_token()) return "a setting is written `KEY = VALUE`";
     if (type == KqParser::EQUALS && mistake.expects(KqParser::COLON))
       return "a record is written `{ KEY: VALUE }`";
-    if (type == KqParser::EQUALS && text_.of(*mistake.first) == "preempt") return "equality is written `==`";
+    if (type == KqParser::EQUALS && is_conditional(mistake)) return "equality is written `==`";
     if (type == KqParser::EQUALS && text_.of(*mistake.first) == "only")
       return "a limit is a comparison, as in `only priority <= 100`";
     if (is_in_subject(mistake) && (type == KqParser::MINUS || text_.of(*mistake.found) == "*"))

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the two files that see ANTLR share. Its headers undefine `EOF`, so no header includes them.
+// What the files that see ANTLR share. Its headers undefine `EOF`, so no header includes them.
 
 #include <memory>
 #include <string_view>

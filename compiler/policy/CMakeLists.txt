@@ -1,3 +1,3 @@
 kueuec_component(policy
-  SOURCES claims.cpp label_rules.cpp metadata.cpp names.cpp normalize.cpp policy.cpp validate.cpp
+  SOURCES claims.cpp label_rules.cpp metadata.cpp names.cpp normalize.cpp policy.cpp rule_limits.cpp validate.cpp
   USES base)

@@ -68,6 +68,21 @@ struct PreemptionRule {
   Span span;
 };
 
+/// `VERB [ARGUMENT] when CONDITION`, for a rule that Kueue lacks.
+struct Rule {
+  Verb verb = Verb::Protect;
+  Condition when;
+  Span span;
+  std::int32_t boost = 0;
+  /// In the order of trying.
+  std::vector<std::string> flavors;
+  /// Why it rejects.
+  std::string reason;
+
+  /// All but where it is written.
+  auto content() const { return std::tie(verb, when, boost, flavors, reason); }
+};
+
 struct CheckUse {
   Reference check;
   /// Empty for every flavor of the queue.
@@ -81,6 +96,8 @@ struct Queue : QuotaHolder {
   Spanned<QueueingStrategy> strategy;
   Spanned<StopPolicy> stop;
   std::vector<PreemptionRule> preemption;
+  /// From the nearest.
+  std::vector<Rule> rules;
   Spanned<ScanChoice> when_borrowing{ScanChoice::Stop};
   Spanned<ScanChoice> when_preempting{ScanChoice::TryNext};
   std::optional<Spanned<FlavorPreference>> preference;
@@ -106,6 +123,9 @@ struct PriorityClass {
   /// For pods only.
   bool global_default = false;
 };
+
+inline constexpr std::string_view multikueue_controller = "kueue.x-k8s.io/multikueue";
+inline constexpr std::string_view provisioning_controller = "kueue.x-k8s.io/provisioning-request";
 
 struct AdmissionCheck {
   Metadata meta;

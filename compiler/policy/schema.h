@@ -22,6 +22,7 @@ void describe(auto member, Is<Condition> auto& condition) {
   member("input", condition.input);
   member("comparison", condition.comparison);
   member("constant", condition.constant);
+  member("trait", condition.trait);
 }
 
 void describe(auto member, Is<Flavor> auto& flavor) {
@@ -63,6 +64,15 @@ void describe(auto member, Is<PreemptionRule> auto& rule) {
   member("at", rule.span);
 }
 
+void describe(auto member, Is<Rule> auto& rule) {
+  member("verb", rule.verb);
+  member("when", rule.when);
+  member("at", rule.span);
+  member("boost", rule.boost);
+  member("flavors", rule.flavors);
+  member("reason", rule.reason);
+}
+
 void describe(auto member, Is<CheckUse> auto& use) {
   member("check", use.check);
   member("onFlavors", use.on_flavors);
@@ -77,6 +87,7 @@ void describe(auto member, Is<Queue> auto& queue) {
   member("strategy", queue.strategy);
   member("stop", queue.stop);
   member("preemption", queue.preemption);
+  member("rules", queue.rules);
   member("whenBorrowing", queue.when_borrowing);
   member("whenPreempting", queue.when_preempting);
   member("preference", queue.preference);
@@ -225,6 +236,7 @@ void describe(auto member, Is<Workload> auto& workload) {
   member("priorityClass", workload.priority_class);
   member("podSets", workload.pod_sets);
   member("unmodelled", workload.unmodelled);
+  member("maxSeconds", workload.max_seconds);
 }
 
 // Traffic and claims change no decision, so they are stored apart from the queues and the policy.

@@ -6,24 +6,10 @@
 #include "compiler/base/text.h"
 #include "compiler/policy/label_rules.h"
 #include "compiler/policy/names.h"
+#include "compiler/policy/rule_limits.h"
 
 namespace kueuec {
 namespace {
-
-/// Each level takes two in a compiled file, whose reader has a limit of its own.
-constexpr std::size_t max_condition_depth = 56;
-
-std::size_t depth_of(const Condition& condition) {
-  std::size_t depth = 0;
-  for (const Condition& operand : condition.operands) depth = std::max(depth, depth_of(operand) + 1);
-  return depth;
-}
-
-bool has_sound_constants(const Condition& condition) {
-  const bool is_gap = condition.input == Input::PriorityGap || condition.input == Input::QueueTimeGap;
-  return (is_gap ? condition.constant == 0 : std::in_range<std::int32_t>(condition.constant)) &&
-         std::ranges::all_of(condition.operands, has_sound_constants);
-}
 
 /// Reports the second use of a name.
 class UniqueNames {
@@ -90,7 +76,7 @@ class Validator {
           .with_help("try the next flavor both when borrowing and when preempting (`TryNextFlavor`)");
     }
     check_uses(queue, flavors);
-    check_rules(queue);
+    check_rules(queue, *diagnostics_);
     check_traffic(queue);
   }
 
@@ -137,6 +123,8 @@ class Validator {
   void check(const Workload& workload) {
     if (!workload.unmodelled.empty()) return;
     check_count(workload.pod_sets.size(), 1, 18, "pod sets in a workload", workload.meta.span);
+    if (workload.max_seconds.value_or(1) < 1)
+      invalid(workload.meta.span, "the maximum time must be 1s or more");
     UniqueNames names("pod set", *diagnostics_);
     for (const PodSet& pod_set : workload.pod_sets) {
       names.add({pod_set.name, pod_set.span});
@@ -218,20 +206,6 @@ class Validator {
     check_labels(selector.value.match_labels, selector.span);
     for (const Requirement& requirement : selector.value.requirements)
       check_namespace_test(requirement, selector.span, *diagnostics_);
-  }
-
-  void check_rules(const Queue& queue) {
-    std::vector<Condition> conditions;
-    for (const PreemptionRule& rule : queue.preemption) {
-      check_count(depth_of(rule.when), 0, max_condition_depth, "levels of `and`, `or` and `not`", rule.span);
-      if (has_sound_constants(rule.when)) {
-        conditions.push_back(rule.when);
-      } else {
-        invalid(rule.span, "a rule compares with a number that is out of range");
-      }
-    }
-    check_count(Condition::any(std::move(conditions)).priority_cuts().size(), 0, max_priority_cuts,
-                "priority thresholds in a queue's rules", queue.meta.span);
   }
 
   void check_traffic(const Queue& queue) {

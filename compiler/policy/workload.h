@@ -54,6 +54,8 @@ struct Workload {
   std::vector<PodSet> pod_sets;
   /// Why what it asks for is not known, if it is not.
   std::string unmodelled;
+  /// The longest that it may run.
+  std::optional<std::int32_t> max_seconds;
 };
 
 }  // namespace kueuec

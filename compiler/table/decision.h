@@ -12,7 +12,8 @@ namespace kueuec {
 /// A set of rules, answered ahead of time.
 ///
 /// Each input that the rules test is cut into bands at their constants, and there is one row for each
-/// combination of bands. Asking is then a look-up, however the rules were written.
+/// combination of bands and of answers to their traits. Asking is then a look-up, however the rules were
+/// written.
 struct Decision {
   struct Axis {
     Input input = Input::WorkloadPriority;
@@ -26,7 +27,10 @@ struct Decision {
   enum class Reach : std::uint8_t { Nobody, Lower, LowerOrEqual, Higher };
 
   std::vector<Axis> axes;
-  /// The number, from 1, of the first rule that says yes; 0 for no. The last axis varies fastest.
+  /// Sorted. The bits of a `Facts` are for these.
+  std::vector<Trait> traits;
+  /// The number, from 1, of the first rule that says yes; 0 for no. The traits vary fastest, and then the
+  /// last axis.
   std::vector<std::uint32_t> rows{0};
 
   // Worked out by `derive`.
@@ -52,7 +56,19 @@ struct Decision {
     return victim_priority == workload_priority ? Reach::LowerOrEqual : Reach::Higher;
   }
 
+  /// `facts`, with what `answer(trait)` says of each trait.
+  Facts with_traits(Facts facts, auto answer) const {
+    for (std::size_t index = 0; index < traits.size(); ++index)
+      facts.traits |= (answer(traits[index]) ? 1U : 0U) << index;
+    return facts;
+  }
+  bool decides_as(const Decision& other) const {
+    return axes == other.axes && traits == other.traits && rows == other.rows;
+  }
+
   std::size_t row_of(const Facts& facts) const;
+  /// What one row takes the answer to a trait to be.
+  static bool has_trait(std::size_t row, std::size_t trait) { return ((row >> trait) & 1U) != 0; }
   /// The band on each axis of one row.
   std::vector<std::size_t> bands_of(std::size_t row) const;
   /// Facts that between them reach every row that any facts can reach.

@@ -76,6 +76,12 @@ class Checker {
     }
   }
 
+  void check_askable(DecisionId decision, Verb verb) {
+    if (!require(table_.decisions.contains(decision), "a queue has an unknown rule")) return;
+    for (const Trait& trait : table_.decisions[decision].traits)
+      require(why_not_askable(verb, trait.party, trait.attribute).empty(), "a rule asks what it cannot");
+  }
+
   void check_queue(const Table::Queue& queue) {
     require(!parents_.contains(queue.holder), "a queue has members");
     std::set<Cell> cells;
@@ -95,6 +101,14 @@ class Checker {
                   std::ranges::all_of(table_.decisions[right.decision].rows,
                                       [&](std::uint32_t rule) { return rule <= right.rules.size(); }),
               "a queue has an unknown rule");
+      check_askable(right.decision, Verb::Protect);
+    }
+    for (const Table::Rule& rule : queue.rules) {
+      check_askable(rule.decision, rule.verb);
+      const std::set<FlavorId> flavors(std::from_range, rule.flavors);
+      require(flavors.size() == rule.flavors.size(), "a rule repeats a flavor");
+      for (const FlavorId flavor : flavors)
+        require(table_.flavors.contains(flavor), "a rule has an unknown flavor");
     }
     for (const Table::Check& check : queue.checks) {
       for (const FlavorId flavor : check.flavors)
@@ -137,6 +151,37 @@ void derive_tree(Table& table) {
     if (!is_set(holder.parent) || (is_set(holder.queue) && !table.queues[holder.queue].is_active())) continue;
     std::uint32_t& height = table.holders[holder.parent].height;
     height = std::max(height, holder.height + 1);
+  }
+}
+
+void note_traits(const Decision& decision, Verb verb, Table::Ways& ways) {
+  using enum Attribute;
+  for (const Trait& trait : decision.traits) {
+    ways.attributes.set(std::to_underlying(trait.attribute));
+    const bool follows_size = trait.attribute == Request || trait.attribute == Pods ||
+                              trait.attribute == Admissible || trait.attribute == Borrowing;
+    ways.tells_alike_apart |=
+        (verb == Verb::Protect || verb == Verb::Flavors) && trait.party == Party::Workload && !follows_size;
+    if (trait.attribute == Evictions) ways.most_evictions = std::max(ways.most_evictions, trait.least);
+    if (!trait.is_timed()) continue;
+    std::vector<std::int64_t>& marks = trait.attribute == Running ? ways.run_times : ways.ages;
+    const auto place = std::ranges::lower_bound(marks, trait.least);
+    if (place == marks.end() || *place != trait.least) marks.insert(place, trait.least);
+  }
+}
+
+void derive_ways(Table& table) {
+  for (const Table::Queue& queue : table.queues) {
+    Table::Ways& ways = table.holders[table.holders[queue.holder].root].ways;
+    for (const Table::Right& right : queue.rights)
+      note_traits(table.decisions[right.decision], Verb::Protect, ways);
+    for (const Table::Rule& rule : queue.rules) {
+      ways.verbs.set(std::to_underlying(rule.verb));
+      const Decision& decision = table.decisions[rule.decision];
+      note_traits(decision, rule.verb, ways);
+      ways.tells_alike_apart |=
+          std::ranges::contains(decision.axes, Input::QueueTimeGap, &Decision::Axis::input);
+    }
   }
 }
 
@@ -185,6 +230,7 @@ std::expected<void, std::string> Table::finish() {
   if (std::ranges::any_of(holders, [](const Holder& holder) { return holder.depth > max_cohort_depth; })) {
     return std::unexpected(fmt::format("cohorts nest more than {} deep", max_cohort_depth));
   }
+  derive_ways(*this);
   derive_totals(*this);
   derive_ceilings(*this);
   return {};

@@ -28,6 +28,17 @@ bool Table::Queue::delays_placement(FlavorId flavor) const {
   });
 }
 
+std::vector<QueueId> Table::queues_below(HolderId holder) const {
+  std::vector<QueueId> found;
+  for (std::vector<HolderId> pending = {holder}; !pending.empty();) {
+    const Holder& next = holders[pending.back()];
+    pending.pop_back();
+    if (is_set(next.queue)) found.push_back(next.queue);
+    pending.insert(pending.end(), next.children.rbegin(), next.children.rend());
+  }
+  return found;
+}
+
 ResourceId Table::find_resource(std::string_view name) const {
   return find_sorted(resources, name,
                      [](const std::string& resource) -> std::string_view { return resource; });

@@ -2,7 +2,9 @@
 
 // The decision table: all that the engine and the verifier know of a policy.
 
+#include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <expected>
 #include <optional>
@@ -85,6 +87,28 @@ struct Table {
     std::optional<Spanned<Amount>> lending_limit;
   };
 
+  /// What the rules of the queues in one tree come to, so that a tree without any costs nothing.
+  struct Ways {
+    /// Indexed by Verb.
+    std::bitset<spellings(Verb{}).size()> verbs;
+    /// Indexed by Attribute, for `preempt` rules too.
+    std::bitset<spellings(Attribute{}).size()> attributes;
+    /// The seconds after which some rule may answer otherwise: since a workload was queued, and since it
+    /// started. Sorted.
+    std::vector<std::int64_t> ages;
+    std::vector<std::int64_t> run_times;
+    /// No rule tells this many from more.
+    std::int64_t most_evictions = 0;
+    /// Whether two workloads that ask for the same can be given different flavors or victims.
+    bool tells_alike_apart = false;
+
+    bool has(Verb verb) const { return verbs[std::to_underlying(verb)]; }
+    bool asks(Attribute attribute) const { return attributes[std::to_underlying(attribute)]; }
+    bool are_timed() const { return !ages.empty() || !run_times.empty(); }
+    /// Whether all that the rules look at is what Kueue's do.
+    bool are_plain() const { return verbs.none() && attributes.none(); }
+  };
+
   struct Holder {
     std::string name;
     HolderId parent = no_id<HolderId>;
@@ -103,6 +127,8 @@ struct Table {
     std::uint32_t height = 0;
     /// One for each cell that it or anything below it declares, sorted by cell.
     std::vector<SlotId> slots;
+    /// For a root.
+    Ways ways;
   };
 
   /// The quota arithmetic of one holder and one cell. Entirely derived.
@@ -134,6 +160,22 @@ struct Table {
     std::vector<Span> rules;
   };
 
+  /// One of the rules that Kueue lacks.
+  struct Rule {
+    Verb verb = Verb::Protect;
+    DecisionId decision = no_id<DecisionId>;
+    Span span;
+    std::int32_t boost = 0;
+    /// Those of the queue's that it lists, in the order of trying. A group with none of them is left as it
+    /// is.
+    std::vector<FlavorId> flavors;
+    std::string reason;
+
+    bool narrows(const Group& group) const {
+      return std::ranges::find_first_of(flavors, group.flavors) != flavors.end();
+    }
+  };
+
   struct Check {
     std::string name;
     /// The flavors whose use needs it. Empty for all.
@@ -157,6 +199,8 @@ struct Table {
     std::vector<Group> groups;
     /// Indexed by PreemptionScope.
     std::array<Right, 3> rights;
+    /// From the nearest.
+    std::vector<Rule> rules;
     ScanChoice when_borrowing = ScanChoice::Stop;
     ScanChoice when_preempting = ScanChoice::TryNext;
     FlavorPreference preference = FlavorPreference::Borrowing;
@@ -176,6 +220,7 @@ struct Table {
       return namespaces && namespaces->value.matches(namespace_labels);
     }
     const Right& right(PreemptionScope scope) const { return rights[std::to_underlying(scope)]; }
+    bool has(Verb verb) const { return std::ranges::contains(rules, verb, &Rule::verb); }
     /// The group that covers a resource, or null.
     const Group* group_of(ResourceId resource) const;
     /// Whether pods on this flavor are placed only after a check has passed.
@@ -218,10 +263,14 @@ struct Table {
 
   bool has_fair_sharing() const { return !fair_strategies.empty(); }
   const Holder& holder_of(QueueId queue) const { return holders[queues[queue].holder]; }
+  const Ways& ways_around(QueueId queue) const { return holders[holder_of(queue).root].ways; }
   const std::string& name_of(QueueId queue) const { return holder_of(queue).name; }
   const Decision& decision(QueueId queue, PreemptionScope scope) const {
     return decisions[queues[queue].right(scope).decision];
   }
+
+  /// At or below a holder.
+  std::vector<QueueId> queues_below(HolderId holder) const;
 
   /// Whether a queue may preempt for more than its nominal quota.
   bool may_evict_to_borrow(QueueId queue) const {

@@ -14,6 +14,7 @@ void describe(auto member, Is<Decision::Axis> auto& axis) {
 
 void describe(auto member, Is<Decision> auto& decision) {
   member("axes", decision.axes);
+  member("traits", decision.traits);
   member("rows", decision.rows);
 }
 
@@ -58,6 +59,15 @@ void describe(auto member, Is<Table::Right> auto& right) {
   member("rules", right.rules);
 }
 
+void describe(auto member, Is<Table::Rule> auto& rule) {
+  member("verb", rule.verb);
+  member("decision", rule.decision);
+  member("at", rule.span);
+  member("boost", rule.boost);
+  member("flavors", rule.flavors);
+  member("reason", rule.reason);
+}
+
 void describe(auto member, Is<Table::Check> auto& check) {
   member("name", check.name);
   member("flavors", check.flavors);
@@ -76,6 +86,7 @@ void describe(auto member, Is<Table::Queue> auto& queue) {
   member("stop", queue.stop);
   member("groups", queue.groups);
   member("rights", queue.rights);
+  member("rules", queue.rules);
   member("whenBorrowing", queue.when_borrowing);
   member("whenPreempting", queue.when_preempting);
   member("preference", queue.preference);

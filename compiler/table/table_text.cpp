@@ -122,6 +122,13 @@ class Printer {
          {PreemptionScope::Own, PreemptionScope::Borrowers, PreemptionScope::BorrowersWhileBorrowing}) {
       print_decision(fmt::format("preempt {}", spell(scope)), table_.decision(id, scope));
     }
+    for (const Table::Rule& rule : queue.rules) {
+      std::string question(spell(rule.verb));
+      if (rule.verb == Verb::Boost) question += fmt::format(" {}", rule.boost);
+      if (rule.verb == Verb::Flavors) question += fmt::format(" [{}]", flavor_names(rule.flavors));
+      if (rule.verb == Verb::Reject) question += ' ' + in_quotes(rule.reason);
+      print_decision(question, table_.decisions[rule.decision]);
+    }
   }
 
   void print_decision(std::string_view question, const Decision& decision) {
@@ -136,6 +143,8 @@ class Printer {
       tests.reserve(bands.size());
       for (std::size_t i = 0; i < bands.size(); ++i)
         tests.push_back(describe_band(decision.axes[i], bands[i]));
+      for (std::size_t i = 0; i < decision.traits.size(); ++i)
+        tests.push_back(decision.traits[i].str(Decision::has_trait(row, i)));
       property(question, fmt::format("when {}", fmt::join(tests, " and ")));
     }
   }

@@ -32,7 +32,7 @@ inline constexpr kube::Resource runtime_classes{"node.k8s.io", "v1", "runtimecla
 inline constexpr std::string_view default_local_queue = "default";
 
 // On jobs.
-inline constexpr std::string_view max_execution_label = "kueue.x-k8s.io/max-exec-time-seconds";
+
 inline constexpr std::string_view prebuilt_workload_key = "kueue.x-k8s.io/prebuilt-workload-name";
 inline constexpr std::string_view elastic_annotation = "kueue.x-k8s.io/elastic-job";
 inline constexpr std::string_view gate_annotation = "kueue.x-k8s.io/admission-gated-by";

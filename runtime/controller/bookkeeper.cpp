@@ -134,6 +134,7 @@ Explanation Bookkeeper::explain(std::string_view key) {
 WorkloadSpec Bookkeeper::spec_of(const WorkloadObject& object) const {
   WorkloadSpec spec = to_spec(object.workload, policy_);
   spec.uid = object.uid;
+  spec.evictions = object.evictions;
   spec.queued = object.queued.value_or(Instant());
   return spec;
 }

@@ -57,6 +57,8 @@ class Bookkeeper {
   void revoke(std::string_view key);
 
   bool is_at_rest() const { return engine_.is_at_rest(); }
+  void advance(Instant now) { engine_.advance(now); }
+  std::optional<Instant> next_wake() const { return engine_.next_wake(); }
   /// Runs one cycle, and returns the Workloads that had a turn or must stop.
   std::vector<std::string> decide(Instant now);
 

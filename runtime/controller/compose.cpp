@@ -130,10 +130,7 @@ std::expected<Value, std::string> compose_workload(const JobKind& kind, const Va
       {"active", true},
       {"podSets", write_pod_sets(request, kind.pod_sets(job))},
   });
-  if (std::int32_t limit = 0;
-      llvm::to_integer(kube::label_of(job, api::max_execution_label), limit, 10) && limit > 0) {
-    spec.at("maximumExecutionTimeSeconds") = limit;
-  }
+  if (request.max_seconds) spec.at("maximumExecutionTimeSeconds") = *request.max_seconds;
 
   const auto priority = resolve_priority(request, policy);
   if (priority) {

@@ -79,7 +79,7 @@ std::expected<void, std::string> run(kube::ClusterAccess access, std::optional<P
     if (std::optional<Policy> policy = source.take_policy()) reconciler.set_policy(std::move(*policy));
     for (auto& [name, labels] : source.take_namespaces()) reconciler.set_namespace(name, std::move(labels));
     reconciler.advance();
-    loop.turn(reconciler.can_advance() ? 0h : 1h);
+    loop.turn(reconciler.time_to_rest());
   }
 
   // A successor must not read the cluster while one of our admissions is still on its way.

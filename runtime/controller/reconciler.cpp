@@ -146,6 +146,7 @@ void Reconciler::wake(const std::string& key, Unit& unit, Clock::duration delay)
 void Reconciler::advance() {
   while (!to_observe_.empty()) observe(to_observe_.pop());
 
+  bookkeeper_.advance(wall_time());
   const Clock::time_point deadline = Clock::now() + decision_slice;
   while (!bookkeeper_.is_at_rest() && Clock::now() < deadline) {
     for (const std::string& key : bookkeeper_.decide(wall_time())) {
@@ -161,7 +162,11 @@ void Reconciler::advance() {
   while (!to_explain_.empty() && requests_in_flight_ < max_requests_to_explain) explain(to_explain_.pop());
 }
 
-bool Reconciler::can_advance() const { return !to_observe_.empty() || !bookkeeper_.is_at_rest(); }
+Clock::duration Reconciler::time_to_rest() const {
+  if (!to_observe_.empty() || !bookkeeper_.is_at_rest()) return 0s;
+  const std::optional<Instant> wake = bookkeeper_.next_wake();
+  return wake ? std::max<Clock::duration>(time_until(*wake), 0s) : 1h;
+}
 
 kube::Cache& Reconciler::cache_of(const kube::Resource& resource) const { return *caches_.at(&resource); }
 
@@ -179,6 +184,10 @@ Situation Reconciler::situation_of(const std::string& key, const Unit& unit, Wor
     const Value* job = cache_of(owner->kind->resource()).find(kube::key_of(namespace_name, owner->name));
     situation.kind = owner->kind;
     situation.job = job && kube::uid_of(*job) == owner->uid ? job : nullptr;
+    // Rules test the labels that its owner wrote, which a Workload does not repeat.
+    for (const Member& label :
+         situation.job ? (*job)["metadata"]["labels"].members() : std::span<const Member>())
+      object.workload.meta.labels.emplace(label.key, label.value.text());
   }
   if (const auto known = default_queues_.find(namespace_name); known != default_queues_.end()) {
     situation.default_queue_since = known->second;

@@ -34,8 +34,8 @@ class Reconciler {
 
   /// Takes in what has changed, lets the engine decide for a moment, and starts the writes that follow.
   void advance();
-  /// Whether `advance` has more to do without waiting for the cluster.
-  bool can_advance() const;
+  /// How long `advance` will have nothing to do, unless the cluster changes.
+  kube::Clock::duration time_to_rest() const;
   bool is_writing() const { return requests_in_flight_ > 0; }
 
  private:

@@ -21,7 +21,7 @@ Agenda::Agenda(const Table& table) : table_(&table), parked_(table.holders.size(
 void Agenda::stir(QueueId queue) {
   Zone& zone = zones_[zone_of(queue)];
   zone.seen.clear();
-  if (!zone.ready.empty()) busy_.insert(zone_of(queue));
+  if (zone.has_turns()) busy_.insert(zone_of(queue));
 }
 
 void Agenda::set_ready(QueueId queue, bool has_head) {
@@ -31,6 +31,11 @@ void Agenda::set_ready(QueueId queue, bool has_head) {
   } else {
     ready.erase(queue);
   }
+  stir(queue);
+}
+
+void Agenda::set_reserved(QueueId queue, bool is_reserved) {
+  zones_[zone_of(queue)].is_reserved = is_reserved;
   stir(queue);
 }
 
@@ -49,7 +54,7 @@ bool Agenda::is_at_rest() const {
 }
 
 void Agenda::end_cycle(ZoneId zone, std::uint64_t heads) {
-  if (zones_[zone].ready.empty() || std::ranges::contains(zones_[zone].seen, heads)) busy_.erase(zone);
+  if (!zones_[zone].has_turns() || std::ranges::contains(zones_[zone].seen, heads)) busy_.erase(zone);
 }
 
 }  // namespace kueuec::engine

@@ -29,6 +29,8 @@ class Agenda {
   /// Something changed that a head in the queue's zone might notice.
   void stir(QueueId queue);
   void set_ready(QueueId queue, bool has_head);
+  /// Whether anyone in the queue's zone reserves quota, which takes cycles even if nobody is ready.
+  void set_reserved(QueueId queue, bool is_reserved);
   void note_parked(QueueId queue);
   /// Asks that the parked workloads of the queue's whole tree be readied before the next cycle.
   void request_wake(QueueId queue) { trees_to_wake_.insert(table_->holder_of(queue).root); }
@@ -52,6 +54,9 @@ class Agenda {
     std::vector<QueueId> queues;
     std::set<QueueId> ready;
     std::vector<std::uint64_t> seen;
+    bool is_reserved = false;
+
+    bool has_turns() const { return is_reserved || !ready.empty(); }
   };
 
   const Table* table_;

@@ -4,6 +4,7 @@
 
 #include "compiler/table/eligibility.h"
 #include "runtime/engine/reasons.h"
+#include "runtime/engine/rules.h"
 
 namespace kueuec::engine {
 namespace {
@@ -54,7 +55,8 @@ class Assigner {
         table_(*state.table),
         turn_(turn),
         queue_(table_.queues[turn.queue]),
-        shape_(state.shape_of(turn.workload)) {
+        shape_(state.shape_of(turn.workload)),
+        flavors_rule_(find_rule(state, turn.queue, Verb::Flavors, {turn.workload})) {
     result_.counts.assign(counts.begin(), counts.end());
   }
 
@@ -118,16 +120,24 @@ class Assigner {
 
   Choice scan(const Shape::Unit& unit, const Table::Group& group, const Wants& wants, std::size_t cursor,
               Cursors& cursors) {
+    llvm::SmallVector<FlavorId, 4> listed;
+    std::span<const FlavorId> flavors = group.flavors;
+    if (flavors_rule_ != nullptr && flavors_rule_->narrows(group)) {
+      std::ranges::copy_if(flavors_rule_->flavors, std::back_inserter(listed),
+                           [&](FlavorId flavor) { return std::ranges::contains(group.flavors, flavor); });
+      flavors = listed;
+      if (turn_.explanation) note_left_out(*turn_.explanation, state_, turn_, unit, group, *flavors_rule_);
+    }
     Choice best;
-    for (std::size_t index = turn_.cursors.at(cursor); index < group.flavors.size(); ++index) {
-      const FlavorId flavor = group.flavors[index];
+    for (std::size_t index = turn_.cursors.at(cursor); index < flavors.size(); ++index) {
+      const FlavorId flavor = flavors[index];
       if (!turn_.only.empty() && !std::ranges::contains(turn_.only, flavor)) continue;
       if (turn_.explanation) note_attempt(*turn_.explanation, state_, turn_, unit, group, flavor);
       if (!std::ranges::all_of(unit, [&](std::uint32_t pod_set) { return may_use(pod_set, group, flavor); }))
         continue;
       Choice choice = judge(unit, flavor, wants);
       if (choice.verdict.stops_scan(queue_)) {
-        if (index + 1 < group.flavors.size()) cursors.set(cursor, index + 1);
+        if (index + 1 < flavors.size()) cursors.set(cursor, index + 1);
         return choice;
       }
       if (choice.verdict.rank(queue_.preference) > best.verdict.rank(queue_.preference))
@@ -187,13 +197,16 @@ class Assigner {
     Ledger& ledger = state_.ledger;
     const Table::Slot& quota = ledger.quota(charge.slot);
     if (charge.amount > quota.ceiling) return fall_short(Shortage::Kind::AboveCeiling, {});
+    if (turn_.is_alone) return {Verdict::Kind::Fit, charge.amount > quota.total ? 1U : 0U};
+    if (ledger.eats_into(turn_.held, {&charge, 1})) return fall_short(Shortage::Kind::Held, {});
     const Reach reach = ledger.reach_of(charge.slot, charge.amount);
     if (charge.amount <= ledger.available(charge.slot)) return {Verdict::Kind::Fit, reach.level};
     if (charge.amount > quota.total && !reach.is_below_root && !table_.may_evict_to_borrow(turn_.queue))
       return fall_short(Shortage::Kind::MustBorrow, {});
 
-    const Victims victims =
-        find_victims(state_, {turn_.workload, turn_.queue, {&charge, 1}, {&quota.cell, 1}});
+    const Victims victims = find_victims(
+        state_,
+        {turn_.workload, turn_.queue, {&charge, 1}, {&quota.cell, 1}, {}, ledger.would_borrow({&charge, 1})});
     if (victims.empty()) return fall_short(Shortage::Kind::NoVictims, {Verdict::Kind::Blocked, reach.level});
     for (const Victim& victim : victims) ledger.subtract(state_.holding_of(victim.workload).quota);
     const std::uint32_t level = ledger.reach_of(charge.slot, charge.amount).level;
@@ -223,6 +236,7 @@ class Assigner {
   const Turn& turn_;
   const Table::Queue& queue_;
   const Shape& shape_;
+  const Table::Rule* flavors_rule_;
   Assignment result_;
 };
 

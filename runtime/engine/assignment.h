@@ -13,24 +13,10 @@ namespace kueuec::engine {
 /// From worst to best.
 enum class Mode : std::uint8_t { NoFit, NeedsPreemption, Fit };
 
-/// What one pod set takes of one resource, and where.
-struct Grant {
-  std::uint32_t pod_set;
-  /// It does not fit without evicting.
-  bool is_contested;
-  SlotId slot;
-  Amount amount;
-};
-
-struct Assignment {
+struct Assignment : Plan {
   Mode mode = Mode::Fit;
   /// How far up the tree it borrows.
   std::uint32_t level = 0;
-  /// The number of pods of each pod set.
-  llvm::SmallVector<std::int32_t, 2> counts;
-  llvm::SmallVector<Grant, 3> grants;
-  /// The sum of the grants, less what a slice that is being replaced already holds.
-  Charges charges;
   /// Where the next try would resume.
   Cursors cursors;
   /// Some pod set was left without an assignment, so the API server would refuse the admission.
@@ -44,8 +30,12 @@ struct Turn {
   Cursors cursors;
   /// The running slice that it replaces, if any.
   WorkloadId replaced = no_id<WorkloadId>;
-  /// An earlier assignment whose flavors must be kept.
-  const Assignment* pinned = nullptr;
+  /// What is held for others, and must be left to them.
+  Charges held;
+  /// An earlier choice whose flavors must be kept.
+  const Plan* pinned = nullptr;
+  /// Whether to ask what it would get if nothing ran.
+  bool is_alone = false;
   /// If there are any, the other flavors are passed over.
   std::span<const FlavorId> only;
   /// Where to note what stood in the way, if anyone asks.

@@ -111,8 +111,8 @@ class Search {
   std::optional<PreemptionReason> reason_for(const Source& source, Eviction::Borrowing borrowing) const {
     if (source.standing == Standing::Own) return PreemptionReason::InQueue;
     if (source.standing == Standing::Entitled) return PreemptionReason::Reclamation;
-    const Facts facts = facts_about(state_, need_.preemptor, source.candidates.front());
-    if (table_.decision(need_.queue, PreemptionScope::BorrowersWhileBorrowing).allows(facts))
+    if (says_yes(state_, table_.decision(need_.queue, PreemptionScope::BorrowersWhileBorrowing),
+                 question_about(need_, source.candidates.front())))
       return PreemptionReason::ReclaimWhileBorrowing;
     if (borrowing == Eviction::Borrowing::Forbidden) return PreemptionReason::Reclamation;
     return std::nullopt;

@@ -6,6 +6,7 @@
 #include <llvm/ADT/Hashing.h>
 
 #include "runtime/engine/forecast.h"
+#include "runtime/engine/holds.h"
 #include "runtime/engine/proposal.h"
 #include "runtime/engine/tournament.h"
 
@@ -41,10 +42,21 @@ class Cycle {
         forecast_(state.ledger, state.nodes) {}
 
   void run(ZoneId zone) {
+    for (auto tree = state_.reservers.lower_bound({zone, HolderId{}});
+         tree != state_.reservers.end() && tree->first.first == zone; ++tree)
+      holds_.try_emplace(tree->first.second, state_, tree->first.second, tree->second);
+    for (auto& [root, holds] : holds_) {
+      for (const Holds::Hold& hold : holds.all()) nominate(hold, holds);
+    }
+    holders_ = entries_.size();
+
     const std::set<QueueId>& ready = state_.agenda.ready_queues(zone);
-    entries_.reserve(ready.size());
-    bookings_.reserve(ready.size());
-    for (const QueueId queue : llvm::SmallVector<QueueId, 8>(ready.begin(), ready.end())) nominate(queue);
+    entries_.reserve(holders_ + ready.size());
+    bookings_.reserve(holders_ + ready.size());
+    for (const QueueId queue : llvm::SmallVector<QueueId, 8>(ready.begin(), ready.end())) {
+      if (!std::ranges::contains(spoken_for_, queue)) nominate(queue);
+    }
+    for (Entry& entry : std::span(entries_).first(holders_)) serve(entry);
     if (table_.has_fair_sharing()) {
       serve_by_share();
     } else {
@@ -55,6 +67,51 @@ class Cycle {
   }
 
  private:
+  /// Null if nothing is held in the queue's tree.
+  Holds* holds_around(QueueId queue) {
+    const auto found = holds_.find(table_.holder_of(queue).root);
+    return found == holds_.end() || found->second.all().empty() ? nullptr : &found->second;
+  }
+
+  Charges held_against(WorkloadId workload, QueueId queue) {
+    Holds* holds = holds_around(queue);
+    return holds != nullptr ? holds->against(workload) : Charges();
+  }
+
+  /// What it would get as any head, if that fits. Else what is held for it, and else what it can preempt for.
+  std::optional<Proposal> propose_for_holder(const Turn& turn, const Holds::Hold& hold) {
+    if (hold.is_promise) return propose_plan(state_, turn, hold.plan);
+    Proposal usual = propose(state_, turn);
+    if (usual.assignment.mode == Mode::Fit && state_.ledger.has_room_for(usual.assignment.charges))
+      return usual;
+    if (std::optional<Proposal> held = propose_plan(state_, turn, hold.plan)) return held;
+    return usual.victims.empty() ? std::nullopt : std::optional(std::move(usual));
+  }
+
+  /// A holder has its queue's turn, unless it can only wait and the queue lets others pass.
+  void nominate(const Holds::Hold& hold, Holds& holds) {
+    const QueueId queue = state_.queue_of(hold.workload);
+    if (std::ranges::contains(spoken_for_, queue)) return;
+    const Turn turn{.workload = hold.workload, .queue = queue, .held = holds.against(hold.workload)};
+    WaitingLine& line = state_.queues[queue].line;
+    if (std::optional<Proposal> proposal = propose_for_holder(turn, hold)) {
+      spoken_for_.push_back(queue);
+      entries_.emplace_back(turn, std::move(*proposal));
+      return;
+    }
+    decisions_.waiting.push_back(hold.workload);
+    if (hold.is_promise) {
+      spoken_for_.push_back(queue);
+      // The policy or the nodes have changed under it.
+      if (!holds.is_anyone_stopping()) state_.set_promise(hold.workload, std::nullopt);
+    } else if (table_.queues[queue].is_strict()) {
+      if (line.has_ready() && state_.head_of(queue) == hold.workload) spoken_for_.push_back(queue);
+    } else if (line.is_ready(hold.workload)) {
+      line.park(hold.workload);
+      state_.line_changed(queue);
+    }
+  }
+
   void nominate(QueueId queue_id) {
     QueueState& queue = state_.queues[queue_id];
     const WorkloadId head = state_.head_of(queue_id);
@@ -62,20 +119,25 @@ class Cycle {
     const bool was_head = std::exchange(queue.last_head, head) == head;
 
     const bool is_selected = state_.inlet_of(head).is_selected;
-    if (!is_selected || !state_.shape_of(head).invalid.empty()) {
+    const bool steps_aside = !is_selected || find_rejection(state_, head) != nullptr;
+    if (steps_aside || !state_.shape_of(head).invalid.empty()) {
       decisions_.waiting.push_back(head);
-      if (is_selected && table_.queues[queue_id].is_strict()) return;
+      if (!steps_aside && table_.queues[queue_id].is_strict()) return;
       queue.line.park(head);
       state_.line_changed(queue_id);
       return;
     }
     if (!was_head && record.cursors_changes != queue.changes) record.cursors = {};
-    const Turn turn{head, queue_id, record.cursors, state_.slice_replaced_by(head)};
+    const Turn turn{head, queue_id, record.cursors, state_.slice_replaced_by(head),
+                    held_against(head, queue_id)};
     entries_.emplace_back(turn, propose(state_, turn));
   }
 
+  std::span<Entry> heads() { return std::span(entries_).subspan(holders_); }
+
   void serve_by_level() {
-    llvm::SmallVector<Entry*, 8> order(llvm::make_pointer_range(entries_));
+    llvm::SmallVector<Entry*, 8> order;
+    for (Entry& entry : heads()) order.push_back(&entry);
     std::ranges::sort(order, [&](const Entry* a, const Entry* b) {
       const std::uint32_t level_a = a->proposal.assignment.level;
       const std::uint32_t level_b = b->proposal.assignment.level;
@@ -87,7 +149,7 @@ class Cycle {
 
   void serve_by_share() {
     std::map<HolderId, std::vector<Entry*>> trees;
-    for (Entry& entry : entries_) trees[table_.holder_of(entry.turn.queue).root].push_back(&entry);
+    for (Entry& entry : heads()) trees[table_.holder_of(entry.turn.queue).root].push_back(&entry);
     for (const auto& [root, entries] : trees) {
       std::vector<Tournament::Contender> contenders;
       contenders.reserve(entries.size());
@@ -149,6 +211,7 @@ class Cycle {
     const auto claims = claims_of(entry);
     if (std::ranges::any_of(claims, [&](WorkloadId workload) { return claimed_.contains(workload); })) return;
     if (const Room room = recheck(entry); !room.in_quota || !room.on_nodes) return;
+    if (!passes_holds(entry)) return;
     for (const WorkloadId workload : claims) {
       claimed_.insert(workload);
       forecast_.leave(state_.holding_of(workload));
@@ -159,6 +222,16 @@ class Cycle {
     } else {
       entry.is_admitted = !proposal.assignment.is_incomplete;
     }
+  }
+
+  /// Heads that each leave enough of what is held may not do so together. One that passes is then booked.
+  bool passes_holds(const Entry& entry) {
+    Holds* holds = holds_around(entry.turn.queue);
+    if (holds == nullptr) return true;
+    if (state_.ledger.eats_into(holds->against(entry.turn.workload), entry.proposal.assignment.charges))
+      return false;
+    for (Holds::Hold& hold : holds->all()) hold.is_booked |= hold.workload == entry.turn.workload;
+    return true;
   }
 
   /// What a head that cannot get its quota keeps from those behind it, for the rest of the cycle.
@@ -190,7 +263,10 @@ class Cycle {
     QueueState& queue = state_.queues[entry.turn.queue];
     Record& record = state_.records[workload];
     record.last_turn = entry.result;
-    record.cursors = entry.result == TurnResult::Preempted ? Cursors() : entry.proposal.assignment.cursors;
+    // A turn that was lost to a hold must not cost it the flavors that it has looked at.
+    const bool is_held_up = holds_around(entry.turn.queue) != nullptr;
+    record.cursors =
+        entry.result == TurnResult::Preempted || is_held_up ? Cursors() : entry.proposal.assignment.cursors;
     record.cursors_changes = queue.changes;
 
     const bool is_strict = table_.queues[entry.turn.queue].is_strict();
@@ -198,7 +274,12 @@ class Cycle {
       if (!is_strict) queue.line.set_sticky(workload);
       preempt(entry);
     } else if (entry.result != TurnResult::Overtaken && !is_strict && !record.cursors.is_unfinished()) {
-      queue.line.fail(record.shape);
+      // Another of its shape may have other rights, or be short enough to backfill.
+      if (is_held_up || table_.ways_around(entry.turn.queue).tells_alike_apart) {
+        queue.line.park(workload);
+      } else {
+        queue.line.fail(record.shape);
+      }
       state_.line_changed(entry.turn.queue);
     }
   }
@@ -207,8 +288,14 @@ class Cycle {
     for (const Victim& victim : entry.proposal.victims) {
       if (state_.records[victim.workload].reservation->evicted) continue;
       state_.mark_evicted(victim.workload);
+      std::int32_t& evictions = state_.records[victim.workload].evictions;
+      if (evictions < std::numeric_limits<std::int32_t>::max()) ++evictions;
       decisions_.preempted.push_back({victim.workload, entry.turn.workload, victim.reason});
     }
+    const Question question{.workload = entry.turn.workload, .is_preempting = true};
+    if (!is_set(entry.turn.replaced) &&
+        find_rule(state_, entry.turn.queue, Verb::Reserve, question) != nullptr)
+      state_.set_promise(entry.turn.workload, static_cast<const Plan&>(entry.proposal.assignment));
   }
 
   void admit(const Entry& entry) {
@@ -236,6 +323,11 @@ class Cycle {
   const Table& table_;
   Instant now_;
   Decisions& decisions_;
+  std::map<HolderId, Holds> holds_;
+  /// The queues whose turn a holder has.
+  std::vector<QueueId> spoken_for_;
+  /// So many holders, and then the heads.
+  std::size_t holders_ = 0;
   std::vector<Entry> entries_;
   /// What this cycle has promised, which counts as used until it ends.
   std::vector<Holding> bookings_;
@@ -247,6 +339,7 @@ class Cycle {
 }  // namespace
 
 Decisions run_cycle(State& state, Instant now) {
+  advance(state, now);
   for (const QueueId queue : state.agenda.take_wakes()) {
     state.queues[queue].line.wake([&](InletId inlet) { return state.inlets[inlet].is_selected; });
     state.line_changed(queue);

@@ -61,7 +61,14 @@ Result<WorkloadSpec> to_spec(const Workload& workload) {
                     .name = workload.name,
                     .local_queue = workload.local_queue,
                     .priority = workload.priority,
-                    .queued = to_instant(workload.created)};
+                    .queued = to_instant(workload.created),
+                    .labels = {workload.labels.begin(), workload.labels.end()}};
+  if (workload.max_time) {
+    const auto seconds = workload.max_time->count();
+    if (seconds < 1 || !std::in_range<std::int32_t>(seconds))
+      return std::unexpected("its maximum time is out of range");
+    spec.max_seconds = static_cast<std::int32_t>(seconds);
+  }
   for (const PodSet& pod_set : workload.pod_sets) {
     if (std::ranges::contains(spec.pod_sets, pod_set.name, &PodSetSpec::name))
       return std::unexpected(fmt::format("two pod sets are named `{}`", pod_set.name));
@@ -174,6 +181,11 @@ Decisions Engine::cycle(Time now) {
 }
 
 bool Engine::is_at_rest() const { return impl_->engine.is_at_rest(); }
+
+std::optional<Time> Engine::next_wake() const {
+  return impl_->engine.next_wake().transform(
+      [](Instant wake) { return Time(std::chrono::seconds(wake.unix_seconds)); });
+}
 
 Result<std::string> Engine::explain(std::string_view workload) {
   return impl_->find(workload).transform([&](WorkloadId id) {

@@ -1,8 +1,6 @@
 #include "runtime/engine/engine.h"
 
-#include <llvm/ADT/Hashing.h>
-
-#include "runtime/engine/state.h"
+#include "runtime/engine/rules.h"
 
 namespace kueuec {
 
@@ -19,7 +17,10 @@ struct Engine::Impl : engine::State {
                          .uid = spec.uid,
                          .queued = spec.queued,
                          .shape = shapes.acquire(spec, *table),
-                         .inlet = inlets.find_or_add(spec.namespace_name, spec.local_queue, *table)};
+                         .inlet = inlets.find_or_add(spec.namespace_name, spec.local_queue, *table),
+                         .labels = spec.labels,
+                         .max_seconds = spec.max_seconds,
+                         .evictions = spec.evictions};
     return workload;
   }
 
@@ -32,11 +33,27 @@ struct Engine::Impl : engine::State {
     }
   }
 
+  void take_traits(WorkloadId workload, const WorkloadSpec& spec) {
+    Record& record = records[workload];
+    if (record.labels == spec.labels && record.max_seconds == spec.max_seconds &&
+        record.evictions >= spec.evictions)
+      return;
+    record.labels = spec.labels;
+    record.max_seconds = spec.max_seconds;
+    record.evictions = std::max(record.evictions, spec.evictions);
+    const QueueId queue = queue_of(workload);
+    if (!is_set(queue) || table->ways_around(queue).are_plain()) return;
+    review_soon(workload);
+    agenda.request_wake(queue);
+    agenda.stir(queue);
+  }
+
   void redefine(WorkloadId workload, const WorkloadSpec& spec) {
     Record& record = records[workload];
     const engine::ShapeId shape = shapes.acquire(spec, *table);
     const engine::InletId inlet = inlets.find_or_add(spec.namespace_name, spec.local_queue, *table);
     const bool is_reshaped = shape != record.shape;
+    take_traits(workload, spec);
     if (!is_reshaped && inlet == record.inlet && spec.queued == record.queued) {
       shapes.release(shape);
       return;
@@ -190,7 +207,16 @@ void Engine::remove(WorkloadId workload) {
 
 Decisions Engine::cycle(Instant now) { return engine::run_cycle(*impl_, now); }
 
-bool Engine::is_at_rest() const { return impl_->agenda.is_at_rest(); }
+bool Engine::is_at_rest() const {
+  return impl_->agenda.is_at_rest() && next_wake() != engine::State::at_once;
+}
+
+std::optional<Instant> Engine::next_wake() const {
+  if (impl_->alarms.empty()) return std::nullopt;
+  return impl_->alarms.begin()->first;
+}
+
+void Engine::advance(Instant now) { engine::advance(*impl_, now); }
 
 std::optional<Admission> Engine::admission(WorkloadId workload) const {
   if (!holds_quota(workload)) return std::nullopt;
@@ -240,24 +266,11 @@ Amount Engine::usage(std::string_view queue, std::string_view flavor, std::strin
 }
 
 std::uint64_t Engine::digest_around(WorkloadId workload) const {
-  const Record& record = impl_->records[workload];
-  const QueueId home = record.reservation ? record.reservation->queue : impl_->inlet_of(workload).queue;
-  llvm::hash_code hash(0);
-  if (!is_set(home)) return hash;
-  for (const QueueId id : impl_->agenda.queues_in(impl_->agenda.zone_of(home))) {
-    const engine::QueueState& queue = impl_->queues[id];
-    hash = llvm::hash_combine(hash, id, queue.line.digest(), queue.last_head,
-                              impl_->agenda.is_wake_requested(id));
-    for (const engine::Occupant& occupant : queue.occupants) {
-      hash = llvm::hash_combine(hash, occupant.workload, occupant.evicted, occupant.reserved_at.unix_seconds);
-      const engine::Holding& holding = impl_->holding_of(occupant.workload);
-      for (const engine::Charge& charge : holding.quota)
-        hash = llvm::hash_combine(hash, charge.slot, static_cast<std::int64_t>(charge.amount.units()));
-      for (const engine::NodeCharge& charge : holding.nodes)
-        hash = llvm::hash_combine(hash, charge.room, static_cast<std::int64_t>(charge.amount.units()));
-    }
-  }
-  return hash;
+  return engine::digest_around(*impl_, workload);
+}
+
+std::uint64_t Engine::digest_traits(WorkloadId workload) const {
+  return engine::digest_traits(*impl_, workload);
 }
 
 const Table& Engine::table() const { return *impl_->table; }

@@ -121,8 +121,12 @@ class Engine {
 
   /// Gives the head of each queue one turn.
   Decisions cycle(Instant now);
-  /// Whether further cycles would decide nothing until the next event.
+  /// Whether further cycles would decide nothing until the next event or wake-up.
   bool is_at_rest() const;
+  /// When a rule may next answer otherwise just because time has passed. Ask once it is at rest.
+  std::optional<Instant> next_wake() const;
+  /// Tells it the time, which can end its rest. A cycle does so too.
+  void advance(Instant now);
 
   /// The quota that a workload holds, if any.
   std::optional<Admission> admission(WorkloadId workload) const;
@@ -146,6 +150,8 @@ class Engine {
   /// A digest of all the state that can affect this workload. If it recurs with no event between, so will
   /// what followed.
   std::uint64_t digest_around(WorkloadId workload) const;
+  /// The same of what rules can tell about one workload and may change.
+  std::uint64_t digest_traits(WorkloadId workload) const;
   const Table& table() const;
 
  private:

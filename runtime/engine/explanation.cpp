@@ -14,10 +14,12 @@ std::string describe(const Shortage& shortage) {
   switch (shortage.kind) {
     case Shortage::Kind::AboveCeiling:
       return fmt::format("{}, and the queue can never have more than {}", needs, show(shortage.ceiling));
+    case Shortage::Kind::Held: return needs + ", which is held for a workload that has reserved it";
     case Shortage::Kind::MustBorrow: return free + " to borrow";
     case Shortage::Kind::NoVictims:
-      return free + (shortage.rules.empty() ? ", and the queue does not preempt"
-                                            : ", and those that it may preempt hold too little");
+      if (shortage.rules.empty()) return free + ", and the queue does not preempt";
+      return fmt::format("{}, and those that it may preempt{} hold too little", free,
+                         shortage.may_be_overruled ? ", and that are not protected," : "");
     case Shortage::Kind::Preemptable: return free + " without preempting";
   }
   std::unreachable();

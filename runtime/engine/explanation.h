@@ -16,6 +16,8 @@ struct Shortage {
   enum class Kind : std::uint8_t {
     /// More than the queue could have even on an empty cluster.
     AboveCeiling,
+    /// A `reserve` rule holds it for another workload.
+    Held,
     /// The queue would have to borrow, and may not preempt while it does.
     MustBorrow,
     /// Evicting everyone whom the rules allow would not free enough.
@@ -34,6 +36,8 @@ struct Shortage {
   Span quota;
   /// The queue's rules that say whom it may evict.
   std::vector<Span> rules;
+  /// Whether its tree has a `protect` rule, which can overrule those.
+  bool may_be_overruled = false;
 
   Amount missing() const { return requested - (kind == Kind::AboveCeiling ? ceiling : available); }
 };
@@ -59,6 +63,8 @@ struct Explanation {
     QueueStopped,
     QueueInactive,
     NamespaceNotSelected,
+    /// A `reject` rule holds.
+    Rejected,
     Invalid,
     /// Its queue is strictly first in, first out, and it is not first.
     BehindHead,

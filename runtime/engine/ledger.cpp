@@ -85,6 +85,32 @@ bool Ledger::has_room_for(std::span<const Charge> charges) const {
                              [&](const Charge& charge) { return charge.amount <= available(charge.slot); });
 }
 
+bool Ledger::would_borrow(std::span<const Charge> charges) const {
+  return std::ranges::any_of(charges, [&](const Charge& charge) {
+    return charge.amount.is_positive() && borrows(charge.slot, charge.amount);
+  });
+}
+
+bool Ledger::eats_into(std::span<const Charge> held, std::span<const Charge> charges) {
+  if (held.empty()) return false;
+  add(held);
+  Charges before;
+  for (const Charge& charge : held) {
+    for (SlotId slot = charge.slot; is_set(slot) && charge.amount.is_positive(); slot = quota(slot).parent)
+      before.push_back({slot, usage(slot)});
+  }
+  add(charges);
+  const bool is_in_the_way = std::ranges::any_of(before, [&](const Charge& was) {
+    const Table::Slot& limits = quota(was.slot);
+    const Amount used = usage(was.slot);
+    return used > was.amount && (is_set(limits.parent) ? drawn_from_parent(was.slot, used) > limits.draw_limit
+                                                       : used > limits.total);
+  });
+  subtract(charges);
+  subtract(held);
+  return is_in_the_way;
+}
+
 Reach Ledger::reach_of(SlotId slot, Amount amount) const {
   if (!borrows(slot, amount) || !is_set(quota(slot).parent)) return {};
   do {

@@ -69,6 +69,11 @@ class Ledger {
     return (used - quota(slot).kept).or_zero_if_negative();
   }
   bool has_room_for(std::span<const Charge> charges) const;
+  /// Whether the charges would put their queue above its quota.
+  bool would_borrow(std::span<const Charge> charges) const;
+  /// Whether the charges would add to the usage of some queue or cohort whose limit keeps out what is `held`,
+  /// or would then do so. It leaves the ledger as it was.
+  bool eats_into(std::span<const Charge> held, std::span<const Charge> charges);
   Reach reach_of(SlotId slot, Amount amount) const;
   /// The slots directly below that borrow, in no particular order.
   std::span<const SlotId> borrowers_below(SlotId slot) const { return accounts_[slot].borrowers; }

@@ -31,6 +31,8 @@ class Proposer {
     return smaller ? std::move(*smaller) : std::move(full);
   }
 
+  Proposal run_as_pinned() { return propose_for(turn_, turn_.pinned->counts); }
+
  private:
   /// Bisects over the sizes. A smaller size does not always fit where a larger one did, so the sizes that are
   /// tried, and their order, are part of the outcome.
@@ -117,6 +119,10 @@ class Proposer {
   /// Placement never revisits the flavors. It can only make the mode worse.
   void place(const Turn& turn, const PlacementRequests& requests, Proposal& proposal) {
     Assignment& assignment = proposal.assignment;
+    if (turn.is_alone) {
+      if (!state_.placer.place(table_, requests, View::Vacated)) assignment.mode = Mode::NoFit;
+      return;
+    }
     if (assignment.mode == Mode::Fit) {
       std::expected<Placement, std::size_t> placed = state_.placer.place(table_, requests, View::Actual);
       if (placed) {
@@ -149,7 +155,8 @@ class Proposer {
     llvm::erase_if(demand, [&](const Charge& charge) {
       return charge.amount.is_zero() || state_.ledger.quota(charge.slot).cell.resource == table_.pods;
     });
-    return find_victims(state_, {turn_.workload, turn_.queue, demand, contested, requests});
+    return find_victims(state_, {turn_.workload, turn_.queue, demand, contested, requests,
+                                 state_.ledger.would_borrow(assignment.charges)});
   }
 
   State& state_;
@@ -175,6 +182,22 @@ void adopt_group_flavor(const State& state, const Shape& shape, const Assignment
 }  // namespace
 
 Proposal propose(State& state, const Turn& turn) { return Proposer(state, turn).run(); }
+
+std::optional<Proposal> propose_plan(State& state, Turn turn, const Plan& plan) {
+  if (!state.ledger.has_room_for(plan.charges)) return std::nullopt;
+  turn.pinned = &plan;
+  Proposal proposal = Proposer(state, turn).run_as_pinned();
+  if (proposal.assignment.mode != Mode::Fit) return std::nullopt;
+  return proposal;
+}
+
+std::optional<Plan> plan_alone(State& state, WorkloadId workload) {
+  const Inlet& inlet = state.inlet_of(workload);
+  if (!inlet.is_selected || !state.shape_of(workload).invalid.empty()) return std::nullopt;
+  const Proposal proposal = propose(state, {.workload = workload, .queue = inlet.queue, .is_alone = true});
+  if (!proposal.is_viable() || proposal.assignment.is_incomplete) return std::nullopt;
+  return static_cast<const Plan&>(proposal.assignment);
+}
 
 Admission to_admission(State& state, const Turn& turn, const Proposal& proposal) {
   const Table& table = *state.table;

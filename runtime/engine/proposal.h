@@ -18,6 +18,12 @@ struct Proposal {
 /// Leaves `state` as it was.
 Proposal propose(State& state, const Turn& turn);
 
+/// Nothing unless that very plan fits now, without victims.
+std::optional<Proposal> propose_plan(State& state, Turn turn, const Plan& plan);
+
+/// What a queued workload would get on an empty cluster. Nothing if it is not admissible.
+std::optional<Plan> plan_alone(State& state, WorkloadId workload);
+
 /// A proposal that fits, in the names that outlive the table.
 Admission to_admission(State& state, const Turn& turn, const Proposal& proposal);
 

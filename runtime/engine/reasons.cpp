@@ -4,6 +4,7 @@
 
 #include "compiler/base/text.h"
 #include "compiler/table/eligibility.h"
+#include "runtime/engine/holds.h"
 #include "runtime/engine/proposal.h"
 
 namespace kueuec::engine {
@@ -26,7 +27,7 @@ Span source_of_ceiling(const Table& table, SlotId start) {
 }
 
 /// What keeps a workload from being tried at all.
-Explanation find_obstacle(const State& state, WorkloadId workload) {
+Explanation find_obstacle(State& state, WorkloadId workload) {
   const Table& table = *state.table;
   const Inlet& inlet = state.inlet_of(workload);
   const std::string route_name = inlet.namespace_name + '/' + inlet.name;
@@ -60,9 +61,18 @@ Explanation find_obstacle(const State& state, WorkloadId workload) {
                         queue.namespaces->value.str(), name),
             queue.namespaces->span};
   }
+  if (const Table::Rule* rule = find_rejection(state, workload))
+    return {Cause::Rejected, fmt::format("queue `{}` rejects it: {}", name, rule->reason), rule->span};
   if (const std::string& invalid = state.shape_of(workload).invalid; !invalid.empty())
     return {Cause::Invalid, invalid};
   return {};
+}
+
+Charges held_against(State& state, WorkloadId workload) {
+  const QueueId queue = state.queue_of(workload);
+  const HolderId root = state.table->holder_of(queue).root;
+  const auto tree = state.reservers.find({state.agenda.zone_of(queue), root});
+  return tree == state.reservers.end() ? Charges() : Holds(state, root, tree->second).against(workload);
 }
 
 void conclude(Explanation& explanation, Cause cause, std::string summary, Span span = {}) {
@@ -136,6 +146,16 @@ void note_attempt(Explanation& explanation, const State& state, const Turn& turn
   }
 }
 
+void note_left_out(Explanation& explanation, const State& state, const Turn& turn, const Shape::Unit& unit,
+                   const Table::Group& group, const Table::Rule& rule) {
+  for (const FlavorId flavor : group.flavors) {
+    if (std::ranges::contains(rule.flavors, flavor)) continue;
+    explanation.attempts.emplace_back(state.shape_of(turn.workload).pod_sets[unit.front()].name,
+                                      state.table->flavors[flavor].name, rule.span,
+                                      "a `flavors` rule leaves it out");
+  }
+}
+
 void note_shortage(Explanation& explanation, const State& state, const Turn& turn, const Charge& charge,
                    Shortage::Kind kind) {
   const Table& table = *state.table;
@@ -149,6 +169,7 @@ void note_shortage(Explanation& explanation, const State& state, const Turn& tur
       shortage.quota = table.find_quota(slot.holder, slot.cell)->nominal.span;
     for (const auto scope : {PreemptionScope::Own, PreemptionScope::Borrowers})
       shortage.rules.append_range(table.queues[turn.queue].right(scope).rules);
+    shortage.may_be_overruled = table.ways_around(turn.queue).has(Verb::Protect);
   }
   explanation.attempts.back().shortages.push_back(std::move(shortage));
 }
@@ -188,6 +209,7 @@ Explanation explain(State& state, WorkloadId workload, std::span<const FlavorId>
   const Turn turn{.workload = workload,
                   .queue = queue,
                   .replaced = state.slice_replaced_by(workload),
+                  .held = held_against(state, workload),
                   .only = only,
                   .explanation = &explanation};
   conclude_from(propose(state, turn), state, turn, explanation);

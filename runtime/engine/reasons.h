@@ -9,6 +9,9 @@ namespace kueuec::engine {
 void note_uncovered(Explanation& explanation, const State& state, const Turn& turn, const Shape::Unit& unit);
 void note_attempt(Explanation& explanation, const State& state, const Turn& turn, const Shape::Unit& unit,
                   const Table::Group& group, FlavorId flavor);
+/// For each flavor of the group that a `flavors` rule does not list.
+void note_left_out(Explanation& explanation, const State& state, const Turn& turn, const Shape::Unit& unit,
+                   const Table::Group& group, const Table::Rule& rule);
 /// Adds to the last attempt.
 void note_shortage(Explanation& explanation, const State& state, const Turn& turn, const Charge& charge,
                    Shortage::Kind kind);

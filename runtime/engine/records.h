@@ -37,6 +37,24 @@ struct Holding {
   std::vector<NodeCharge> nodes;
 };
 
+/// What one pod set takes of one resource, and where.
+struct Grant {
+  std::uint32_t pod_set;
+  /// It does not fit without evicting.
+  bool is_contested;
+  SlotId slot;
+  Amount amount;
+};
+
+/// A size and flavors for a workload.
+struct Plan {
+  /// The number of pods of each pod set.
+  llvm::SmallVector<std::int32_t, 2> counts;
+  llvm::SmallVector<Grant, 3> grants;
+  /// The sum of the grants, less what a slice that is being replaced already holds.
+  Charges charges;
+};
+
 struct Reservation {
   /// By name, so that it means the same under any table.
   Admission admission;
@@ -49,6 +67,11 @@ struct Reservation {
   // Its meaning under the current table.
   QueueId queue = no_id<QueueId>;
   Holding holding;
+
+  /// Orders those of one second.
+  std::uint64_t serial = 0;
+  /// Up to date only while its queue `knows_borrowers`.
+  bool borrows = false;
 };
 
 struct Record {
@@ -72,6 +95,15 @@ struct Record {
   std::uint32_t cursors_changes = 0;
   Cursors cursors;
   std::unique_ptr<Reservation> reservation;
+
+  // For the rules that Kueue lacks.
+  Labels labels;
+  std::optional<std::int32_t> max_seconds;
+  std::int32_t evictions = 0;
+  /// What its place in the line is based on, beyond its priority.
+  std::int64_t boost = 0;
+  /// When the rules are next asked about it.
+  std::optional<Instant> alarm;
 };
 
 using Records = Store<WorkloadId, Record>;

@@ -57,6 +57,11 @@ bool VictimOrder::operator()(const Occupant& a, const Occupant& b) const {
   return has_smaller_identity(*records, a.workload, b.workload);
 }
 
+bool Reservers::ByAge::operator()(WorkloadId a, WorkloadId b) const {
+  const Records& all = *records;
+  return all[a].queued != all[b].queued ? all[a].queued < all[b].queued : has_smaller_identity(all, a, b);
+}
+
 State::State(std::shared_ptr<const Table> initial)
     : table(std::move(initial)),
       ledger(*table),
@@ -72,10 +77,20 @@ WorkloadId State::head_of(QueueId queue) const {
   return queues[queue].line.head([&](InletId inlet) { return inlets[inlet].score; });
 }
 
+std::vector<WorkloadId> State::in_order_of_start(QueueId queue) const {
+  std::vector<WorkloadId> running;
+  for (const Occupant& occupant : queues[queue].occupants) running.push_back(occupant.workload);
+  std::ranges::sort(running, {}, [&](WorkloadId workload) {
+    return std::pair(records[workload].reservation->at, records[workload].reservation->serial);
+  });
+  return running;
+}
+
 bool State::is_served_before(WorkloadId a, WorkloadId b) const {
-  if (shape_of(a).priority != shape_of(b).priority) return shape_of(a).priority > shape_of(b).priority;
-  if (records[a].queued != records[b].queued) return records[a].queued < records[b].queued;
-  return has_smaller_identity(records, a, b);
+  const auto rank = [&](WorkloadId workload) {
+    return shape_of(workload).priority + records[workload].boost;
+  };
+  return rank(a) != rank(b) ? rank(a) > rank(b) : Reservers::ByAge{&records}(a, b);
 }
 
 WorkloadId State::slice_replaced_by(WorkloadId workload) const {
@@ -103,6 +118,7 @@ void State::enqueue(WorkloadId workload) {
   if (!is_set(queue)) return;
   queues[queue].line.add(workload);
   line_changed(queue);
+  review_soon(workload);
 }
 
 void State::dequeue(WorkloadId workload) {
@@ -111,7 +127,11 @@ void State::dequeue(WorkloadId workload) {
     const QueueId queue = inlet_of(workload).queue;
     queues[queue].line.remove(workload);
     line_changed(queue);
+    set_reserves(workload, false);
+    set_promise(workload, std::nullopt);
   }
+  set_alarm(workload, std::nullopt);
+  record.boost = 0;
   record.stage = Record::Stage::Unrouted;
   record.cursors = {};
   record.last_turn = TurnResult::None;
@@ -128,19 +148,24 @@ void State::occupy(WorkloadId workload) {
   Reservation& reservation = *records[workload].reservation;
   reservation.queue = table->find_queue(reservation.admission.queue);
   reservation.holding = {};
+  if (reservation.serial == 0) reservation.serial = ++reservations_made;
   for (const PodSetAssignment& assignment : reservation.admission.pod_sets)
     add_holding(*this, assignment, shape_of(workload), reservation);
   take(reservation.holding);
   if (!is_set(reservation.queue)) return;
   queues[reservation.queue].occupants.insert(as_occupant(*this, workload));
+  queues[reservation.queue].knows_borrowers = false;
   agenda.stir(reservation.queue);
+  review_soon(workload);
 }
 
 void State::vacate(WorkloadId workload) {
   const Reservation& reservation = *records[workload].reservation;
   give_back(reservation.holding);
+  set_alarm(workload, std::nullopt);
   if (!is_set(reservation.queue)) return;
   queues[reservation.queue].occupants.erase(as_occupant(*this, workload));
+  queues[reservation.queue].knows_borrowers = false;
   ++queues[reservation.queue].changes;
   agenda.stir(reservation.queue);
 }
@@ -170,6 +195,49 @@ bool State::is_draining(WorkloadId workload) const {
 void State::wake_after(WorkloadId workload) {
   // Kueue finds the tree through the LocalQueue, and so wakes nobody if that is stopped or gone.
   if (const QueueId queue = inlet_of(workload).queue; is_set(queue)) agenda.request_wake(queue);
+}
+
+void State::set_alarm(WorkloadId workload, std::optional<Instant> alarm) {
+  if (const std::optional<Instant> old = std::exchange(records[workload].alarm, alarm))
+    alarms.erase({*old, workload});
+  if (alarm) alarms.emplace(*alarm, workload);
+}
+
+void State::review_soon(WorkloadId workload) {
+  const Table::Ways& ways = table->ways_around(queue_of(workload));
+  if (ways.are_timed() ||
+      (!records[workload].reservation && (ways.has(Verb::Boost) || ways.has(Verb::Reserve))))
+    set_alarm(workload, at_once);
+}
+
+/// `change` returns whether it made one. Whoever was kept from the quota then gets another try.
+void State::edit_reservers(QueueId queue, llvm::function_ref<bool(Reservers&)> change) {
+  const ZoneId zone = agenda.zone_of(queue);
+  const Reservers::ByAge order{&records};
+  const auto [tree, is_new] =
+      reservers.try_emplace({zone, table->holder_of(queue).root}, decltype(Reservers::waiting)(order),
+                            decltype(Reservers::promised)(order));
+  const bool has_changed = change(tree->second);
+  if (tree->second.waiting.empty() && tree->second.promised.empty()) reservers.erase(tree);
+  if (!has_changed) return;
+  const auto first = reservers.lower_bound({zone, HolderId{}});
+  agenda.set_reserved(queue, first != reservers.end() && first->first.first == zone);
+  agenda.request_wake(queue);
+}
+
+void State::set_reserves(WorkloadId workload, bool reserves) {
+  if (!reserves && reservers.empty()) return;
+  edit_reservers(inlet_of(workload).queue, [&](Reservers& tree) {
+    return reserves ? tree.waiting.insert(workload).second : tree.waiting.erase(workload) > 0;
+  });
+}
+
+void State::set_promise(WorkloadId workload, std::optional<Plan> plan) {
+  if (!plan && reservers.empty()) return;
+  edit_reservers(inlet_of(workload).queue, [&](Reservers& tree) {
+    return plan ? tree.promised.emplace(workload, std::move(*plan)).second
+                : tree.promised.erase(workload) > 0;
+  });
 }
 
 }  // namespace kueuec::engine

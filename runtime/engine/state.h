@@ -41,10 +41,27 @@ struct QueueState {
   /// Counts the events after which a scan that was left half done is no longer worth resuming.
   std::uint32_t changes = 0;
   WorkloadId last_head = no_id<WorkloadId>;
+  /// Whether its reservations say which of them borrow. That is worked out when a rule asks.
+  mutable bool knows_borrowers = false;
+};
+
+/// The waiting workloads of one tree for which a `reserve` rule holds.
+struct Reservers {
+  struct ByAge {
+    const Records* records;
+    bool operator()(WorkloadId a, WorkloadId b) const;
+  };
+
+  std::set<WorkloadId, ByAge> waiting;
+  /// Those that have preempted, with what they made room for.
+  std::map<WorkloadId, Plan, ByAge> promised;
 };
 
 /// Everything that the engine knows, and the steps that keep its parts consistent. Its parts point into it.
 struct State {
+  /// For an alarm that is only waiting to be told the time.
+  static constexpr Instant at_once{std::numeric_limits<std::int64_t>::min()};
+
   explicit State(std::shared_ptr<const Table> initial);
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -53,8 +70,13 @@ struct State {
   const Shape& shape_of(WorkloadId workload) const { return shapes[records[workload].shape]; }
   const Inlet& inlet_of(WorkloadId workload) const { return inlets[records[workload].inlet]; }
   const Holding& holding_of(WorkloadId workload) const { return records[workload].reservation->holding; }
+  /// Where it holds quota, or else where it waits.
+  QueueId queue_of(WorkloadId workload) const {
+    return records[workload].reservation ? records[workload].reservation->queue : inlet_of(workload).queue;
+  }
   WorkloadId head_of(QueueId queue) const;
-  /// The order of two heads that nothing else tells apart: by priority, then by age.
+  std::vector<WorkloadId> in_order_of_start(QueueId queue) const;
+  /// The order of two heads that nothing else tells apart: by priority and boost, then by age.
   bool is_served_before(WorkloadId a, WorkloadId b) const;
   /// Unset unless it is the next slice of one that holds quota in the same queue.
   WorkloadId slice_replaced_by(WorkloadId workload) const;
@@ -78,6 +100,13 @@ struct State {
   /// Asks for the wake that follows when a workload leaves or gives back quota.
   void wake_after(WorkloadId workload);
 
+  void set_alarm(WorkloadId workload, std::optional<Instant> alarm);
+  /// Has the rules asked about a workload before the next cycle, if its tree has any that need it.
+  void review_soon(WorkloadId workload);
+  // For one that is queued.
+  void set_reserves(WorkloadId workload, bool reserves);
+  void set_promise(WorkloadId workload, std::optional<Plan> plan);
+
   std::shared_ptr<const Table> table;
   Records records;
   std::vector<WorkloadId> unused_records;
@@ -92,10 +121,22 @@ struct State {
   Agenda agenda;
   Nodes nodes;
   Placer placer;
+
+  /// As it was last told.
+  Instant now;
+  std::set<std::pair<Instant, WorkloadId>> alarms;
+  /// By zone and root, for the trees that have any.
+  std::map<std::pair<ZoneId, HolderId>, Reservers> reservers;
+  std::uint64_t reservations_made = 0;
+
+ private:
+  void edit_reservers(QueueId queue, llvm::function_ref<bool(Reservers&)> change);
 };
 
 /// Changes the table under the workloads. Returns those that a drain evicts.
 std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> table);
+
+std::uint64_t digest_around(const State& state, WorkloadId workload);
 
 Decisions run_cycle(State& state, Instant now);
 

@@ -65,9 +65,11 @@ class Comparison {
                                 [&](FlavorId old, FlavorId current) { return same_flavor(old, current); });
     };
     const auto same_right = [&](const Table::Right& x, const Table::Right& y) {
-      const Decision& old = before_.decisions[x.decision];
-      const Decision& current = after_.decisions[y.decision];
-      return old.axes == current.axes && old.rows == current.rows;
+      return before_.decisions[x.decision].decides_as(after_.decisions[y.decision]);
+    };
+    const auto same_rule = [&](const Table::Rule& x, const Table::Rule& y) {
+      return x.verb == y.verb && x.boost == y.boost && same_right({x.decision}, {y.decision}) &&
+             same_group({.flavors = x.flavors}, {.flavors = y.flavors});
     };
     const auto settings = [](const Table::Queue& queue) {
       return std::tuple(queue.strategy.value, queue.stop.value, queue.when_borrowing, queue.when_preempting,
@@ -76,6 +78,7 @@ class Comparison {
     return settings(a) == settings(b) && same_value(a.namespaces, b.namespaces) &&
            std::ranges::equal(a.groups, b.groups, same_group) &&
            std::ranges::equal(a.rights, b.rights, same_right) &&
+           std::ranges::equal(a.rules, b.rules, same_rule) &&
            std::ranges::equal(a.checks, b.checks, {}, &Table::Check::name, &Table::Check::name);
   }
 
@@ -96,6 +99,19 @@ void dequeue_rerouted(State& state, const Table& next) {
   for (const WorkloadId workload : state.records.ids()) {
     const Record& record = state.records[workload];
     if (record.stage == Record::Stage::Queued && is_rerouted[record.inlet] != 0) state.dequeue(workload);
+  }
+}
+
+/// What the old rules said is no longer known to hold, and a promise is in the old table's slots.
+void forget_rules(State& state) {
+  for (const WorkloadId workload : state.records.ids()) {
+    Record& record = state.records[workload];
+    state.set_alarm(workload, std::nullopt);
+    if (record.stage != Record::Stage::Queued) continue;
+    state.set_reserves(workload, false);
+    state.set_promise(workload, std::nullopt);
+    if (record.boost != 0)
+      state.queues[state.queue_of(workload)].line.reorder(workload, [&] { record.boost = 0; });
   }
 }
 
@@ -133,6 +149,7 @@ void wake_changed_trees(State& state, const Table& before) {
 
 std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> table) {
   dequeue_rerouted(state, *table);
+  forget_rules(state);
   const std::shared_ptr<const Table> before = std::exchange(state.table, std::move(table));
   const Agenda old_agenda = std::exchange(state.agenda, Agenda(*state.table));
   state.ledger = Ledger(*state.table);
@@ -159,6 +176,9 @@ std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> ta
       state.queues[queue].line.add_ready(workload);
       state.line_changed(queue);
     }
+  }
+  for (const WorkloadId workload : state.records.ids()) {
+    if (state.records[workload].stage == Record::Stage::Queued) state.review_soon(workload);
   }
   return drained;
 }

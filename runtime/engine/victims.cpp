@@ -4,14 +4,10 @@
 
 namespace kueuec::engine {
 
-Facts facts_about(const State& state, WorkloadId preemptor, const Occupant& victim) {
-  return {state.shape_of(preemptor).priority, victim.priority,
-          state.records[victim.workload].queued.unix_seconds - state.records[preemptor].queued.unix_seconds};
-}
-
 Candidates::Candidates(const State& state, const Need& need, QueueId queue)
     : state_(&state),
       need_(&need),
+      queue_(queue),
       decision_(&state.table->decision(
           need.queue, queue == need.queue ? PreemptionScope::Own : PreemptionScope::Borrowers)),
       occupants_(&state.queues[queue].occupants),
@@ -42,8 +38,11 @@ void Candidates::skip_ineligible() {
   for (; !empty(); ++next_) {
     // Priorities only rise from here on, so one that is out of reach ends the search.
     if (!next_->evicted && !by_usage_ && !decision_->reaches(priority, next_->priority)) break;
-    if (decision_->allows(facts_about(*state_, need_->preemptor, *next_)) &&
-        std::ranges::any_of(state_->holding_of(next_->workload).quota, is_contested)) {
+    const Question question = question_about(*need_, *next_);
+    // Nothing is saved by protecting one that is already stopping.
+    if (says_yes(*state_, *decision_, question) &&
+        std::ranges::any_of(state_->holding_of(next_->workload).quota, is_contested) &&
+        (next_->evicted || find_rule(*state_, queue_, Verb::Protect, question) == nullptr)) {
       return;
     }
   }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/engine/state.h"
+#include "runtime/engine/rules.h"
 
 namespace kueuec::engine {
 
@@ -24,6 +24,8 @@ struct Need {
   /// The cells that do not fit as things are. Only their holders are candidates.
   std::span<const Cell> contested;
   std::span<const PlacementRequest> placements;
+  /// Whether the preemptor asks for more than is left of its queue's own quota.
+  bool borrows = false;
 };
 
 /// The workloads to evict, or none if no choice that the rules allow would make room. Leaves `state` as it
@@ -36,7 +38,9 @@ inline Victims find_victims(State& state, const Need& need) {
                                          : find_classical_victims(state, need);
 }
 
-Facts facts_about(const State& state, WorkloadId preemptor, const Occupant& victim);
+inline Question question_about(const Need& need, const Occupant& victim) {
+  return {.workload = need.preemptor, .victim = victim.workload, .borrows = need.borrows};
+}
 
 /// The workloads of one queue that hold a contested cell and that the preemptor's rules allow, in the order
 /// of eviction. They are found as they are asked for.
@@ -53,6 +57,7 @@ class Candidates {
 
   const State* state_;
   const Need* need_;
+  QueueId queue_;
   const Decision* decision_;
   /// A copy in another order, for a queue that admits by usage.
   std::shared_ptr<Occupants> by_usage_;

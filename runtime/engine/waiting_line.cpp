@@ -21,7 +21,8 @@ bool WaitingLine::Order::operator()(const Ticket& a, const Ticket& b) const {
 }
 
 WaitingLine::Ticket WaitingLine::ticket_of(WorkloadId workload) const {
-  return {record(workload).queued, (*shapes_)[record(workload).shape].priority, workload};
+  return {record(workload).queued, (*shapes_)[record(workload).shape].priority + record(workload).boost,
+          workload};
 }
 
 WaitingLine::Buckets::iterator WaitingLine::bucket_of(WorkloadId workload) {
@@ -63,6 +64,15 @@ void WaitingLine::remove(WorkloadId workload) {
     if (bucket.ready.erase(ticket_of(workload)) == 0) bucket.parked.erase(ticket_of(workload));
   });
   if (sticky_ == workload) sticky_ = no_id<WorkloadId>;
+}
+
+void WaitingLine::reorder(WorkloadId workload, llvm::function_ref<void()> change) {
+  edit(bucket_of(workload), [&](Bucket& bucket) {
+    Tickets& tickets = bucket.ready.contains(ticket_of(workload)) ? bucket.ready : bucket.parked;
+    tickets.erase(ticket_of(workload));
+    change();
+    tickets.insert(ticket_of(workload));
+  });
 }
 
 void WaitingLine::park(WorkloadId workload) {

@@ -23,6 +23,9 @@ class WaitingLine {
   void add_ready(WorkloadId workload);
   void remove(WorkloadId workload);
 
+  /// Makes a change to what orders a workload. It stays ready or parked.
+  void reorder(WorkloadId workload, llvm::function_ref<void()> change);
+
   void park(WorkloadId workload);
   /// Parks every workload of a shape, and those that arrive before the next wake.
   void fail(ShapeId shape);
@@ -47,7 +50,7 @@ class WaitingLine {
  private:
   struct Ticket {
     Instant queued;
-    std::int32_t priority;
+    std::int64_t priority;
     WorkloadId workload;
   };
   struct Order {

@@ -12,17 +12,14 @@ namespace {
 /// Notices when preemptions have brought a part of the cluster back to a state that it was in before.
 class LoopDetector {
  public:
-  bool sees_loop(const Engine& engine, const Decisions& decisions) {
+  bool sees_loop(const Engine& engine, WorkloadId victim) {
     // A digest reads a whole tree, so none is taken until a workload has been preempted suspiciously often.
     constexpr int suspicious = 3;
     // A loop too long to come round in this many turns is a loop for every practical purpose.
     constexpr int hopeless = 10'000;
-    return std::ranges::any_of(decisions.preempted, [&](const Preemption& preemption) {
-      const int count = ++preemptions_[preemption.victim];
-      return count >= hopeless ||
-             (count >= suspicious &&
-              !seen_.emplace(preemption.victim, engine.digest_around(preemption.victim)).second);
-    });
+    const int count = ++preemptions_[victim];
+    return count >= hopeless ||
+           (count >= suspicious && !seen_.emplace(victim, engine.digest_around(victim)).second);
   }
 
  private:
@@ -99,6 +96,8 @@ void Cluster::cycle(Instant now, Outcome& outcome) { record(engine_.cycle(now), 
 
 void Cluster::settle(Instant now, Outcome& outcome) {
   LoopDetector detector;
+  victims_.clear();
+  engine_.advance(now);
   while (true) {
     for (const WorkloadId workload : std::exchange(stopping_, {})) {
       engine_.release(workload);
@@ -107,7 +106,30 @@ void Cluster::settle(Instant now, Outcome& outcome) {
     if (outcome.unsettled || engine_.is_at_rest()) return;
     const Decisions decisions = engine_.cycle(now);
     record(decisions, outcome);
-    outcome.unsettled = detector.sees_loop(engine_, decisions);
+    for (const Preemption& preemption : decisions.preempted) {
+      victims_.insert(preemption.victim);
+      outcome.unsettled = outcome.unsettled || detector.sees_loop(engine_, preemption.victim);
+    }
+  }
+}
+
+void Cluster::settle_until(Instant now, Instant until, Outcome& outcome) {
+  for (std::optional<Instant> wake = now; wake && *wake <= until && !outcome.unsettled;
+       wake = engine_.next_wake())
+    settle(*wake, outcome);
+}
+
+Instant Cluster::settle_for_good(Instant now, Outcome& outcome) {
+  LoopDetector detector;
+  while (true) {
+    settle(now, outcome);
+    engine_.advance(now);
+    const std::optional<Instant> wake = engine_.next_wake();
+    if (!wake) return now;
+    outcome.unsettled =
+        std::ranges::any_of(victims_, [&](WorkloadId victim) { return detector.sees_loop(engine_, victim); });
+    if (outcome.unsettled) return now;
+    now = *wake;
   }
 }
 

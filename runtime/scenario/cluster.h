@@ -46,6 +46,10 @@ class Cluster {
   void cycle(Instant now, Outcome& outcome);
   /// Cycles, with the clock standing still, until nothing more happens or it is certain that this is never.
   void settle(Instant now, Outcome& outcome);
+  /// Settles, and again at each wake-up up to `until`.
+  void settle_until(Instant now, Instant until, Outcome& outcome);
+  /// The same with no end, so that only a loop which time does not end is unsettled. Returns when it stopped.
+  Instant settle_for_good(Instant now, Outcome& outcome);
 
   std::optional<WorkloadId> find(std::string_view key) const;
   /// The quota that a workload holds, if it exists and holds any.
@@ -62,6 +66,8 @@ class Cluster {
   std::set<std::string> nodes_;
   /// Evicted, and still holding quota.
   std::vector<WorkloadId> stopping_;
+  /// Of the latest `settle`.
+  std::set<WorkloadId> victims_;
 };
 
 }  // namespace kueuec

@@ -34,6 +34,9 @@ bool is_submission(const Value& object) {
 
 using Texts = std::vector<std::string_view>;
 
+enum class Run : std::uint8_t { Settle, Cycle, Forever };
+constexpr auto spellings(Run) { return spelled_as("settle", "cycle", "forever"); }
+
 class Replay {
  public:
   Replay(const ReplayOptions& options, Sources& sources, Diagnostics& diagnostics)
@@ -61,7 +64,13 @@ class Replay {
  private:
   void set_policy(const Field& policy) {
     if (!policy) return;
-    policy.allow_only({"paths", "source"});
+    policy.allow_only({"paths", "source", "set"});
+    settings_.clear();
+    for (const Field& param : policy["set"].entries()) {
+      const Value& value = param.value();
+      settings_.push_back(fmt::format("{}={}", param.name(),
+                                      value.type() == Value::Type::String ? param.string() : to_json(value)));
+    }
     const Span span = policy.span();
     const std::filesystem::path folder =
         std::filesystem::path(span.is_known() ? sources_.name(span.file) : "").parent_path();
@@ -129,6 +138,8 @@ class Replay {
     // As context, what the files define yields to an object of the same name that the scenario applies.
     for (const std::string& path : paths_) loader.add_path(path, true);
     for (const std::string& path : options_.policy_paths) loader.add_path(path, true);
+    for (const std::string& setting : options_.settings) loader.add_setting(setting);
+    for (const std::string& setting : settings_) loader.add_setting(setting);
     if (!source_.empty()) loader.add_text("policy.kq", source_, true);
     std::optional<Policy> policy = std::move(loader).finish();
     if (!policy) return false;
@@ -193,6 +204,7 @@ class Replay {
     // Without a time or a uid of its own, a workload keeps the place that it was first submitted in.
     const Arrival& arrival = arrivals_.try_emplace(key, Arrival{now_, arrival_count_++}).first->second;
     spec.queued = object.queued.value_or(arrival.time);
+    spec.evictions = object.evictions;
     spec.uid = object.uid.empty() ? fmt::format("{:012}", arrival.number) : object.uid;
     if (object.finished || !object.active || (object.held && !object.admission)) {
       cluster_->finish(key);
@@ -226,25 +238,32 @@ class Replay {
   }
 
   void run_engine(const Field& run, Outcome& outcome) {
-    const bool is_timed = run.value().type() == Value::Type::Object;
-    if (!is_timed && run.one_of(spelled_as("settle", "cycle")) == 1) {
-      cluster_->cycle(now_, outcome);
+    if (run.value().type() == Value::Type::Object) {
+      run.allow_only({"until"});
+      run_until(std::max(run.required("until").instant().value_or(now_), now_), outcome);
       return;
     }
+    switch (run.choice<Run>().value_or(Run::Settle)) {
+      case Run::Settle: cluster_->settle(now_, outcome); break;
+      case Run::Cycle: cluster_->cycle(now_, outcome); break;
+      case Run::Forever: now_ = cluster_->settle_for_good(now_, outcome); break;
+    }
+  }
+
+  void run_until(Instant until, Outcome& outcome) {
     cluster_->settle(now_, outcome);
-    if (!is_timed) return;
-    run.allow_only({"until"});
-    const Instant until = std::max(run.required("until").instant().value_or(now_), now_);
-    if (const auto& accounting = policy_.configuration().usage_accounting) {
-      const auto interval =
-          std::max({static_cast<std::int64_t>(accounting->sampling_interval.seconds()),
-                    (until.unix_seconds - now_.unix_seconds) / max_samples, std::int64_t{1}});
-      for (; now_ <= until && !outcome.unsettled; now_ = now_.plus_seconds(interval)) {
-        cluster_->engine().sample_usage(now_);
-        cluster_->settle(now_, outcome);
-      }
+    const auto& accounting = policy_.configuration().usage_accounting;
+    const std::int64_t length = until.unix_seconds - now_.unix_seconds;
+    const std::int64_t interval =
+        accounting ? std::max({static_cast<std::int64_t>(accounting->sampling_interval.seconds()),
+                               length / max_samples, std::int64_t{1}})
+                   : length + 1;
+    for (; now_ <= until && !outcome.unsettled; now_ = now_.plus_seconds(interval)) {
+      cluster_->engine().sample_usage(now_);
+      cluster_->settle_until(now_, std::min(until, now_.plus_seconds(interval - 1)), outcome);
     }
     now_ = until;
+    cluster_->engine().advance(now_);
   }
 
   void explain(StepResult& result) {
@@ -266,6 +285,7 @@ class Replay {
   Diagnostics& diagnostics_;
 
   std::vector<std::string> paths_;
+  std::vector<std::string> settings_;
   std::string source_;
   /// The scenario's own objects: those that have been compiled, and those since.
   Policy objects_;

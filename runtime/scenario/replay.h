@@ -18,6 +18,8 @@ inline constexpr Instant default_scenario_start{1'767'225'600};
 struct ReplayOptions {
   /// Compiled together with the scenario's own objects and policy.
   std::vector<std::string> policy_paths;
+  /// `NAME=VALUE`, for the parameters of the policy.
+  std::vector<std::string> settings;
   /// Whether to ask why each workload that a step submits or preempts is left waiting.
   bool explain = false;
 };

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include <catch2/catch_test_macros.hpp>
@@ -36,6 +37,21 @@ TEST_CASE("on real manifests, the only errors are the names that Kueue too found
     }
     CHECK(errors == dangling);
   }
+}
+
+TEST_CASE("the real manifest sets are imported, in at most half their lines") {
+  std::size_t imported_lines = 0;
+  std::size_t manifest_lines = 0;
+  for (const std::filesystem::path& set : list_folder(corpus_path("manifests"))) {
+    const Finished manifests = shell(set, "kueuec compile . --no-verify --emit kueue");
+    if (manifests.status != 0) continue;
+    const Finished imported = shell(set, "kueuec import .");
+    INFO(set << imported.messages);
+    CHECK(imported.status == 0);
+    imported_lines += std::ranges::count(imported.output, '\n');
+    manifest_lines += std::ranges::count(manifests.output, '\n');
+  }
+  CHECK(2 * imported_lines < manifest_lines);
 }
 
 }  // namespace

@@ -26,6 +26,18 @@ TEST_CASE("every check is proved for the examples that have no planted hazard") 
   }
 }
 
+TEST_CASE("each example verifies, and does what its scenario says") {
+  for (const char* command :
+       {"kueuec verify one-team", "kueuec verify hierarchy", "kueuec verify serving-and-training",
+        "kueuec verify batch-teams", "out=$(mktemp -d) && fleet/build.sh $out && rm -r $out",
+        "kueuec replay "
+        "{one-team,hierarchy,serving-and-training,batch-teams,fleet,kueue-yaml}/scenario.yaml"}) {
+    const Finished finished = shell(source_path("examples"), command);
+    INFO(command << '\n' << finished.output << finished.messages);
+    CHECK(finished.status == 0);
+  }
+}
+
 TEST_CASE("the demo runs, and prints what the README shows") {
   const Finished finished = demo("");
   INFO(finished.output << finished.messages);

@@ -17,7 +17,10 @@ namespace kueuec::testing {
 namespace {
 
 std::string manifests() { return contents_of(source_path("tests/compiler/everything/objects.yaml")); }
-std::string rules() { return contents_of(source_path("tests/compiler/everything/rules.kq")); }
+std::string kueue_rules() { return contents_of(source_path("tests/compiler/everything/rules.kq")); }
+std::string rules() {
+  return kueue_rules() + contents_of(source_path("tests/compiler/everything/beyond_kueue.kq"));
+}
 
 CompiledFile compile(const Loaded& loaded) {
   return write_compiled(loaded.policy(), lower(loaded.policy()), loaded.sources);
@@ -66,7 +69,8 @@ TEST_CASE("a compiled file loses nothing, and stands in for its sources") {
   CHECK(sources.location(opened.table.holder_of(opened.table.find_queue("vision")).span) ==
         original.sources.location(find_named(original.policy().queues, "vision")->meta.span));
   CHECK(compile(load(file.bytes)).bytes == file.bytes);
-  CHECK(to_yaml(load(file.bytes).emitted()) == to_yaml(original.emitted()));
+  const Loaded plain = load(manifests(), kueue_rules());
+  CHECK(to_yaml(load(compile(plain).bytes).emitted()) == to_yaml(plain.emitted()));
 }
 
 TEST_CASE("the policy that these tests compile uses every stored field") {
@@ -101,8 +105,8 @@ TEST_CASE("the hash follows meaning, and not the order or the lines of the input
 }
 
 TEST_CASE("claims survive in a compiled file, and change neither its hash nor the manifests") {
-  const Loaded plain = load(manifests(), rules().substr(0, rules().find("extend queue speech")));
-  const Loaded claiming = load(manifests(), rules());
+  const Loaded plain = load(manifests(), kueue_rules().substr(0, kueue_rules().find("extend queue speech")));
+  const Loaded claiming = load(manifests(), kueue_rules());
   CHECK(compile(claiming).hash == compile(plain).hash);
   CHECK(to_yaml(claiming.emitted()) == to_yaml(plain.emitted()));
 

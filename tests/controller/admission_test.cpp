@@ -86,6 +86,20 @@ TEST_CASE("an owner reclaims from a borrower, which later resumes") {
   check_reclaim(lab);
 }
 
+TEST_CASE("the controller wakes when a rule changes its answer, and tells the owner of a rejected Job") {
+  Lab lab;
+  lab.start(R"(
+    flavor @ {}
+    queue main {
+      namespaces = ["@"]
+      quota @ { cpu = 2 }
+      reject "sweeps wait a moment" when workload.labels.kind == "sweep" and workload.waiting < 5s
+    })");
+  lab.submit({"sweep", 1, "main", "metadata: {labels: {kind: sweep}}"});
+  AWAIT(lab, lab.why_waiting("sweep").contains("sweeps wait a moment"));
+  AWAIT(lab, lab.runs("sweep", 1));
+}
+
 TEST_CASE("a victim keeps its quota until its pods are gone, also across a restart") {
   Lab lab;
   add_owner_and_borrower(lab);

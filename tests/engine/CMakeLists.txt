@@ -1,6 +1,6 @@
 kueuec_test(engine
   SOURCES admission_test.cpp arithmetic_test.cpp embed_test.cpp model.cpp properties_test.cpp reasons_test.cpp rig.cpp
-          scenario_test.cpp topology_test.cpp
+          rules_test.cpp scenario_test.cpp topology_test.cpp
   USES scenario embed)
 
 add_test(NAME "engine: the example builds against the installed package"

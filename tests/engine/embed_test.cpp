@@ -50,6 +50,20 @@ TEST_CASE("an embedded engine places, preempts, explains and drains") {
         Names{"default/high"});
 }
 
+TEST_CASE("an embedded engine says when a rule needs it woken") {
+  embed::Engine engine = embed::Engine::load(table_of(R"(queue a {
+    namespaces = ["default"]; quota f { gpu = 4 }; preempt own when victim.priority < workload.priority
+    protect when victim.running < 10m })"))
+                             .value();
+  REQUIRE(engine.submit(workload("low", 0)));
+  REQUIRE(engine.cycle({}).admitted.size() == 1);
+  REQUIRE(engine.submit(workload("high", 1)));
+  while (!engine.is_at_rest()) REQUIRE(engine.cycle({}).preempted.empty());
+  const embed::Time wake = engine.next_wake().value();
+  CHECK(wake.time_since_epoch() == std::chrono::minutes(10));
+  CHECK(engine.cycle(wake).preempted.size() == 1);
+}
+
 TEST_CASE("an embedded engine refuses bad input, and carries on") {
   CHECK(embed::Engine::load("queue a").error().contains("not a compiled table"));
   const std::string table = table_of(policy);

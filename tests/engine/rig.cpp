@@ -79,6 +79,14 @@ Outcome Rig::cycle() {
   return outcome;
 }
 
+Outcome Rig::wait(std::int64_t seconds) {
+  Outcome outcome;
+  const Instant from = std::exchange(now_, now_.plus_seconds(seconds));
+  cluster_.settle_until(from, now_, outcome);
+  REQUIRE_FALSE(outcome.unsettled);
+  return outcome;
+}
+
 PodSetAssignment Rig::pods_of(std::string_view key, std::size_t pod_set) const {
   return cluster_.admission(key).value().pod_sets.at(pod_set);
 }

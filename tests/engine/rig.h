@@ -55,6 +55,8 @@ class Rig {
   Outcome run(const std::vector<WorkloadSpec>& workloads = {});
   Outcome finish(std::string_view key);
   Outcome cycle();
+  /// Lets time pass, and settles at each wake-up.
+  Outcome wait(std::int64_t seconds);
 
   Engine& engine() { return cluster_.engine(); }
   WorkloadId id(std::string_view key) const { return cluster_.find(key).value(); }

@@ -88,6 +88,16 @@ TEST_CASE("expansion is limited") {
                 repeat("quota f{0} {{ cpu = 1; \"r{0}\" = 1 }}\n", 3000) + "}") == message);
 }
 
+TEST_CASE("loops and values that grow without bound are refused") {
+  const std::string message = "the policy expands to more than 5000000 elements";
+  CHECK(refusal("for i in range(1000000000000) { }") == message);
+  CHECK(refusal("let r = range(1000)\nfor a in r { for b in r { for c in r { } } }") == message);
+  CHECK(refusal("let v0 = [1]\n" + repeat("let v{1} = v{0} + v{0}\n", 60)) == message);
+  CHECK(refusal("let v0 = \"x\"\n" + repeat("let v{1} = \"${{v{0}}}${{v{0}}}\"\n", 60)) == message);
+  CHECK(refusal("let v0 = 1\n" + repeat("let v{1} = [v{0}]\n", 100)) == "a value can nest 64 deep at most");
+  CHECK(refusal(repeat("let v{0} = v{1}\n", 600) + "let v600 = 1").contains("512 deep"));
+}
+
 TEST_CASE("ten thousand queues compile") {
   const Elaborated result =
       compile("import \"std/preemption\"; use reclaim-from-borrowers; flavor f; cohort c\n" + repeat(R"(

@@ -1,6 +1,5 @@
 #include "tests/verifier/generator.h"
 
-#include <cstdlib>
 #include <random>
 #include <vector>
 
@@ -24,13 +23,48 @@ class Generator {
     write_flavors();
     const int cohorts = pick({1, 1, 1, 2, 3});
     for (int cohort = 0; cohort < cohorts; ++cohort) write_cohort(cohort);
-    const int queues = is_tiny_ ? 2 : pick({1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 7, 11});
+    queues_ = is_tiny_ ? 2 : pick({1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 7, 11});
     const bool only_samples = is_tiny_ || one_in(2);
-    for (int queue = 0; queue < queues; ++queue) write_queue(queue, cohorts, only_samples);
+    for (int queue = 0; queue < queues_; ++queue) write_queue(queue, cohorts, only_samples);
     const char* fair_sharing =
         "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration,\n"
         " fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}}";
+
     return {text_, manifests_ + (one_in(4) ? fair_sharing : ""), only_samples};
+  }
+
+  /// To follow what `run` wrote.
+  std::string write_rules() {
+    std::string text = "import \"std/liveness\"\n";
+    const std::string remedy = pick(
+        {"", "", "use no-starvation(5m)\n", "use no-preemption-loops(1)\n", "use no-preemption-loops\n"});
+    text += remedy;
+    for (int rules = below(3) + (remedy.empty() ? 1 : 0); rules > 0; --rules) {
+      const std::string rule = pick({"protect when victim.running < 5m",
+                                     "protect when victim.priority >= 100",
+                                     "protect when victim.evictions >= 1",
+                                     "protect when victim.requests.gpu >= 2",
+                                     "protect when victim.age >= 5m",
+                                     "protect when workload.waiting < 5m",
+                                     "protect when not victim.borrowing",
+                                     "boost 150 when workload.waiting >= 5m",
+                                     "boost -150 when workload.pods > 1",
+                                     "reserve",
+                                     "reserve when workload.requests.gpu >= 3",
+                                     "reserve when workload.preempting",
+                                     "flavors [f0]",
+                                     "flavors [f0] when workload.waiting < 5m",
+                                     "flavors [f0] when workload.requests.gpu >= 2",
+                                     R"(reject "no" when workload.requests.gpu > 2)",
+                                     R"(reject "no" when not workload.admissible)",
+                                     "preempt own when victim.priority <= workload.priority and "
+                                     "victim.running >= 5m and victim.evictions < 1",
+                                     "preempt borrowers when victim.requests.gpu < 2",
+                                     "use aging(5m, 100, 2)"});
+      text += one_in(2) ? fmt::format("extend cohort c0 {{ {} }}\n", rule)
+                        : fmt::format("extend queue q{} {{ {} }}\n", below(queues_), rule);
+    }
+    return text;
   }
 
  private:
@@ -146,6 +180,7 @@ class Generator {
   std::string text_;
   std::string manifests_;
   int flavors_ = 1;
+  int queues_ = 0;
   std::vector<std::string> resources_;
   bool has_second_group_ = false;
   bool keeps_all_ = false;
@@ -154,12 +189,14 @@ class Generator {
 
 }  // namespace
 
-std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? fallback : std::stoull(text);
-}
-
 GeneratedPolicy generate_policy(std::uint64_t seed) { return Generator(seed, false).run(); }
+
+GeneratedPolicy generate_ruled_policy(std::uint64_t seed) {
+  Generator generator(seed, false);
+  GeneratedPolicy policy = generator.run();
+  policy.source += generator.write_rules();
+  return policy;
+}
 
 GeneratedPolicy generate_tiny_policy(std::uint64_t seed) { return Generator(seed, true).run(); }
 

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "tests/support/environment.h"
+
 namespace kueuec::testing {
 
 /// A small policy in which queues contend: a cohort tree, limits, flavors, rules, nodes and samples.
@@ -15,10 +17,10 @@ struct GeneratedPolicy {
 
 GeneratedPolicy generate_policy(std::uint64_t seed);
 
+/// The policy of that seed, with rules that Kueue lacks.
+GeneratedPolicy generate_ruled_policy(std::uint64_t seed);
+
 /// Two queues, both narrowed to a sample or two.
 GeneratedPolicy generate_tiny_policy(std::uint64_t seed);
-
-/// A number that a variable can set, such as how many policies to generate.
-std::uint64_t from_environment(const char* name, std::uint64_t fallback);
 
 }  // namespace kueuec::testing

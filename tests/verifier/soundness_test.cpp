@@ -77,11 +77,11 @@ void play_at_random(Rehearsal& rehearsal, std::span<const Result> proofs, std::u
 }
 
 // KUEUEC_ATTACK_POLICIES and KUEUEC_ATTACK_SEED make this a long run, or one of a single policy.
-TEST_CASE("no proof about a generated policy is refuted by random scripts") {
+void attack(GeneratedPolicy (*generate)(std::uint64_t)) {
   const std::uint64_t first = from_environment("KUEUEC_ATTACK_SEED", 0);
   std::map<Check, int> counts;
   for (std::uint64_t seed = first; seed < first + from_environment("KUEUEC_ATTACK_POLICIES", 100); ++seed) {
-    const GeneratedPolicy generated = generate_policy(seed);
+    const GeneratedPolicy generated = generate(seed);
     INFO(describe(generated, seed));
     const verifier::Options options{.checks = {Check::OverCommit, Check::PreemptionCycle, Check::Guarantee,
                                                Check::Reclaim, Check::Starvation},
@@ -105,6 +105,10 @@ TEST_CASE("no proof about a generated policy is refuted by random scripts") {
   // An attack on nothing would pass.
   CHECK(counts.size() == 5);
 }
+
+TEST_CASE("no proof about a generated policy is refuted by random scripts") { attack(generate_policy); }
+
+TEST_CASE("no proof about generated rules is refuted by random scripts") { attack(generate_ruled_policy); }
 
 TEST_CASE("the report on a generated policy replays, and does not depend on the number of threads") {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {

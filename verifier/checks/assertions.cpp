@@ -30,7 +30,7 @@ class Subjects {
       for (const HolderId id : table_.holders.ids()) {
         const Table::Holder& holder = table_.holders[id];
         if (kind_of(holder) == kind && subject.matches(kind, holder.name))
-          add({&claim, live_queues_in(id), {id}}, kind, holder.name);
+          add({&claim, world_.live_queues_below(id), {id}}, kind, holder.name);
       }
     }
   }
@@ -42,14 +42,6 @@ class Subjects {
   bool is_covered_anywhere(const kueuec::Claim::Subject& subject) const {
     return std::ranges::any_of(table_.slots,
                                [&](const Table::Slot& slot) { return is_about(table_, subject, slot.cell); });
-  }
-
-  std::vector<QueueId> live_queues_in(HolderId top) const {
-    if (const QueueId queue = table_.holders[top].queue; is_set(queue))
-      return world_.tenancy(queue).is_live ? std::vector{queue} : std::vector<QueueId>();
-    std::vector<QueueId> queues;
-    for (const HolderId child : table_.holders[top].children) queues.append_range(live_queues_in(child));
-    return queues;
   }
 
   void add_whole_cluster(const kueuec::Claim& claim) {

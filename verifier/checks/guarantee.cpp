@@ -51,6 +51,11 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
     return {"can be kept from its quota by another queue's waiting job",
             "it stays out: " + explanation.summary};
   }
+  const auto is_held = [](const FlavorAttempt& attempt) {
+    return std::ranges::contains(attempt.shortages, Shortage::Kind::Held, &Shortage::kind);
+  };
+  if (std::ranges::any_of(explanation.attempts, is_held))
+    return {"can have its quota held for another queue's waiting job", explanation.details()};
   const auto has_victims_for_each_cell = [](const FlavorAttempt& attempt) {
     return !attempt.shortages.empty() && std::ranges::all_of(attempt.shortages, [](const Shortage& shortage) {
       return shortage.kind == Shortage::Kind::Preemptable;
@@ -130,6 +135,10 @@ void check(Trees& trees, Rehearsal& rehearsal, HolderId owner, std::vector<Resul
     show(rehearsal, owner, place, result);
   } else if (!finding.obstacle.empty()) {
     leave_in_doubt(result, claim, finding.obstacle);
+  } else if (finding.delay > Duration()) {
+    result.delay = finding.delay;
+    result.message += finding.delay == unbounded_delay ? ", though rules that look at the time can delay it"
+                                                       : ", within " + finding.delay.str();
   }
 }
 

@@ -6,6 +6,7 @@
 #include "verifier/proofs/threats.h"
 #include "verifier/search/hunt.h"
 #include "verifier/stage/cheated.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -14,6 +15,7 @@ std::string describe_open(Threat::Kind threat) {
   using enum Threat::Kind;
   switch (threat) {
     case Lent: return "its quota might be lent to workloads that it cannot evict";
+    case Held: return "its quota might be held for a workload of another queue";
     case Reserved: return "the head of another queue might go on reserving its quota";
     case Strays: return "the flavor scan might settle where it cannot reclaim";
     case ScansPast:
@@ -24,13 +26,6 @@ std::string describe_open(Threat::Kind threat) {
 
 /// How many of a cohort's queues are searched for a violation.
 constexpr std::size_t max_suspects = 4;
-
-/// The live queues at or below a holder.
-void gather_queues(const World& world, HolderId holder, std::vector<QueueId>& queues) {
-  const Table::Holder& described = world.table().holders[holder];
-  if (is_set(described.queue) && world.tenancy(described.queue).is_live) queues.push_back(described.queue);
-  for (const HolderId child : described.children) gather_queues(world, child, queues);
-}
 
 /// Asks about each threat, and tries out on the engine whatever Z3 finds.
 class Inquiry {
@@ -124,7 +119,28 @@ class Inquiry {
                !unrest.preempting.empty() &&
                (at.claimant.may_split() || at.solver.may_hold(suffers_from(unrest, at)))) {
       leave_open("it does whenever preemptions in its cohort come to an end, which is not shown");
+    } else if (table_.ways_around(queue_).are_timed()) {
+      finding_.delay = std::max(finding_.delay, bound_delay(sample));
     }
+  }
+
+  /// How long after the last arrival or completion it can take for a claim that is proved to be met.
+  Duration bound_delay(const Sample* sample) {
+    const Table::Ways& ways = table_.ways_around(queue_);
+    Situation at(world_, {.queue = queue_, .owner = owner_, .sample = sample, .has_time_passed = false});
+    const auto may_strike = [&](const Threat& threat) { return at.solver.may_hold(threat.condition); };
+    // A loop may end only as its workloads age.
+    const bool waits_for_age = has_timed_rule(table_, queue_, Verb::Flavors) ||
+                               has_timed_rule(table_, queue_, Verb::Reject) ||
+                               (ways.has(Verb::Protect) && !ways.ages.empty());
+    if (!waits_for_age && std::ranges::none_of(threats_at_rest(at), may_strike)) return {};
+    if (ways.run_times.empty()) return Duration::of_seconds(ways.ages.back());
+    // Whatever starts in the meantime begins to count afresh.
+    const bool may_others_start = !ways.ages.empty() || at.some_neighbour([](const Habits& other) {
+      return other.evicts_own || other.evicts_others;
+    }) || world_.live_queues(root_).size() > at.neighbours.size() + 1 ||
+                                  (at.neighbours.size() > 1 && !keeps_room_it_makes(world_, queue_));
+    return may_others_start ? unbounded_delay : Duration::of_seconds(ways.run_times.back());
   }
 
   std::string find_obstacle_at_rest(Situation& at) {
@@ -216,8 +232,7 @@ class Inquiry {
 
 Finding inquire_into_guarantee(Trees& trees, Rehearsal& rehearsal, HolderId owner) {
   const World& world = rehearsal.world();
-  std::vector<QueueId> queues;
-  gather_queues(world, owner, queues);
+  const std::vector<QueueId> queues = world.live_queues_below(owner);
   const auto is_plainly_lent = [&](QueueId queue) {
     return Inquiry(trees, rehearsal, queue, owner).is_plainly_lent();
   };
@@ -235,6 +250,7 @@ Finding inquire_into_guarantee(Trees& trees, Rehearsal& rehearsal, HolderId owne
     if (!finding || !finding->obstacle.empty()) finding = Inquiry(trees, rehearsal, queue, owner).run();
     if (!finding->has_subject) continue;
     suspects += finding->obstacle.empty() ? 0 : 1;
+    finding->delay = std::max(finding->delay, all.delay);
     if (finding->is_violated || all.obstacle.empty()) all = std::move(*finding);
     if (all.is_violated || suspects >= (world.options().refutes ? max_suspects : 1)) break;
   }

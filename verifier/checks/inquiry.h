@@ -12,6 +12,7 @@ struct Finding {
   bool is_violated = false;
   /// Why it is not proved, if it is not.
   std::string obstacle;
+  Duration delay;
 };
 
 /// Decides whether the workloads at or below a queue or a cohort get its nominal quota. A violation is left

@@ -101,7 +101,8 @@ class Checker {
     for (int tries = 0; tries < max_tries; ++tries) {
       const smt::Answer answer = solver.ask(solver.truth(true), wishes);
       // Jobs that were within the ceilings and still not admitted are no proof that none is.
-      if (answer != smt::Answer::Possible) return tries == 0 ? answer : smt::Answer::GaveUp;
+      if (answer != smt::Answer::Possible)
+        return tries == 0 ? answer : find_admissible_sample(queue, admitted);
       std::map<Cell, Amount> chosen;
       std::vector<Term> others;
       for (const auto& [cell, amount] : amounts) {
@@ -112,6 +113,16 @@ class Checker {
       admitted = make_job(world_, queue, chosen, 0);
       if (is_admitted_alone(rehearsal_, *admitted)) return smt::Answer::Possible;
       solver.require(solver.any(others));
+    }
+    return find_admissible_sample(queue, admitted);
+  }
+
+  /// Rules can ask for labels or sizes that no made-up job has.
+  smt::Answer find_admissible_sample(QueueId queue, std::optional<Job>& admitted) {
+    for (const Sample* sample : world_.tenancy(queue).samples) {
+      if (!sample->is_let_in) continue;
+      admitted = copy_of(*sample);
+      if (is_admitted_alone(rehearsal_, *admitted)) return smt::Answer::Possible;
     }
     return smt::Answer::GaveUp;
   }
@@ -135,7 +146,8 @@ class Checker {
       result.verdict = Verdict::Proved;
       result.message = fmt::format("queue `{}` admits workloads", name);
       if (!doubt.empty()) leave_in_doubt(result, fmt::format("queue `{}` admits anything", name), doubt);
-      if (!world_.tenancy(queue).is_narrowed) check_usual_resources(queue, *witness);
+      if (!world_.tenancy(queue).is_narrowed && witness->sample == nullptr)
+        check_usual_resources(queue, *witness);
     } else if (answer == smt::Answer::GaveUp || !doubt.empty()) {
       leave_in_doubt(result, fmt::format("queue `{}` admits anything", name),
                      doubt.empty()

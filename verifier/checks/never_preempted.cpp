@@ -8,6 +8,7 @@
 #include "verifier/proofs/evictability.h"
 #include "verifier/search/staging.h"
 #include "verifier/stage/story.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -205,12 +206,9 @@ class Checker {
         fmt::format("{}{} can be preempted by {}", assertion_.sample ? "" : "a workload of ", assertion_.noun,
                     is_own ? "another in its queue" : fmt::format("queue `{}`", table_.name_of(queue)));
     const PreemptionScope scope = is_own ? PreemptionScope::Own : PreemptionScope::Borrowers;
-    const WorkloadSpec& winner = rehearsal_.spec(preemptor);
-    const WorkloadSpec& loser = rehearsal_.spec(victim);
-    const Facts facts{winner.priority, loser.priority,
-                      loser.queued.unix_seconds - winner.queued.unix_seconds};
-    if (const std::optional<std::size_t> rule = table_.decision(queue, scope).rule_for(facts))
-      result.causes.push_back({table_.queues[queue].right(scope).rules[*rule], "this rule allows it"});
+    result.causes.push_back(
+        {rule_that_allows(table_, queue, scope, rehearsal_.spec(preemptor), rehearsal_.spec(victim)),
+         "this rule allows it"});
   }
 
   Rehearsal& rehearsal_;

@@ -34,7 +34,7 @@ class Checker {
       return;
     }
     // Under fair sharing, the right to evict rests on the resources that are short, and on no others.
-    if ((table_.has_fair_sharing() && !may_take_it_to_fit()) || !tenancy.habits.borrows) return;
+    if ((table_.has_fair_sharing() && !may_refuse_whatever_it_may_evict()) || !tenancy.habits.borrows) return;
 
     const bool by_sample = std::ranges::any_of(tenancy.samples, [&](const Sample* sample) {
       return sample->is_let_in && is_covered(table_, queue_, sample->spec) && refute(sample);
@@ -49,8 +49,14 @@ class Checker {
 
  private:
   /// A flavor is as good as its worst cell, and by this preference one that borrows is worse than one that
-  /// needs victims.
-  bool may_take_it_to_fit() const { return table_.queues[queue_].preference != FlavorPreference::Borrowing; }
+  /// needs victims. Rules, for their part, can answer otherwise for a job that asks for more.
+  bool may_refuse_whatever_it_may_evict() const {
+    using enum Attribute;
+    const Table::Ways& ways = table_.ways_around(queue_);
+    return table_.queues[queue_].preference != FlavorPreference::Borrowing || ways.has(Verb::Reserve) ||
+           ways.has(Verb::Flavors) || ways.tells_alike_apart || ways.asks(Borrowing) || ways.asks(Request) ||
+           ways.asks(Pods);
+  }
 
   const Table::Slot& slot_of(Cell cell) const {
     return table_.slots[table_.find_slot(table_.queues[queue_].holder, cell)];
@@ -124,7 +130,7 @@ class Checker {
       });
     };
     Term condition = is_lent && borrows_beyond(holder) &&
-                     (has_unreachable_victim(at) || at.solver.truth(may_take_it_to_fit()));
+                     (has_unreachable_victim(at) || at.solver.truth(may_refuse_whatever_it_may_evict()));
     if (!at.solver.may_hold(condition)) return false;
     is_open_ = true;
 

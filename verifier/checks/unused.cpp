@@ -45,6 +45,7 @@ class QueueAuditor {
 
   void run() {
     note_rules();
+    for (const Rule& rule : queue_.rules) note(rule.span, why_idle(rule));
     note_scan();
     note_weight(world_, queue_, SubjectKind::Queue, lines_);
     if (queue_.admission_mode == AdmissionMode::ByUsage && !table_.usage_accounting) {
@@ -127,6 +128,19 @@ class QueueAuditor {
               "borrowing under fair sharing"};
     }
     return {start + " allows nothing that its other rules do not", "shadowed"};
+  }
+
+  Idle why_idle(const Rule& rule) const {
+    const std::string start =
+        fmt::format("a `{}` rule of queue `{}` has no effect", spell(rule.verb), holder_.name);
+    if (equivalent(rule.when, Condition::any({}))) return {start + ": it never holds", "never holds"};
+    const auto is_offered = [&](const std::string& flavor) {
+      return std::ranges::contains(holder_.quotas, table_.find_flavor(flavor),
+                                   [](const Table::Quota& quota) { return quota.cell.flavor; });
+    };
+    if (rule.verb == Verb::Flavors && std::ranges::none_of(rule.flavors, is_offered))
+      return {start + ": the queue has none of those flavors", "no such flavor"};
+    return {};
   }
 
   void note_rules() {

@@ -1,5 +1,6 @@
 #include "verifier/fixes/change.h"
 
+#include "compiler/language/standard_library.h"
 #include "compiler/policy/validate.h"
 
 namespace kueuec::fixes {
@@ -71,7 +72,17 @@ void act(const Toleration& toleration, Flavor& flavor) {
   if (!std::ranges::contains(flavor.tolerations, toleration)) flavor.tolerations.push_back(toleration);
 }
 
+bool make(const UsePolicy& use, Policy& policy) {
+  const std::vector<Rule> rules = queue_using(use.policy).rules;
+  return std::ranges::all_of(use.queues, [&](const std::string& name) {
+    const Queue* queue = find_named(policy.queues, name);
+    if (queue) policy.queues[queue - policy.queues.data()].rules.append_range(rules);
+    return queue != nullptr && !queue->meta.is_context;
+  });
+}
+
 bool make(const Change& change, Policy& policy) {
+  if (const auto* use = std::get_if<UsePolicy>(&change.action)) return make(*use, policy);
   return with_list(change.target.kind, [&](auto list) {
     auto& objects = policy.*list;
     const auto* found = find_named(objects, change.target.name);

@@ -70,10 +70,19 @@ struct SetPriority {
   bool operator==(const SetPriority&) const = default;
 };
 
+/// Has all the queues of a tree use a policy of the standard library. Its target is the first of them.
+struct UsePolicy {
+  std::string policy;
+  Target tree;
+  std::vector<std::string> queues;
+
+  bool operator==(const UsePolicy&) const = default;
+};
+
 struct Change {
   /// A strategy, a stop policy or a selector replaces the queue's. A toleration is added to the flavor's.
   using Action = std::variant<SetQuota, SetVictims, SetScan, SetWeight, SetPriority, QueueingStrategy,
-                              StopPolicy, Selector, Toleration>;
+                              StopPolicy, Selector, Toleration, UsePolicy>;
 
   Target target;
   Action action;

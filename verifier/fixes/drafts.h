@@ -27,6 +27,9 @@ struct Revision {
 std::vector<TextEdit> draft_in_manifest(const Sources& sources, const Value& document, const Value& object,
                                         const Revision& revision, Shared shared);
 
+/// Adds whole lines at the end of a file, after a blank one.
+TextEdit append_to(const Sources& sources, FileId file, std::string_view lines);
+
 /// What the language calls resources, by their names in Kubernetes.
 using Aliases = std::map<std::string, std::string>;
 

@@ -2,9 +2,14 @@
 
 #include <ranges>
 
+#include <fmt/format.h>
+
+#include "compiler/base/text.h"
 #include "compiler/base/yaml.h"
 #include "compiler/driver/manifests.h"
 #include "compiler/kueue/writer.h"
+#include "compiler/language/print.h"
+#include "compiler/language/standard_library.h"
 #include "compiler/policy/schema.h"
 
 namespace kueuec::fixes {
@@ -12,7 +17,10 @@ namespace {
 
 /// Equal if the policies say the same, apart from their queues' rules, and wherever that is written.
 std::vector<Value> content_of(Policy policy) {
-  for (Queue& queue : policy.queues) queue.preemption.clear();
+  for (Queue& queue : policy.queues) {
+    queue.preemption.clear();
+    queue.rules.clear();
+  }
   Diagnostics none;
   std::vector<Value> content = write_kueue_objects(policy, ContextObjects::Include, none);
   policy.queues.clear();
@@ -23,9 +31,10 @@ std::vector<Value> content_of(Policy policy) {
 
 bool have_like_rules(const Queue& a, const Queue& b) {
   using enum PreemptionScope;
-  return std::ranges::all_of(std::array{Own, Borrowers, BorrowersWhileBorrowing}, [&](PreemptionScope scope) {
-    return equivalent(preemption_condition(a, scope), preemption_condition(b, scope));
-  });
+  return std::ranges::is_permutation(a.rules, b.rules, {}, &Rule::content, &Rule::content) &&
+         std::ranges::all_of(std::array{Own, Borrowers, BorrowersWhileBorrowing}, [&](PreemptionScope scope) {
+           return equivalent(preemption_condition(a, scope), preemption_condition(b, scope));
+         });
 }
 
 /// Puts drafts in order, joins those that touch, and gives them their files' line ends. None if they clash.
@@ -67,7 +76,8 @@ Editor::Editor(const Policy& policy, const Sources& sources, std::span<const Inp
   for (const Queue& queue : policy.queues) {
     for (const ResourceGroup& group : queue.groups) {
       for (const auto& [resource, span] : group.resources) {
-        if (span.is_known() && is_language_file(sources.name(span.file)) && !sources.text(span.file).empty())
+        if (span.is_known() && is_language_file(sources.name(span.file)) &&
+            !sources.text(span.file).empty() && sources.text(span.file)[offset_of(sources, span)] != '"')
           aliases_.try_emplace(resource, sources.text(span.file), offset_of(sources, span), span.length);
       }
     }
@@ -81,7 +91,11 @@ std::vector<TextEdit> Editor::edits_for(std::span<const Change> changes) {
   for (const Shared shared : {Shared::EditAtItsSource, Shared::Override}) {
     if (is_spent()) break;
     std::vector<TextEdit> edits;
-    for (const Target& target : targets_of(changes)) edits.append_range(draft(target, changed, shared));
+    if (std::holds_alternative<UsePolicy>(changes.front().action)) {
+      edits = draft_uses(changes);
+    } else {
+      for (const Target& target : targets_of(changes)) edits.append_range(draft(target, changed, shared));
+    }
     edits = tidy(std::move(edits), sources_);
     if (edits.empty() || edits == refused) continue;
     --loads_left_;
@@ -89,6 +103,24 @@ std::vector<TextEdit> Editor::edits_for(std::span<const Change> changes) {
     refused = std::move(edits);
   }
   return {};
+}
+
+std::vector<TextEdit> Editor::draft_uses(std::span<const Change> changes) const {
+  const auto file = std::ranges::find_if(inputs_, [&](const InputFile& input) {
+    return !input.is_context && input.role == InputFile::Role::Given &&
+           is_language_file(sources_.name(input.file));
+  });
+  if (file == inputs_.end()) return {};
+  const std::string_view text = sources_.text(file->file);
+  const std::string import =
+      "import " + in_quotes(module_of(std::get<UsePolicy>(changes.front().action).policy));
+  std::string added = text.contains(import) ? "" : import + '\n';
+  for (const Change& change : changes) {
+    const auto& use = std::get<UsePolicy>(change.action);
+    added += fmt::format("extend {} {} {{ use {} }}\n", spell(use.tree.kind), print_name(use.tree.name),
+                         use.policy);
+  }
+  return {append_to(sources_, file->file, added)};
 }
 
 std::vector<TextEdit> Editor::draft(const Target& target, const Policy& changed, Shared shared) {
@@ -126,10 +158,10 @@ bool Editor::loads_as(std::span<const TextEdit> edits, const Policy& changed) co
   Diagnostics diagnostics;
   Loader loader(sources, diagnostics);
   std::size_t applied = 0;
-  for (const auto [file, is_context] : inputs_) {
-    const std::span<const TextEdit> own = std::ranges::equal_range(edits, file, {}, &TextEdit::file);
-    if (!is_context) applied += own.size();
-    loader.add_text(sources_.name(file), apply_edits(sources_.text(file), own), is_context);
+  for (const InputFile& input : inputs_) {
+    const std::span<const TextEdit> own = std::ranges::equal_range(edits, input.file, {}, &TextEdit::file);
+    if (!input.is_context && input.role != InputFile::Role::Setting) applied += own.size();
+    loader.add_input(input, sources_.name(input.file), apply_edits(sources_.text(input.file), own));
   }
   const std::optional<Policy> loaded = std::move(loader).finish();
   return applied == edits.size() && loaded &&

@@ -33,6 +33,7 @@ class Editor {
   };
 
   std::vector<TextEdit> draft(const Target& target, const Policy& changed, Shared shared);
+  std::vector<TextEdit> draft_uses(std::span<const Change> changes) const;
   const Manifests& manifests_in(FileId file);
   bool loads_as(std::span<const TextEdit> edits, const Policy& changed) const;
 

@@ -59,12 +59,16 @@ Fix present(const fixes::Remedy& remedy, const SameCause& finding, fixes::Editor
   constexpr std::size_t length_beside_edits = 200;
   constexpr std::size_t length_alone = 1'000;
   Fix fix{.caveats = caveats_of(remedy, finding)};
+  const bool takes_rules = std::holds_alternative<fixes::UsePolicy>(remedy.changes.front().action);
+  if (takes_rules)
+    fix.caveats.emplace_back("Kueue has no such rules, so this takes a `.kq` file and `kueuec run --table`");
   if (editor.is_spent()) {
     fix.caveats.emplace_back("the input is too large to check an edit for every fix");
   } else {
     fix.edits = editor.edits_for(remedy.changes);
     // Whoever makes the change by hand should look out for what else uses the same text.
-    if (fix.edits.empty()) fix.caveats.emplace_back("no edit was found that changes this and nothing else");
+    if (fix.edits.empty() && !takes_rules)
+      fix.caveats.emplace_back("no edit was found that changes this and nothing else");
   }
   fix.words = fixes::in_words(remedy.changes, fix.edits.empty() ? length_alone : length_beside_edits);
   return fix;
@@ -76,6 +80,10 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
                       Options options) {
   smt::Oracle oracle;
   if (!options.oracle) options.oracle = &oracle;
+  options.welcomes_rules = std::ranges::any_of(policy.queues, [&](const Queue& queue) {
+    return !queue.rules.empty() ||
+           (queue.meta.span.is_known() && is_language_file(sources.name(queue.meta.span.file)));
+  });
   Report report = verify(policy, options);
   std::vector<SameCause> findings = group_by_cause(report);
   std::erase_if(findings, std::not_fn(deserves_a_search));
@@ -83,7 +91,8 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
 
   const World world(policy, options);
   std::erase_if(findings, [&](const SameCause& finding) {
-    return fixes::tactics_for(*finding.front(), world).empty();
+    return fixes::tactics_for(*finding.front(), world).empty() &&
+           fixes::remedy_for(finding.front()->check).empty();
   });
   fixes::Trials trials(world, report, budget_for(policy, options));
   std::vector<std::pair<const SameCause*, fixes::Search>> fruitful;

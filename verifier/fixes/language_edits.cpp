@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <llvm/ADT/StringExtras.h>
 
+#include "compiler/base/text.h"
 #include "compiler/language/print.h"
+#include "compiler/language/symbols.h"
 #include "verifier/fixes/drafts.h"
 #include "verifier/fixes/layout.h"
 
@@ -13,27 +14,8 @@ namespace {
 
 constexpr std::string_view statement_ends = ";\n";
 
-/// Names that Kubernetes accepts hold nothing that needs an escape.
-std::string in_quotes(std::string_view text) { return fmt::format("\"{}\"", text); }
-
-std::string as_name(const std::string& name) {
-  const auto is_tame = [](char c) { return llvm::isAlnum(c) || c == '-'; };
-  const bool is_word = llvm::isAlpha(name.front()) && std::ranges::all_of(name, is_tame) && name != "and" &&
-                       name != "or" && name != "not" && name != "if";
-  return is_word ? name : in_quotes(name);
-}
-
 std::string print(Quantity quantity, std::string_view resource) {
   return show_amount(quantity.as_quota(resource), resource);
-}
-
-std::string print(const Selector& selector) {
-  std::vector<std::string> tests;
-  for (const auto& [key, value] : selector.match_labels)
-    tests.push_back(in_quotes(key) + ": " + in_quotes(value));
-  for (const Requirement& test : selector.requirements)
-    tests.push_back(fmt::format("{}: [\"{}\"]", in_quotes(test.key), fmt::join(test.values, "\", \"")));
-  return tests.empty() ? "all" : fmt::format("{{ {} }}", fmt::join(tests, ", "));
 }
 
 const FlavorQuota* find_quota(const QuotaHolder& holder, std::string_view flavor) {
@@ -67,7 +49,17 @@ class Drafter {
     revise_all(&Policy::cohorts);
     revise_all(&Policy::flavors);
     revise_all(&Policy::priorities);
-    add_to_block(name_, additions_);
+    if (!is_shared_block() || additions_.empty()) {
+      add_to_block(name_, additions_);
+    } else {
+      const bool is_queue = !revision.after.queues.empty();
+      if (!is_queue && revision.after.cohorts.empty()) return {};
+      const std::string& name =
+          is_queue ? revision.after.queues.front().meta.name : revision.after.cohorts.front().meta.name;
+      edits_.push_back(append_to(sources_, name_.file,
+                                 fmt::format("extend {} {} {{ {} }}\n", is_queue ? "queue" : "cohort",
+                                             print_name(name), fmt::join(additions_, "; "))));
+    }
     return std::move(edits_);
   }
 
@@ -87,8 +79,11 @@ class Drafter {
     return entry_at(text_of(span), range_of(span).begin, statement_ends);
   }
 
+  /// Whether its block is in a loop, and so says the same for other objects, which are to stay as they are.
+  bool is_shared_block() const { return shared_ == Shared::Override && is_set(name_.expansion); }
+
   bool is_own(Span span) const {
-    return span.file == name_.file && range_of(span).begin >= declaration_.begin &&
+    return !is_shared_block() && span.file == name_.file && range_of(span).begin >= declaration_.begin &&
            range_of(span).begin < declaration_.end;
   }
 
@@ -168,7 +163,7 @@ class Drafter {
   void revise(const Queue& before, const Queue& after) {
     if (after.namespaces && (!before.namespaces || before.namespaces->value != after.namespaces->value))
       set(before.namespaces ? before.namespaces->span : Span(),
-          "namespaces = " + print(after.namespaces->value));
+          "namespaces = " + print_selector(after.namespaces->value));
     if (before.strategy.value != after.strategy.value)
       set(before.strategy.span, fmt::format("strategy = {}", spell(after.strategy.value)));
     if (before.stop.value != after.stop.value)
@@ -235,7 +230,7 @@ class Drafter {
     }
     if (!before) {
       additions_.push_back(
-          fmt::format("quota {} {{ {} }}", as_name(after.flavor.value), fmt::join(added, "; ")));
+          fmt::format("quota {} {{ {} }}", print_name(after.flavor.value), fmt::join(added, "; ")));
     } else if (has_text(before->flavor.span)) {
       add_to_block(before->flavor.span, added);
     }
@@ -244,9 +239,8 @@ class Drafter {
   std::string print_cell(const ResourceQuota& cell) const {
     const std::string& resource = cell.resource.value;
     const auto alias = aliases_.find(resource);
-    const bool is_built_in = resource == cpu_resource || resource == pods_resource || resource == "memory" ||
-                             resource == "ephemeral-storage";
-    std::string text = is_built_in ? resource : in_quotes(resource);
+    std::string text =
+        std::ranges::contains(language::known_resources, resource) ? resource : in_quotes(resource);
     if (alias != aliases_.end()) text = alias->second;
     text += " = " + print(cell.nominal.value, resource);
     if (cell.borrowing_limit) text += " borrow " + print(cell.borrowing_limit->value, resource);
@@ -256,9 +250,11 @@ class Drafter {
 
   void revise(const ResourceQuota& before, const ResourceQuota& after) {
     const std::string& resource = after.resource.value;
-    const Span span = before.nominal.span;
+    // A value may be written far from its statement: in a `let`, an argument or a table.
+    const Span span = before.resource.span;
     const bool nominal_changes = before.nominal.value != after.nominal.value;
-    if (nominal_changes) replace(span, range_of(span), print(after.nominal.value, resource));
+    if (nominal_changes)
+      replace(before.nominal.span, range_of(before.nominal.span), print(after.nominal.value, resource));
     for (const auto& [keyword, limit] : {std::pair("borrow", &ResourceQuota::borrowing_limit),
                                          std::pair("lend", &ResourceQuota::lending_limit)}) {
       const auto& was = before.*limit;
@@ -268,8 +264,8 @@ class Drafter {
       const Range statement = statement_at(span);
       if (was) {
         // A percentage would move with the quota.
-        const bool moves = nominal_changes && text_of(span)[range_of(was->span).end - 1] == '%';
-        if (moves || !is_same(was, after.*limit)) replace(span, range_of(was->span), amount);
+        const bool moves = nominal_changes && text_of(was->span)[range_of(was->span).end - 1] == '%';
+        if (moves || !is_same(was, after.*limit)) replace(was->span, range_of(was->span), amount);
       } else if (const std::size_t at = statement_text(span).find(unlimited); at != std::string_view::npos) {
         replace(span, {statement.begin + at, statement.begin + at + unlimited.size()},
                 fmt::format("{} {}", keyword, amount));
@@ -316,6 +312,12 @@ class Drafter {
 };
 
 }  // namespace
+
+TextEdit append_to(const Sources& sources, FileId file, std::string_view lines) {
+  const std::string_view text = sources.text(file);
+  const std::size_t end = text.find_last_not_of("\r\n") + 1;
+  return {file, end, end, fmt::format("\n\n{}", lines.substr(0, lines.size() - 1))};
+}
 
 std::vector<TextEdit> draft_in_language(const Sources& sources, const Aliases& aliases,
                                         const Revision& revision, Shared shared) {

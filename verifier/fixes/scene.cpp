@@ -22,7 +22,8 @@ Scene::Scene(const verifier::World& world, Subjects subjects) : world_(&world) {
     for (const HolderId subject : add_subject(*result)) {
       holders(Whom::Subject).insert(subject);
       roots_.insert(table().holders[subject].root);
-      add_members(subject, members);
+      for (const QueueId queue : world.live_queues_below(subject))
+        members.insert(table().queues[queue].holder);
     }
     for (const std::string& name : result->queues) {
       const HolderId holder = table().queues[table().find_queue(name)].holder;
@@ -85,12 +86,6 @@ Holders Scene::add_subject(const Result& result) {
     default: break;
   }
   return is_set(queue) ? Holders{table().queues[queue].holder} : Holders();
-}
-
-void Scene::add_members(HolderId holder, Holders& members) const {
-  const QueueId queue = table().holders[holder].queue;
-  if (is_set(queue) && world_->tenancy(queue).is_live) members.insert(holder);
-  for (const HolderId child : table().holders[holder].children) add_members(child, members);
 }
 
 std::vector<const Sample*> Scene::samples_of(QueueId queue) const {

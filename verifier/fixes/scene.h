@@ -53,7 +53,6 @@ class Scene {
  private:
   Holders& holders(Whom whom) { return holders_[std::to_underlying(whom)]; }
   Holders add_subject(const verifier::Result& result);
-  void add_members(HolderId holder, Holders& members) const;
 
   const verifier::World* world_;
   std::array<Holders, std::to_underlying(Whom::Cohorts) + 1> holders_;

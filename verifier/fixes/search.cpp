@@ -38,6 +38,11 @@ void Search::try_tactics(const Scene& scene, Aim aim, Effort reserve) {
     if (was_cut_short_ || (has_too_many_subjects_ && aim == Aim::AtAll)) return;
     try_dials(dials_for(tactic, scene), aim);
   }
+  // Rules that Kueue lacks are for those who write the language, or have no other way.
+  const std::string_view remedy = remedy_for(subjects_.front()->check);
+  if (!remedy.empty() && !has_free_candidate() && trials_->left() > reserve &&
+      (world_->options().welcomes_rules || candidates_.empty()))
+    try_dials(dials_for(remedy, scene), aim);
   // A change may cost something only because it goes further than it must.
   for (Candidate& candidate : candidates_) {
     if (!has_free_candidate() && trials_->left() > reserve) ease_if_no_worse(candidate, reserve);

@@ -160,6 +160,24 @@ std::span<const Tactic> tactics_for(const verifier::Result& result, const verifi
   std::unreachable();
 }
 
+std::string_view remedy_for(Check check) {
+  if (check == Check::Starvation) return "no-starvation";
+  return check == Check::PreemptionCycle || check == Check::Guarantee ? "no-preemption-loops" : "";
+}
+
+Dials dials_for(std::string_view remedy, const Scene& scene) {
+  const Table& table = scene.table();
+  std::set<HolderId> roots;
+  for (const HolderId holder : scene[Everyone]) roots.insert(table.holders[holder].root);
+  Dials dials;
+  for (const HolderId root : roots) {
+    UsePolicy use{std::string(remedy), scene.target(root)};
+    for (const QueueId queue : table.queues_below(root)) use.queues.push_back(table.name_of(queue));
+    dials.emplace_back(Change{{Target::Kind::Queue, use.queues.front()}, use});
+  }
+  return dials;
+}
+
 Dials dials_for(const Tactic& tactic, const Scene& scene) {
   Dials dials;
   for (const Move& move : tactic) dials.append_range(move.lever(scene, scene[move.whom]));

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/base/text.h"
+#include "compiler/language/standard_library.h"
 #include "verifier/fixes/change.h"
 
 namespace kueuec::fixes {
@@ -35,6 +36,9 @@ std::string clause_for(const SetWeight& action) {
   return "set the weight to " + to_string(action.amount.units());
 }
 std::string clause_for(const SetPriority& action) { return fmt::format("set the value to {}", action.value); }
+std::string clause_for(const UsePolicy& use) {
+  return fmt::format("use the policy `{}` of `{}`", use.policy, module_of(use.policy));
+}
 std::string clause_for(QueueingStrategy strategy) { return fmt::format("use {}", spell(strategy)); }
 std::string clause_for(StopPolicy stop) { return fmt::format("set the stop policy to {}", spell(stop)); }
 
@@ -82,7 +86,10 @@ std::string clauses_for(std::span<const Change* const> changes) {
 
 std::string in_words(std::span<const Change> changes, std::size_t length) {
   std::map<Target, std::vector<const Change*>> by_target;
-  for (const Change& change : changes) by_target[change.target].push_back(&change);
+  for (const Change& change : changes) {
+    const auto* use = std::get_if<UsePolicy>(&change.action);
+    by_target[use != nullptr ? use->tree : change.target].push_back(&change);
+  }
 
   // Objects that change alike share a sentence.
   std::map<std::pair<Target::Kind, std::string>, std::vector<std::string>> alike;

@@ -3,7 +3,12 @@
 namespace kueuec::verifier {
 
 Term allows(smt::Solver& solver, const Decision& decision, Term workload_priority, Term victim_priority,
-            Term queue_time_gap) {
+            Term queue_time_gap, const Profile& workload, const Profile& victim) {
+  std::vector<Term> traits;
+  for (const Trait& trait : decision.traits) {
+    const std::optional<bool> known = (trait.party == Party::Victim ? victim : workload).answer(trait);
+    traits.push_back(known ? solver.truth(*known) : solver.new_boolean());
+  }
   const auto term_for = [&](Input input) {
     switch (input) {
       case Input::WorkloadPriority: return workload_priority;
@@ -24,6 +29,8 @@ Term allows(smt::Solver& solver, const Decision& decision, Term workload_priorit
       if (bands[index] < axis.cuts.size())
         bounds.push_back(!(term_for(axis.input) >= Amount(axis.cuts[bands[index]])));
     }
+    for (std::size_t index = 0; index < traits.size(); ++index)
+      bounds.push_back(Decision::has_trait(row, index) ? traits[index] : !traits[index]);
     rows.push_back(solver.all(bounds));
   }
   return solver.any(rows);
@@ -108,6 +115,7 @@ void Claimant::add_group(const Table::Group& group, UsageModel& model, std::vect
   std::vector<Term> homes;
   for (std::size_t position = 0; position < group.flavors.size(); ++position) {
     Option& option = options_.emplace_back(&group, position);
+    option.is_movable = table.queues[claim_.queue].has(Verb::Flavors);
     std::vector<Term> fits;
     std::vector<Term> nominal;
     std::vector<Term> claimed;

@@ -3,12 +3,14 @@
 #include <vector>
 
 #include "verifier/proofs/usage_model.h"
+#include "verifier/world/priorities.h"
 
 namespace kueuec::verifier {
 
-/// Whether a decision says yes, as a formula made from its rows. Only the sign of `queue_time_gap` matters.
+/// Whether a decision says yes, as a formula made from its rows. Only the sign of `queue_time_gap` matters. A
+/// trait that a profile leaves open can be either.
 Term allows(smt::Solver& solver, const Decision& decision, Term workload_priority, Term victim_priority,
-            Term queue_time_gap);
+            Term queue_time_gap, const Profile& workload, const Profile& victim);
 
 /// Any priority that a workload of one of these queues can have.
 Term new_priority(smt::Solver& solver, const World& world, std::span<const QueueId> queues);
@@ -23,6 +25,8 @@ struct Entitlement {
   const Sample* sample = nullptr;
   /// Whether a cell also counts that is beyond the owner's quota, and free to be borrowed.
   bool borrows_what_is_free = false;
+  /// Whether the question is about a cluster in which nothing has happened for longer than any rule counts.
+  bool has_time_passed = true;
 };
 
 /// A workload that makes a claim, in some state of the tree.
@@ -54,7 +58,11 @@ class Claimant {
     Term fits;
     Term is_within_nominal;
 
-    bool is_last() const { return position + 1 == group->flavors.size(); }
+    /// A `flavors` rule can put it anywhere in the scan.
+    bool is_movable = false;
+
+    bool is_first() const { return position == 0 && (!is_movable || group->flavors.size() == 1); }
+    bool is_last() const { return position + 1 == group->flavors.size() && (!is_movable || position == 0); }
   };
 
   Claimant(const World& world, smt::Solver& solver, UsageModel& model, const Entitlement& claim);

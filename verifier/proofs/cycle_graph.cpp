@@ -47,7 +47,8 @@ class Builder {
         graph_{&world_, world_.live_queues(root)} {}
 
   std::optional<CycleGraph> run() && {
-    if (graph_.queues.size() > small_tree || !add_kinds()) return std::nullopt;
+    if (graph_.queues.size() > small_tree || !table_.holders[root_].ways.are_plain() || !add_kinds())
+      return std::nullopt;
     state_of({});
     for (; expanded_ < graph_.states.size() && is_within_budget(); ++expanded_)
       expand(static_cast<StateId>(expanded_));

@@ -4,7 +4,7 @@
 #include "verifier/proofs/evictability.h"
 
 #include "verifier/world/offers.h"
-#include "verifier/world/priorities.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -105,7 +105,7 @@ class Search {
         table_(world.table()),
         queue_(queue),
         victim_(victim),
-        priorities_(priorities_of(world, queue, victim)),
+        profile_(world, queue, victim),
         held_(cells_held(table_, queue, victim)),
         may_borrow_(may_borrow(table_, queue)) {}
 
@@ -138,9 +138,10 @@ class Search {
                                  .right(queue == queue_ ? PreemptionScope::Own : PreemptionScope::Borrowers)
                                  .decision;
     if (!table_.decisions[rules].allows_anything()) return;
-    const Priorities priorities = priorities_of(world_, queue, sample);
-    const auto [allowed, is_new] = allowed_.try_emplace({rules, priorities});
-    if (is_new) allowed->second = find_allowed(table_.decisions[rules], priorities, priorities_);
+    const Profile profile(world_, queue, sample);
+    const auto [allowed, is_new] = allowed_.try_emplace({rules, profile.priorities, sample});
+    if (is_new && !must_apply(table_, queue_, Verb::Protect, profile, profile_))
+      allowed->second = find_case(table_.decisions[rules], true, profile, profile_);
     if (!allowed->second || (sample && !is_covered(table_, queue, sample->spec))) return;
 
     Preemptor preemptor{queue, sample, *allowed->second, cells_contested(table_, queue, sample)};
@@ -189,11 +190,11 @@ class Search {
   const Table& table_;
   QueueId queue_;
   const Sample* victim_;
-  Priorities priorities_;
+  Profile profile_;
   std::vector<Cell> held_;
   bool may_borrow_;
   // The queues of a wide cohort are mostly alike.
-  std::map<std::pair<DecisionId, Priorities>, std::optional<Facts>> allowed_;
+  std::map<std::tuple<DecisionId, Priorities, const Sample*>, std::optional<Facts>> allowed_;
   std::map<std::pair<std::size_t, std::vector<Cell>>, bool> exposed_;
 };
 

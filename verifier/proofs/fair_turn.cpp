@@ -1,9 +1,10 @@
 #include "verifier/proofs/fair_turn.h"
 
 #include "verifier/proofs/evictability.h"
+#include "verifier/proofs/remedies.h"
 #include "verifier/proofs/threats.h"
 #include "verifier/stage/cheated.h"
-#include "verifier/world/priorities.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -55,20 +56,33 @@ class Prover {
   std::string run(const Sample* subject) {
     if (world_.places_on_given_nodes(id_))
       return "its pods must also find room on nodes, which is not modelled";
+    if (ends_up_holding(world_, id_, subject) &&
+        trees_.lets_holders_through(world_, table_.holder_of(id_).root))
+      return "";
+    if (table_.ways_around(id_).has(Verb::Reserve) &&
+        (may_hold_quota(world_, id_) || world_.live_queues(table_.holder_of(id_).root).size() > 1))
+      return "quota might always be held for others";
+    if (has_timed_rule(table_, id_, Verb::Flavors) || has_timed_rule(table_, id_, Verb::Reject))
+      return "what it may be given changes while it waits";
     if (queue_.orders_by_usage) return "its queue admits by past usage, which is not modelled";
     if (may_be_evicted_for_ever(subject)) return "it might be preempted each time that it starts";
     if (!queue_.is_strict()) {
-      const bool is_not_passed = subject != nullptr && tenancy_.is_narrowed && is_never_passed(*subject);
+      const bool is_not_passed = subject != nullptr && tenancy_.is_narrowed &&
+                                 table_.ways_around(id_).are_plain() && is_never_passed(*subject);
       return is_not_passed ? doubt_room(subject) : "other jobs of its queue might keep passing it";
     }
     // Under StrictFIFO only finitely many are before it, and each of those has to get through.
-    const std::int32_t priority = subject ? subject->spec.priority : tenancy_.lowest_priority;
-    if (!tenancy_.is_narrowed && (tenancy_.highest_priority > priority || !is_every_size_admissible()))
+    const std::int64_t rank = ranks_of(table_, id_, Profile(world_, id_, subject).aged()).first;
+    const auto highest = [&](const Sample* other) {
+      return ranks_of(table_, id_, Profile(world_, id_, other)).second;
+    };
+    if (!tenancy_.is_narrowed && (highest(nullptr) > rank || !is_every_size_admissible()))
       return "a job of higher priority, or one that never fits, might always be before it";
     for (const Sample* other : tenancy_.samples) {
-      if (other->spec.priority < priority || (!other->is_let_in && other->spec.invalid.empty())) continue;
-      if (other->spec.priority > priority || !is_admitted_alone(rehearsal_, copy_of(*other)) ||
-          may_be_evicted_for_ever(other))
+      if (highest(other) < rank || (!other->is_let_in && other->spec.invalid.empty())) continue;
+      const bool is_admissible = is_admitted_alone(rehearsal_, copy_of(*other));
+      if (!is_admissible && rehearsal_.explain(JobId{}).cause == Explanation::Cause::Rejected) continue;
+      if (highest(other) > rank || !is_admissible || may_be_evicted_for_ever(other))
         return "another job might always be before it";
       if (std::string doubt = doubt_room(other); !doubt.empty()) return doubt;
     }
@@ -79,7 +93,9 @@ class Prover {
   /// Older jobs of its own priority do not count if they get their turn too, as its copies do, and as all do
   /// under StrictFIFO.
   bool may_be_evicted_for_ever(const Sample* victim) const {
-    const bool evicts_newer = evicts_only_those_behind(table_.decision(id_, PreemptionScope::Own));
+    if (ends_up_protected(table_, id_, Profile(world_, id_, victim))) return false;
+    const bool evicts_newer =
+        !queue_.has(Verb::Boost) && evicts_only_those_behind(table_.decision(id_, PreemptionScope::Own));
     const auto is_harmless = [&](const Preemptor& preemptor) {
       return preemptor.queue == id_ && evicts_newer &&
              priorities_of(world_, id_, preemptor.sample).second <=
@@ -130,7 +146,7 @@ class Prover {
     if (is_alone_) return "";
     if (!fits_nominal_quota(sample)) return "it must borrow, and other queues might never leave it the room";
     const HolderId root = table_.holder_of(id_).root;
-    Situation at(world_, {id_, queue_.holder, sample});
+    Situation at(world_, {.queue = id_, .owner = queue_.holder, .sample = sample, .has_time_passed = false});
     const Unrest& unrest = trees_.unrest(rehearsal_, root);
     const auto may_strike = [&](const Threat& threat) {
       return at.solver.may_hold(threat.condition) &&

@@ -41,7 +41,8 @@ class Encoder {
 
   /// That a head of lower priority may be served before the claimant.
   Term priority_may_not_decide() {
-    std::vector<Term> reasons = {borrows_, solver_.truth(!order_respects_nominal(at_.world, root_))};
+    std::vector<Term> reasons = {borrows_, solver_.truth(!order_respects_nominal(at_.world, root_)),
+                                 solver_.truth(at_.table.holders[root_].ways.has(Verb::Boost))};
     const bool can_borrow = at_.world.tenancy(at_.claim.queue).habits.borrows;
     // Nobody has a lower share than a queue that borrows nothing.
     for (const Table::Quota& quota : is_fair_&& can_borrow

@@ -42,10 +42,22 @@ Term Situation::is_short() const {
   return claimant.some([](const Claimant::Option& option) { return option.is_home && !option.fits; });
 }
 
-Term Situation::is_protected(Term victim_priority, PreemptionScope scope) {
+Profile Situation::claimant_profile() const {
+  Profile profile(world, claim.queue, claim.sample);
+  if (claim.owner == queue.holder && !claim.borrows_what_is_free)
+    profile = profile.with(Attribute::Borrowing, false);
+  return claim.has_time_passed ? profile.aged() : profile;
+}
+
+Profile Situation::victim_profile(const Sample* sample) const {
+  const Profile profile = sample ? Profile(sample->spec) : Profile();
+  return claim.has_time_passed ? profile.outgrown({Attribute::Age, Attribute::Running}) : profile;
+}
+
+Term Situation::is_protected(Term victim_priority, PreemptionScope scope, const Sample* victim) {
   const Term queue_time_gap = solver.new_integer(Amount(-1), Amount(1));
   return !allows(solver, table.decision(claim.queue, scope), claimant.priority(), victim_priority,
-                 queue_time_gap);
+                 queue_time_gap, claimant_profile(), victim_profile(victim));
 }
 
 void Situation::stage(Rehearsal& rehearsal, std::optional<std::int32_t> priority) {

@@ -16,9 +16,13 @@ class Situation {
   bool some_neighbour(const std::function<bool(const Habits&)>& has) const;
   /// That its home does not have room for it right now.
   Term is_short() const;
+  /// What rules are told of the claimant, and of a copy of `sample` or with null any workload that runs.
+  Profile claimant_profile() const;
+  Profile victim_profile(const Sample* sample) const;
   /// That some neighbour's workload of this priority is one that the claimant's rules for `scope` do not
   /// reach.
-  Term is_protected(Term victim_priority, PreemptionScope scope = PreemptionScope::Borrowers);
+  Term is_protected(Term victim_priority, PreemptionScope scope = PreemptionScope::Borrowers,
+                    const Sample* victim = nullptr);
 
   /// Plays Z3's last model on the engine, up to the claimant's arrival. `priority` replaces that of the
   /// neighbours' made-up jobs.

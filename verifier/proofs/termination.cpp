@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include "verifier/proofs/overtaking.h"
-#include "verifier/world/priorities.h"
+#include "verifier/proofs/remedies.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -22,6 +23,7 @@ class Elimination {
           (habits(queue).evicts_others && std::ranges::any_of(world_.live_queues(root_), is_victim)))
         unrest_.preempting.insert(queue);
     }
+    if (table_.holders[root_].ways.has(Verb::Protect) && is_ended_by_rules()) return {};
     do {
       find_exposed();
       if (has_one_order()) return {};
@@ -35,6 +37,18 @@ class Elimination {
   bool may_reclaim(QueueId preemptor, QueueId victim) const {
     return preemptor != victim && habits(preemptor).evicts_others && habits(victim).borrows &&
            habits(preemptor).may_meet(habits(victim)) && may_evict(world_, preemptor, victim);
+  }
+
+  bool is_ended_by_rules() {
+    find_exposed();
+    std::set<QueueId> victims = unrest_.exposed;
+    // Pods that are placed by topology can evict from a queue that borrows nothing.
+    const bool reaches_anyone = std::ranges::any_of(
+        unrest_.preempting, [&](QueueId queue) { return table_.queues[queue].some_flavor_has_topology; });
+    for (const QueueId queue : world_.live_queues(root_)) {
+      if (reaches_anyone || habits(queue).evicts_own) victims.insert(queue);
+    }
+    return rules_end_preemption(world_, unrest_.preempting, victims);
   }
 
   void find_exposed() {
@@ -100,6 +114,9 @@ class Elimination {
         (habits(id).evicts_own && !evicts_only_those_behind(table_.decision(id, PreemptionScope::Own))))
       return "may evict a workload that is then served before the preemptor";
     if (world_.places_on_given_nodes(id)) return "preempts for room on nodes, which is not modelled";
+    if (keeps_room_it_makes(world_, id)) return "";
+    if (const Table::Ways& ways = table_.ways_around(id); ways.has(Verb::Boost) || ways.has(Verb::Reserve))
+      return "might lose the room that it made to a workload that `boost` or `reserve` puts first";
 
     const std::vector<QueueId> neighbours = neighbours_of(world_, id);
     const bool has_choice = groups_with_a_choice(queue) > 0;

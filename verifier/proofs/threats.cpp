@@ -1,6 +1,6 @@
 #include "verifier/proofs/threats.h"
 
-#include "verifier/world/priorities.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -27,6 +27,7 @@ class Encoder {
 
   std::vector<Threat> at_rest() {
     add_lent();
+    add_held();
     add_reserved();
     add_strays();
     add_scans_past();
@@ -34,6 +35,7 @@ class Encoder {
   }
 
   Term churn(const Unrest& unrest) {
+    if (!table_.ways_around(id_).are_plain()) return truth(true);
     const bool is_preempting = unrest.preempting.contains(id_);
     const bool others_preempt = unrest.preempting.size() > (is_preempting ? 1 : 0);
     const Term has_alternative = claimant_.some([](const Option& option) { return option.is_alternative; });
@@ -105,6 +107,44 @@ class Encoder {
     return solver_.all(borrowing);
   }
 
+  /// A queue that is above its quota has a workload that borrows, so `protect` matters only if it can hold of
+  /// that.
+  bool may_shelter_borrower(QueueId queue, const Sample* sample) const {
+    return may_apply(table_, queue, Verb::Protect, at_.claimant_profile(),
+                     at_.victim_profile(sample).with(Attribute::Borrowing, true));
+  }
+
+  bool may_crowd_shelter_borrower() {
+    if (crowd_shelters_ || !table_.ways_around(id_).has(Verb::Protect))
+      return crowd_shelters_.value_or(false);
+    // The queues of a wide cohort are mostly alike.
+    std::set<DecisionId> seen;
+    crowd_shelters_ = std::ranges::any_of(at_.neighbours, [&](QueueId other) {
+      const std::size_t before = seen.size();
+      for (const Table::Rule& rule : table_.queues[other].rules) {
+        if (rule.verb == Verb::Protect) seen.insert(rule.decision);
+      }
+      return seen.size() > before && may_shelter_borrower(other, nullptr);
+    });
+    return *crowd_shelters_;
+  }
+
+  /// That no copy of a narrowed queue's samples which holds the cell can be evicted. If `protect` can hold of
+  /// some, one that is out of reach may be all that is left.
+  Term are_out_of_reach(QueueId queue, Cell cell) {
+    std::vector<Term> each;
+    std::vector<Term> some;
+    for (const UsageModel::Column& column : *model_.columns(queue)) {
+      if (column.per_copy(cell).is_zero()) continue;
+      const Term is_safe = at_.is_protected(solver_.constant(Amount(column.sample->spec.priority)),
+                                            PreemptionScope::Borrowers, column.sample) ||
+                           truth(may_shelter_borrower(queue, column.sample));
+      each.push_back(equals(column.copies, {}) || is_safe);
+      some.push_back(column.copies > Amount() && is_safe);
+    }
+    return solver_.all(each) || (solver_.any(some) && truth(table_.queues[queue].has(Verb::Protect)));
+  }
+
   /// A greedy search fails only by reaching a state in which no candidate is left. That state is within the
   /// limits like any other, so it is enough to describe it.
   Term has_no_victims(Cell cell) {
@@ -114,20 +154,15 @@ class Encoder {
     std::vector<Term> safe;
     for (const QueueId other : model_.queues()) {
       if (other == id_) continue;
-      std::vector<Term> protections;
-      if (const auto* columns = model_.columns(other)) {
-        for (const UsageModel::Column& column : *columns) {
-          if (column.per_copy(cell).is_zero()) continue;
-          protections.push_back(equals(column.copies, {}) ||
-                                at_.is_protected(solver_.constant(Amount(column.sample->spec.priority))));
-        }
-      } else {
-        protections.push_back(anyone_may_be_protected);
-      }
-      safe.push_back(!is_exposed(table_.queues[other].holder, cell) || solver_.all(protections));
+      const Term is_out_of_reach =
+          model_.columns(other) != nullptr
+              ? are_out_of_reach(other, cell)
+              : anyone_may_be_protected || truth(may_shelter_borrower(other, nullptr));
+      safe.push_back(!is_exposed(table_.queues[other].holder, cell) || is_out_of_reach);
     }
     for (const HolderId cohort : model_.crowds()) {
       safe.push_back(!is_exposed(cohort, cell) || anyone_may_be_protected ||
+                     truth(may_crowd_shelter_borrower()) ||
                      model_.crowd_draw(cohort, cell) <= model_.crowd_capacity(cohort, cell).lent);
     }
     // Under fair sharing, a queue that borrows has only its share to go by.
@@ -148,6 +183,15 @@ class Encoder {
         {Lent,
          is_lent,
          {!is_for_want_of_pods, implies(is_for_want_of_pods, lacks_several_pods), nothing_else_fits()}});
+  }
+
+  void add_held() {
+    const auto may_hold = [&](QueueId other) {
+      return !is_inside(other) && may_hold_quota(at_.world, other);
+    };
+    if (table_.ways_around(id_).has(Verb::Reserve) &&
+        std::ranges::any_of(at_.world.live_queues(table_.holder_of(id_).root), may_hold))
+      threats_.push_back({Held, truth(true)});
   }
 
   void add_reserved() {
@@ -197,7 +241,7 @@ class Encoder {
     // It can also lose its turn away from home: on a later flavor, in another group, to a head that has the
     // same victim, or before there was room for it, which a later event then made.
     const Term stops_later = claimant_.some([&](const Option& option) {
-      return option.is_alternative && truth(!option.is_last() && option.position > 0);
+      return option.is_alternative && truth(!option.is_last() && !option.is_first());
     });
     const bool shares_victims = at_.some_neighbour([](const Habits& other) {
       return other.evicts_own || other.evicts_others;
@@ -221,7 +265,8 @@ class Encoder {
     // already left out when the claimant is rechecked.
     const bool is_plain =
         queue_.groups.size() == 1 && queue_.groups.front().flavors.size() == 2 &&
-        queue_.when_preempting == ScanChoice::TryNext && !habits_.has_several_pod_sets && is_own_claim() &&
+        table_.ways_around(id_).are_plain() && queue_.when_preempting == ScanChoice::TryNext &&
+        !habits_.has_several_pod_sets && is_own_claim() &&
         std::ranges::count_if(at_.neighbours, [&](QueueId other) {
           const FlavorId first = queue_.groups.front().flavors.front();
           return std::ranges::contains(table_.holder_of(other).quotas, first,
@@ -280,6 +325,7 @@ class Encoder {
   const Table::Queue& queue_;
   const Habits& habits_;
   std::vector<Threat> threats_;
+  std::optional<bool> crowd_shelters_;
 };
 
 }  // namespace

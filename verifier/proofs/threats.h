@@ -16,6 +16,8 @@ struct Threat {
   enum class Kind : std::uint8_t {
     /// Its quota is lent to workloads that it may not evict.
     Lent,
+    /// A `reserve` rule holds its quota for a workload of another queue.
+    Held,
     /// A head of another queue reserves the room again in every cycle.
     Reserved,
     /// The scan settles on another flavor, where it must borrow and so cannot reclaim.

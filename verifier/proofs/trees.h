@@ -15,10 +15,12 @@ class Trees {
   const CycleGraph* graph(Rehearsal& rehearsal, HolderId root);
   /// What neither the ranking nor the graph rules out.
   const Unrest& unrest(Rehearsal& rehearsal, HolderId root);
+  bool lets_holders_through(const World& world, HolderId root);
 
  private:
   Memo<HolderId, std::optional<CycleGraph>> graphs_;
   Memo<HolderId, Unrest> unrests_;
+  Memo<HolderId, bool> holders_;
 };
 
 }  // namespace kueuec::verifier

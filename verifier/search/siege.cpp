@@ -110,8 +110,11 @@ class Run {
   llvm::hash_code digest(std::span<const JobId> by_start) const {
     llvm::hash_code hash(0);
     for (const JobId job : by_start) hash = llvm::hash_combine(hash, rivals_of_[job], admissions_[job]);
+    for (const JobId job : by_start)
+      hash = llvm::hash_combine(hash, run_.engine().digest_traits(run_.workload(job)));
     for (const JobId job : present_) {
       if (run_.is_running(job)) continue;
+      hash = llvm::hash_combine(hash, run_.engine().digest_traits(run_.workload(job)));
       const WaitState state = run_.engine().wait_state(run_.workload(job));
       hash = llvm::hash_combine(hash, rivals_of_[job], state.is_ready, state.is_sticky,
                                 llvm::hash_combine_range(state.scans));

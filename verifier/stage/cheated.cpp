@@ -56,8 +56,10 @@ std::optional<JobId> find_entitled(Rehearsal& rehearsal, HolderId owner) {
   const std::vector<GroupDemand> demands =
       demands_on(rehearsal.world().table(), queue, rehearsal.spec(*waiting));
   if (find_home(rehearsal.cluster().engine(), queue, owner, demands).empty()) return std::nullopt;
-  // Whether a job's own demands on nodes can be met is not a question about quota.
-  return rehearsal.explain(*waiting).cause == Explanation::Cause::NoRoomOnNodes ? std::nullopt : waiting;
+  // Whether a job is wanted, and its own demands on nodes can be met, are not questions about quota.
+  const Explanation::Cause cause = rehearsal.explain(*waiting).cause;
+  return cause == Explanation::Cause::NoRoomOnNodes || cause == Explanation::Cause::Rejected ? std::nullopt
+                                                                                             : waiting;
 }
 
 std::optional<JobId> find_cheated(Rehearsal& rehearsal, HolderId owner) {
@@ -67,8 +69,8 @@ std::optional<JobId> find_cheated(Rehearsal& rehearsal, HolderId owner) {
     if (entitled || rehearsal.has_settled() || cycle == longest_loop) return entitled;
     // An outcome that is already unsettled makes `settle` only release the victims.
     Outcome outcome{.unsettled = true};
-    rehearsal.cluster().cycle(rehearsal.moments().back().at, outcome);
-    rehearsal.cluster().settle(rehearsal.moments().back().at, outcome);
+    rehearsal.cluster().cycle(rehearsal.now(), outcome);
+    rehearsal.cluster().settle(rehearsal.now(), outcome);
   }
 }
 

@@ -40,13 +40,18 @@ void DryRun::finish(JobId job) {
 }
 
 bool DryRun::settle(llvm::function_ref<void(const Decisions&)> watch) {
-  const Instant now = clock_.next_minute();
+  engine_.advance(clock_.next_minute());
   steps_.emplace_back();
   constexpr int endless = 4;
   for (Entry& entry : jobs_) entry.evictions = 0;
   int most_evictions = 0;
-  while (!engine_.is_at_rest() && most_evictions < endless) {
-    const Decisions decisions = engine_.cycle(now);
+  while (most_evictions < endless) {
+    if (engine_.is_at_rest()) {
+      const std::optional<Instant> wake = engine_.next_wake();
+      if (!wake) break;
+      clock_.skip_to(*wake);
+    }
+    const Decisions decisions = engine_.cycle(clock_.now());
     for (const WorkloadId workload : decisions.admitted) jobs_[job_of(workload)].started = steps();
     for (const Preemption& preemption : decisions.preempted) {
       engine_.release(preemption.victim);

@@ -73,7 +73,7 @@ std::vector<JobId> Rehearsal::step(std::vector<Job> submit, std::vector<JobId> f
     step.submit.push_back(script_.jobs.add(std::move(job)));
   }
   Moment& moment = moments_.emplace_back(clock_.next_minute());
-  cluster_->settle(moment.at, moment.outcome);
+  go_on(moment.outcome);
   note_borrowing(moment);
   return step.submit;
 }

@@ -25,7 +25,8 @@ struct Script {
   std::vector<Step> steps;
 };
 
-/// Jobs arrive a second apart, and the cluster settles on the minute.
+/// Jobs arrive a second apart, and the cluster settles on the minute. If rules look at the time, a step then
+/// lasts until they no longer do.
 class Clock {
  public:
   Clock();
@@ -33,6 +34,9 @@ class Clock {
   /// Gives the `number`th job of a script its time and its identity.
   void stamp(WorkloadSpec& spec, std::size_t number);
   Instant next_minute() { return now_ = now_.plus_seconds(60 - now_.unix_seconds % 60); }
+
+  Instant now() const { return now_; }
+  void skip_to(Instant later) { now_ = later; }
 
  private:
   Instant now_;
@@ -55,6 +59,9 @@ class Rehearsal {
   void reset();
   /// One step. Returns the ids of the jobs that it submits.
   std::vector<JobId> step(std::vector<Job> submit, std::vector<JobId> finish = {});
+  /// Lets a loop go round again, without a step.
+  void go_on(Outcome& outcome) { clock_.skip_to(cluster_->settle_for_good(clock_.now(), outcome)); }
+  Instant now() const { return clock_.now(); }
   /// Plays a script from the start. Its jobs are numbered afresh, and those that no step submits are dropped.
   void play(Script script);
 

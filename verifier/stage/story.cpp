@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/base/text.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -185,17 +186,14 @@ Label rule_behind(const Rehearsal& rehearsal, JobId victim, const Outcome::Evict
       eviction.reason == PreemptionReason::InQueue ? PreemptionScope::Own : PreemptionScope::Borrowers;
   if (eviction.reason == PreemptionReason::ReclaimWhileBorrowing)
     scope = PreemptionScope::BorrowersWhileBorrowing;
-  const WorkloadSpec& a = rehearsal.spec(preemptor);
-  const WorkloadSpec& b = rehearsal.spec(victim);
-  const Facts facts{a.priority, b.priority, b.queued.unix_seconds - a.queued.unix_seconds};
-  return {table.queues[queue].right(scope).rules[table.decision(queue, scope).rule_for(facts).value()],
+  return {rule_that_allows(table, queue, scope, rehearsal.spec(preemptor), rehearsal.spec(victim)),
           fmt::format("this lets `{}` preempt", table.name_of(queue))};
 }
 
 std::string describe_loop(Rehearsal& rehearsal, std::vector<Label>& causes) {
   // Going round again leaves out the preemptions that only led up to the loop.
   Outcome round;
-  rehearsal.cluster().settle(rehearsal.moments().back().at, round);
+  rehearsal.go_on(round);
   const std::map<JobId, std::size_t> lines = lines_of_jobs(rehearsal);
   std::vector<std::string> evictions;
   for (const auto& [key, eviction] : round.preempted) {

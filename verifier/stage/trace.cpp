@@ -20,9 +20,15 @@ std::string take_inexpressible(Policy& part, const Policy& whole) {
   for (Queue& queue : part.queues) {
     Diagnostics problems;
     write_preemption(queue, problems);
-    if (!problems.has_errors()) continue;
+    if (!problems.has_errors() && queue.rules.empty()) continue;
     source += print_rules(queue);
+    for (const Rule& rule : queue.rules) {
+      for (const std::string& flavor : rule.flavors) {
+        if (!find_named(part.flavors, flavor)) source += "external flavor " + print_name(flavor) + '\n';
+      }
+    }
     queue.preemption.clear();
+    queue.rules.clear();
   }
   for (const External& external : whole.externals) {
     if (external.kind != ExternalKind::Queue)
@@ -34,6 +40,9 @@ std::string take_inexpressible(Policy& part, const Policy& whole) {
 Value write_job(const Rehearsal& rehearsal, JobId job) {
   Workload workload = rehearsal.script().jobs[job].workload();
   workload.meta = {.name = rehearsal.spec(job).name, .namespace_name = rehearsal.spec(job).namespace_name};
+  if (is_set(rehearsal.script().jobs[job].queue) &&
+      rehearsal.world().table().ways_around(rehearsal.script().jobs[job].queue).asks(Attribute::Label))
+    workload.meta.labels = rehearsal.spec(job).labels;
   return write_workload_object(workload, rehearsal.spec(job).queued);
 }
 
@@ -62,13 +71,14 @@ Value write_trace(const Rehearsal& rehearsal, std::string_view name) {
   Value trace = Value::object({{"name", name}});
   trace.at("objects") = std::move(objects);
   if (!source.empty()) trace.at("policy").at("source") = source;
+  const std::string_view run = rehearsal.world().is_timed() ? "forever" : "settle";
   for (std::size_t index = 0; index < rehearsal.moments().size(); ++index) {
     const Script::Step& step = rehearsal.script().steps[index];
     trace.at("steps").mutable_items().push_back(Value::object(
         {{"at", rehearsal.moments()[index].at.str()},
          {"finish", write_list(step.finish, [&](JobId job) { return rehearsal.spec(job).key(); })},
          {"apply", write_list(step.submit, [&](JobId job) { return write_job(rehearsal, job); })},
-         {"run", "settle"},
+         {"run", run},
          {"expect", write_outcome(rehearsal.moments()[index].outcome)}}));
   }
   return trace;

@@ -4,6 +4,7 @@
 
 #include "compiler/base/text.h"
 #include "compiler/table/eligibility.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -122,7 +123,8 @@ GroupDemand demand_on(const Table& table, QueueId queue, const Table::Group& gro
     ++demand.pod_sets;
     for (const auto& [resource, amount] : per_pod) demand.amounts[resource] += amount.times(pod_set.count);
     for (std::size_t index = 0; index < group.flavors.size(); ++index) {
-      if (why_unsuitable(table, {table.queues[queue], group, group.flavors[index]}, pod_set).empty())
+      if (why_unsuitable(table, {table.queues[queue], group, group.flavors[index]}, pod_set).empty() &&
+          is_listed(table, queue, group, group.flavors[index], spec))
         ++demand.usable_by[index];
     }
   }

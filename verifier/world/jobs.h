@@ -49,7 +49,8 @@ std::vector<Cell> cells_worth_telling(const Table& table, QueueId queue);
 struct GroupDemand {
   /// With `pods`, if the group covers it.
   std::map<ResourceId, Amount> amounts;
-  /// For each of the group's flavors, how many of the pod sets that ask anything of it can use that flavor.
+  /// For each of the group's flavors, how many of the pod sets that ask anything of it can use that flavor,
+  /// once it has waited for longer than any rule counts.
   std::vector<std::size_t> usable_by;
   std::size_t pod_sets = 0;
 

@@ -1,6 +1,7 @@
 #include "verifier/world/offers.h"
 
 #include "verifier/world/jobs.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 
@@ -26,7 +27,11 @@ std::vector<FlavorId> flavors_within_reach(const Table& table, QueueId queue, co
       if (per_pod_demand(table, group, pod_set).empty()) continue;
       const std::size_t before = flavors.size();
       std::ranges::copy_if(group.flavors, std::back_inserter(flavors), [&](FlavorId flavor) {
-        return may_be_given(table, {described, group, flavor}, pod_set);
+        const auto is_listed_after = [&](std::int64_t seconds) {
+          return is_listed(table, queue, group, flavor, spec, seconds);
+        };
+        return may_be_given(table, {described, group, flavor}, pod_set) &&
+               (is_listed_after(0) || std::ranges::any_of(table.ways_around(queue).ages, is_listed_after));
       });
       // An assignment can stop at an ignored pod set, and then the later ones do not count.
       if (flavors.size() == before && !table.ignore_undeclared) return {};

@@ -1,5 +1,7 @@
 #include "verifier/world/priorities.h"
 
+#include <ranges>
+
 namespace kueuec::verifier {
 
 Priorities priorities_of(const World& world, QueueId queue, const Sample* sample) {
@@ -7,10 +9,43 @@ Priorities priorities_of(const World& world, QueueId queue, const Sample* sample
   return {world.tenancy(queue).lowest_priority, world.tenancy(queue).highest_priority};
 }
 
+Profile::Profile(const World& world, QueueId queue, const Sample* sample)
+    : priorities(priorities_of(world, queue, sample)), spec(sample ? &sample->spec : nullptr) {}
+
+Profile Profile::with(Attribute flag, bool value) const {
+  Profile result = *this;
+  result.known[std::to_underlying(flag)] = value;
+  return result;
+}
+
+Profile Profile::outgrown(std::initializer_list<Attribute> numbers) const {
+  Profile result = *this;
+  for (const Attribute number : numbers) result = result.with(number, true);
+  return result;
+}
+
+std::optional<bool> Profile::answer(const Trait& trait) const {
+  return spec && trait.is_fixed() ? trait.holds_of(*spec) : known[std::to_underlying(trait.attribute)];
+}
+
 /// A rule cannot tell apart two priorities on the same side of its numbers and of each other, so those next
 /// to a number or to the end of a range stand for all. Round ones come first, for the sake of stories.
-std::optional<Facts> find_allowed(const Decision& decision, Priorities preemptors, Priorities victims) {
-  if (!decision.reaches(preemptors.second, victims.first)) return std::nullopt;
+std::optional<Facts> find_case(const Decision& decision, bool outcome, const Profile& workload,
+                               const Profile& victim) {
+  const Priorities preemptors = workload.priorities;
+  const Priorities victims = victim.priorities;
+  if (outcome ? !decision.reaches(preemptors.second, victims.first) : decision.allows_everything)
+    return std::nullopt;
+  const auto is_known_to_be = [&](bool value) {
+    return decision
+        .with_traits({},
+                     [&](const Trait& trait) {
+                       return (trait.party == Party::Victim ? victim : workload).answer(trait) == value;
+                     })
+        .traits;
+  };
+  const std::uint32_t yes = is_known_to_be(true);
+  const std::uint32_t no = is_known_to_be(false);
   std::vector<std::int64_t> marks;
   for (const Decision::Axis& axis : decision.axes) marks.append_range(axis.cuts);
   marks.append_range(std::array{victims.first, victims.second, preemptors.first, preemptors.second});
@@ -29,11 +64,12 @@ std::optional<Facts> find_allowed(const Decision& decision, Priorities preemptor
     return found;
   };
   const std::vector<std::int32_t> own = representatives(preemptors);
-  for (const std::int32_t victim : representatives(victims)) {
-    for (const std::int32_t preemptor : own) {
-      for (const std::int64_t gap : {-1, 1, 0}) {
-        if (const Facts facts{preemptor, victim, gap}; decision.allows(facts)) return facts;
-      }
+  const std::vector<std::int32_t> theirs = representatives(victims);
+  for (std::uint32_t traits = 0; traits < 1U << decision.traits.size(); ++traits) {
+    if ((traits & yes) != yes || (traits & no) != 0) continue;
+    for (const auto [other, preemptor, gap] :
+         std::views::cartesian_product(theirs, own, std::array{-1, 1, 0})) {
+      if (const Facts facts{preemptor, other, gap, traits}; decision.allows(facts) == outcome) return facts;
     }
   }
   return std::nullopt;
@@ -44,14 +80,14 @@ bool may_evict(const World& world, QueueId preemptor, QueueId victim) {
       preemptor, preemptor == victim ? PreemptionScope::Own : PreemptionScope::Borrowers);
   const auto of_some_workload = [&](QueueId queue, auto holds) {
     const Tenancy& tenancy = world.tenancy(queue);
-    if (!tenancy.is_narrowed) return holds(priorities_of(world, queue, nullptr));
+    if (!tenancy.is_narrowed) return holds(Profile(world, queue, nullptr));
     return std::ranges::any_of(tenancy.samples, [&](const Sample* sample) {
-      return !sample->flavors.empty() && holds(priorities_of(world, queue, sample));
+      return !sample->flavors.empty() && holds(Profile(world, queue, sample));
     });
   };
-  return decision.allows_anything() && of_some_workload(preemptor, [&](Priorities own) {
-           return of_some_workload(victim, [&](Priorities other) {
-             return decision.allows_everything || find_allowed(decision, own, other).has_value();
+  return decision.allows_anything() && of_some_workload(preemptor, [&](const Profile& own) {
+           return of_some_workload(victim, [&](const Profile& other) {
+             return decision.allows_everything || find_case(decision, true, own, other).has_value();
            });
          });
 }

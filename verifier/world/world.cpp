@@ -11,6 +11,7 @@
 #include "compiler/policy/normalize.h"
 #include "verifier/world/label_solving.h"
 #include "verifier/world/offers.h"
+#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -96,6 +97,16 @@ bool World::can_hold(QueueId queue, Cell cell) const {
   if (!tenancies_[queue].is_live || !is_set(table_->find_slot(holder, cell))) return false;
   const SlotId pods = table_->find_slot(holder, {cell.flavor, table_->pods});
   return !is_set(pods) || table_->slots[pods].ceiling.is_positive();
+}
+
+bool World::is_timed() const {
+  return std::ranges::any_of(table_->holders, &Table::Ways::are_timed, &Table::Holder::ways);
+}
+
+std::vector<QueueId> World::live_queues_below(HolderId holder) const {
+  std::vector<QueueId> queues = table_->queues_below(holder);
+  std::erase_if(queues, [&](QueueId queue) { return !tenancies_[queue].is_live; });
+  return queues;
 }
 
 Labels World::labels_of(std::string_view namespace_name) const {
@@ -246,7 +257,8 @@ void World::add_samples() {
     }
     sample.is_let_in = sample.unknown.empty() && sample.spec.invalid.empty() &&
                        is_set(table_->open_queue(route)) &&
-                       table_->queues[sample.queue].selects(labels_of(workload.meta.namespace_name));
+                       table_->queues[sample.queue].selects(labels_of(workload.meta.namespace_name)) &&
+                       !must_apply(*table_, sample.queue, Verb::Reject, Profile(sample.spec));
     if (sample.is_let_in) sample.flavors = flavors_within_reach(*table_, sample.queue, sample.spec);
   }
   for (const Sample& sample : samples_) {
@@ -315,6 +327,7 @@ void World::state_assumptions() {
   assume_if(std::ranges::any_of(given_.queues, is_bounded_and_strict),
             "jobs of a bounded StrictFIFO queue ask only for what it covers, and accept its flavors");
   assumptions_.emplace_back("an empty start");
+  assume_if(is_timed(), "time passes between the lines of a story");
   assumptions_.emplace_back("victims stop and waiting jobs wake at once");
   const auto has_assumed_labels = [&](const Namespace& space) {
     return !knows_namespace(space.meta.name) && space.labels().size() > 1;

@@ -87,6 +87,10 @@ class World {
   /// The live queues of a tree.
   const std::vector<QueueId>& live_queues(HolderId root) const { return live_queues_[root]; }
 
+  std::vector<QueueId> live_queues_below(HolderId holder) const;
+  /// Whether some rule looks at the time.
+  bool is_timed() const;
+
   /// Whether the live queues of a tree are all in one cohort, or it is a lone queue.
   bool has_one_cohort(HolderId root) const { return !split_roots_.contains(root); }
   const Capacities& capacities() const { return capacities_; }

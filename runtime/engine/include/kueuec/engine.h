@@ -49,6 +49,10 @@ struct Workload {
   /// Among equal priorities the earlier goes first, and then the one that was submitted first.
   Time created;
   std::vector<PodSet> pod_sets;
+  /// For rules that test them.
+  Labels labels;
+  /// The longest that it may run, which lets it use quota that is held for another. The caller enforces it.
+  std::optional<std::chrono::seconds> max_time;
 };
 
 /// Some pods in one domain of a topology.
@@ -117,8 +121,11 @@ class Engine {
 
   /// Gives the head of each queue one turn.
   Decisions cycle(Time now);
-  /// Whether further cycles would decide nothing until the next event.
+  /// Whether further cycles would decide nothing until the next event or wake-up.
   bool is_at_rest() const;
+  /// When to run cycles again even if nothing happens, because a rule looks at the time. Ask once it is at
+  /// rest.
+  std::optional<Time> next_wake() const;
   /// Why a workload waits, for a person. Empty if nothing stands in its way.
   Result<std::string> explain(std::string_view workload);
 

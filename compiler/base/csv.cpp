@@ -1,0 +1,122 @@
+#include "compiler/base/csv.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
+
+#include "compiler/base/text.h"
+
+namespace kueuec {
+namespace {
+
+constexpr std::size_t max_cells = 1'000'000;
+
+class CsvReader {
+ public:
+  CsvReader(const Sources& sources, FileId file, Diagnostics& diagnostics)
+      : sources_(sources), file_(file), diagnostics_(diagnostics), text_(sources.text(file)) {}
+
+  std::vector<std::vector<Reference>> run() && {
+    if (const std::size_t bad = find_invalid_utf8(text_); bad != std::string_view::npos) {
+      fail(bad, "this file is not valid UTF-8").with_help("save it as `CSV UTF-8`");
+      return {};
+    }
+    choose_separator();
+    std::vector<std::vector<Reference>> rows;
+    while (at_ < text_.size() && !has_failed_) {
+      std::vector<Reference> row = read_row();
+      if (!std::ranges::all_of(row, &std::string::empty, &Reference::value)) rows.push_back(std::move(row));
+    }
+    if (has_failed_) rows.clear();
+    return rows;
+  }
+
+ private:
+  Diagnostic& fail(std::size_t at, std::string message, Code code = Code::Syntax) {
+    has_failed_ = true;
+    return diagnostics_.error(code, sources_.span_at(file_, at, 1), std::move(message));
+  }
+
+  /// The first that the header has outside quotes, unless a line such as `sep=;` says which.
+  void choose_separator() {
+    constexpr std::string_view hint = "sep=";
+    if (text_.starts_with(hint) && text_.find_first_of("\r\n") == hint.size() + 1) {
+      separator_ = text_[hint.size()];
+      at_ = hint.size() + 1;
+      return;
+    }
+    bool is_quoted = false;
+    for (const char c : llvm::StringRef(text_).ltrim("\r\n")) {
+      is_quoted ^= c == '"';
+      if (is_quoted || !std::string_view(",;\t\r\n").contains(c)) continue;
+      if (c != '\r' && c != '\n') separator_ = c;
+      return;
+    }
+  }
+
+  bool is_at_cell_end() const {
+    return at_ >= text_.size() || text_[at_] == separator_ || text_[at_] == '\r' || text_[at_] == '\n';
+  }
+
+  void skip_spaces() {
+    while (!is_at_cell_end() && (text_[at_] == ' ' || text_[at_] == '\t')) ++at_;
+  }
+
+  std::vector<Reference> read_row() {
+    std::vector<Reference> row;
+    do {
+      if (++cells_ > max_cells)
+        fail(at_, fmt::format("a table can have {} cells at most", max_cells), Code::LimitExceeded);
+      row.push_back(read_cell());
+    } while (!has_failed_ && at_ < text_.size() && text_[at_++] == separator_);
+    return row;
+  }
+
+  Reference read_cell() {
+    skip_spaces();
+    const std::size_t begin = at_;
+    const bool is_quoted = text_.substr(at_).starts_with('"');
+    std::string content = is_quoted ? read_quoted() : "";
+    while (!is_at_cell_end()) ++at_;
+    const llvm::StringRef written = llvm::StringRef(text_).slice(begin, at_).rtrim(" \t");
+    return {is_quoted ? std::move(content) : written.str(),
+            sources_.span_at(file_, begin, std::min(written.size(), written.find_first_of("\r\n")))};
+  }
+
+  std::string read_quoted() {
+    const std::size_t opening = at_;
+    std::string content;
+    // Two quotes in a row stand for one.
+    for (; text_.substr(at_).starts_with('"'); content += '"') {
+      const std::size_t closing = text_.find('"', at_ + 1);
+      if (closing == std::string_view::npos) {
+        fail(opening, "this quote is never closed");
+        return "";
+      }
+      content += text_.substr(at_ + 1, closing - at_ - 1);
+      at_ = closing + 1;
+    }
+    content.pop_back();
+    skip_spaces();
+    if (!is_at_cell_end()) fail(at_, "a cell goes on after its closing quote");
+    return content;
+  }
+
+  const Sources& sources_;
+  FileId file_;
+  Diagnostics& diagnostics_;
+  std::string_view text_;
+  std::size_t at_ = 0;
+  std::size_t cells_ = 0;
+  char separator_ = ',';
+  bool has_failed_ = false;
+};
+
+}  // namespace
+
+std::vector<std::vector<Reference>> read_csv(const Sources& sources, FileId file, Diagnostics& diagnostics) {
+  return CsvReader(sources, file, diagnostics).run();
+}
+
+}  // namespace kueuec

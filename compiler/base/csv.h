@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler/base/diagnostic.h"
+
+namespace kueuec {
+
+/// The rows of a file as a spreadsheet saves it: with commas, semicolons or tabs, any line ends, and cells in
+/// quotes. Spaces around a cell, and rows that are blank, are left out.
+std::vector<std::vector<Reference>> read_csv(const Sources& sources, FileId file, Diagnostics& diagnostics);
+
+}  // namespace kueuec

@@ -1,0 +1,66 @@
+// Recognising a state that the engine has been in before.
+
+#include <llvm/ADT/Hashing.h>
+
+#include "runtime/engine/rules.h"
+
+namespace kueuec::engine {
+namespace {
+
+llvm::hash_code digest_of(const Charges& charges) {
+  llvm::hash_code hash(0);
+  for (const Charge& charge : charges)
+    hash = llvm::hash_combine(hash, charge.slot, static_cast<std::int64_t>(charge.amount.units()));
+  return hash;
+}
+
+llvm::hash_code digest_of(const State& state, QueueId id) {
+  const QueueState& queue = state.queues[id];
+  llvm::hash_code hash =
+      llvm::hash_combine(id, queue.line.digest(), queue.last_head, state.agenda.is_wake_requested(id));
+  for (const Occupant& occupant : queue.occupants) {
+    const Holding& holding = state.holding_of(occupant.workload);
+    hash = llvm::hash_combine(hash, occupant.workload, occupant.evicted, digest_of(holding.quota));
+    for (const NodeCharge& charge : holding.nodes)
+      hash = llvm::hash_combine(hash, charge.room, static_cast<std::int64_t>(charge.amount.units()));
+  }
+  return hash;
+}
+
+/// Victims are ordered by when they started, of which only the order can recur as time goes on.
+llvm::hash_code digest_times(const State& state, QueueId id, std::span<const Instant> starts) {
+  const Table::Ways& ways = state.table->ways_around(id);
+  llvm::hash_code hash(0);
+  for (const Occupant& occupant : state.queues[id].occupants)
+    hash = llvm::hash_combine(hash, std::ranges::lower_bound(starts, occupant.reserved_at) - starts.begin());
+  if (ways.are_plain()) return hash;
+  for (const WorkloadId workload : state.in_order_of_start(id))
+    hash = llvm::hash_combine(hash, workload, digest_traits(state, workload));
+  state.queues[id].line.for_each(
+      [&](WorkloadId workload, bool) { hash = llvm::hash_combine(hash, digest_traits(state, workload)); });
+  return hash;
+}
+
+}  // namespace
+
+std::uint64_t digest_around(const State& state, WorkloadId workload) {
+  if (!is_set(state.queue_of(workload))) return 0;
+  const ZoneId zone = state.agenda.zone_of(state.queue_of(workload));
+  std::vector<Instant> starts = {state.now};
+  for (const QueueId id : state.agenda.queues_in(zone)) {
+    for (const Occupant& occupant : state.queues[id].occupants) starts.push_back(occupant.reserved_at);
+  }
+  std::ranges::sort(starts);
+
+  llvm::hash_code hash = llvm::hash_value(std::ranges::lower_bound(starts, state.now) - starts.begin());
+  for (const QueueId id : state.agenda.queues_in(zone))
+    hash = llvm::hash_combine(hash, digest_of(state, id), digest_times(state, id, starts));
+  for (const auto& [tree, reservers] : state.reservers) {
+    if (tree.first != zone) continue;
+    for (const auto& [holder, plan] : reservers.promised)
+      hash = llvm::hash_combine(hash, holder, digest_of(plan.charges));
+  }
+  return hash;
+}
+
+}  // namespace kueuec::engine

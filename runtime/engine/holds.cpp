@@ -1,0 +1,73 @@
+#include "runtime/engine/holds.h"
+
+#include "runtime/engine/proposal.h"
+#include "runtime/engine/rules.h"
+
+namespace kueuec::engine {
+
+Holds::Holds(State& state, HolderId root, const Reservers& reservers) : state_(&state), root_(root) {
+  for (const auto& [workload, plan] : reservers.promised) holds_.push_back({workload, plan, true});
+  for (const WorkloadId workload : reservers.waiting) {
+    if (reservers.promised.contains(workload) || !state.table->queues[state.queue_of(workload)].is_active() ||
+        is_set(state.slice_replaced_by(workload)) || find_rejection(state, workload) != nullptr)
+      continue;
+    if (std::optional<Plan> plan = plan_alone(state, workload)) {
+      holds_.push_back({workload, std::move(*plan)});
+      break;
+    }
+  }
+}
+
+Charges Holds::against(WorkloadId workload) {
+  Charges held;
+  for (const Hold& hold : holds_) {
+    // Each promise was made in the knowledge of the others.
+    if (hold.workload == workload) return hold.is_promise ? Charges() : held;
+    if (hold.is_booked || (!hold.is_promise && may_backfill(workload, hold))) continue;
+    for (const Charge& charge : hold.plan.charges) accumulate(held, charge.slot, charge.amount);
+  }
+  return held;
+}
+
+bool Holds::is_anyone_stopping() const {
+  return std::ranges::any_of(state_->table->queues_below(root_), [&](QueueId queue) {
+    const Occupants& occupants = state_->queues[queue].occupants;
+    return !occupants.empty() && occupants.begin()->evicted;
+  });
+}
+
+bool Holds::may_backfill(WorkloadId workload, const Hold& hold) {
+  const std::optional<std::int32_t> seconds = state_->records[workload].max_seconds;
+  if (!seconds) return false;
+  if (!std::exchange(knows_latest_start_, true)) latest_start_ = find_latest_start(hold);
+  return latest_start_ && state_->now.plus_seconds(*seconds) <= *latest_start_;
+}
+
+/// Nothing if it has to wait for a workload that can run for ever.
+std::optional<Instant> Holds::find_latest_start(const Hold& hold) {
+  std::vector<std::pair<Instant, WorkloadId>> endings;
+  for (const QueueId queue : state_->table->queues_below(root_)) {
+    for (const Occupant& occupant : state_->queues[queue].occupants) {
+      const std::optional<std::int32_t> seconds = state_->records[occupant.workload].max_seconds;
+      if (occupant.evicted || seconds)
+        endings.emplace_back(occupant.evicted ? state_->now : occupant.reserved_at.plus_seconds(*seconds),
+                             occupant.workload);
+    }
+  }
+  std::ranges::sort(endings);
+
+  Ledger& ledger = state_->ledger;
+  const Charges promised = against(hold.workload);
+  ledger.add(promised);
+  std::size_t ended = 0;
+  for (; ended < endings.size() && !ledger.has_room_for(hold.plan.charges); ++ended)
+    ledger.subtract(state_->holding_of(endings[ended].second).quota);
+  const bool fits = ledger.has_room_for(hold.plan.charges);
+  for (const auto& [end, workload] : std::span(endings).first(ended))
+    ledger.add(state_->holding_of(workload).quota);
+  ledger.subtract(promised);
+  if (!fits) return std::nullopt;
+  return ended == 0 ? state_->now : endings[ended - 1].first;
+}
+
+}  // namespace kueuec::engine

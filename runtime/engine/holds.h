@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/engine/state.h"
+
+namespace kueuec::engine {
+
+/// The quota that `reserve` rules hold in one tree, for the length of a cycle.
+///
+/// Each workload that has preempted holds what it made room for. Of the others, only the oldest holds
+/// anything: two that each held a part of what they need could wait for each other.
+class Holds {
+ public:
+  struct Hold {
+    WorkloadId workload;
+    Plan plan;
+    bool is_promise = false;
+    /// The cycle has booked quota for it, so there is no more to hold.
+    bool is_booked = false;
+  };
+
+  Holds(State& state, HolderId root, const Reservers& reservers);
+
+  /// The promises first.
+  std::vector<Hold>& all() { return holds_; }
+  /// What a workload must leave alone.
+  Charges against(WorkloadId workload);
+  /// Whether some workload of the tree has been evicted, and still holds its quota.
+  bool is_anyone_stopping() const;
+
+ private:
+  /// Whether the workload must have ended by the time that the holder is sure to have its room.
+  bool may_backfill(WorkloadId workload, const Hold& hold);
+  std::optional<Instant> find_latest_start(const Hold& hold);
+
+  State* state_;
+  HolderId root_;
+  std::vector<Hold> holds_;
+  /// Worked out when first needed.
+  bool knows_latest_start_ = false;
+  std::optional<Instant> latest_start_;
+};
+
+}  // namespace kueuec::engine
