@@ -17,13 +17,15 @@ namespace {
 using verifier::Result;
 using verifier::Verdict;
 
-std::string render(const verifier::Fix& fix, const TextRenderer& renderer) {
+/// `shown` has the text of the fixes so far, since one change can mend findings of several causes.
+std::string render(const verifier::Fix& fix, const TextRenderer& renderer, std::set<std::string>& shown) {
   std::string text = renderer.footnote("fix", fix.words + " (verified)") + renderer.diff(fix.edits);
   for (const std::string& caveat : fix.caveats) text += renderer.footnote("note", caveat);
-  return text;
+  return shown.insert(text).second ? text : renderer.footnote("fix", fix.words + " (as above)");
 }
 
-std::string render(const verifier::SameCause& finding, const TextRenderer& renderer) {
+std::string render(const verifier::SameCause& finding, const TextRenderer& renderer,
+                   std::set<std::string>& fixes_shown) {
   const Result& result = *finding.front();
   std::string text = renderer.headline(result.level, spell(result.check), result.message);
   // A note is worth a line and a place, and no more.
@@ -41,7 +43,7 @@ std::string render(const verifier::SameCause& finding, const TextRenderer& rende
   }
   if (!others.empty()) text += renderer.footnote("note", "the same goes for " + join_words(others));
   if (!result.help.empty()) text += renderer.footnote("help", result.help);
-  if (result.fix) text += render(*result.fix, renderer);
+  if (result.fix) text += render(*result.fix, renderer, fixes_shown);
   return text + '\n';
 }
 
@@ -122,7 +124,9 @@ Value write_result(const Result& result, const Sources& sources, FixSet& fixes_w
 
 std::string report_as_text(const verifier::Report& report, const TextRenderer& renderer) {
   std::string text;
-  for (const verifier::SameCause& finding : group_by_cause(report)) text += render(finding, renderer);
+  std::set<std::string> fixes_shown;
+  for (const verifier::SameCause& finding : group_by_cause(report))
+    text += render(finding, renderer, fixes_shown);
   text += summarise(report);
   for (const std::string& note : report.notes) text += fmt::format("note: {}\n", printable(note));
   return text + fmt::format("assuming: {}\n", fmt::join(report.assumptions, "; "));

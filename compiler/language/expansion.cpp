@@ -68,11 +68,12 @@ class Expander {
            (declaration != nullptr && declaration->kind == ast::Declaration::Kind::Policy);
   }
 
-  void attempt(llvm::function_ref<void()> work) {
+  /// Once something that may define a name has failed, names that are not defined are no longer reported.
+  void attempt(llvm::function_ref<void()> work, bool may_define = true) {
     try {
       work();
     } catch (Mistake& mistake) {
-      program_.is_complete = false;
+      if (may_define || budget_.is_spent()) program_.is_complete = false;
       if (mistake.diagnostic) budget_.report(std::move(*mistake.diagnostic));
     }
   }
@@ -149,29 +150,33 @@ class Expander {
       program_.is_complete = false;
       return;
     }
-    attempt([&] {
-      interpreter_.spend(statement_size, scope.place(statement.span));
-      if (const auto* binding = statement.as<ast::Binding>()) {
-        const auto variable = scope.variables.find(binding->name.value);
-        if (variable != scope.variables.end())
-          interpreter_.value_of(variable->second, variable->first, statement.span);
-      } else if (const auto* loop = statement.as<ast::Loop>()) {
-        interpreter_.iterate(loop->variables, loop->operands, scope,
-                             [&](Scope& turn) { add_all(loop->body, turn, out); });
-      } else if (const auto* choice = statement.as<ast::Choice>()) {
-        const auto holds = [&](const Expression& condition) { return interpreter_.decide(condition, scope); };
-        const std::size_t taken =
-            std::ranges::find_if(choice->conditions, holds) - choice->conditions.begin();
-        if (taken < choice->blocks.size()) add_all(choice->blocks[taken], scope, out);
-      } else {
-        out.push_back(
-            {{statement.head.value, scope.place(statement.head.span)},
-             scope.place(statement.span),
-             std::visit(
-                 [&](const auto& node) -> ast::Statement::Node { return expand(node, statement, scope); },
-                 statement.node)});
-      }
-    });
+    attempt(
+        [&] {
+          interpreter_.spend(statement_size, scope.place(statement.span));
+          if (const auto* binding = statement.as<ast::Binding>()) {
+            const auto variable = scope.variables.find(binding->name.value);
+            if (variable != scope.variables.end())
+              interpreter_.value_of(variable->second, variable->first, statement.span);
+          } else if (const auto* loop = statement.as<ast::Loop>()) {
+            interpreter_.iterate(loop->variables, loop->operands, scope,
+                                 [&](Scope& turn) { add_all(loop->body, turn, out); });
+          } else if (const auto* choice = statement.as<ast::Choice>()) {
+            const auto holds = [&](const Expression& condition) {
+              return interpreter_.decide(condition, scope);
+            };
+            const std::size_t taken =
+                std::ranges::find_if(choice->conditions, holds) - choice->conditions.begin();
+            if (taken < choice->blocks.size()) add_all(choice->blocks[taken], scope, out);
+          } else {
+            out.push_back(
+                {{statement.head.value, scope.place(statement.head.span)},
+                 scope.place(statement.span),
+                 std::visit(
+                     [&](const auto& node) -> ast::Statement::Node { return expand(node, statement, scope); },
+                     statement.node)});
+          }
+        },
+        !statement.as<ast::Use>() && !statement.as<ast::Without>());
   }
 
   Expression value(const Expression& expression, Scope& scope) {

@@ -346,7 +346,10 @@ Expression Interpreter::connect(const Expression& logic, Scope& scope, Words wor
     } else if (logic.kind == Kind::Not) {
       return boolean(value.is_word("false"), result.span);
     } else if (value.is_word("true") == (logic.kind == Kind::Or)) {
-      return boolean(logic.kind == Kind::Or, result.span);
+      if (result.operands.empty()) return boolean(logic.kind == Kind::Or, result.span);
+      // The tests before it are still to be checked.
+      result.operands.push_back(std::move(value));
+      break;
     }
   }
   return result.operands.empty() ? boolean(logic.kind == Kind::And, result.span) : std::move(result);

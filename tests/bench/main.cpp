@@ -79,6 +79,9 @@ std::vector<Case> verifier_cases() {
     }
     add(shape, Health::Violated, 1000, true);
   }
+  for (const int queues : {1000, 10'000})
+    cases.push_back(
+        {fmt::format("compile-{}", queues), std::bind_back(compile_wide_policy, queues), verifying_header()});
   cases.push_back({"verdicts", count_verdicts, verdicts_header()});
   return cases;
 }

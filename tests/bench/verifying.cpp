@@ -91,6 +91,13 @@ bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health
   return run.status == 0;
 }
 
+bool compile_wide_policy(const std::string& name, int queues) {
+  const ScratchFile policy("policy.kq", wide_policy(queues, Shape::Tree, Health::Healthy));
+  const Measured run = measure_kueuec({"compile", "--no-verify", policy.path()});
+  print_timing(name, run, {});
+  return run.status == 0;
+}
+
 std::string verdicts_header() {
   return fmt::format(verdicts_row, "check", "proved", "violated", "unknown", "% unknown");
 }

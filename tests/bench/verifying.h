@@ -14,6 +14,9 @@ std::string verifying_header();
 bool verify_real_sets(const std::string& name);
 bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health health, bool as_json);
 
+/// `kueuec compile --no-verify` alone, of a healthy tree.
+bool compile_wide_policy(const std::string& name, int queues);
+
 /// How often each check is undecided on generated policies.
 std::string verdicts_header();
 bool count_verdicts(const std::string& name);

@@ -43,6 +43,7 @@ TEST_CASE("the real manifest sets are imported, in at most half their lines") {
   std::size_t imported_lines = 0;
   std::size_t manifest_lines = 0;
   for (const std::filesystem::path& set : list_folder(corpus_path("manifests"))) {
+    if (!std::filesystem::is_directory(set)) continue;
     const Finished manifests = shell(set, "kueuec compile . --no-verify --emit kueue");
     if (manifests.status != 0) continue;
     const Finished imported = shell(set, "kueuec import .");

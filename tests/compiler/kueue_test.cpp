@@ -149,7 +149,8 @@ TEST_CASE("a rule that no setting of Kueue matches is refused") {
 }
 
 TEST_CASE("what is emitted is emitted again unchanged") {
-  const Loaded original = load_paths({source_path("tests/compiler/everything")});
+  const Loaded original = load_paths({source_path("tests/compiler/everything/objects.yaml"),
+                                      source_path("tests/compiler/everything/rules.kq")});
   const std::string manifests = to_yaml(original.emitted());
   CHECK(to_yaml(load(manifests).emitted()) == manifests);
   const Value settings = write_configuration(original.policy().configuration());

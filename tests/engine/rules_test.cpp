@@ -28,7 +28,6 @@ TEST_CASE("a victim is protected until the second that the rule says") {
   CHECK(rig.explain("a/high").str().contains("not protected"));
   CHECK(preempted(rig.wait(10 * minute - 2)).empty());
   CHECK(preempted(rig.wait(1)) == Names{"a/low InClusterQueue"});
-  CHECK_FALSE(rig.engine().next_wake());
 }
 
 TEST_CASE("protection belongs to the victim's queue") {

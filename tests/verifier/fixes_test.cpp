@@ -126,12 +126,12 @@ TEST_CASE("what is only context is not changed, and a fix says whom it leaves un
   CHECK(fixed.words(Guarantee, "b") == "none");
 }
 
-TEST_CASE("starvation has a fix where priorities are bounded, and only there") {
+TEST_CASE("starvation takes rules that Kueue lacks, unless priorities are bounded") {
   constexpr std::string_view queue = "queue a { namespaces = all; quota f { gpu = 4 } }\n";
   const auto words = [&](std::string_view more) {
     return Fixed(fmt::format("{}{}", queue, more), {.checks = {Starvation}}).words(Starvation, "a");
   };
-  CHECK(words("") == "none");
+  CHECK(words("").starts_with("in queue `a`, use the policy `no-starvation` of `std/liveness`"));
   CHECK(words("extend queue a { only priority == 0; only requests <= { gpu: 4 } }") ==
         "in queue `a`, use StrictFIFO");
 }

@@ -82,7 +82,7 @@ TEST_CASE("spot first keeps a job out only if it never falls back") {
   CHECK(verdict("flavors [g]") == "violated error");
 }
 
-TEST_CASE("no-starvation gets a wide job its turn, and aging a low one") {
+TEST_CASE("no-starvation gets a wide job and a low one their turn, which aging does not") {
   const auto turn = [](std::string_view policy, std::string_view subject, std::string_view rival) {
     return pair(owning(fmt::format("only samples; {}", policy)), "",
                 fmt::format("workload w in a {{ {} }}; workload rival in a {{ {} }}", subject, rival))
@@ -94,7 +94,8 @@ TEST_CASE("no-starvation gets a wide job its turn, and aging a low one") {
   CHECK(turn("use no-starvation", wide, "requests = { cpu: 1 }") == "proved");
   CHECK(turn("use no-starvation", wide, urgent) == "proved");
   CHECK(turn("", wide, urgent).starts_with("violated"));
-  CHECK_FALSE(turn("use aging", wide, urgent).starts_with("violated"));
+  // Its rivals age too.
+  CHECK(turn("use aging", wide, urgent).starts_with("violated"));
 }
 
 TEST_CASE("no-preemption-loops ends a loop, and keeps each queue's guarantee") {

@@ -49,8 +49,11 @@ std::vector<Job> typical_jobs(Rehearsal& rehearsal, QueueId queue) {
     if (ceiling.is_zero() || ceiling.is_unlimited()) continue;
     Job small = make_job(world, queue,
                          {{cell, std::min(round_unit(table.resources[cell.resource]), ceiling)}}, priority);
-    if (is_admitted_alone(rehearsal, small))
-      return {std::move(small), make_job(world, queue, {{cell, ceiling}}, priority)};
+    if (!is_admitted_alone(rehearsal, small)) continue;
+    Job large = make_job(world, queue, {{cell, ceiling}}, priority);
+    // A rule can keep it out.
+    if (!is_admitted_alone(rehearsal, large)) return {std::move(small)};
+    return {std::move(small), std::move(large)};
   }
   return {};
 }
