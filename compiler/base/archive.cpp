@@ -2,17 +2,31 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/json.h"
+
 namespace kueuec {
 
-Value ArchiveWriter::write(Span span) {
+void ArchiveWriter::add(Span span) {
+  add(spans_.size());
   spans_.push_back(span);
-  return spans_.size() - 1;
 }
 
-Value ArchiveWriter::write(double number) { return Value::Number{fmt::format("{}", number)}; }
+void ArchiveWriter::add(std::string_view text) { append_json_string(text, text_); }
 
-Value ArchiveWriter::write(Amount amount) {
-  return amount.is_unlimited() ? Value("unlimited") : Value::Number{to_string(amount.units())};
+void ArchiveWriter::add(const Value& value) {
+  if (!value.is_null()) text_ += to_json(value);
+}
+
+void ArchiveWriter::add(double number) { text_ += fmt::format("{}", number); }
+
+void ArchiveWriter::add(Amount amount) {
+  text_ += amount.is_unlimited() ? R"("unlimited")" : to_string(amount.units());
+}
+
+void ArchiveWriter::begin_member(std::size_t start, std::string_view key) {
+  text_ += text_.size() == start ? '{' : ',';
+  add(key);
+  text_ += ':';
 }
 
 void ArchiveReader::read(const Field& field, Span& span) const {

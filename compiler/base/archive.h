@@ -11,6 +11,7 @@
 #include <map>
 #include <optional>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "compiler/base/condition.h"
@@ -26,52 +27,93 @@ concept Is = std::same_as<std::remove_const_t<U>, T>;
 template <class T>
 concept IdType = std::is_enum_v<T> && !Spelled<T>;
 
+/// Writes JSON text directly, since a large policy as a `Value` takes ten times its size.
 class ArchiveWriter {
  public:
   const std::vector<Span>& spans() const { return spans_; }
 
-  Value write(Span span);
-  static Value write(const std::string& text) { return text; }
-  static Value write(const Value& value) { return value; }
-  static Value write(double number);
-  static Value write(Amount amount);
-  static Value write(Quantity quantity) { return quantity.str(); }
-  static Value write(Duration duration) { return duration.nanos; }
-  static Value write(std::integral auto number) { return number; }
-  static Value write(Spelled auto choice) { return spell(choice); }
-  static Value write(IdType auto id) { return is_set(id) ? Value(std::to_underlying(id)) : Value(); }
-
+  /// On one line.
   template <class T>
-  Value write(const std::optional<T>& value) {
-    return value ? write(*value) : Value();
-  }
-  template <class T>
-  Value write(const Spanned<T>& spanned) {
-    return Value::Array{write(spanned.value), write(spanned.span)};
-  }
-  template <class T>
-  Value write(const std::map<std::string, T, std::less<>>& map) {
-    Value object;
-    for (const auto& [key, value] : map) object.at(key) = write(value);
-    return object;
-  }
-  template <class T>
-    requires std::is_class_v<T>
-  Value write(const T& value) {
-    if constexpr (requires { value.begin(); }) {
-      Value array;
-      for (const auto& item : value) array.mutable_items().push_back(write(item));
-      return array;
-    } else {
-      Value::Object members;
-      describe([&](std::string_view key,
-                   const auto& member) { members.emplace_back(std::string(key), write(member)); },
-               value);
-      return Value::object(std::move(members));
-    }
+  std::string write(const T& value) {
+    add_or_null(value);
+    return std::exchange(text_, {});
   }
 
  private:
+  // Each adds nothing for a value that is absent or empty.
+  void add(Span span);
+  void add(std::string_view text);
+  void add(const std::string& text) { add(std::string_view(text)); }
+  void add(const Value& value);
+  void add(double number);
+  void add(Amount amount);
+  void add(Quantity quantity) { add(quantity.str()); }
+  void add(Duration duration) { add(duration.nanos); }
+  void add(std::same_as<bool> auto flag) { text_ += flag ? "true" : "false"; }
+  template <std::integral T>
+    requires(!std::same_as<T, bool>)
+  void add(T number) {
+    text_ += std::to_string(number);
+  }
+  void add(Spelled auto choice) { add(spell(choice)); }
+  void add(IdType auto id) {
+    if (is_set(id)) add(std::to_underlying(id));
+  }
+
+  template <class T>
+  void add(const std::optional<T>& value) {
+    if (value) add(*value);
+  }
+  template <class T>
+  void add(const Spanned<T>& spanned) {
+    text_ += '[';
+    add_or_null(spanned.value);
+    text_ += ',';
+    add(spanned.span);
+    text_ += ']';
+  }
+  template <class T>
+  void add(const std::map<std::string, T, std::less<>>& map) {
+    const std::size_t start = text_.size();
+    for (const auto& [key, value] : map) {
+      begin_member(start, key);
+      add_or_null(value);
+    }
+    if (!map.empty()) text_ += '}';
+  }
+  template <class T>
+    requires std::is_class_v<T>
+  void add(const T& value) {
+    const std::size_t start = text_.size();
+    if constexpr (requires { value.begin(); }) {
+      for (const auto& item : value) {
+        text_ += text_.size() == start ? '[' : ',';
+        add_or_null(item);
+      }
+      if (text_.size() > start) text_ += ']';
+    } else {
+      const auto add_member = [&](std::string_view key, const auto& member) {
+        const std::size_t before = text_.size();
+        begin_member(start, key);
+        if (!try_add(member)) text_.resize(before);
+      };
+      describe(add_member, value);
+      text_ += text_.size() == start ? "{}" : "}";
+    }
+  }
+
+  bool try_add(const auto& value) {
+    const std::size_t before = text_.size();
+    add(value);
+    return text_.size() > before;
+  }
+  void add_or_null(const auto& value) {
+    if (!try_add(value)) text_ += "null";
+  }
+  /// Of the object that begins at `start`.
+  void begin_member(std::size_t start, std::string_view key);
+
+  std::string text_;
   std::vector<Span> spans_;
 };
 

@@ -18,6 +18,8 @@ std::expected<Value, std::string> parse_json(std::string_view text);
 
 /// JSON on one line.
 std::string to_json(const Value& value);
+/// Adds one string, in its quotes, to JSON that is being written by other means.
+void append_json_string(std::string_view text, std::string& out);
 /// Indented JSON with a final newline.
 std::string to_pretty_json(const Value& value);
 

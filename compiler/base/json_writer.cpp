@@ -24,14 +24,14 @@ class Writer {
       case Value::Type::Null: out_ += "null"; break;
       case Value::Type::Boolean: out_ += value.is_true() ? "true" : "false"; break;
       case Value::Type::Number: out_ += value.text(); break;
-      case Value::Type::String: write_string(value.text()); break;
+      case Value::Type::String: append_json_string(value.text(), out_); break;
       case Value::Type::Array: write_all(value.items(), "[]", depth); break;
       case Value::Type::Object: write_all(value.members(), "{}", depth); break;
     }
   }
 
   void write(const Member& member, std::size_t depth) {
-    write_string(member.key);
+    append_json_string(member.key, out_);
     out_ += indented_ ? ": " : ":";
     write(member.value, depth);
   }
@@ -48,33 +48,6 @@ class Writer {
     out_ += brackets.back();
   }
 
-  void write_string(std::string_view text) {
-    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-    if (std::ranges::all_of(text, is_plain)) {
-      out_ += '"';
-      out_ += text;
-      out_ += '"';
-      return;
-    }
-    // Only a file's name can be in another encoding; its bytes must not make the output invalid.
-    if (find_invalid_utf8(text) != std::string_view::npos) {
-      write_string(printable(text));
-      return;
-    }
-    out_ += '"';
-    for (const char c : text) {
-      if (c == '\n') {
-        out_ += "\\n";
-      } else if (static_cast<unsigned char>(c) < 0x20) {
-        out_ += fmt::format("\\u{:04x}", static_cast<int>(c));
-      } else {
-        if (c == '"' || c == '\\') out_ += '\\';
-        out_ += c;
-      }
-    }
-    out_ += '"';
-  }
-
   void break_line(std::size_t depth) {
     if (indented_) out_.append(1, '\n').append(2 * depth, ' ');
   }
@@ -84,6 +57,33 @@ class Writer {
 };
 
 }  // namespace
+
+void append_json_string(std::string_view text, std::string& out) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) {
+    out += '"';
+    out += text;
+    out += '"';
+    return;
+  }
+  // Only a file's name can be in another encoding; its bytes must not make the output invalid.
+  if (find_invalid_utf8(text) != std::string_view::npos) {
+    append_json_string(printable(text), out);
+    return;
+  }
+  out += '"';
+  for (const char c : text) {
+    if (c == '\n') {
+      out += "\\n";
+    } else if (static_cast<unsigned char>(c) < 0x20) {
+      out += fmt::format("\\u{:04x}", static_cast<int>(c));
+    } else {
+      if (c == '"' || c == '\\') out += '\\';
+      out += c;
+    }
+  }
+  out += '"';
+}
 
 std::string to_json(const Value& value) { return Writer(false).run(value); }
 

@@ -20,12 +20,12 @@ void describe(auto member, Is<StoredClaims> auto& stored) {
   member("claims", stored.claims);
 }
 
-Value write_claims(const Policy& policy, ArchiveWriter& archive) {
+std::string write_claims(const Policy& policy, ArchiveWriter& archive) {
   StoredClaims stored{.claims = policy.claims};
   for (const Queue& queue : policy.queues) {
     if (queue.traffic.says_anything()) stored.traffic.emplace(queue.meta.name, queue.traffic);
   }
-  return stored.traffic.empty() && stored.claims.empty() ? Value() : archive.write(stored);
+  return stored.traffic.empty() && stored.claims.empty() ? "" : archive.write(stored);
 }
 
 void read_claims(const OpenedFile& file, Policy& policy, Diagnostics& problems) {
@@ -43,7 +43,7 @@ void read_claims(const OpenedFile& file, Policy& policy, Diagnostics& problems) 
 
 CompiledFile write_compiled(const Policy& policy, const Table& table, const Sources& sources) {
   ArchiveWriter archive;
-  const Value stored = archive.write(policy);
+  const std::string stored = archive.write(policy);
   return write_table_file(
       table, stored, [&](ArchiveWriter& last) { return write_claims(policy, last); }, std::move(archive),
       sources);

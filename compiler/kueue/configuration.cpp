@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "compiler/base/archive.h"
 #include "compiler/base/label_fields.h"
 #include "compiler/base/slips.h"
 #include "compiler/kueue/api_version.h"
@@ -201,10 +200,13 @@ Value write_configuration(const Configuration& configuration) {
         write_list(configuration.fair_strategies, spell<FairStrategy>);
   }
   if (const auto& accounting = configuration.usage_accounting) {
+    Value weights;
+    for (const auto& [resource, weight] : accounting->weights)
+      weights.at(resource) = Value::Number{fmt::format("{}", weight)};
     document.at("admissionFairSharing") =
         Value::object({{"usageHalfLifeTime", accounting->half_life.str()},
                        {"usageSamplingInterval", accounting->sampling_interval.str()},
-                       {"resourceWeights", ArchiveWriter().write(accounting->weights)}});
+                       {"resourceWeights", std::move(weights)}});
   }
   Value resources = Value::object(
       {{"quotaCheckStrategy", unless_empty(configuration.ignore_undeclared ? "IgnoreUndeclared" : "")},

@@ -1,6 +1,9 @@
 #include "compiler/language/parse.h"
 
 #include <algorithm>
+#include <limits>
+#include <map>
+#include <ranges>
 
 #include <KqParser.h>
 
@@ -21,9 +24,19 @@ class Builder {
  public:
   Builder(const TokenText& text, Diagnostics& diagnostics) : text_(text), diagnostics_(&diagnostics) {}
 
-  ast::Block statements(const std::vector<KqParser::StatementContext*>& trees) {
-    ast::Block block;
-    block.reserve(trees.size());
+  /// Keeps the statements of a batch for the block that opens at `brace`, or with null for the file.
+  void add_batch(KqParser::FileContext& tree, const Token* brace) {
+    ast::Block& earlier = batches_[brace ? brace->getStartIndex() : top_level];
+    earlier.append_range(statements(tree.statement()) | std::views::as_rvalue);
+  }
+
+  ast::Block file() && { return std::move(batches_[top_level]); }
+
+ private:
+  static constexpr std::size_t top_level = std::numeric_limits<std::size_t>::max();
+
+  ast::Block statements(const std::vector<KqParser::StatementContext*>& trees, ast::Block block = {}) {
+    block.reserve(block.size() + trees.size());
     const bool outer_has_bad_string = has_bad_string_;
     for (KqParser::StatementContext* tree : trees) {
       if (tree->exception) continue;
@@ -38,7 +51,6 @@ class Builder {
     return block;
   }
 
- private:
   Span span(const antlr4::ParserRuleContext& tree) const { return text_.span(*tree.start, *tree.stop); }
 
   template <Spelled E>
@@ -47,7 +59,9 @@ class Builder {
   }
 
   ast::Block block(KqParser::BlockContext* tree) {
-    return tree ? statements(tree->statement()) : ast::Block();
+    if (!tree) return {};
+    auto earlier = batches_.extract(tree->start->getStartIndex());
+    return statements(tree->statement(), earlier ? std::move(earlier.mapped()) : ast::Block());
   }
 
   ast::Statement::Node node(KqParser::StatementContext& tree) {
@@ -283,20 +297,27 @@ class Builder {
 
   TokenText text_;
   Diagnostics* diagnostics_;
+  /// By the offset of their `{`.
+  std::map<std::size_t, ast::Block> batches_;
   /// Whether the statement that is being built has a string that was refused.
   bool has_bad_string_ = false;
 };
 
-ast::Block parse_statements(Tokens tokens, const TokenText& text, Diagnostics& diagnostics) {
-  antlr4::ListTokenSource source(std::move(tokens));
-  antlr4::CommonTokenStream stream(&source);
-  KqParser parser(&stream);
-  parser.removeErrorListeners();
-  parser.setErrorHandler(skip_bad_statements(text, diagnostics));
-  parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(
-      antlr4::atn::PredictionMode::SLL);
+ast::Block parse_statements(const TokenText& text, Diagnostics& diagnostics) {
+  Builder builder(text, diagnostics);
+  const auto recovery = skip_bad_statements(text, diagnostics);
+  const auto parse_batch = [&](Tokens tokens, const Token* brace) {
+    antlr4::ListTokenSource source(std::move(tokens));
+    antlr4::CommonTokenStream stream(&source);
+    KqParser parser(&stream);
+    parser.removeErrorListeners();
+    parser.setErrorHandler(recovery);
+    parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(
+        antlr4::atn::PredictionMode::SLL);
+    builder.add_batch(*parser.file(), brace);
+  };
   try {
-    return Builder(text, diagnostics).statements(parser.file()->statement());
+    return scan(text, diagnostics, parse_batch) ? std::move(builder).file() : ast::Block();
   } catch (const antlr4::ParseCancellationException&) {
     return {};
   }
@@ -310,10 +331,7 @@ ast::File parse(const Sources& sources, FileId file, Diagnostics& diagnostics) {
     return {.is_complete = false};
   }
   const std::size_t errors_before = diagnostics.error_count();
-  const TokenText text(sources, file);
-  ast::Block statements;
-  scan(text, diagnostics,
-       [&](Tokens tokens) { statements = parse_statements(std::move(tokens), text, diagnostics); });
+  ast::Block statements = parse_statements(TokenText(sources, file), diagnostics);
   return {std::move(statements), diagnostics.error_count() == errors_before};
 }
 

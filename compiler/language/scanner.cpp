@@ -1,6 +1,8 @@
 #include "compiler/language/scanner.h"
 
 #include <algorithm>
+#include <ranges>
+#include <span>
 
 #include <KqLexer.h>
 #include <KqParser.h>
@@ -28,10 +30,10 @@ std::string masked(std::string text) {
 /// `}` and the end of the file. So the grammar can ask for exactly one after each.
 class Scanner {
  public:
-  Scanner(const TokenText& text, Diagnostics& diagnostics) : text_(text), diagnostics_(&diagnostics) {}
+  Scanner(const TokenText& text, Diagnostics& diagnostics, TakeStatements take)
+      : text_(text), diagnostics_(&diagnostics), take_(take) {}
 
-  /// Nothing if the brackets do not balance or a limit is exceeded.
-  std::optional<Tokens> scan(antlr4::Lexer& lexer) && {
+  bool scan(antlr4::Lexer& lexer) && {
     for (bool at_end = false; !at_end;) {
       std::unique_ptr<Token> token = lexer.nextToken();
       const std::size_t type = token->getType();
@@ -40,15 +42,51 @@ class Scanner {
       if ((at_end || type == KqParser::CLOSE_BRACE) && can_end_here()) supply_line_end(*token);
       if (report_bad_token(*token, text_, *diagnostics_) && type != KqParser::STRAY)
         may_hide_brackets_ = true;
-      if (!is_within_limits(*token) || !track_brackets(*token)) return std::nullopt;
+      if (!is_within_limits(*token) || !track_brackets(*token)) return false;
       tokens_.push_back(std::move(token));
+      if (type == KqParser::LINE_END || type == KqParser::SEMICOLON) offer_batch();
     }
-    return std::move(tokens_);
+    take_(std::move(tokens_), nullptr);
+    return true;
   }
 
  private:
+  static constexpr std::size_t batch_size = 1000;
+
+  struct Bracket {
+    const Token* token;
+    /// Where what it holds begins among the tokens.
+    std::size_t inside;
+    bool is_of_cohort;
+  };
+
+  /// Whether the statement so far begins as that of a cohort, whose only braces are those of its block.
+  bool is_in_cohort_head() const {
+    const auto is_boundary = [](const auto& token) {
+      const std::size_t type = token->getType();
+      return type == KqParser::LINE_END || type == KqParser::SEMICOLON || type == KqParser::OPEN_BRACE ||
+             type == KqParser::CLOSE_BRACE;
+    };
+    const auto last = std::find_if(tokens_.rbegin(), tokens_.rend(), is_boundary);
+    if (last != tokens_.rend() && (*last)->getType() == KqParser::CLOSE_BRACE) return false;
+    std::span head(last.base(), tokens_.end());
+    if (!head.empty() && text_.of(*head.front()) == "implicit") head = head.subspan(1);
+    return head.size() >= 2 && text_.of(*head[0]) == "cohort" && head[1]->getType() != KqParser::EQUALS &&
+           head[1]->getType() != KqParser::COLON;
+  }
+
+  void offer_batch() {
+    const Bracket around = open_.empty() ? Bracket{nullptr, 0, true} : open_.back();
+    if (!around.is_of_cohort || tokens_.size() - around.inside < batch_size) return;
+    Tokens batch(std::from_range, std::span(tokens_).subspan(around.inside) | std::views::as_rvalue);
+    tokens_.resize(around.inside);
+    handed_over_ += batch.size();
+    take_(std::move(batch), around.token);
+  }
+
   bool can_end_here() const {
-    if (tokens_.empty() || (!open_.empty() && open_.back()->getType() != KqParser::OPEN_BRACE)) return false;
+    if (tokens_.empty() || (!open_.empty() && open_.back().token->getType() != KqParser::OPEN_BRACE))
+      return false;
     switch (tokens_.back()->getType()) {
       case KqParser::LINE_END:
       case KqParser::SEMICOLON:
@@ -71,7 +109,7 @@ class Scanner {
   }
 
   bool is_within_limits(const Token& token) {
-    if (tokens_.size() > max_tokens)
+    if (handed_over_ + tokens_.size() > max_tokens)
       return exceed(token, fmt::format("a file can hold {} tokens", max_tokens));
     if (text_.of(token).size() > max_token_bytes)
       return exceed(token, fmt::format("a name, number or string can be {} bytes long", max_token_bytes));
@@ -88,7 +126,8 @@ class Scanner {
       case KqParser::OPEN_BRACE:
       case KqParser::OPEN_BRACKET:
       case KqParser::OPEN_PAREN:
-        open_.push_back(&token);
+        open_.push_back(
+            {&token, tokens_.size() + 1, token.getType() == KqParser::OPEN_BRACE && is_in_cohort_head()});
         return open_.size() <= max_depth ||
                exceed(token, fmt::format("brackets can nest {} deep", max_depth));
       case KqParser::CLOSE_BRACE: return close(KqParser::OPEN_BRACE, token);
@@ -100,7 +139,7 @@ class Scanner {
   }
 
   bool close(std::size_t opener, const Token& token) {
-    if (open_.empty() || open_.back()->getType() != opener) return unbalanced(token);
+    if (open_.empty() || open_.back().token->getType() != opener) return unbalanced(token);
     open_.pop_back();
     return true;
   }
@@ -113,27 +152,29 @@ class Scanner {
       return false;
     }
     Diagnostic& error =
-        diagnostics_->error(Code::Syntax, text_.span(*open_.back()),
-                            fmt::format("this `{}` is never closed", text_.of(*open_.back())));
+        diagnostics_->error(Code::Syntax, text_.span(*open_.back().token),
+                            fmt::format("this `{}` is never closed", text_.of(*open_.back().token)));
     if (token.getType() != Token::EOF) error.label(text_.span(token), found + " does not match it");
     return false;
   }
 
   TokenText text_;
   Diagnostics* diagnostics_;
+  TakeStatements take_;
   Tokens tokens_;
-  std::vector<const Token*> open_;
+  std::size_t handed_over_ = 0;
+  std::vector<Bracket> open_;
   /// A broken string or comment may have swallowed a bracket, which is then not a second mistake.
   bool may_hide_brackets_ = false;
 };
 
 }  // namespace
 
-void scan(const TokenText& text, Diagnostics& diagnostics, llvm::function_ref<void(Tokens)> take) {
+bool scan(const TokenText& text, Diagnostics& diagnostics, TakeStatements take) {
   antlr4::ANTLRInputStream input(masked(std::string(text.all())));
   grammar::KqLexer lexer(&input);
   lexer.removeErrorListeners();
-  if (std::optional<Tokens> tokens = Scanner(text, diagnostics).scan(lexer)) take(std::move(*tokens));
+  return Scanner(text, diagnostics, take).scan(lexer);
 }
 
 std::vector<std::string_view> split_into_tokens(std::string_view text) {

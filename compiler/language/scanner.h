@@ -12,9 +12,13 @@ namespace kueuec::language {
 
 using Tokens = std::vector<std::unique_ptr<antlr4::Token>>;
 
-/// Calls `take` with the tokens for the parser, which last as long as that call. It does not if the brackets
-/// do not balance or a limit is exceeded.
-void scan(const TokenText& text, Diagnostics& diagnostics, llvm::function_ref<void(Tokens)> take);
+/// Takes whole statements, and the `{` of the cohort that they are in, or null at the top level. They are
+/// missing from the tokens that come later.
+using TakeStatements = llvm::function_ref<void(Tokens, const antlr4::Token* brace)>;
+
+/// Hands over the tokens for the parser in batches, since a parse tree is a hundred times the size of its
+/// text. It stops short, and returns false, if the brackets do not balance or a limit is exceeded.
+bool scan(const TokenText& text, Diagnostics& diagnostics, TakeStatements take);
 
 /// Every token as it is written, with comments and line ends.
 std::vector<std::string_view> split_into_tokens(std::string_view text);

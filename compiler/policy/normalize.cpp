@@ -42,7 +42,9 @@ bool says_the_same(const T& a, const T& b) {
   if constexpr (std::same_as<T, Queue>) {
     if (!says_the_same(a.traffic, b.traffic)) return false;
   }
-  return ArchiveWriter().write(a) == ArchiveWriter().write(b);
+  // The order of the members that are passed through does not count.
+  const auto stored = parse_json(ArchiveWriter().write(a));
+  return stored && stored == parse_json(ArchiveWriter().write(b));
 }
 
 /// Each application in a repository tends to declare the namespace that it needs. Where they disagree, the
@@ -119,7 +121,7 @@ void number_repeats(std::vector<Workload>& samples) {
   for (const auto& [key, group] : namesakes) {
     if (group.size() == 1) continue;
     std::multimap<std::string, Workload*> by_content;
-    for (Workload* sample : group) by_content.emplace(to_json(ArchiveWriter().write(*sample)), sample);
+    for (Workload* sample : group) by_content.emplace(ArchiveWriter().write(*sample), sample);
     int number = 1;
     for (Workload* sample : by_content | std::views::values | std::views::drop(1)) {
       ++number;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SHA256.h>
 
@@ -15,29 +16,38 @@ namespace {
 constexpr std::string_view magic = "kueuec-table ";
 constexpr unsigned format_version = 1;
 
-std::string sha256(std::string_view bytes) {
-  return "sha256:" + llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(llvm::StringRef(bytes))),
-                                 /*LowerCase=*/true);
-}
+/// It can be read and then added to, so the roll-out hash is a step on the way to the file's checksum.
+class Checksum {
+ public:
+  Checksum& add(std::string_view text) {
+    state_.update(llvm::StringRef(text));
+    return *this;
+  }
+  std::string str() { return "sha256:" + llvm::toHex(state_.result(), /*LowerCase=*/true); }
 
-std::string roll_out_hash(std::string_view table, std::string_view policy) {
-  return sha256(fmt::format("{}\n{}\n", table, policy));
+ private:
+  llvm::SHA256 state_;
+};
+
+Checksum roll_out_hash(std::string_view table, std::string_view policy) {
+  return Checksum().add(table).add("\n").add(policy).add("\n");
 }
 
 /// The spans as one flat list of four numbers each, where file 0 is "unknown".
-Value write_source_map(const std::vector<Span>& spans, const Sources& sources) {
-  std::map<std::string_view, std::size_t> numbers;
+std::string write_source_map(const std::vector<Span>& spans, const Sources& sources) {
+  std::map<std::string_view, std::uint32_t> numbers;
   Value::Array files;
-  Value::Array flat;
+  std::vector<std::uint32_t> flat;
+  flat.reserve(4 * spans.size());
   for (const Span& span : spans) {
-    std::size_t number = 0;
+    std::uint32_t number = 0;
     if (span.is_known()) {
       number = numbers.try_emplace(sources.name(span.file), numbers.size() + 1).first->second;
       if (number > files.size()) files.emplace_back(sources.name(span.file));
     }
     flat.insert(flat.end(), {number, span.line, span.column, span.length});
   }
-  return Value::object({{"files", std::move(files)}, {"spans", std::move(flat)}});
+  return fmt::format(R"({{"files":{},"spans":[{}]}})", to_json(std::move(files)), fmt::join(flat, ","));
 }
 
 std::vector<Span> read_source_map(const Field& map, Sources& sources) {
@@ -60,17 +70,18 @@ std::unexpected<std::string> malformed(std::string_view cause) {
 
 bool is_compiled_file(std::string_view bytes) { return bytes.starts_with(magic); }
 
-CompiledFile write_table_file(const Table& table, const Value& policy,
-                              llvm::function_ref<Value(ArchiveWriter&)> write_claims, ArchiveWriter archive,
-                              const Sources& sources) {
-  const std::string table_line = to_json(archive.write(table));
-  const std::string policy_line = to_json(policy);
-  const Value claims = write_claims(archive);
-  std::string body = fmt::format("{}\n{}\n{}\n", table_line, policy_line,
-                                 to_json(write_source_map(archive.spans(), sources)));
-  if (!claims.is_null()) body += to_json(claims) + '\n';
-  return {fmt::format("{}{}\n{}\n{}", magic, format_version, sha256(body), body),
-          roll_out_hash(table_line, policy_line)};
+CompiledFile write_table_file(const Table& table, std::string_view policy,
+                              llvm::function_ref<std::string(ArchiveWriter&)> write_claims,
+                              ArchiveWriter archive, const Sources& sources) {
+  const std::string table_line = archive.write(table);
+  const std::string claims = write_claims(archive);
+  const std::string rest =
+      write_source_map(archive.spans(), sources) + '\n' + (claims.empty() ? "" : claims + '\n');
+  Checksum checksum = roll_out_hash(table_line, policy);
+  std::string hash = checksum.str();
+  return {llvm::join_items("\n", fmt::format("{}{}", magic, format_version), checksum.add(rest).str(),
+                           table_line, llvm::StringRef(policy), rest),
+          std::move(hash)};
 }
 
 std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, Sources& sources) {
@@ -88,7 +99,7 @@ std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, S
     return std::unexpected(fmt::format("it has format {}, and this kueuec reads up to {}; upgrade kueuec",
                                        version, format_version));
   }
-  if (checksum != sha256(body))
+  if (checksum != Checksum().add(body).str())
     return std::unexpected("its checksum is wrong: it was cut short, damaged or edited");
 
   llvm::SmallVector<llvm::StringRef, 4> lines;
@@ -105,7 +116,7 @@ std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, S
   OpenedFile file{.policy = std::move(parts[1]),
                   .claims = parts.size() > 3 ? std::move(parts[3]) : Value(),
                   .archive = ArchiveReader(read_source_map({parts[2], "source map", problems}, sources)),
-                  .hash = roll_out_hash(lines[0], lines[1])};
+                  .hash = roll_out_hash(lines[0], lines[1]).str()};
   file.archive.read({parts[0], "table", problems}, file.table);
   if (problems.has_errors()) return malformed(problems.all().front().message);
   if (const auto finished = file.table.finish(); !finished) return malformed(finished.error());

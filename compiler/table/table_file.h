@@ -32,10 +32,10 @@ struct OpenedFile {
 bool is_compiled_file(std::string_view bytes);
 
 /// `policy` is what `archive` made of the policy. The claims are written last, so that their spans renumber
-/// none that the hash covers.
-CompiledFile write_table_file(const Table& table, const Value& policy,
-                              llvm::function_ref<Value(ArchiveWriter&)> write_claims, ArchiveWriter archive,
-                              const Sources& sources);
+/// none that the hash covers, and are empty if there are none.
+CompiledFile write_table_file(const Table& table, std::string_view policy,
+                              llvm::function_ref<std::string(ArchiveWriter&)> write_claims,
+                              ArchiveWriter archive, const Sources& sources);
 
 /// Adds the files of the source map to `sources`. The error says why the bytes are refused.
 std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, Sources& sources);

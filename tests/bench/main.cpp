@@ -79,9 +79,12 @@ std::vector<Case> verifier_cases() {
     }
     add(shape, Health::Violated, 1000, true);
   }
-  for (const int queues : {1000, 10'000})
-    cases.push_back(
-        {fmt::format("compile-{}", queues), std::bind_back(compile_wide_policy, queues), verifying_header()});
+  const auto add_compile = [&](std::string name, const std::function<std::string()>& write) {
+    cases.push_back({std::move(name), std::bind_back(compile_policy, write), verifying_header()});
+  };
+  add_compile("compile-loops-1-flavor", [] { return looped_policy(10'000, 1); });
+  add_compile("compile-loops-4-flavors", [] { return looped_policy(10'000, 4); });
+  add_compile("compile-written-4-flavors", [] { return wide_policy(10'000, Shape::Tree, Health::Healthy); });
   cases.push_back({"verdicts", count_verdicts, verdicts_header()});
   return cases;
 }

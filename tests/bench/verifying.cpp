@@ -91,8 +91,8 @@ bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health
   return run.status == 0;
 }
 
-bool compile_wide_policy(const std::string& name, int queues) {
-  const ScratchFile policy("policy.kq", wide_policy(queues, Shape::Tree, Health::Healthy));
+bool compile_policy(const std::string& name, const std::function<std::string()>& write) {
+  const ScratchFile policy("policy.kq", write());
   const Measured run = measure_kueuec({"compile", "--no-verify", policy.path()});
   print_timing(name, run, {});
   return run.status == 0;

@@ -3,6 +3,7 @@
 // Benchmarks of `kueuec verify`, with all its default checks. Each prints its rows, and returns whether it
 // could run.
 
+#include <functional>
 #include <string>
 
 #include "tests/bench/wide_policy.h"
@@ -14,8 +15,8 @@ std::string verifying_header();
 bool verify_real_sets(const std::string& name);
 bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health health, bool as_json);
 
-/// `kueuec compile --no-verify` alone, of a healthy tree.
-bool compile_wide_policy(const std::string& name, int queues);
+/// `kueuec compile --no-verify` of the policy that `write` gives.
+bool compile_policy(const std::string& name, const std::function<std::string()>& write);
 
 /// How often each check is undecided on generated policies.
 std::string verdicts_header();

@@ -53,4 +53,21 @@ std::string wide_policy(int queues, Shape shape, Health health) {
   return text;
 }
 
+std::string looped_policy(int queues, int flavor_count) {
+  return fmt::format("let groups = {}\nlet kinds = range({})\n", queues / 100, flavor_count) + R"(
+    import "std/preemption"
+    resource gpu = "nvidia.com/gpu"
+    for f in kinds { flavor "f${f}" }
+    cohort all { use reclaim-from-borrowers }
+    for g in range(groups) {
+      cohort "group-${g}" in all
+      for i in range(100 * g, 100 * g + 100) {
+        queue "team-${i}" in "group-${g}" {
+          namespaces = ["team-${i}"]
+          for f in kinds { quota "f${f}" { gpu = 4 + g borrow 8; cpu = 100 + i; memory = 512Gi + i * 3Gi } }
+        }
+      }
+    })";
+}
+
 }  // namespace kueuec::bench

@@ -14,4 +14,7 @@ enum class Health : bool { Healthy, Violated };
 /// queue borrows, lends, and preempts only lower priorities.
 std::string wide_policy(int queues, Shape shape, Health health);
 
+/// Queues of 3 resources in cohorts of a hundred, written as loops.
+std::string looped_policy(int queues, int flavor_count);
+
 }  // namespace kueuec::bench

@@ -98,6 +98,18 @@ TEST_CASE("loops and values that grow without bound are refused") {
   CHECK(refusal(repeat("let v{0} = v{1}\n", 600) + "let v600 = 1").contains("512 deep"));
 }
 
+TEST_CASE("long blocks keep their statements, and their order") {
+  const Elaborated result =
+      compile("cohort outer {\n" + repeat("queue a{0}\n", 900) + "cohort inner {" +
+              repeat("queue b{0};", 900) + "}\nqueue last }\n" + repeat("queue c{0}\n", 900));
+  CHECK(result.policy.queues.size() == 2701);
+  CHECK(result.queue("a0").parent->value == "outer");
+  CHECK(result.queue("b0").parent->value == "inner");
+  CHECK(result.queue("last").parent->value == "outer");
+  CHECK_FALSE(result.queue("c0").parent);
+  CHECK(result.policy.queues.at(899).meta.name == "a899");
+}
+
 TEST_CASE("ten thousand queues compile") {
   const Elaborated result =
       compile("import \"std/preemption\"; use reclaim-from-borrowers; flavor f; cohort c\n" + repeat(R"(

@@ -25,7 +25,7 @@ std::vector<Value> content_of(Policy policy) {
   std::vector<Value> content = write_kueue_objects(policy, ContextObjects::Include, none);
   policy.queues.clear();
   policy.cohorts.clear();
-  content.push_back(ArchiveWriter().write(policy));
+  content.emplace_back(ArchiveWriter().write(policy));
   return content;
 }
 
