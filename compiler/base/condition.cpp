@@ -37,7 +37,16 @@ bool satisfies(std::strong_ordering order, Comparison comparison) {
   std::unreachable();
 }
 
-std::strong_ordering Condition::operator<=>(const Condition&) const = default;
+// Not defaulted, since a vector's comparison cannot be deduced while this one is being defined.
+std::strong_ordering Condition::operator<=>(const Condition& other) const {
+  const auto test_of = [](const Condition& it) {
+    return std::tie(it.kind, it.input, it.comparison, it.constant, it.trait);
+  };
+  if (const auto order = test_of(*this) <=> test_of(other); order != 0) return order;
+  return std::lexicographical_compare_three_way(
+      operands.begin(), operands.end(), other.operands.begin(), other.operands.end(),
+      [](const Condition& a, const Condition& b) { return a <=> b; });
+}
 
 Condition Condition::test(Trait trait) { return {.kind = Kind::Test, .trait = std::move(trait)}; }
 

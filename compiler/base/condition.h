@@ -78,7 +78,7 @@ struct Condition {
   std::vector<std::int64_t> priority_cuts() const;
 
   std::strong_ordering operator<=>(const Condition&) const;
-  bool operator==(const Condition& other) const { return *this <=> other == 0; }
+  bool operator==(const Condition& other) const { return std::is_eq(*this <=> other); }
 };
 constexpr auto spellings(Condition::Kind) { return spelled_as("all", "any", "not", "test"); }
 

@@ -48,7 +48,7 @@ class CsvReader {
     }
     bool is_quoted = false;
     for (const char c : llvm::StringRef(text_).ltrim("\r\n")) {
-      is_quoted ^= c == '"';
+      if (c == '"') is_quoted = !is_quoted;
       if (is_quoted || !std::string_view(",;\t\r\n").contains(c)) continue;
       if (c != '\r' && c != '\n') separator_ = c;
       return;
@@ -65,11 +65,12 @@ class CsvReader {
 
   std::vector<Reference> read_row() {
     std::vector<Reference> row;
-    do {
+    for (bool has_more = true; has_more && !has_failed_; ++at_) {
       if (++cells_ > max_cells)
         fail(at_, fmt::format("a table can have {} cells at most", max_cells), Code::LimitExceeded);
       row.push_back(read_cell());
-    } while (!has_failed_ && at_ < text_.size() && text_[at_++] == separator_);
+      has_more = at_ < text_.size() && text_[at_] == separator_;
+    }
     return row;
   }
 

@@ -122,14 +122,14 @@ std::string TextRenderer::place(Span span) const {
                          : "";
 }
 
-std::string TextRenderer::excerpts(std::span<const Label> given) const {
-  const std::vector<Label> labels = with_expansions(given, *sources_);
+std::string TextRenderer::excerpts(std::span<const Label> labels) const {
+  const std::vector<Label> all = with_expansions(labels, *sources_);
   std::size_t gutter = 2;
-  for (const Label& label : labels) gutter = std::max(gutter, fmt::formatted_size("{}", label.span.line));
+  for (const Label& label : all) gutter = std::max(gutter, fmt::formatted_size("{}", label.span.line));
 
   std::string text;
   const Label* previous = nullptr;
-  for (const Label& label : labels) {
+  for (const Label& label : all) {
     const Span span = label.span;
     if (!span.is_known()) continue;
     const bool has_text = sources_->line(span.file, span.line).has_value();

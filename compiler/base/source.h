@@ -29,7 +29,7 @@ struct Span {
     return std::tie(file, line, column, length) <=>
            std::tie(other.file, other.line, other.column, other.length);
   }
-  bool operator==(const Span& other) const { return *this <=> other == 0; }
+  bool operator==(const Span& other) const { return std::is_eq(*this <=> other); }
 };
 
 /// A place, and what there is to say about it.

@@ -1,5 +1,7 @@
 #include "compiler/driver/import.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -117,9 +119,8 @@ class Writer {
       if (queue.meta.is_context) continue;
       need_for_holder(queue);
       for (const CheckUse& use : queue.checks) need(ExternalKind::Check, policy_.checks, use.check.value);
-      for (const Rule& rule : queue.rules) {
-        for (const std::string& flavor : rule.flavors) need(ExternalKind::Flavor, policy_.flavors, flavor);
-      }
+      for (const std::string& flavor : queue.rules | std::views::transform(&Rule::flavors) | std::views::join)
+        need(ExternalKind::Flavor, policy_.flavors, flavor);
       need(ExternalKind::Flavor, policy_.flavors,
            std::string(
                queue.concurrent_admission["migration"]["constraints"]["lastAcceptableFlavorName"].text()));

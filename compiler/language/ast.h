@@ -248,7 +248,7 @@ struct Statement {
   template <class T>
   const T* as() const {
     if constexpr (std::same_as<T, Claim>) {
-      const BoxedClaim* claim = as<BoxedClaim>();
+      const auto* claim = as<BoxedClaim>();
       return claim != nullptr ? claim->get() : nullptr;
     } else {
       return std::get_if<T>(&node);

@@ -49,8 +49,8 @@ Condition compare(const Term& term, Comparison comparison, Int128 numerator, Int
     trait.least = static_cast<std::int64_t>(least);
     return Condition::test(std::move(trait));
   };
-  const Condition reaches = at_least((numerator + denominator - 1) / denominator);
-  const Condition exceeds = at_least(numerator < 0 ? 0 : numerator / denominator + 1);
+  Condition reaches = at_least((numerator + denominator - 1) / denominator);
+  Condition exceeds = at_least(numerator < 0 ? 0 : numerator / denominator + 1);
   switch (comparison) {
     case Comparison::Less: return Condition::negation(reaches);
     case Comparison::LessOrEqual: return Condition::negation(exceeds);

@@ -78,7 +78,7 @@ class Expander {
     }
   }
 
-  Variable* declare(const ast::Parameter& definition, Scope& scope) {
+  static Variable* declare(const ast::Parameter& definition, Scope& scope) {
     const ast::Name& name = definition.name;
     if (name.is_quoted || name.value == "true" || name.value == "false" || parse_spelling<Party>(name.value))
       fail(Code::InvalidName, scope.place(name.span), "a value cannot have this name");
@@ -176,7 +176,7 @@ class Expander {
                      statement.node)});
           }
         },
-        !statement.as<ast::Use>() && !statement.as<ast::Without>());
+        statement.as<ast::Use>() == nullptr && statement.as<ast::Without>() == nullptr);
   }
 
   Expression value(const Expression& expression, Scope& scope) {

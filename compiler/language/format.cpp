@@ -121,7 +121,8 @@ class Grouper {
 };
 
 std::string_view closing_of(const Item& group) {
-  return group.text == "{" ? "}" : group.text == "[" ? "]" : ")";
+  if (group.text == "{") return "}";
+  return group.text == "[" ? "]" : ")";
 }
 
 /// Whether a value ends with the item at `index`, as opposed to one being about to begin.
@@ -158,8 +159,9 @@ std::string on_one_line(const Item& item) {
   std::string text(item.text);
   if (!is_opening(text)) return text;
   const std::string_view padding = item.text == "{" && !item.entries.empty() ? " " : "";
+  const std::string_view separator = item.is_block() ? "; " : ", ";
   for (const Entry& entry : item.entries) {
-    text += &entry == &item.entries.front() ? padding : item.is_block() ? "; " : ", ";
+    text += &entry == &item.entries.front() ? padding : separator;
     text += on_one_line(entry.items);
   }
   return text.append(padding).append(closing_of(item));

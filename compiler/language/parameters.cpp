@@ -84,9 +84,8 @@ Expression read_setting(const Reference& setting, std::optional<Type> type) {
          "set a key that chooses among records instead");
   if (type != Type::List) {
     Expression value = guess_value(setting.value, setting.span);
-    return type                         ? conform(std::move(value), *type)
-           : value.is_word("unlimited") ? value
-                                        : expect(value, Kind::Number, "a number");
+    if (type) return conform(std::move(value), *type);
+    return value.is_word("unlimited") ? value : expect(value, Kind::Number, "a number");
   }
   Expression list{Kind::List, setting.span};
   for (const llvm::StringRef item : llvm::split(setting.value, ',')) {
@@ -111,7 +110,8 @@ Expression value_of_param(const ast::Parameter& parameter, std::optional<Express
                           const std::optional<Reference>& setting) {
   const std::optional<Type> type = type_of(parameter);
   if (written) written = conform(std::move(*written), parameter);
-  if (setting) return read_setting(*setting, type ? type : written ? type_like(*written) : Type::String);
+  if (setting)
+    return read_setting(*setting, written && !type ? type_like(*written) : type.value_or(Type::String));
   if (!written) {
     fail(Code::MissingField, parameter.name.span,
          fmt::format("parameter `{}` has no value", parameter.name.value),

@@ -67,7 +67,7 @@ class Scanner {
       return type == KqParser::LINE_END || type == KqParser::SEMICOLON || type == KqParser::OPEN_BRACE ||
              type == KqParser::CLOSE_BRACE;
     };
-    const auto last = std::find_if(tokens_.rbegin(), tokens_.rend(), is_boundary);
+    const auto last = std::ranges::find_if(tokens_ | std::views::reverse, is_boundary);
     if (last != tokens_.rend() && (*last)->getType() == KqParser::CLOSE_BRACE) return false;
     std::span head(last.base(), tokens_.end());
     if (!head.empty() && text_.of(*head.front()) == "implicit") head = head.subspan(1);

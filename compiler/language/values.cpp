@@ -105,7 +105,7 @@ void fail(Code code, Span span, std::string message, std::string help) {
 
 const Expression& expect(const Expression& value, Kind kind, std::string_view wanted) {
   if (value.kind != kind) throw Mistake{wrong_type(value, wanted)};
-  return value;
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): a copy could be a whole table.
 }
 
 }  // namespace kueuec::language

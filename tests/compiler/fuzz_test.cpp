@@ -122,7 +122,7 @@ TEST_CASE("a mutated table is refused or compiles") {
     const Texts samples =
         name.ends_with("csv")
             ? Texts{"name,cpu\na,1\n\"b\", 500m\n", "sep=;\r\nname;cpu;note\r\na;2k;\"x\"\"\ny\"\r\n"}
-            : Texts{"- &a {name: a, cpu: 1}\n- <<: *a\n  name: b\n", "[{\"name\": \"a\", \"cpu\": 1.5}]"};
+            : Texts{"- &a {name: a, cpu: 1}\n- <<: *a\n  name: b\n", R"([{"name": "a", "cpu": 1.5}])"};
     for_each_mutant(samples, [&](const std::string& text) {
       folder.write(name, text);
       check_loads(policy);

@@ -137,8 +137,10 @@ void check(Trees& trees, Rehearsal& rehearsal, HolderId owner, std::vector<Resul
     leave_in_doubt(result, claim, finding.obstacle);
   } else if (finding.delay > Duration()) {
     result.delay = finding.delay;
-    result.message += finding.delay == unbounded_delay ? ", though rules that look at the time can delay it"
-                                                       : ", within " + finding.delay.str();
+    result.message +=
+        finding.delay == unbounded_delay
+            ? ", though rules that look at the time can delay it"
+            : fmt::format(", within {} of the last arrival or completion in its tree", finding.delay.str());
   }
 }
 

@@ -71,7 +71,12 @@ class Prover {
                                  table_.ways_around(id_).are_plain() && is_never_passed(*subject);
       return is_not_passed ? doubt_room(subject) : "other jobs of its queue might keep passing it";
     }
-    // Under StrictFIFO only finitely many are before it, and each of those has to get through.
+    return doubt_strict_order(subject);
+  }
+
+ private:
+  /// Under StrictFIFO only finitely many are before it, and each of those has to get through.
+  std::string doubt_strict_order(const Sample* subject) {
     const std::int64_t rank = ranks_of(table_, id_, Profile(world_, id_, subject).aged()).first;
     const auto highest = [&](const Sample* other) {
       return ranks_of(table_, id_, Profile(world_, id_, other)).second;
@@ -89,7 +94,6 @@ class Prover {
     return tenancy_.is_narrowed ? "" : doubt_room(nullptr);
   }
 
- private:
   /// Older jobs of its own priority do not count if they get their turn too, as its copies do, and as all do
   /// under StrictFIFO.
   bool may_be_evicted_for_ever(const Sample* victim) const {

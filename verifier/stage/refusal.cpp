@@ -75,6 +75,7 @@ class Finder {
     const WorkloadId probe = engine_.submit(spec);
     // Selectors cannot keep a job from a flavor that has no labels.
     std::vector<FlavorId> flavors;
+    flavors.reserve(amounts.size());
     for (const auto& [cell, amount] : amounts) flavors.push_back(cell.flavor);
     const Cause cause = engine_.explain(probe, flavors).cause;
     engine_.remove(probe);
