@@ -39,6 +39,9 @@ class Generator {
     const std::string remedy = pick(
         {"", "", "use no-starvation(5m)\n", "use no-preemption-loops(1)\n", "use no-preemption-loops\n"});
     text += remedy;
+    const char* takes_turns =
+        "preempt own when victim.priority <= workload.priority and "
+        "victim.running >= 5m and victim.evictions < 1";
     for (int rules = below(3) + (remedy.empty() ? 1 : 0); rules > 0; --rules) {
       const std::string rule = pick({"protect when victim.running < 5m",
                                      "protect when victim.priority >= 100",
@@ -57,8 +60,7 @@ class Generator {
                                      "flavors [f0] when workload.requests.gpu >= 2",
                                      R"(reject "no" when workload.requests.gpu > 2)",
                                      R"(reject "no" when not workload.admissible)",
-                                     "preempt own when victim.priority <= workload.priority and "
-                                     "victim.running >= 5m and victim.evictions < 1",
+                                     takes_turns,
                                      "preempt borrowers when victim.requests.gpu < 2",
                                      "use aging(5m, 100, 2)"});
       text += one_in(2) ? fmt::format("extend cohort c0 {{ {} }}\n", rule)
