@@ -214,10 +214,9 @@ class Printer {
 
   void print_entries(const Item& group, std::size_t depth) {
     const bool is_packed = can_be_packed(group);
-    // Nothing can follow the one entry of a comprehension or of parentheses.
-    const bool has_commas = group.text != "{" && std::ranges::count_if(group.entries, [](const Entry& entry) {
-                                                   return !entry.items.empty();
-                                                 }) > 1;
+    // Nothing can follow the one entry of a comprehension, or the last in some parentheses.
+    auto left = std::ranges::count_if(group.entries, [](const Entry& entry) { return !entry.items.empty(); });
+    const bool has_commas = group.text != "{" && left > 1;
     for (const Entry& entry : group.entries) {
       if (entry.follows_blank_line) lines_.emplace_back();
       if (is_packed && &entry != &group.entries.front() && fits(" " + on_one_line(entry.items) + ",")) {
@@ -226,7 +225,8 @@ class Printer {
         begin_line(depth);
       }
       print_items(entry.items, depth);
-      if (has_commas && !entry.items.empty()) write(",");
+      if (!entry.items.empty()) --left;
+      if (has_commas && !entry.items.empty() && (left > 0 || group.text == "[")) write(",");
       lines_.back().comment = entry.comment;
     }
   }

@@ -18,6 +18,7 @@ TEST_CASE("a file gets one layout, and keeps its comments") {
                   "f{cpu=-1*a[0];pods=1}\n      }") ==
         "# top\nlet a = [1, 2]  #one\n\nqueue q {\n  # inside\n  quota f { cpu = -1 * a[0]; pods = 1 }\n}\n");
   CHECK(formatted("queue  a\r\nqueue  b\r\n") == "queue a\r\nqueue b\r\n");
+  CHECK(formatted("assert reclaim(queue a\n, cpu)") == "assert reclaim(\n  queue a,\n  cpu\n)\n");
   CHECK_FALSE(formatted("queue a {"));
 }
 
