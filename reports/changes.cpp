@@ -51,7 +51,7 @@ Grid::Row describe(const diff::QuotaChange& quota) {
   const auto figures = [&](const std::optional<Entitlement>& side) -> Grid::Row {
     if (!side) return {"none", "none", "none"};
     return {show_amount(side->nominal, quota.resource), side->show_guaranteed(quota.resource),
-            show_amount(side->ceiling, quota.resource)};
+            show_amount(side->potential_available, quota.resource)};
   };
   Grid::Row row = {fmt::format("{} on {}", quota.resource, quota.flavor)};
   std::ranges::transform(figures(quota.entitlement.before), figures(quota.entitlement.after),

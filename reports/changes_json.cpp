@@ -24,7 +24,7 @@ Value write_quota(const diff::QuotaChange& quota) {
     return Value::object({{"nominal", show_amount(amounts->nominal, quota.resource)},
                           {"guaranteed", show_amount(amounts->guaranteed, quota.resource)},
                           {"mayBeMore", amounts->is_in_doubt ? Value(true) : Value()},
-                          {"ceiling", show_amount(amounts->ceiling, quota.resource)}});
+                          {"ceiling", show_amount(amounts->potential_available, quota.resource)}});
   };
   return Value::object({{"flavor", quota.flavor},
                         {"resource", quota.resource},

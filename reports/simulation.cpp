@@ -8,7 +8,7 @@
 
 #include "compiler/base/text.h"
 #include "reports/verdicts.h"
-#include "verifier/world/jobs.h"
+#include "verifier/context/jobs.h"
 
 namespace kueuec::reports {
 namespace {

@@ -6,7 +6,7 @@
 #include "reports/simulation.h"
 #include "reports/verdicts.h"
 #include "runtime/scenario/outcome.h"
-#include "verifier/world/jobs.h"
+#include "verifier/context/jobs.h"
 
 namespace kueuec::reports {
 namespace {
@@ -28,7 +28,7 @@ Value write_attempt(const FlavorAttempt& attempt, const Sources& sources) {
     return Value::object({{"resource", shortage.resource},
                           {"requested", show(shortage.requested)},
                           {"available", show(shortage.available)},
-                          {"ceiling", show(shortage.ceiling)},
+                          {"ceiling", show(shortage.potential_available)},
                           {"message", describe(shortage)},
                           {"location", write_location(shortage.quota, sources)}});
   };

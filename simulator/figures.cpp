@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "verifier/world/jobs.h"
+#include "verifier/context/jobs.h"
 
 namespace kueuec::simulator {
 

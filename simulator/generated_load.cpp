@@ -11,12 +11,12 @@
 #include "compiler/jobs/requests.h"
 #include "runtime/scenario/replay.h"
 #include "simulator/load.h"
-#include "verifier/world/jobs.h"
+#include "verifier/context/jobs.h"
 
 namespace kueuec::simulator {
 namespace {
 
-using verifier::World;
+using verifier::VerificationContext;
 
 /// How far the rate of arrivals swings around its mean.
 constexpr double swing = 0.6;
@@ -37,19 +37,20 @@ class Chance {
 };
 
 /// Its nominal quota or, if it only borrows, an even part of what it could.
-Amount fair_part(const World& world, QueueId queue, Cell cell) {
-  const Table& table = world.table();
-  const Table::Slot& slot = table.slots[table.find_slot(table.queues[queue].holder, cell)];
+Amount fair_part(const VerificationContext& context, QueueId queue, FlavorResource flavor_resource) {
+  const Table& table = context.table();
+  const Table::Slot& slot = table.slots[table.find_slot(table.queues[queue].quota_node, flavor_resource)];
   const auto has_some = [&](const Table::Quota& quota) {
-    return quota.cell.resource == cell.resource && quota.nominal.value.is_positive();
+    return quota.flavor_resource.resource == flavor_resource.resource && quota.nominal.value.is_positive();
   };
-  if (std::ranges::any_of(table.holder_of(queue).quotas, has_some)) return slot.total;
-  return Amount(slot.ceiling.units() / std::ssize(world.live_queues(table.holder_of(queue).root)));
+  if (std::ranges::any_of(table.quota_node_of(queue).quotas, has_some)) return slot.total;
+  return Amount(slot.potential_available.units() /
+                std::ssize(context.live_queues(table.quota_node_of(queue).root)));
 }
 
 /// The largest part that a workload takes of its queue's quota of any resource.
-double share_of(const World& world, QueueId queue, const WorkloadSpec& spec) {
-  const Table& table = world.table();
+double share_of(const VerificationContext& context, QueueId queue, const WorkloadSpec& spec) {
+  const Table& table = context.table();
   double share = 0;
   for (const Table::Group& group : table.queues[queue].groups) {
     const verifier::GroupDemand demand = verifier::demand_on(table, queue, group, spec);
@@ -57,7 +58,7 @@ double share_of(const World& world, QueueId queue, const WorkloadSpec& spec) {
       double quota = 0;
       for (std::size_t index = 0; index < group.flavors.size(); ++index) {
         if (demand.usable_by[index] > 0)
-          quota += static_cast<double>(fair_part(world, queue, {group.flavors[index], resource}).units());
+          quota += static_cast<double>(fair_part(context, queue, {group.flavors[index], resource}).units());
       }
       if (amount.is_positive())
         share = std::max(share, static_cast<double>(amount.units()) / std::max(quota, 1.0));
@@ -67,21 +68,21 @@ double share_of(const World& world, QueueId queue, const WorkloadSpec& spec) {
 }
 
 /// Jobs from a sixteenth to a half of what the queue has of its best flavor in each group.
-std::vector<Workload> make_up_jobs(const World& world, QueueId queue) {
-  const Table& table = world.table();
-  std::map<Cell, Amount> parts;
+std::vector<Workload> make_up_jobs(const VerificationContext& context, QueueId queue) {
+  const Table& table = context.table();
+  std::map<FlavorResource, Amount> parts;
   for (const Table::Group& group : table.queues[queue].groups) {
     const ResourceId lead = std::ranges::max(group.resources, {}, [&](ResourceId resource) {
       const auto has_some = [&](FlavorId flavor) {
-        return fair_part(world, queue, {flavor, resource}).is_positive();
+        return fair_part(context, queue, {flavor, resource}).is_positive();
       };
       return std::pair(std::ranges::any_of(group.flavors, has_some),
                        verifier::interest_in(table.resources[resource]));
     });
-    const FlavorId flavor =
-        std::ranges::max(group.flavors, {}, [&](FlavorId id) { return fair_part(world, queue, {id, lead}); });
+    const FlavorId flavor = std::ranges::max(
+        group.flavors, {}, [&](FlavorId id) { return fair_part(context, queue, {id, lead}); });
     for (const ResourceId resource : group.resources) {
-      const Amount part = fair_part(world, queue, {flavor, resource});
+      const Amount part = fair_part(context, queue, {flavor, resource});
       if (resource != table.pods && part.is_positive() && part < Amount::largest_request())
         parts[{flavor, resource}] = part;
     }
@@ -89,9 +90,10 @@ std::vector<Workload> make_up_jobs(const World& world, QueueId queue) {
   std::vector<Workload> jobs;
   if (parts.empty()) return jobs;
   for (const int divisor : {16, 16, 8, 8, 4, 2}) {
-    std::map<Cell, Amount> amounts = parts;
-    for (auto& [cell, amount] : amounts) amount = std::max(Amount(amount.units() / divisor), Amount(1));
-    Workload& job = jobs.emplace_back(make_job(world, queue, amounts, 0).made_up);
+    std::map<FlavorResource, Amount> amounts = parts;
+    for (auto& [flavor_resource, amount] : amounts)
+      amount = std::max(Amount(amount.units() / divisor), Amount(1));
+    Workload& job = jobs.emplace_back(make_job(context, queue, amounts, 0).made_up);
     verifier::untie(job.pod_sets.front());
     job.queue = Reference{table.name_of(queue)};
   }
@@ -109,18 +111,19 @@ struct Stream {
 class Generator {
  public:
   Generator(const Policy& policy, const Recipe& recipe)
-      : world_(policy, {}), recipe_(recipe), chance_(recipe.seed) {}
+      : context_(policy, {}), recipe_(recipe), chance_(recipe.seed) {}
 
   std::optional<Load> run() && {
     std::size_t made_up = 0;
-    for (const QueueId queue : world_.table().queues.ids()) {
-      const verifier::Tenancy& tenancy = world_.tenancy(queue);
+    for (const QueueId queue : context_.table().queues.ids()) {
+      const verifier::QueueTraffic& traffic = context_.traffic(queue);
       std::vector<Workload> jobs;
-      for (const verifier::Sample* sample : tenancy.samples) {
-        if (sample->unknown.empty()) jobs.push_back(world_.given().samples[sample - world_.samples().data()]);
+      for (const verifier::Sample* sample : traffic.samples) {
+        if (sample->unknown.empty())
+          jobs.push_back(context_.given().samples[sample - context_.samples().data()]);
       }
-      if (jobs.empty() && tenancy.is_live && !recipe_.only_samples) {
-        jobs = make_up_jobs(world_, queue);
+      if (jobs.empty() && traffic.is_live && !recipe_.only_samples) {
+        jobs = make_up_jobs(context_, queue);
         if (!jobs.empty()) ++made_up;
       }
       if (!jobs.empty()) add_stream(queue, std::move(jobs));
@@ -133,7 +136,7 @@ class Generator {
           fmt::format("jobs were made up for {} without samples; `--trace` runs a real history",
                       count_of(made_up, "queue")));
     if (const auto unknown = std::ranges::count_if(
-            world_.samples(), [](const verifier::Sample& sample) { return !sample.unknown.empty(); }))
+            context_.samples(), [](const verifier::Sample& sample) { return !sample.unknown.empty(); }))
       load_.notes.push_back(fmt::format("left out: {} of which `kueuec verify` can say nothing either",
                                         count_of(unknown, "sample")));
     return std::move(load_);
@@ -144,7 +147,7 @@ class Generator {
     Stream stream{.phase = chance_.fraction()};
     double share = 0;
     for (Workload& job : jobs) {
-      share += share_of(world_, queue, to_spec(job, world_.policy())) / static_cast<double>(jobs.size());
+      share += share_of(context_, queue, to_spec(job, context_.policy())) / static_cast<double>(jobs.size());
       stream.kinds.push_back(load_.kinds.add(std::move(job)));
     }
     const double running = recipe_.percent / 100.0 / std::max(share, 1 / most_running);
@@ -176,7 +179,7 @@ class Generator {
     load_.end = load_.arrivals.back().at.plus_seconds(1);
   }
 
-  World world_;
+  VerificationContext context_;
   const Recipe& recipe_;
   Chance chance_;
   Load load_;

@@ -35,7 +35,7 @@ void Meter::set(Amount held, Instant now, const Load& load) {
 void Runner::run(std::span<const Arrival* const> arrivals, const std::function<void()>& on_progress) {
   constexpr std::size_t moments_per_report = 256;
   // Past usage must not be from the future.
-  if (!cluster_ || table_.usage_accounting) cluster_.emplace(world_.policy(), world_.shared_table());
+  if (!cluster_ || table_.usage_accounting) cluster_.emplace(context_.policy(), context_.shared_table());
   coming_ = arrivals;
   now_ = load_.start();
   next_sample_ = table_.usage_accounting ? now_ : never;
@@ -131,12 +131,12 @@ void Runner::stop(WorkloadId workload) {
   Job& job = jobs_[workload];
   if (std::exchange(job.run, 0) == 0) return;
   const std::int64_t seconds = now_.unix_seconds - job.started.unix_seconds;
-  const HolderId holder = table_.queues[sample_of(job).queue].holder;
+  const QuotaNodeId quota_node = table_.queues[sample_of(job).queue].quota_node;
   const Admission admission = *engine().admission(workload);
   for (const PodSetAssignment& pods : admission.pod_sets) {
     for (const auto& [resource, flavor] : pods.flavors) {
       const SlotId slot =
-          table_.find_slot(holder, {table_.find_flavor(flavor), table_.find_resource(resource)});
+          table_.find_slot(quota_node, {table_.find_flavor(flavor), table_.find_resource(resource)});
       if (const auto held = pods.usage.find(resource); is_set(slot) && held != pods.usage.end())
         books_.meters[slot].usage.lost +=
             static_cast<double>(held->second.units()) * static_cast<double>(seconds);
@@ -150,7 +150,7 @@ void Runner::stop(WorkloadId workload) {
 
 void Runner::read_meters() {
   for (const QueueId queue : touched_) {
-    for (const SlotId slot : table_.holder_of(queue).slots)
+    for (const SlotId slot : table_.quota_node_of(queue).slots)
       books_.meters[slot].set(engine().usage(slot), now_, load_);
   }
   touched_.clear();

@@ -8,7 +8,7 @@
 #include "runtime/scenario/cluster.h"
 #include "simulator/figures.h"
 #include "simulator/load.h"
-#include "verifier/world/world.h"
+#include "verifier/context/context.h"
 
 namespace kueuec::simulator {
 
@@ -39,11 +39,11 @@ struct Books {
   std::atomic<std::size_t> loops = 0;
 };
 
-/// Runs the jobs of one zone after another. The world's samples are the load's kinds.
+/// Runs the jobs of one zone after another. The context's samples are the load's kinds.
 class Runner {
  public:
-  Runner(const verifier::World& world, const Load& load, Books& books)
-      : world_(world), table_(world.table()), load_(load), books_(books) {}
+  Runner(const verifier::VerificationContext& context, const Load& load, Books& books)
+      : context_(context), table_(context.table()), load_(load), books_(books) {}
 
   /// Calls `on_progress` now and then.
   void run(std::span<const Arrival* const> arrivals, const std::function<void()>& on_progress);
@@ -69,7 +69,7 @@ class Runner {
   };
 
   const verifier::Sample& sample_of(const Job& job) const {
-    return world_.samples()[std::to_underlying(job.arrival->kind)];
+    return context_.samples()[std::to_underlying(job.arrival->kind)];
   }
   Engine& engine() { return cluster_->engine(); }
   /// Moves the clock to the next event, if there is one.
@@ -85,7 +85,7 @@ class Runner {
   void read_meters();
   void remove_stranded();
 
-  const verifier::World& world_;
+  const verifier::VerificationContext& context_;
   const Table& table_;
   const Load& load_;
   Books& books_;

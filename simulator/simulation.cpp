@@ -26,13 +26,14 @@ class Simulator {
   Simulator(const Policy& policy, const Load& load)
       : load_(load),
         policy_(with_samples(policy, load)),
-        world_(policy_, {}),
-        table_(world_.table()),
+        context_(policy_, {}),
+        table_(context_.table()),
         books_{Store<KindId, Tally>(load.kinds.size()), Store<SlotId, Meter>(table_.slots.size()),
                Store<QueueId, std::string>(table_.queues.size())} {
-    for (const HolderId holder : table_.holders.ids()) {
-      for (const Table::Quota& quota : table_.holders[holder].quotas)
-        books_.meters[table_.find_slot(holder, quota.cell)].usage.nominal = quota.nominal.value;
+    for (const QuotaNodeId quota_node : table_.quota_nodes.ids()) {
+      for (const Table::Quota& quota : table_.quota_nodes[quota_node].quotas)
+        books_.meters[table_.find_slot(quota_node, quota.flavor_resource)].usage.nominal =
+            quota.nominal.value;
     }
   }
 
@@ -46,7 +47,7 @@ class Simulator {
         on_progress(books_.ended);
     };
     const auto work = [&] {
-      Runner runner(world_, load_, books_);
+      Runner runner(context_, load_, books_);
       for (std::size_t zone = next++; zone < zones.size(); zone = next++) runner.run(zones[zone], report);
     };
     std::vector<std::jthread> helpers;
@@ -58,7 +59,7 @@ class Simulator {
   }
 
  private:
-  const Sample& sample_of(KindId kind) const { return world_.samples()[std::to_underlying(kind)]; }
+  const Sample& sample_of(KindId kind) const { return context_.samples()[std::to_underlying(kind)]; }
 
   std::vector<std::vector<const Arrival*>> split_into_zones() {
     const engine::Agenda agenda(table_);
@@ -74,19 +75,21 @@ class Simulator {
   }
 
   /// Returns its position.
-  std::size_t add_subtree(HolderId id, Store<QueueId, Figures>& queues, std::vector<Figures>& tree) const {
-    const Table::Holder& holder = table_.holders[id];
+  std::size_t add_subtree(QuotaNodeId id, Store<QueueId, Figures>& queues, std::vector<Figures>& tree) const {
+    const Table::QuotaNode& quota_node = table_.quota_nodes[id];
     const std::size_t position = tree.size();
-    Figures& own = tree.emplace_back(is_set(holder.queue) ? std::move(queues[holder.queue]) : Figures());
-    own.name = holder.name;
-    own.depth = holder.depth;
-    own.is_queue = is_set(holder.queue);
-    if (own.is_queue) own.obstacle = books_.obstacles[holder.queue];
-    for (const Table::Quota& quota : holder.quotas) {
-      own.usage[{table_.resources[quota.cell.resource], table_.flavors[quota.cell.flavor].name}] =
-          books_.meters[table_.find_slot(id, quota.cell)].usage;
+    Figures& own =
+        tree.emplace_back(is_set(quota_node.queue) ? std::move(queues[quota_node.queue]) : Figures());
+    own.name = quota_node.name;
+    own.depth = quota_node.depth;
+    own.is_queue = is_set(quota_node.queue);
+    if (own.is_queue) own.obstacle = books_.obstacles[quota_node.queue];
+    for (const Table::Quota& quota : quota_node.quotas) {
+      own.usage[{table_.resources[quota.flavor_resource.resource],
+                 table_.flavors[quota.flavor_resource.flavor].name}] =
+          books_.meters[table_.find_slot(id, quota.flavor_resource)].usage;
     }
-    for (const HolderId child : holder.children) {
+    for (const QuotaNodeId child : quota_node.children) {
       const std::size_t below = add_subtree(child, queues, tree);
       tree[position].add(tree[below]);
     }
@@ -117,8 +120,8 @@ class Simulator {
     };
     std::ranges::for_each(queues, add_up);
     add_up(simulation.cluster);
-    for (const HolderId root : table_.holders.ids()) {
-      if (is_set(table_.holders[root].parent)) continue;
+    for (const QuotaNodeId root : table_.quota_nodes.ids()) {
+      if (is_set(table_.quota_nodes[root].parent)) continue;
       const std::size_t position = add_subtree(root, queues, simulation.tree);
       simulation.cluster.add(simulation.tree[position]);
     }
@@ -140,17 +143,17 @@ class Simulator {
     if (books_.loops > 0)
       notes.push_back(fmt::format("preemptions went round in a loop at {}; `kueuec verify` shows why",
                                   count_of(books_.loops, "moment")));
-    const auto doubted = std::ranges::find_if(table_.holders, [&](const Table::Holder& holder) {
-      return !world_.doubt_about(holder.root).empty();
+    const auto doubted = std::ranges::find_if(table_.quota_nodes, [&](const Table::QuotaNode& quota_node) {
+      return !context_.doubt_about(quota_node.root).empty();
     });
-    if (doubted != table_.holders.end())
-      notes.push_back("a cluster may decide otherwise: " + world_.doubt_about(doubted->root));
+    if (doubted != table_.quota_nodes.end())
+      notes.push_back("a cluster may decide otherwise: " + context_.doubt_about(doubted->root));
     return notes;
   }
 
   const Load& load_;
   Policy policy_;
-  verifier::World world_;
+  verifier::VerificationContext context_;
   const Table& table_;
   Books books_;
 };

@@ -4,7 +4,7 @@
 
 #include "compiler/base/text.h"
 #include "simulator/load.h"
-#include "verifier/stage/story.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::simulator {
 namespace {
@@ -40,13 +40,13 @@ class Trier {
   Trier(const Policy& policy, const Workload& job, const Dump& dump)
       : others_(find_present(dump, job)),
         policy_(with_samples(policy, others_, job)),
-        world_(policy_, {}),
-        table_(world_.table()),
-        cluster_(world_.policy(), world_.shared_table()) {}
+        context_(policy_, {}),
+        table_(context_.table()),
+        cluster_(context_.policy(), context_.shared_table()) {}
 
   Trial run(Instant now) && {
     fill_cluster(now);
-    const verifier::Sample& sample = world_.samples().back();
+    const verifier::Sample& sample = context_.samples().back();
     trial_.job = sample.spec;
     trial_.job.queued = now;
     // It comes last among its equals.
@@ -75,7 +75,7 @@ class Trier {
   void fill_cluster(Instant now) {
     for (std::size_t index = 0; index < others_.size(); ++index) {
       const WorkloadObject& object = others_[index]->object;
-      WorkloadSpec spec = world_.samples()[index].spec;
+      WorkloadSpec spec = context_.samples()[index].spec;
       // Through a LocalQueue that is only assumed, workloads of several namespaces can come to share one.
       if (spec.namespace_name != object.workload.meta.namespace_name) spec.name += fmt::format("#{}", index);
       spec.uid = object.uid;
@@ -100,7 +100,7 @@ class Trier {
   void add_victim(const std::string& key, PreemptionReason reason, QueueId queue) {
     const std::size_t index = positions_.at(key);
     const WorkloadObject& object = others_[index]->object;
-    const verifier::Sample& victim = world_.samples()[index];
+    const verifier::Sample& victim = context_.samples()[index];
     WorkloadSpec spec = victim.spec;
     spec.queued = object.queued.value_or(Instant());
     trial_.victims.push_back({object.workload.meta.key(),
@@ -110,23 +110,26 @@ class Trier {
   }
 
   void describe_quota(QueueId queue) {
-    std::set<Cell> cells;
+    std::set<FlavorResource> flavor_resources;
     for (const PodSetAssignment& pods : trial_.admission->pod_sets) {
       for (const auto& [resource, flavor] : pods.flavors)
-        cells.insert({table_.find_flavor(flavor), table_.find_resource(resource)});
+        flavor_resources.insert({table_.find_flavor(flavor), table_.find_resource(resource)});
     }
-    for (const Cell cell : cells) {
-      const std::string& flavor = table_.flavors[cell.flavor].name;
-      const std::string& resource = table_.resources[cell.resource];
-      const Spanned<Amount>& nominal = table_.find_quota(table_.queues[queue].holder, cell)->nominal;
+    for (const FlavorResource flavor_resource : flavor_resources) {
+      const std::string& flavor = table_.flavors[flavor_resource.flavor].name;
+      const std::string& resource = table_.resources[flavor_resource.resource];
+      const Spanned<Amount>& nominal =
+          table_.find_quota(table_.queues[queue].quota_node, flavor_resource)->nominal;
       const Amount used = cluster_.engine().usage(trial_.queue, flavor, resource);
       trial_.lines.push_back(
           {nominal.span, fmt::format("{} {} is then in use", show_amount(used, resource), resource)});
       if (used > nominal.value) trial_.loans.push_back({flavor, resource, used - nominal.value});
     }
     for (const Table::Check& check : table_.queues[queue].checks) {
-      const auto is_checked = [&](Cell cell) { return std::ranges::contains(check.flavors, cell.flavor); };
-      if (check.flavors.empty() || std::ranges::any_of(cells, is_checked))
+      const auto is_checked = [&](FlavorResource flavor_resource) {
+        return std::ranges::contains(check.flavors, flavor_resource.flavor);
+      };
+      if (check.flavors.empty() || std::ranges::any_of(flavor_resources, is_checked))
         trial_.checks.push_back(check.name);
     }
   }
@@ -146,7 +149,7 @@ class Trier {
     if (!is_set(sample.queue)) {
       notes.emplace_back(
           "if another tool makes that LocalQueue, give it with `--context`; `--namespace` places the job");
-    } else if (const std::string& doubt = world_.doubt_about(table_.holder_of(sample.queue).root);
+    } else if (const std::string& doubt = context_.doubt_about(table_.quota_node_of(sample.queue).root);
                !doubt.empty()) {
       notes.push_back("a cluster may decide otherwise: " + doubt);
     }
@@ -154,7 +157,7 @@ class Trier {
 
   std::vector<const DumpedWorkload*> others_;
   Policy policy_;
-  verifier::World world_;
+  verifier::VerificationContext context_;
   const Table& table_;
   Cluster cluster_;
   /// Among the others, by the key that the engine knows.

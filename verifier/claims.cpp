@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 
-#include "verifier/world/fleet.h"
-#include "verifier/world/node_reach.h"
+#include "verifier/context/fleet.h"
+#include "verifier/context/node_reach.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -24,14 +24,14 @@ Level level_for(const Result& result, bool is_advice, const Options& options) {
 }
 
 /// What the check needs and was not given, if anything.
-std::string_view missing_input(Check check, const World& world) {
-  if (check == Check::Dispatch && world.options().workers.empty()) return how_to_give_workers;
+std::string_view missing_input(Check check, const VerificationContext& context) {
+  if (check == Check::Dispatch && context.options().workers.empty()) return how_to_give_workers;
   const bool needs_nodes = check == Check::OverCommit || check == Check::Unschedulable;
-  return needs_nodes && world.given().nodes.empty() ? how_to_give_nodes : "";
+  return needs_nodes && context.given().nodes.empty() ? how_to_give_nodes : "";
 }
 
-std::string why_no_subject(const kueuec::Claim& claim, const World& world) {
-  if (const std::string_view advice = missing_input(claim.check, world); !advice.empty())
+std::string why_no_subject(const kueuec::Claim& claim, const VerificationContext& context) {
+  if (const std::string_view advice = missing_input(claim.check, context); !advice.empty())
     return std::string(advice);
   switch (claim.check) {
     case Check::NeverAdmitted: return "it judges the queues, LocalQueues and samples that the input defines";
@@ -81,8 +81,8 @@ void hold_to_deadline(Result& result, Duration within) {
 
 class Judge {
  public:
-  explicit Judge(const World& world) : world_(world), options_(world.options()) {
-    for (const kueuec::Claim& claim : world.given().claims) {
+  explicit Judge(const VerificationContext& context) : context_(context), options_(context.options()) {
+    for (const kueuec::Claim& claim : context.given().claims) {
       if (claim.check != Check::Assert && options_.heeds_claims) by_check_[claim.check].push_back(&claim);
     }
   }
@@ -130,11 +130,11 @@ class Judge {
   }
 
   void report_idle_claims(Report& report) {
-    for (const kueuec::Claim& claim : world_.given().claims) {
+    for (const kueuec::Claim& claim : context_.given().claims) {
       if (claim.check == Check::Assert || in_use_.contains(&claim)) continue;
       if (claim.kind != Kind::Allow) {
-        if (!passes_without_result(claim)) report.results.push_back(has_no_subject(claim, world_));
-      } else if (is_selected(claim.check, options_) && missing_input(claim.check, world_).empty() &&
+        if (!passes_without_result(claim)) report.results.push_back(has_no_subject(claim, context_));
+      } else if (is_selected(claim.check, options_) && missing_input(claim.check, context_).empty() &&
                  !claim.is_context && (!options_.checks.empty() || is_selected(Check::Unused, options_))) {
         report.results.push_back(silences_nothing(claim));
       }
@@ -151,13 +151,13 @@ class Judge {
       return std::ranges::any_of(
           objects, [&](const auto& object) { return claim.subject.matches(kind, object.meta.key()); });
     };
-    const Policy& policy = world_.given();
-    const auto is_named_cohort = [&](const Table::Holder& holder) {
-      return !holder.children.empty() && claim.subject.matches(SubjectKind::Cohort, holder.name);
+    const Policy& policy = context_.given();
+    const auto is_named_cohort = [&](const Table::QuotaNode& quota_node) {
+      return !quota_node.children.empty() && claim.subject.matches(SubjectKind::Cohort, quota_node.name);
     };
     return has(SubjectKind::Queue, policy.queues) || has(SubjectKind::Cohort, policy.cohorts) ||
            has(SubjectKind::LocalQueue, policy.local_queues) || has(SubjectKind::Flavor, policy.flavors) ||
-           std::ranges::any_of(world_.table().holders, is_named_cohort);
+           std::ranges::any_of(context_.table().quota_nodes, is_named_cohort);
   }
 
   Result silences_nothing(const kueuec::Claim& claim) const {
@@ -166,14 +166,14 @@ class Judge {
              other.subject == kueuec::Claim::Subject();
     };
     Result result = about(claim, Check::Unused, Verdict::Violated, Level::Note);
-    result.level = std::ranges::any_of(world_.given().claims, is_about_all)
+    result.level = std::ranges::any_of(context_.given().claims, is_about_all)
                        ? Level::Error
                        : level_for(result, false, options_);
     result.message = fmt::format("`allow {}` silences nothing, and can be removed", claim.str());
     return result;
   }
 
-  const World& world_;
+  const VerificationContext& context_;
   const Options& options_;
   std::map<Check, std::vector<const kueuec::Claim*>> by_check_;
   /// The assertions that have a subject, and the `allow`s that silence something.
@@ -187,48 +187,48 @@ bool is_selected(Check check, const Options& options) {
   return !options.levels.contains(check) || options.levels.at(check).has_value();
 }
 
-bool is_to_run(Check check, const World& world) {
+bool is_to_run(Check check, const VerificationContext& context) {
   const auto asserts_it = [&](const kueuec::Claim& claim) {
     return claim.check == check && claim.kind != Kind::Allow;
   };
-  return is_selected(check, world.options()) ||
-         (world.options().heeds_claims && std::ranges::any_of(world.given().claims, asserts_it));
+  return is_selected(check, context.options()) ||
+         (context.options().heeds_claims && std::ranges::any_of(context.given().claims, asserts_it));
 }
 
-bool is_demanded(const Result& result, const World& world) {
-  const std::map<Check, std::optional<Level>>& levels = world.options().levels;
-  return std::ranges::contains(world.options().checks, result.check) ||
+bool is_demanded(const Result& result, const VerificationContext& context) {
+  const std::map<Check, std::optional<Level>>& levels = context.options().levels;
+  return std::ranges::contains(context.options().checks, result.check) ||
          (levels.contains(result.check) && levels.at(result.check) == Level::Error) ||
-         std::ranges::any_of(world.given().claims, [&](const kueuec::Claim& claim) {
+         std::ranges::any_of(context.given().claims, [&](const kueuec::Claim& claim) {
            return claim.check == result.check && claim.kind != Kind::Allow &&
                   claim.subject.matches(result.subject_kind, result.subject);
          });
 }
 
-void apply_claims(const World& world, Report& report) {
-  Judge judge(world);
+void apply_claims(const VerificationContext& context, Report& report) {
+  Judge judge(context);
   std::vector<Result> kept;
   for (Result& result : report.results) {
-    if (judge.judge(result) || result.check == Check::Assert || is_selected(result.check, world.options()))
+    if (judge.judge(result) || result.check == Check::Assert || is_selected(result.check, context.options()))
       kept.push_back(std::move(result));
   }
   report.results = std::move(kept);
-  if (!world.options().heeds_claims || !world.options().subject.empty()) return;
+  if (!context.options().heeds_claims || !context.options().subject.empty()) return;
   judge.report_idle_claims(report);
   std::ranges::stable_sort(report.results, {}, &Result::check);
 }
 
-void judge_levels(const World& world, std::span<Result> results) {
-  Judge judge(world);
+void judge_levels(const VerificationContext& context, std::span<Result> results) {
+  Judge judge(context);
   for (Result& result : results) {
     // Those are doubts and delays that come with any mending, and must not fail the change that mends.
     if (result.level != Level::Note) judge.judge(result);
   }
 }
 
-Result has_no_subject(const kueuec::Claim& claim, const World& world) {
+Result has_no_subject(const kueuec::Claim& claim, const VerificationContext& context) {
   Result result = about(claim, Check::Assert, Verdict::Unknown, Level::Error);
-  result.message = fmt::format("`assert {}` has no subject: {}", claim.str(), why_no_subject(claim, world));
+  result.message = fmt::format("`assert {}` has no subject: {}", claim.str(), why_no_subject(claim, context));
   return result;
 }
 

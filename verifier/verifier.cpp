@@ -9,7 +9,7 @@ namespace {
 
 struct Procedure {
   Check check;
-  void (*run)(Crew&, Report&);
+  void (*run)(WorkerPool&, Report&);
 };
 
 constexpr auto procedures = std::to_array<Procedure>({
@@ -34,18 +34,18 @@ bool Report::has_error(Verdict verdict) const {
 }
 
 Report verify(const Policy& policy, const Options& options) {
-  const World world(policy, options);
-  Crew crew(world);
-  Report report{.assumptions = world.assumptions()};
+  const VerificationContext context(policy, options);
+  WorkerPool worker_pool(context);
+  Report report{.assumptions = context.assumptions()};
   for (const Procedure& procedure : procedures) {
-    if (is_to_run(procedure.check, world)) procedure.run(crew, report);
+    if (is_to_run(procedure.check, context)) procedure.run(worker_pool, report);
   }
   for (Result& result : report.results) std::ranges::stable_sort(result.causes, {}, &Label::span);
-  apply_claims(world, report);
+  apply_claims(context, report);
   for (Result& result : report.results)
     result.is_in_baseline =
         options.baseline != nullptr && result.allowed.empty() && options.baseline->covers(result);
-  report.cycles_explored = world.cycles_explored();
+  report.cycles_explored = context.cycles_explored();
   if (policy.queues.empty())
     report.notes.emplace_back("the input has no queue, so there is little to verify");
   return report;

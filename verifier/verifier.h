@@ -18,7 +18,7 @@
 #include "compiler/policy/policy.h"
 
 namespace kueuec::smt {
-class Oracle;
+class SolverCache;
 }  // namespace kueuec::smt
 
 namespace kueuec::verifier {
@@ -73,7 +73,7 @@ struct Options {
   /// Called from one thread at a time.
   std::function<void(const Progress&)> on_progress;
   /// Lets several runs share what Z3 has answered. Without one, a run has its own.
-  smt::Oracle* oracle = nullptr;
+  smt::SolverCache* solver_cache = nullptr;
 };
 
 inline constexpr Duration unbounded_delay{std::numeric_limits<std::int64_t>::max()};
@@ -126,7 +126,8 @@ struct Report {
   std::vector<std::string> notes;
   /// What the verdicts rely on.
   std::vector<std::string> assumptions;
-  /// How many cycles of the engine its proofs took: with the oracle's, a measure of work that needs no clock.
+  /// How many cycles of the engine its proofs took: with the solver cache's, a measure of work that needs no
+  /// clock.
   std::size_t cycles_explored = 0;
 
   bool has_error(Verdict verdict) const;

@@ -25,8 +25,8 @@ class Lowering {
     for (const Cohort& cohort : policy_.cohorts) lower_cohort({cohort.meta.name, cohort.meta.span});
     for (const Queue& queue : policy_.queues) lower_queue(queue);
     for (const LocalQueue& route : policy_.local_queues) {
-      table_.routes.add({route.meta.namespace_name, route.meta.name, route.queue, route.stop,
-                         weight_of(route.weight), route.meta.span});
+      table_.local_queues.add({route.meta.namespace_name, route.meta.name, route.queue, route.stop,
+                               weight_of(route.weight), route.meta.span});
     }
     [[maybe_unused]] const auto finished = table_.finish();
     assert(finished && "a valid policy lowers to a sound table");
@@ -36,7 +36,7 @@ class Lowering {
  private:
   struct LoweredCohort {
     /// Unset while its ancestors are being lowered.
-    HolderId id = no_id<HolderId>;
+    QuotaNodeId id = no_id<QuotaNodeId>;
     /// A cohort at or above it that is its own ancestor.
     std::optional<Reference> cycle;
   };
@@ -45,8 +45,8 @@ class Lowering {
   void lower_names() {
     std::set<std::string_view> resources;
     std::set<std::string_view> flavors;
-    const auto collect = [&](const QuotaHolder& holder) {
-      for (const ResourceGroup& group : holder.groups) {
+    const auto collect = [&](const QuotaHolder& quota_node) {
+      for (const ResourceGroup& group : quota_node.groups) {
         for (const Reference& resource : group.resources) resources.insert(resource.value);
         for (const FlavorQuota& quota : group.flavors) flavors.insert(quota.flavor.value);
       }
@@ -76,12 +76,12 @@ class Lowering {
             flavor->meta.span};
   }
 
-  Table::Holder lower_holder(const QuotaHolder& holder, HolderId parent) const {
-    Table::Holder lowered{.name = holder.meta.name,
-                          .parent = parent,
-                          .weight = weight_of(holder.weight),
-                          .span = holder.meta.span};
-    for (const ResourceGroup& group : holder.groups) {
+  Table::QuotaNode lower_quota_node(const QuotaHolder& quota_node, QuotaNodeId parent) const {
+    Table::QuotaNode lowered{.name = quota_node.meta.name,
+                             .parent = parent,
+                             .weight = weight_of(quota_node.weight),
+                             .span = quota_node.meta.span};
+    for (const ResourceGroup& group : quota_node.groups) {
       for (const FlavorQuota& flavor : group.flavors) {
         for (const ResourceQuota& quota : flavor.resources) {
           const auto to_amount = [&](const Spanned<Quantity>& quantity) {
@@ -95,7 +95,7 @@ class Lowering {
         }
       }
     }
-    std::ranges::sort(lowered.quotas, {}, &Table::Quota::cell);
+    std::ranges::sort(lowered.quotas, {}, &Table::Quota::flavor_resource);
     return lowered;
   }
 
@@ -107,15 +107,15 @@ class Lowering {
     }
     const Cohort* cohort = find_named(policy_.cohorts, name.value);
     LoweredCohort lowered = cohort && cohort->parent ? lower_cohort(*cohort->parent) : LoweredCohort();
-    lowered.id = table_.holders.add(cohort ? lower_holder(*cohort, lowered.id)
-                                           : Table::Holder{.name = name.value, .span = name.span});
+    lowered.id = table_.quota_nodes.add(cohort ? lower_quota_node(*cohort, lowered.id)
+                                               : Table::QuotaNode{.name = name.value, .span = name.span});
     return cohorts_[name.value] = lowered;
   }
 
   void lower_queue(const Queue& queue) {
     const LoweredCohort parent = queue.parent ? lower_cohort(*queue.parent) : LoweredCohort();
     Table::Queue lowered{
-        .holder = table_.holders.add(lower_holder(queue, parent.id)),
+        .quota_node = table_.quota_nodes.add(lower_quota_node(queue, parent.id)),
         .namespaces = queue.namespaces,
         .strategy = queue.strategy,
         .stop = queue.stop,

@@ -21,8 +21,8 @@ class Checker {
   std::string run() && {
     require_sorted(table_.resources, std::identity());
     require_sorted(table_.flavors, &Table::Flavor::name);
-    require_sorted(table_.routes,
-                   [](const Table::Route& route) { return std::tie(route.namespace_name, route.name); });
+    require_sorted(table_.local_queues,
+                   [](const Table::LocalQueue& route) { return std::tie(route.namespace_name, route.name); });
     for (const Table::Topology& topology : table_.topologies)
       require(!topology.levels.empty(), "a topology has no levels");
     for (const Table::Flavor& flavor : table_.flavors) {
@@ -34,13 +34,15 @@ class Checker {
     require(table_.fair_strategies.size() <= 2, "there are too many fair-sharing strategies");
     require(!table_.usage_accounting || table_.usage_accounting->sampling_interval.nanos > 0,
             "the sampling interval is not positive");
-    for (const HolderId holder : table_.holders.ids()) check_holder(holder);
+    for (const QuotaNodeId quota_node : table_.quota_nodes.ids()) check_quota_node(quota_node);
     for (const Table::Queue& queue : table_.queues) {
-      if (require(table_.holders.contains(queue.holder), "a queue has no quota holder")) check_queue(queue);
+      if (require(table_.quota_nodes.contains(queue.quota_node), "a queue has no quota holder"))
+        check_queue(queue);
     }
     if (flaw_.empty())
-      require_sorted(table_.queues,
-                     [&](const Table::Queue& queue) { return std::tie(table_.holders[queue.holder].name); });
+      require_sorted(table_.queues, [&](const Table::Queue& queue) {
+        return std::tie(table_.quota_nodes[queue.quota_node].name);
+      });
     return std::move(flaw_);
   }
 
@@ -61,14 +63,15 @@ class Checker {
             "a quota is out of range");
   }
 
-  void check_holder(HolderId id) {
-    const Table::Holder& holder = table_.holders[id];
-    require(!is_set(holder.parent) || holder.parent < id, "a cohort comes after its member");
-    require(!holder.weight.is_negative(), "a weight is negative");
-    parents_.insert(holder.parent);
-    require_sorted(holder.quotas, &Table::Quota::cell);
-    for (const Table::Quota& quota : holder.quotas) {
-      require(table_.flavors.contains(quota.cell.flavor) && table_.resources.contains(quota.cell.resource),
+  void check_quota_node(QuotaNodeId id) {
+    const Table::QuotaNode& quota_node = table_.quota_nodes[id];
+    require(!is_set(quota_node.parent) || quota_node.parent < id, "a cohort comes after its member");
+    require(!quota_node.weight.is_negative(), "a weight is negative");
+    parents_.insert(quota_node.parent);
+    require_sorted(quota_node.quotas, &Table::Quota::flavor_resource);
+    for (const Table::Quota& quota : quota_node.quotas) {
+      require(table_.flavors.contains(quota.flavor_resource.flavor) &&
+                  table_.resources.contains(quota.flavor_resource.resource),
               "a quota has an unknown flavor or resource");
       check_amount(quota.nominal);
       check_amount(quota.borrowing_limit);
@@ -83,18 +86,19 @@ class Checker {
   }
 
   void check_queue(const Table::Queue& queue) {
-    require(!parents_.contains(queue.holder), "a queue has members");
-    std::set<Cell> cells;
+    require(!parents_.contains(queue.quota_node), "a queue has members");
+    std::set<FlavorResource> flavor_resources;
     std::set<ResourceId> resources;
     for (const Table::Group& group : queue.groups) {
       require(!group.flavors.empty() && !group.resources.empty(), "a resource group is empty");
       for (const ResourceId resource : group.resources) {
         require(resources.insert(resource).second, "a resource is in two groups");
         for (const FlavorId flavor : group.flavors)
-          require(cells.insert({flavor, resource}).second, "a flavor is repeated");
+          require(flavor_resources.insert({flavor, resource}).second, "a flavor is repeated");
       }
     }
-    require(std::ranges::equal(cells, table_.holders[queue.holder].quotas, {}, {}, &Table::Quota::cell),
+    require(std::ranges::equal(flavor_resources, table_.quota_nodes[queue.quota_node].quotas, {}, {},
+                               &Table::Quota::flavor_resource),
             "a queue's groups do not match its quota");
     for (const Table::Right& right : queue.rights) {
       require(table_.decisions.contains(right.decision) &&
@@ -117,7 +121,7 @@ class Checker {
   }
 
   const Table& table_;
-  std::set<HolderId> parents_;
+  std::set<QuotaNodeId> parents_;
   std::string flaw_;
 };
 
@@ -125,46 +129,50 @@ void derive_queues(Table& table) {
   table.pods = table.find_resource(pods_resource);
   for (const QueueId id : table.queues.ids()) {
     Table::Queue& queue = table.queues[id];
-    table.holders[queue.holder].queue = id;
+    table.quota_nodes[queue.quota_node].queue = id;
     queue.covers_pods = queue.group_of(table.pods) != nullptr;
     const auto has_topology = [&](const Table::Quota& quota) {
-      return is_set(table.flavors[quota.cell.flavor].topology);
+      return is_set(table.flavors[quota.flavor_resource.flavor].topology);
     };
-    queue.some_flavor_has_topology = std::ranges::any_of(table.holder_of(id).quotas, has_topology);
+    queue.some_flavor_has_topology = std::ranges::any_of(table.quota_node_of(id).quotas, has_topology);
     queue.every_flavor_has_topology =
-        queue.some_flavor_has_topology && std::ranges::all_of(table.holder_of(id).quotas, has_topology);
+        queue.some_flavor_has_topology && std::ranges::all_of(table.quota_node_of(id).quotas, has_topology);
   }
-  for (Table::Route& route : table.routes) route.queue = table.find_queue(route.queue_name.value);
+  for (Table::LocalQueue& route : table.local_queues) route.queue = table.find_queue(route.queue_name.value);
 }
 
 void derive_tree(Table& table) {
-  for (const HolderId id : table.holders.ids()) {
-    Table::Holder& holder = table.holders[id];
-    holder.root = id;
-    if (!is_set(holder.parent)) continue;
-    Table::Holder& parent = table.holders[holder.parent];
+  for (const QuotaNodeId id : table.quota_nodes.ids()) {
+    Table::QuotaNode& quota_node = table.quota_nodes[id];
+    quota_node.root = id;
+    if (!is_set(quota_node.parent)) continue;
+    Table::QuotaNode& parent = table.quota_nodes[quota_node.parent];
     parent.children.push_back(id);
-    holder.root = parent.root;
-    holder.depth = parent.depth + 1;
+    quota_node.root = parent.root;
+    quota_node.depth = parent.depth + 1;
   }
-  for (const Table::Holder& holder : std::views::reverse(table.holders)) {
-    if (!is_set(holder.parent) || (is_set(holder.queue) && !table.queues[holder.queue].is_active())) continue;
-    std::uint32_t& height = table.holders[holder.parent].height;
-    height = std::max(height, holder.height + 1);
+  for (const Table::QuotaNode& quota_node : std::views::reverse(table.quota_nodes)) {
+    if (!is_set(quota_node.parent) ||
+        (is_set(quota_node.queue) && !table.queues[quota_node.queue].is_active()))
+      continue;
+    std::uint32_t& height = table.quota_nodes[quota_node.parent].height;
+    height = std::max(height, quota_node.height + 1);
   }
 }
 
-void note_traits(const Decision& decision, Verb verb, Table::Ways& ways) {
+void note_traits(const Decision& decision, Verb verb, Table::RuleSummary& rule_summary) {
   using enum Attribute;
   for (const Trait& trait : decision.traits) {
-    ways.attributes.set(std::to_underlying(trait.attribute));
+    rule_summary.attributes.set(std::to_underlying(trait.attribute));
     const bool follows_size = trait.attribute == Request || trait.attribute == Pods ||
                               trait.attribute == Admissible || trait.attribute == Borrowing;
-    ways.tells_alike_apart |=
+    rule_summary.tells_alike_apart |=
         (verb == Verb::Protect || verb == Verb::Flavors) && trait.party == Party::Workload && !follows_size;
-    if (trait.attribute == Evictions) ways.most_evictions = std::max(ways.most_evictions, trait.least);
+    if (trait.attribute == Evictions)
+      rule_summary.most_evictions = std::max(rule_summary.most_evictions, trait.least);
     if (!trait.is_timed()) continue;
-    std::vector<std::int64_t>& marks = trait.attribute == Running ? ways.run_times : ways.ages;
+    std::vector<std::int64_t>& marks =
+        trait.attribute == Running ? rule_summary.run_times : rule_summary.ages;
     const auto place = std::ranges::lower_bound(marks, trait.least);
     if (place == marks.end() || *place != trait.least) marks.insert(place, trait.least);
   }
@@ -172,14 +180,15 @@ void note_traits(const Decision& decision, Verb verb, Table::Ways& ways) {
 
 void derive_ways(Table& table) {
   for (const Table::Queue& queue : table.queues) {
-    Table::Ways& ways = table.holders[table.holders[queue.holder].root].ways;
+    Table::RuleSummary& rule_summary =
+        table.quota_nodes[table.quota_nodes[queue.quota_node].root].rule_summary;
     for (const Table::Right& right : queue.rights)
-      note_traits(table.decisions[right.decision], Verb::Protect, ways);
+      note_traits(table.decisions[right.decision], Verb::Protect, rule_summary);
     for (const Table::Rule& rule : queue.rules) {
-      ways.verbs.set(std::to_underlying(rule.verb));
+      rule_summary.verbs.set(std::to_underlying(rule.verb));
       const Decision& decision = table.decisions[rule.decision];
-      note_traits(decision, rule.verb, ways);
-      ways.tells_alike_apart |=
+      note_traits(decision, rule.verb, rule_summary);
+      rule_summary.tells_alike_apart |=
           std::ranges::contains(decision.axes, Input::QueueTimeGap, &Decision::Axis::input);
     }
   }
@@ -187,36 +196,37 @@ void derive_ways(Table& table) {
 
 /// Children first, since a cohort's total is what they lend it.
 void derive_totals(Table& table) {
-  for (std::size_t index = table.holders.size(); index-- > 0;) {
-    const auto id = static_cast<HolderId>(index);
-    Table::Holder& holder = table.holders[id];
-    std::map<Cell, Amount> totals;
-    for (const Table::Quota& quota : holder.quotas) totals[quota.cell] = quota.nominal.value;
-    for (const HolderId child : holder.children) {
-      for (const SlotId slot : table.holders[child].slots) {
-        totals[table.slots[slot].cell] += table.slots[slot].total - table.slots[slot].kept;
+  for (std::size_t index = table.quota_nodes.size(); index-- > 0;) {
+    const auto id = static_cast<QuotaNodeId>(index);
+    Table::QuotaNode& quota_node = table.quota_nodes[id];
+    std::map<FlavorResource, Amount> totals;
+    for (const Table::Quota& quota : quota_node.quotas) totals[quota.flavor_resource] = quota.nominal.value;
+    for (const QuotaNodeId child : quota_node.children) {
+      for (const SlotId slot : table.quota_nodes[child].slots) {
+        totals[table.slots[slot].flavor_resource] += table.slots[slot].total - table.slots[slot].local_quota;
       }
     }
-    for (const auto& [cell, total] : totals) {
-      Table::Slot slot{.holder = id, .cell = cell, .total = total};
-      const Table::Quota* quota = table.find_quota(id, cell);
+    for (const auto& [flavor_resource, total] : totals) {
+      Table::Slot slot{.quota_node = id, .flavor_resource = flavor_resource, .total = total};
+      const Table::Quota* quota = table.find_quota(id, flavor_resource);
       if (quota && quota->lending_limit)
-        slot.kept = (total - quota->lending_limit->value).or_zero_if_negative();
+        slot.local_quota = (total - quota->lending_limit->value).or_zero_if_negative();
       if (quota && quota->borrowing_limit)
-        slot.draw_limit = total - slot.kept + quota->borrowing_limit->value;
-      holder.slots.push_back(table.slots.add(slot));
+        slot.max_usage_in_parent = total - slot.local_quota + quota->borrowing_limit->value;
+      quota_node.slots.push_back(table.slots.add(slot));
     }
   }
 }
 
 /// Parents first, since a ceiling depends on the one above.
-void derive_ceilings(Table& table) {
+void derive_potential_available(Table& table) {
   for (Table::Slot& slot : std::views::reverse(table.slots)) {
-    const HolderId parent = table.holders[slot.holder].parent;
-    slot.ceiling = slot.total;
+    const QuotaNodeId parent = table.quota_nodes[slot.quota_node].parent;
+    slot.potential_available = slot.total;
     if (!is_set(parent)) continue;
-    slot.parent = table.find_slot(parent, slot.cell);
-    slot.ceiling = slot.kept + std::min(table.slots[slot.parent].ceiling, slot.draw_limit);
+    slot.parent = table.find_slot(parent, slot.flavor_resource);
+    slot.potential_available =
+        slot.local_quota + std::min(table.slots[slot.parent].potential_available, slot.max_usage_in_parent);
   }
 }
 
@@ -227,12 +237,13 @@ std::expected<void, std::string> Table::finish() {
   for (Decision& decision : decisions) decision.derive();
   derive_queues(*this);
   derive_tree(*this);
-  if (std::ranges::any_of(holders, [](const Holder& holder) { return holder.depth > max_cohort_depth; })) {
+  if (std::ranges::any_of(quota_nodes,
+                          [](const QuotaNode& quota_node) { return quota_node.depth > max_cohort_depth; })) {
     return std::unexpected(fmt::format("cohorts nest more than {} deep", max_cohort_depth));
   }
   derive_ways(*this);
   derive_totals(*this);
-  derive_ceilings(*this);
+  derive_potential_available(*this);
   return {};
 }
 

@@ -28,10 +28,10 @@ bool Table::Queue::delays_placement(FlavorId flavor) const {
   });
 }
 
-std::vector<QueueId> Table::queues_below(HolderId holder) const {
+std::vector<QueueId> Table::queues_below(QuotaNodeId quota_node) const {
   std::vector<QueueId> found;
-  for (std::vector<HolderId> pending = {holder}; !pending.empty();) {
-    const Holder& next = holders[pending.back()];
+  for (std::vector<QuotaNodeId> pending = {quota_node}; !pending.empty();) {
+    const QuotaNode& next = quota_nodes[pending.back()];
     pending.pop_back();
     if (is_set(next.queue)) found.push_back(next.queue);
     pending.insert(pending.end(), next.children.rbegin(), next.children.rend());
@@ -49,27 +49,29 @@ FlavorId Table::find_flavor(std::string_view name) const {
 }
 
 QueueId Table::find_queue(std::string_view name) const {
-  return find_sorted(queues, name,
-                     [&](const Queue& queue) -> std::string_view { return holders[queue.holder].name; });
+  return find_sorted(queues, name, [&](const Queue& queue) -> std::string_view {
+    return quota_nodes[queue.quota_node].name;
+  });
 }
 
-RouteId Table::find_route(std::string_view namespace_name, std::string_view name) const {
+LocalQueueId Table::find_local_queue(std::string_view namespace_name, std::string_view name) const {
   using Key = std::pair<std::string_view, std::string_view>;
-  return find_sorted(routes, Key(namespace_name, name),
-                     [](const Route& route) { return Key(route.namespace_name, route.name); });
+  return find_sorted(local_queues, Key(namespace_name, name),
+                     [](const LocalQueue& route) { return Key(route.namespace_name, route.name); });
 }
 
-SlotId Table::find_slot(HolderId holder, Cell cell) const {
-  const std::vector<SlotId>& candidates = holders[holder].slots;
-  const auto found =
-      std::ranges::lower_bound(candidates, cell, {}, [&](SlotId slot) { return slots[slot].cell; });
-  return found != candidates.end() && slots[*found].cell == cell ? *found : no_id<SlotId>;
+SlotId Table::find_slot(QuotaNodeId quota_node, FlavorResource flavor_resource) const {
+  const std::vector<SlotId>& candidates = quota_nodes[quota_node].slots;
+  const auto found = std::ranges::lower_bound(candidates, flavor_resource, {},
+                                              [&](SlotId slot) { return slots[slot].flavor_resource; });
+  return found != candidates.end() && slots[*found].flavor_resource == flavor_resource ? *found
+                                                                                       : no_id<SlotId>;
 }
 
-const Table::Quota* Table::find_quota(HolderId holder, Cell cell) const {
-  const std::vector<Quota>& quotas = holders[holder].quotas;
-  const auto found = std::ranges::lower_bound(quotas, cell, {}, &Quota::cell);
-  return found != quotas.end() && found->cell == cell ? &*found : nullptr;
+const Table::Quota* Table::find_quota(QuotaNodeId quota_node, FlavorResource flavor_resource) const {
+  const std::vector<Quota>& quotas = quota_nodes[quota_node].quotas;
+  const auto found = std::ranges::lower_bound(quotas, flavor_resource, {}, &Quota::flavor_resource);
+  return found != quotas.end() && found->flavor_resource == flavor_resource ? &*found : nullptr;
 }
 
 std::string describe(const Table::Fault& fault) {

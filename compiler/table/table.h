@@ -27,20 +27,20 @@ enum class ResourceId : std::uint32_t {};
 enum class TopologyId : std::uint32_t {};
 enum class FlavorId : std::uint32_t {};
 /// A node of the quota tree: a cohort or a queue.
-enum class HolderId : std::uint32_t {};
+enum class QuotaNodeId : std::uint32_t {};
 enum class QueueId : std::uint32_t {};
 /// A LocalQueue: the way from a namespace to a queue.
-enum class RouteId : std::uint32_t {};
+enum class LocalQueueId : std::uint32_t {};
 enum class DecisionId : std::uint32_t {};
-/// One cell of one holder.
+/// One flavor resource of one quota node.
 enum class SlotId : std::uint32_t {};
 
 /// One resource of one flavor: the unit in which quota is kept.
-struct Cell {
+struct FlavorResource {
   FlavorId flavor = no_id<FlavorId>;
   ResourceId resource = no_id<ResourceId>;
 
-  auto operator<=>(const Cell&) const = default;
+  auto operator<=>(const FlavorResource&) const = default;
 };
 
 /// Why a queue admits nothing, in the words of its `Active` condition where Kueue has them.
@@ -60,8 +60,8 @@ constexpr auto spellings(FaultKind) {
                     "MultiKueueWithProvisioningRequest", "TopologyNotFound", "CohortCycle");
 }
 
-/// Everything with a name is sorted by it, except holders, where parents come first. Members that are marked
-/// as derived are not stored: `finish` works them out.
+/// Everything with a name is sorted by it, except quota nodes, where parents come first. Members that are
+/// marked as derived are not stored: `finish` works them out.
 struct Table {
   struct Topology {
     std::string name;
@@ -79,16 +79,16 @@ struct Table {
     Span span;
   };
 
-  /// What one holder declares for one cell.
+  /// What one quota node declares for one flavor resource.
   struct Quota {
-    Cell cell;
+    FlavorResource flavor_resource;
     Spanned<Amount> nominal;
     std::optional<Spanned<Amount>> borrowing_limit;
     std::optional<Spanned<Amount>> lending_limit;
   };
 
   /// What the rules of the queues in one tree come to, so that a tree without any costs nothing.
-  struct Ways {
+  struct RuleSummary {
     /// Indexed by Verb.
     std::bitset<spellings(Verb{}).size()> verbs;
     /// Indexed by Attribute, for `preempt` rules too.
@@ -109,41 +109,41 @@ struct Table {
     bool are_plain() const { return verbs.none() && attributes.none(); }
   };
 
-  struct Holder {
+  struct QuotaNode {
     std::string name;
-    HolderId parent = no_id<HolderId>;
+    QuotaNodeId parent = no_id<QuotaNodeId>;
     Quantity weight = Quantity::whole(1);
-    /// Sorted by cell.
+    /// Sorted by flavor resource.
     std::vector<Quota> quotas;
     Span span;
 
     // Derived.
     /// Unset for a cohort.
     QueueId queue = no_id<QueueId>;
-    HolderId root = no_id<HolderId>;
-    std::vector<HolderId> children;
+    QuotaNodeId root = no_id<QuotaNodeId>;
+    std::vector<QuotaNodeId> children;
     std::uint32_t depth = 0;
     /// The longest path down to an active queue or an empty cohort, in edges.
     std::uint32_t height = 0;
-    /// One for each cell that it or anything below it declares, sorted by cell.
+    /// One for each flavor resource that it or anything below it declares, sorted by flavor resource.
     std::vector<SlotId> slots;
     /// For a root.
-    Ways ways;
+    RuleSummary rule_summary;
   };
 
-  /// The quota arithmetic of one holder and one cell. Entirely derived.
+  /// The quota arithmetic of one quota node and one flavor resource. Entirely derived.
   struct Slot {
-    HolderId holder = no_id<HolderId>;
-    Cell cell;
+    QuotaNodeId quota_node = no_id<QuotaNodeId>;
+    FlavorResource flavor_resource;
     SlotId parent = no_id<SlotId>;
     /// Its own quota, and what its children lend it.
     Amount total;
     /// The part of `total` that it does not lend.
-    Amount kept;
+    Amount local_quota;
     /// The most that it may take from its parent: what it lends, and what it may borrow.
-    Amount draw_limit = Amount::unlimited();
+    Amount max_usage_in_parent = Amount::unlimited();
     /// The most that it could use if nobody else used anything.
-    Amount ceiling;
+    Amount potential_available;
   };
 
   struct Group {
@@ -191,7 +191,7 @@ struct Table {
   };
 
   struct Queue {
-    HolderId holder = no_id<HolderId>;
+    QuotaNodeId quota_node = no_id<QuotaNodeId>;
     /// Unset selects no namespace.
     std::optional<Spanned<Selector>> namespaces;
     Spanned<QueueingStrategy> strategy;
@@ -227,7 +227,7 @@ struct Table {
     bool delays_placement(FlavorId flavor) const;
   };
 
-  struct Route {
+  struct LocalQueue {
     std::string namespace_name;
     std::string name;
     /// The queue may not exist.
@@ -244,9 +244,9 @@ struct Table {
   Store<TopologyId, Topology> topologies;
   Store<FlavorId, Flavor> flavors;
   Store<DecisionId, Decision> decisions;
-  Store<HolderId, Holder> holders;
+  Store<QuotaNodeId, QuotaNode> quota_nodes;
   Store<QueueId, Queue> queues;
-  Store<RouteId, Route> routes;
+  Store<LocalQueueId, LocalQueue> local_queues;
   /// Fair sharing is on exactly when there is a strategy.
   std::vector<FairStrategy> fair_strategies;
   std::optional<UsageAccounting> usage_accounting;
@@ -262,15 +262,17 @@ struct Table {
   std::expected<void, std::string> finish();
 
   bool has_fair_sharing() const { return !fair_strategies.empty(); }
-  const Holder& holder_of(QueueId queue) const { return holders[queues[queue].holder]; }
-  const Ways& ways_around(QueueId queue) const { return holders[holder_of(queue).root].ways; }
-  const std::string& name_of(QueueId queue) const { return holder_of(queue).name; }
+  const QuotaNode& quota_node_of(QueueId queue) const { return quota_nodes[queues[queue].quota_node]; }
+  const RuleSummary& rules_around(QueueId queue) const {
+    return quota_nodes[quota_node_of(queue).root].rule_summary;
+  }
+  const std::string& name_of(QueueId queue) const { return quota_node_of(queue).name; }
   const Decision& decision(QueueId queue, PreemptionScope scope) const {
     return decisions[queues[queue].right(scope).decision];
   }
 
-  /// At or below a holder.
-  std::vector<QueueId> queues_below(HolderId holder) const;
+  /// At or below a quota node.
+  std::vector<QueueId> queues_below(QuotaNodeId quota_node) const;
 
   /// Whether a queue may preempt for more than its nominal quota.
   bool may_evict_to_borrow(QueueId queue) const {
@@ -279,18 +281,18 @@ struct Table {
         .allows_anything();
   }
   /// The queue that a route leads to. Unset if either is missing, or the route is stopped.
-  QueueId open_queue(RouteId route) const {
-    return is_set(route) && routes[route].stop.value == StopPolicy::None ? routes[route].queue
-                                                                         : no_id<QueueId>;
+  QueueId open_queue(LocalQueueId route) const {
+    return is_set(route) && local_queues[route].stop.value == StopPolicy::None ? local_queues[route].queue
+                                                                               : no_id<QueueId>;
   }
 
   // Each of these gives `no_id`, or null, if there is no such thing.
   ResourceId find_resource(std::string_view name) const;
   FlavorId find_flavor(std::string_view name) const;
   QueueId find_queue(std::string_view name) const;
-  RouteId find_route(std::string_view namespace_name, std::string_view name) const;
-  SlotId find_slot(HolderId holder, Cell cell) const;
-  const Quota* find_quota(HolderId holder, Cell cell) const;
+  LocalQueueId find_local_queue(std::string_view namespace_name, std::string_view name) const;
+  SlotId find_slot(QuotaNodeId quota_node, FlavorResource flavor_resource) const;
+  const Quota* find_quota(QuotaNodeId quota_node, FlavorResource flavor_resource) const;
 };
 
 /// "it needs AdmissionCheck `x`, which is not defined"

@@ -33,19 +33,19 @@ void describe(auto member, Is<Table::Flavor> auto& flavor) {
 }
 
 void describe(auto member, Is<Table::Quota> auto& quota) {
-  member("flavor", quota.cell.flavor);
-  member("resource", quota.cell.resource);
+  member("flavor", quota.flavor_resource.flavor);
+  member("resource", quota.flavor_resource.resource);
   member("nominal", quota.nominal);
   member("borrow", quota.borrowing_limit);
   member("lend", quota.lending_limit);
 }
 
-void describe(auto member, Is<Table::Holder> auto& holder) {
-  member("name", holder.name);
-  member("parent", holder.parent);
-  member("weight", holder.weight);
-  member("quotas", holder.quotas);
-  member("at", holder.span);
+void describe(auto member, Is<Table::QuotaNode> auto& quota_node) {
+  member("name", quota_node.name);
+  member("parent", quota_node.parent);
+  member("weight", quota_node.weight);
+  member("quotas", quota_node.quotas);
+  member("at", quota_node.span);
 }
 
 void describe(auto member, Is<Table::Group> auto& group) {
@@ -80,7 +80,7 @@ void describe(auto member, Is<Table::Fault> auto& fault) {
 }
 
 void describe(auto member, Is<Table::Queue> auto& queue) {
-  member("holder", queue.holder);
+  member("holder", queue.quota_node);
   member("namespaces", queue.namespaces);
   member("strategy", queue.strategy);
   member("stop", queue.stop);
@@ -95,7 +95,7 @@ void describe(auto member, Is<Table::Queue> auto& queue) {
   member("faults", queue.faults);
 }
 
-void describe(auto member, Is<Table::Route> auto& route) {
+void describe(auto member, Is<Table::LocalQueue> auto& route) {
   member("namespace", route.namespace_name);
   member("name", route.name);
   member("queue", route.queue_name);
@@ -109,9 +109,9 @@ void describe(auto member, Is<Table> auto& table) {
   member("topologies", table.topologies);
   member("flavors", table.flavors);
   member("decisions", table.decisions);
-  member("holders", table.holders);
+  member("holders", table.quota_nodes);
   member("queues", table.queues);
-  member("routes", table.routes);
+  member("routes", table.local_queues);
   member("fairStrategies", table.fair_strategies);
   member("usageAccounting", table.usage_accounting);
   member("ignoreUndeclared", table.ignore_undeclared);

@@ -56,9 +56,9 @@ class Printer {
       line("flavor " + table_.flavors[flavor].name);
       print(properties_of(table_, flavor));
     }
-    for (const HolderId holder : table_.holders.ids()) print_holder(holder);
-    if (!table_.routes.empty()) line("");
-    for (const Table::Route& route : table_.routes) {
+    for (const QuotaNodeId quota_node : table_.quota_nodes.ids()) print_quota_node(quota_node);
+    if (!table_.local_queues.empty()) line("");
+    for (const Table::LocalQueue& route : table_.local_queues) {
       line(fmt::format(
           "route {}/{} -> {}{}{}", route.namespace_name, route.name, route.queue_name.value,
           route.stop.value == StopPolicy::None ? "" : fmt::format(", stopped ({})", spell(route.stop.value)),
@@ -75,14 +75,14 @@ class Printer {
     for (const auto& [name, value] : properties) property(name, value);
   }
 
-  void print_holder(HolderId id) {
-    const Table::Holder& holder = table_.holders[id];
+  void print_quota_node(QuotaNodeId id) {
+    const Table::QuotaNode& quota_node = table_.quota_nodes[id];
     line("");
-    line(fmt::format("{} {}{}", is_set(holder.queue) ? "queue" : "cohort", holder.name,
-                     is_set(holder.parent) ? " in " + table_.holders[holder.parent].name : ""));
-    if (holder.weight != Quantity::whole(1)) property("weight", holder.weight.str());
-    if (is_set(holder.queue)) print_queue(holder.queue);
-    for (const SlotId slot : holder.slots) print_slot(table_.slots[slot]);
+    line(fmt::format("{} {}{}", is_set(quota_node.queue) ? "queue" : "cohort", quota_node.name,
+                     is_set(quota_node.parent) ? " in " + table_.quota_nodes[quota_node.parent].name : ""));
+    if (quota_node.weight != Quantity::whole(1)) property("weight", quota_node.weight.str());
+    if (is_set(quota_node.queue)) print_queue(quota_node.queue);
+    for (const SlotId slot : quota_node.slots) print_slot(table_.slots[slot]);
   }
 
   void print_queue(QueueId id) {
@@ -120,18 +120,19 @@ class Printer {
   }
 
   void print_slot(const Table::Slot& slot) {
-    const std::string& resource = table_.resources[slot.cell.resource];
-    const Table::Quota* quota = table_.find_quota(slot.holder, slot.cell);
+    const std::string& resource = table_.resources[slot.flavor_resource.resource];
+    const Table::Quota* quota = table_.find_quota(slot.quota_node, slot.flavor_resource);
     std::string text = "nominal " + show_amount(quota ? quota->nominal.value : Amount(), resource);
     if (quota && quota->borrowing_limit)
       text += ", borrow " + show_amount(quota->borrowing_limit->value, resource);
     if (quota && quota->lending_limit) text += ", lend " + show_amount(quota->lending_limit->value, resource);
-    if (!is_set(table_.holders[slot.holder].queue)) text += ", total " + show_amount(slot.total, resource);
+    if (!is_set(table_.quota_nodes[slot.quota_node].queue))
+      text += ", total " + show_amount(slot.total, resource);
     if (is_set(slot.parent)) {
-      text += fmt::format(", kept {}, ceiling {}", show_amount(slot.kept, resource),
-                          show_amount(slot.ceiling, resource));
+      text += fmt::format(", kept {}, ceiling {}", show_amount(slot.local_quota, resource),
+                          show_amount(slot.potential_available, resource));
     }
-    property(fmt::format("{} on {}", resource, table_.flavors[slot.cell.flavor].name), text);
+    property(fmt::format("{} on {}", resource, table_.flavors[slot.flavor_resource.flavor].name), text);
   }
 
   const Table& table_;

@@ -30,7 +30,8 @@ bool lacks_names(const Analysis& analysis) {
   }
   const Table table = lower(*analysis.policy);
   return std::ranges::any_of(table.queues, [](const Table::Queue& queue) { return !queue.faults.empty(); }) ||
-         std::ranges::any_of(table.routes, [](const Table::Route& route) { return !is_set(route.queue); });
+         std::ranges::any_of(table.local_queues,
+                             [](const Table::LocalQueue& route) { return !is_set(route.queue); });
 }
 
 /// Whether its files clash, or one that is not the document cannot be read at all.

@@ -16,23 +16,24 @@ constexpr std::size_t max_queues = 4;
 
 std::string describe_queue(const std::string& name, const Policy& policy) {
   const verifier::Options options{.checks = {Check::Guarantee}, .subject = name, .heeds_claims = false};
-  const verifier::World world(policy, options);
+  const verifier::VerificationContext context(policy, options);
   const verifier::Report report = verify(policy, options);
-  const verifier::Entitlements entitlements(world, report);
-  const Table& table = world.table();
+  const verifier::Entitlements entitlements(context, report);
+  const Table& table = context.table();
   const QueueId queue = table.find_queue(name);
-  const Table::Holder& holder = table.holder_of(queue);
+  const Table::QuotaNode& quota_node = table.quota_node_of(queue);
 
   reports::Grid grid{{"", "nominal", "guaranteed", "ceiling"}};
-  for (const Table::Quota& quota : holder.quotas) {
-    const std::string& resource = table.resources[quota.cell.resource];
-    const verifier::Entitlement amounts = entitlements.of(queue, quota.cell);
-    grid.rows.push_back({fmt::format("{} on {}", resource, table.flavors[quota.cell.flavor].name),
+  for (const Table::Quota& quota : quota_node.quotas) {
+    const std::string& resource = table.resources[quota.flavor_resource.resource];
+    const verifier::Entitlement amounts = entitlements.of(queue, quota.flavor_resource);
+    grid.rows.push_back({fmt::format("{} on {}", resource, table.flavors[quota.flavor_resource.flavor].name),
                          show_amount(amounts.nominal, resource), amounts.show_guaranteed(resource),
-                         show_amount(amounts.ceiling, resource)});
+                         show_amount(amounts.potential_available, resource)});
   }
   std::string text = reports::escape_markdown(fmt::format(
-      "queue `{}`{}", name, is_set(holder.parent) ? " in " + ticked(table.holders[holder.parent].name) : ""));
+      "queue `{}`{}", name,
+      is_set(quota_node.parent) ? " in " + ticked(table.quota_nodes[quota_node.parent].name) : ""));
   if (!grid.rows.empty()) text += "\n\n" + grid.as_markdown();
   for (const verifier::Result& result : report.results) {
     if (result.subject_kind == SubjectKind::Queue)

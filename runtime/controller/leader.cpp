@@ -23,7 +23,7 @@ void Leader::set_policy(std::shared_ptr<const Policy> policy) {
   bookkeeper_.set_policy(std::move(policy));
   const Table& table = bookkeeper_.table();
   log::info("the policy has {} and {}", count_of(table.queues.size(), "ClusterQueue"),
-            count_of(table.routes.size(), "LocalQueue"));
+            count_of(table.local_queues.size(), "LocalQueue"));
   report_limits();
   survey_.follow_table();
   metrics_.drop_removed_queues();

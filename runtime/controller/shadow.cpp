@@ -29,7 +29,7 @@ std::string describe(const Admission& admission) {
 
 std::string root_above(std::string_view queue, const Table& table) {
   const QueueId id = table.find_queue(queue);
-  return is_set(id) ? table.holders[table.holder_of(id).root].name : "";
+  return is_set(id) ? table.quota_nodes[table.quota_node_of(id).root].name : "";
 }
 
 /// Kueue goes by the Workload alone.

@@ -1,6 +1,6 @@
 kueuec_component(engine
   SOURCES agenda.cpp assignment.cpp census.cpp classical_victims.cpp cycle.cpp digest.cpp engine.cpp
-          explanation.cpp fair_victims.cpp forecast.cpp holds.cpp inlets.cpp ledger.cpp nodes.cpp placement.cpp
+          explanation.cpp fair_victims.cpp forecast.cpp holds.cpp local_queues.cpp usage_cache.cpp nodes.cpp placement.cpp
           proposal.cpp rankings.cpp reasons.cpp rules.cpp second_pass.cpp shapes.cpp shares.cpp state.cpp swap.cpp
           tournament.cpp victims.cpp waiting_line.cpp
   USES table)

@@ -4,14 +4,15 @@
 
 namespace kueuec::engine {
 
-Agenda::Agenda(const Table& table) : table_(&table), parked_(table.holders.size()) {
+Agenda::Agenda(const Table& table) : table_(&table), inadmissible_(table.quota_nodes.size()) {
   zones_.add({});
-  Store<HolderId, ZoneId> zone_of_root(table.holders.size(), no_id<ZoneId>);
+  Store<QuotaNodeId, ZoneId> zone_of_root(table.quota_nodes.size(), no_id<ZoneId>);
   for (const QueueId queue : table.queues.ids()) {
-    if (table.queues[queue].some_flavor_has_topology) zone_of_root[table.holder_of(queue).root] = on_nodes;
+    if (table.queues[queue].some_flavor_has_topology)
+      zone_of_root[table.quota_node_of(queue).root] = on_nodes;
   }
   for (const QueueId queue : table.queues.ids()) {
-    ZoneId& zone = zone_of_root[table.holder_of(queue).root];
+    ZoneId& zone = zone_of_root[table.quota_node_of(queue).root];
     if (!is_set(zone)) zone = zones_.add({});
     zones_[zone].queues.push_back(queue);
     zone_of_.add(zone);
@@ -39,18 +40,20 @@ void Agenda::set_reserved(QueueId queue, bool is_reserved) {
   stir(queue);
 }
 
-void Agenda::note_parked(QueueId queue) { parked_[table_->holder_of(queue).root].insert(queue); }
+void Agenda::note_inadmissible(QueueId queue) {
+  inadmissible_[table_->quota_node_of(queue).root].insert(queue);
+}
 
-std::vector<QueueId> Agenda::take_wakes() {
+std::vector<QueueId> Agenda::take_requeues() {
   std::vector<QueueId> queues;
-  for (const HolderId root : std::exchange(trees_to_wake_, {}))
-    queues.append_range(std::exchange(parked_[root], {}));
+  for (const QuotaNodeId root : std::exchange(trees_to_requeue_, {}))
+    queues.append_range(std::exchange(inadmissible_[root], {}));
   return queues;
 }
 
 bool Agenda::is_at_rest() const {
-  return busy_.empty() &&
-         std::ranges::all_of(trees_to_wake_, [&](HolderId root) { return parked_[root].empty(); });
+  return busy_.empty() && std::ranges::all_of(trees_to_requeue_,
+                                              [&](QuotaNodeId root) { return inadmissible_[root].empty(); });
 }
 
 void Agenda::end_cycle(ZoneId zone, std::uint64_t heads) {

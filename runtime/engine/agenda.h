@@ -31,15 +31,15 @@ class Agenda {
   void set_ready(QueueId queue, bool has_head);
   /// Whether anyone in the queue's zone reserves quota, which takes cycles even if nobody is ready.
   void set_reserved(QueueId queue, bool is_reserved);
-  void note_parked(QueueId queue);
-  /// Asks that the parked workloads of the queue's whole tree be readied before the next cycle.
-  void request_wake(QueueId queue) { trees_to_wake_.insert(table_->holder_of(queue).root); }
-  bool is_wake_requested(QueueId queue) const {
-    return trees_to_wake_.contains(table_->holder_of(queue).root);
+  void note_inadmissible(QueueId queue);
+  /// Asks that the inadmissible workloads of the queue's whole tree be readied before the next cycle.
+  void request_requeue(QueueId queue) { trees_to_requeue_.insert(table_->quota_node_of(queue).root); }
+  bool is_requeue_requested(QueueId queue) const {
+    return trees_to_requeue_.contains(table_->quota_node_of(queue).root);
   }
-  /// The queues with parked workloads in the trees that are to be woken, which are then no longer noted as
-  /// such.
-  std::vector<QueueId> take_wakes();
+  /// The queues with inadmissible workloads in the trees that are to be requeued, which are then no longer
+  /// noted as such.
+  std::vector<QueueId> take_requeues();
 
   bool is_at_rest() const;
   const std::set<ZoneId>& busy_zones() const { return busy_; }
@@ -64,8 +64,8 @@ class Agenda {
   Store<ZoneId, Zone> zones_;
   std::set<ZoneId> busy_;
   /// By the root of their tree.
-  Store<HolderId, std::set<QueueId>> parked_;
-  std::set<HolderId> trees_to_wake_;
+  Store<QuotaNodeId, std::set<QueueId>> inadmissible_;
+  std::set<QuotaNodeId> trees_to_requeue_;
 };
 
 }  // namespace kueuec::engine

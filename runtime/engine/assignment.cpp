@@ -9,8 +9,8 @@
 namespace kueuec::engine {
 namespace {
 
-/// What it would take to use one cell, or one flavor.
-struct Verdict {
+/// What it would take to use one flavor resource, or one flavor.
+struct FlavorFit {
   /// From worst to best.
   enum class Kind : std::uint8_t { NoFit, Blocked, EvictsOwn, EvictsBorrowers, Fit };
 
@@ -39,12 +39,12 @@ struct Want {
   ResourceId resource;
   Amount amount;
   SlotId slot = no_id<SlotId>;
-  Verdict verdict;
+  FlavorFit fit;
 };
 using Wants = llvm::SmallVector<Want, 4>;
 
 struct Choice {
-  Verdict verdict;
+  FlavorFit fit;
   Wants wants;
 };
 
@@ -111,7 +111,7 @@ class Assigner {
       if (choices[group].wants.empty()) continue;
       choices[group] = scan(unit, queue_.groups[group], choices[group].wants,
                             unit_index * choices.size() + group, cursors);
-      if (choices[group].verdict.kind == Verdict::Kind::NoFit) return false;
+      if (choices[group].fit.kind == FlavorFit::Kind::NoFit) return false;
     }
     result_.cursors = std::move(cursors);
     for (const Choice& choice : choices) grant(unit, choice);
@@ -136,97 +136,101 @@ class Assigner {
       if (!std::ranges::all_of(unit, [&](std::uint32_t pod_set) { return may_use(pod_set, group, flavor); }))
         continue;
       Choice choice = judge(unit, flavor, wants);
-      if (choice.verdict.stops_scan(queue_)) {
+      if (choice.fit.stops_scan(queue_)) {
         if (index + 1 < flavors.size()) cursors.set(cursor, index + 1);
         return choice;
       }
-      if (choice.verdict.rank(queue_.preference) > best.verdict.rank(queue_.preference))
-        best = std::move(choice);
+      if (choice.fit.rank(queue_.preference) > best.fit.rank(queue_.preference)) best = std::move(choice);
     }
     return best;
   }
 
   bool may_use(std::uint32_t pod_set, const Table::Group& group, FlavorId flavor) const {
     const auto is_this_flavor = [&](const Grant& earlier) {
-      return earlier.pod_set == pod_set && state_.ledger.quota(earlier.slot).cell.flavor == flavor;
+      return earlier.pod_set == pod_set &&
+             state_.usage_cache.quota(earlier.slot).flavor_resource.flavor == flavor;
     };
     return (turn_.pinned == nullptr || std::ranges::any_of(turn_.pinned->grants, is_this_flavor)) &&
            find_topology_mismatch(table_, {queue_, group, flavor}, shape_.pod_sets[pod_set]).empty() &&
            shape_.suits(pod_set, flavor, table_);
   }
 
-  /// What the slice that is being replaced holds of a cell for one pod set. Nothing if it has another flavor.
-  std::optional<Amount> already_held(std::uint32_t pod_set, Cell cell) const {
+  /// What the slice that is being replaced holds of a flavor resource for one pod set. Nothing if it has
+  /// another flavor.
+  std::optional<Amount> already_held(std::uint32_t pod_set, FlavorResource flavor_resource) const {
     if (!is_set(turn_.replaced)) return Amount();
     const std::vector<PodSetAssignment>& held =
         state_.records[turn_.replaced].reservation->admission.pod_sets;
     const auto assignment = std::ranges::find(held, shape_.pod_sets[pod_set].name, &PodSetAssignment::name);
     if (assignment == held.end()) return std::nullopt;
-    const std::string& resource = table_.resources[cell.resource];
+    const std::string& resource = table_.resources[flavor_resource.resource];
     const auto flavor = assignment->flavors.find(resource);
-    if (flavor == assignment->flavors.end() || flavor->second != table_.flavors[cell.flavor].name)
+    if (flavor == assignment->flavors.end() || flavor->second != table_.flavors[flavor_resource.flavor].name)
       return std::nullopt;
     const auto usage = assignment->usage.find(resource);
     return usage == assignment->usage.end() ? Amount() : usage->second;
   }
 
-  /// A flavor is as good as its worst cell.
+  /// A flavor is as good as its worst flavor resource.
   Choice judge(const Shape::Unit& unit, FlavorId flavor, const Wants& wants) {
-    Choice choice{{Verdict::Kind::Fit}, wants};
+    Choice choice{{FlavorFit::Kind::Fit}, wants};
     for (Want& want : choice.wants) {
-      want.slot = table_.find_slot(queue_.holder, {flavor, want.resource});
+      want.slot = table_.find_slot(queue_.quota_node, {flavor, want.resource});
       Amount amount = amount_at(result_.charges, want.slot) + want.amount;
       for (const std::uint32_t pod_set : unit) {
         const std::optional<Amount> held = already_held(pod_set, {flavor, want.resource});
         if (!held) return {};
         amount -= *held;
       }
-      want.verdict = judge({want.slot, amount});
-      if (want.verdict.rank(queue_.preference) < choice.verdict.rank(queue_.preference))
-        choice.verdict = want.verdict;
-      if (choice.verdict.kind == Verdict::Kind::NoFit && !turn_.explanation) break;
+      want.fit = judge({want.slot, amount});
+      if (want.fit.rank(queue_.preference) < choice.fit.rank(queue_.preference)) choice.fit = want.fit;
+      if (choice.fit.kind == FlavorFit::Kind::NoFit && !turn_.explanation) break;
     }
     return choice;
   }
 
-  Verdict judge(const Charge& charge) {
-    const auto fall_short = [&](Shortage::Kind shortage, Verdict verdict) {
+  FlavorFit judge(const Charge& charge) {
+    const auto fall_short = [&](Shortage::Kind shortage, FlavorFit fit) {
       if (turn_.explanation) note_shortage(*turn_.explanation, state_, turn_, charge, shortage);
-      return verdict;
+      return fit;
     };
-    Ledger& ledger = state_.ledger;
-    const Table::Slot& quota = ledger.quota(charge.slot);
-    if (charge.amount > quota.ceiling) return fall_short(Shortage::Kind::AboveCeiling, {});
-    if (turn_.is_alone) return {Verdict::Kind::Fit, charge.amount > quota.total ? 1U : 0U};
-    if (ledger.eats_into(turn_.held, {&charge, 1})) return fall_short(Shortage::Kind::Held, {});
-    const Reach reach = ledger.reach_of(charge.slot, charge.amount);
-    if (charge.amount <= ledger.available(charge.slot)) return {Verdict::Kind::Fit, reach.level};
+    UsageCache& usage_cache = state_.usage_cache;
+    const Table::Slot& quota = usage_cache.quota(charge.slot);
+    if (charge.amount > quota.potential_available) return fall_short(Shortage::Kind::AboveCeiling, {});
+    if (turn_.is_alone) return {FlavorFit::Kind::Fit, charge.amount > quota.total ? 1U : 0U};
+    if (usage_cache.eats_into(turn_.held, {&charge, 1})) return fall_short(Shortage::Kind::Held, {});
+    const BorrowingLevel reach = usage_cache.borrowing_level(charge.slot, charge.amount);
+    if (charge.amount <= usage_cache.available(charge.slot)) return {FlavorFit::Kind::Fit, reach.level};
     if (charge.amount > quota.total && !reach.is_below_root && !table_.may_evict_to_borrow(turn_.queue))
       return fall_short(Shortage::Kind::MustBorrow, {});
 
-    const Victims victims = find_victims(
-        state_,
-        {turn_.workload, turn_.queue, {&charge, 1}, {&quota.cell, 1}, {}, ledger.would_borrow({&charge, 1})});
-    if (victims.empty()) return fall_short(Shortage::Kind::NoVictims, {Verdict::Kind::Blocked, reach.level});
-    for (const Victim& victim : victims) ledger.subtract(state_.holding_of(victim.workload).quota);
-    const std::uint32_t level = ledger.reach_of(charge.slot, charge.amount).level;
-    for (const Victim& victim : victims) ledger.add(state_.holding_of(victim.workload).quota);
+    const Victims victims = find_victims(state_, {turn_.workload,
+                                                  turn_.queue,
+                                                  {&charge, 1},
+                                                  {&quota.flavor_resource, 1},
+                                                  {},
+                                                  usage_cache.would_borrow({&charge, 1})});
+    if (victims.empty())
+      return fall_short(Shortage::Kind::NoVictims, {FlavorFit::Kind::Blocked, reach.level});
+    for (const Victim& victim : victims) usage_cache.subtract(state_.holding_of(victim.workload).quota);
+    const std::uint32_t level = usage_cache.borrowing_level(charge.slot, charge.amount).level;
+    for (const Victim& victim : victims) usage_cache.add(state_.holding_of(victim.workload).quota);
     const bool evicts_own = std::ranges::contains(victims, PreemptionReason::InQueue, &Victim::reason);
     return fall_short(Shortage::Kind::Preemptable,
-                      {evicts_own ? Verdict::Kind::EvictsOwn : Verdict::Kind::EvictsBorrowers, level});
+                      {evicts_own ? FlavorFit::Kind::EvictsOwn : FlavorFit::Kind::EvictsBorrowers, level});
   }
 
   void grant(const Shape::Unit& unit, const Choice& choice) {
     if (choice.wants.empty()) return;
-    if (choice.verdict.kind != Verdict::Kind::Fit) result_.mode = Mode::NeedsPreemption;
+    if (choice.fit.kind != FlavorFit::Kind::Fit) result_.mode = Mode::NeedsPreemption;
     for (const std::uint32_t pod_set : unit) {
       for_each_request(pod_set, [&](ResourceId resource, Amount amount) {
         const auto* want = std::ranges::find(choice.wants, resource, &Want::resource);
         if (want == choice.wants.end()) return;
-        result_.level = std::max(result_.level, want->verdict.level);
-        result_.grants.push_back({pod_set, want->verdict.kind != Verdict::Kind::Fit, want->slot, amount});
+        result_.level = std::max(result_.level, want->fit.level);
+        result_.grants.push_back({pod_set, want->fit.kind != FlavorFit::Kind::Fit, want->slot, amount});
         accumulate(result_.charges, want->slot,
-                   amount - *already_held(pod_set, state_.ledger.quota(want->slot).cell));
+                   amount - *already_held(pod_set, state_.usage_cache.quota(want->slot).flavor_resource));
       });
     }
   }

@@ -10,7 +10,7 @@ namespace kueuec::engine {
 namespace {
 
 /// How the preemptor stands to the workloads of one queue. Victims are sought in this order.
-enum class Standing : std::uint8_t {
+enum class Relation : std::uint8_t {
   /// Below their common cohort, the preemptor's side would stay within its quota.
   Entitled,
   Foreign,
@@ -19,9 +19,9 @@ enum class Standing : std::uint8_t {
 
 struct Source {
   Candidates candidates;
-  Standing standing;
-  HolderId holder;
-  HolderId common_cohort;
+  Relation relation;
+  QuotaNodeId quota_node;
+  QuotaNodeId common_cohort;
 };
 
 class Search {
@@ -32,101 +32,102 @@ class Search {
     gather();
     if (sources_.empty()) return {};
     using enum Eviction::Borrowing;
-    if ((!has(Standing::Entitled) && !has(Standing::Foreign)) ||
+    if ((!has(Relation::Entitled) && !has(Relation::Foreign)) ||
         (!evicts_while_borrowing() && has_used_up_quota()))
       return attempt(Allowed);
 
     // Evicting only to borrow what was freed is the last resort, unless the rules ask for it.
-    const bool borrowing_first = evicts_while_borrowing() || has(Standing::Entitled);
+    const bool borrowing_first = evicts_while_borrowing() || has(Relation::Entitled);
     Victims victims = attempt(borrowing_first ? Allowed : Forbidden);
     return victims.empty() ? attempt(borrowing_first ? Forbidden : Allowed) : victims;
   }
 
  private:
-  HolderId own_holder() const { return table_.queues[need_.queue].holder; }
+  QuotaNodeId own_quota_node() const { return table_.queues[need_.queue].quota_node; }
 
-  bool has(Standing standing) const { return std::ranges::contains(sources_, standing, &Source::standing); }
+  bool has(Relation relation) const { return std::ranges::contains(sources_, relation, &Source::relation); }
   bool evicts_while_borrowing() const {
     return table_.decision(need_.queue, PreemptionScope::BorrowersWhileBorrowing).allows_anything();
   }
 
   bool may_evict_others_to_borrow() const {
-    return has(Standing::Entitled) || (has(Standing::Foreign) && evicts_while_borrowing());
+    return has(Relation::Entitled) || (has(Relation::Foreign) && evicts_while_borrowing());
   }
 
   bool has_used_up_quota() const {
-    return std::ranges::any_of(need_.contested, [&](Cell cell) {
-      const SlotId slot = state_.ledger.find(own_holder(), cell);
-      return state_.ledger.usage(slot) >= state_.ledger.quota(slot).total;
+    return std::ranges::any_of(need_.contested, [&](FlavorResource flavor_resource) {
+      const SlotId slot = state_.usage_cache.find(own_quota_node(), flavor_resource);
+      return state_.usage_cache.usage(slot) >= state_.usage_cache.quota(slot).total;
     });
   }
 
   bool exceeds_own_limit() const {
     return std::ranges::any_of(need_.demand, [&](const Charge& charge) {
-      const Table::Slot& quota = state_.ledger.quota(charge.slot);
-      return charge.amount.is_positive() &&
-             state_.ledger.usage(charge.slot) + charge.amount > quota.kept + quota.draw_limit;
+      const Table::Slot& quota = state_.usage_cache.quota(charge.slot);
+      return charge.amount.is_positive() && state_.usage_cache.usage(charge.slot) + charge.amount >
+                                                quota.local_quota + quota.max_usage_in_parent;
     });
   }
 
-  void add_source(HolderId holder, Standing standing, HolderId common_cohort) {
-    Candidates candidates(state_, need_, table_.holders[holder].queue);
-    if (!candidates.empty()) sources_.push_back({std::move(candidates), standing, holder, common_cohort});
+  void add_source(QuotaNodeId quota_node, Relation relation, QuotaNodeId common_cohort) {
+    Candidates candidates(state_, need_, table_.quota_nodes[quota_node].queue);
+    if (!candidates.empty()) sources_.push_back({std::move(candidates), relation, quota_node, common_cohort});
   }
 
   void gather() {
-    add_source(own_holder(), Standing::Own, own_holder());
+    add_source(own_quota_node(), Relation::Own, own_quota_node());
     if (!table_.decision(need_.queue, PreemptionScope::Borrowers).allows_anything()) return;
     // Evicting from other queues does not raise its own limit.
     if (sources_.empty() && exceeds_own_limit()) return;
 
-    const Ledger& ledger = state_.ledger;
+    const UsageCache& usage_cache = state_.usage_cache;
     Charges rising(need_.demand.begin(), need_.demand.end());
     bool is_entitled = false;
-    for (HolderId side = own_holder(); is_set(table_.holders[side].parent);
-         side = table_.holders[side].parent) {
+    for (QuotaNodeId side = own_quota_node(); is_set(table_.quota_nodes[side].parent);
+         side = table_.quota_nodes[side].parent) {
       is_entitled |= std::ranges::none_of(
-          rising, [&](const Charge& charge) { return ledger.borrows(charge.slot, charge.amount); });
+          rising, [&](const Charge& charge) { return usage_cache.borrows(charge.slot, charge.amount); });
       for (Charge& charge : rising) {
-        charge = {ledger.quota(charge.slot).parent,
-                  (charge.amount - ledger.kept_and_free(charge.slot)).or_zero_if_negative()};
+        charge = {usage_cache.quota(charge.slot).parent,
+                  (charge.amount - usage_cache.local_available(charge.slot)).or_zero_if_negative()};
       }
-      const HolderId cohort = table_.holders[side].parent;
-      gather_below(cohort, side, is_entitled ? Standing::Entitled : Standing::Foreign, cohort);
+      const QuotaNodeId cohort = table_.quota_nodes[side].parent;
+      gather_below(cohort, side, is_entitled ? Relation::Entitled : Relation::Foreign, cohort);
     }
   }
 
-  /// Follows only the children that borrow a contested cell, since the others are safe with all below them.
-  void gather_below(HolderId cohort, HolderId except, Standing standing, HolderId common_cohort) {
-    const Ledger& ledger = state_.ledger;
+  /// Follows only the children that borrow a contested flavor resource, since the others are safe with all
+  /// below them.
+  void gather_below(QuotaNodeId cohort, QuotaNodeId except, Relation relation, QuotaNodeId common_cohort) {
+    const UsageCache& usage_cache = state_.usage_cache;
     for (std::size_t index = 0; index < need_.contested.size(); ++index) {
-      const SlotId slot = ledger.find(cohort, need_.contested[index]);
+      const SlotId slot = usage_cache.find(cohort, need_.contested[index]);
       if (!is_set(slot)) continue;
-      for (const SlotId borrower : ledger.borrowers_below(slot)) {
-        const HolderId child = ledger.quota(borrower).holder;
-        const bool was_visited = ledger.borrows_any(child, need_.contested.first(index));
+      for (const SlotId borrower : usage_cache.borrowers_below(slot)) {
+        const QuotaNodeId child = usage_cache.quota(borrower).quota_node;
+        const bool was_visited = usage_cache.borrows_any(child, need_.contested.first(index));
         if (child == except || was_visited) continue;
-        if (is_set(table_.holders[child].queue)) {
-          add_source(child, standing, common_cohort);
+        if (is_set(table_.quota_nodes[child].queue)) {
+          add_source(child, relation, common_cohort);
         } else {
-          gather_below(child, no_id<HolderId>, standing, common_cohort);
+          gather_below(child, no_id<QuotaNodeId>, relation, common_cohort);
         }
       }
     }
   }
 
   bool is_exposed(const Source& source) const {
-    for (HolderId holder = source.holder; holder != source.common_cohort;
-         holder = table_.holders[holder].parent) {
-      if (!state_.ledger.borrows_any(holder, need_.contested)) return false;
+    for (QuotaNodeId quota_node = source.quota_node; quota_node != source.common_cohort;
+         quota_node = table_.quota_nodes[quota_node].parent) {
+      if (!state_.usage_cache.borrows_any(quota_node, need_.contested)) return false;
     }
     return true;
   }
 
   /// Nothing if the candidate may only be evicted by a preemptor that does not borrow, and this one might.
   std::optional<PreemptionReason> reason_for(const Source& source, Eviction::Borrowing borrowing) const {
-    if (source.standing == Standing::Own) return PreemptionReason::InQueue;
-    if (source.standing == Standing::Entitled) return PreemptionReason::Reclamation;
+    if (source.relation == Relation::Own) return PreemptionReason::InQueue;
+    if (source.relation == Relation::Entitled) return PreemptionReason::Reclamation;
     if (says_yes(state_, table_.decision(need_.queue, PreemptionScope::BorrowersWhileBorrowing),
                  question_about(need_, source.candidates.front())))
       return PreemptionReason::ReclaimWhileBorrowing;
@@ -135,9 +136,9 @@ class Search {
   }
 
   bool comes_after(const Source& a, const Source& b) const {
-    Occupant first = a.candidates.front();
-    Occupant second = b.candidates.front();
-    if (first.evicted == second.evicted && a.standing != b.standing) return a.standing > b.standing;
+    PreemptionCandidate first = a.candidates.front();
+    PreemptionCandidate second = b.candidates.front();
+    if (first.evicted == second.evicted && a.relation != b.relation) return a.relation > b.relation;
     // Past usage orders victims only within one queue.
     first.usage = second.usage = 0;
     return VictimOrder{&state_.records}(second, first);
@@ -145,12 +146,12 @@ class Search {
 
   /// What the demand lacks, if it must stay within the queue's own quota or else as things are.
   Charges shortfall(Eviction::Borrowing borrowing) const {
-    const Ledger& ledger = state_.ledger;
+    const UsageCache& usage_cache = state_.usage_cache;
     Charges missing;
     for (const auto& [slot, amount] : need_.demand) {
       const Amount room = borrowing == Eviction::Borrowing::Allowed
-                              ? ledger.available(slot)
-                              : ledger.quota(slot).total - ledger.usage(slot);
+                              ? usage_cache.available(slot)
+                              : usage_cache.quota(slot).total - usage_cache.usage(slot);
       if (amount > room) missing.push_back({slot, amount - room});
     }
     return missing;
@@ -161,7 +162,7 @@ class Search {
   bool is_hopeless(Eviction::Borrowing borrowing) const {
     if (borrowing == Eviction::Borrowing::Allowed && may_evict_others_to_borrow()) return false;
     Charges missing = shortfall(borrowing);
-    const auto* own = std::ranges::find(sources_, Standing::Own, &Source::standing);
+    const auto* own = std::ranges::find(sources_, Relation::Own, &Source::relation);
     if (own == sources_.end()) return !missing.empty();
     for (Candidates rest = own->candidates; !missing.empty() && !rest.empty(); rest.pop()) {
       const Charges& held = state_.holding_of(rest.front().workload).quota;
@@ -176,7 +177,7 @@ class Search {
     const auto order = [&](const Source& a, const Source& b) { return comes_after(a, b); };
     llvm::SmallVector<Source, 8> heap = sources_;
     if (borrowing == Eviction::Borrowing::Allowed && !evicts_while_borrowing())
-      llvm::erase_if(heap, [](const Source& source) { return source.standing == Standing::Foreign; });
+      llvm::erase_if(heap, [](const Source& source) { return source.relation == Relation::Foreign; });
     std::ranges::make_heap(heap, order);
     Eviction eviction(state_, need_, borrowing);
     while (!heap.empty()) {

@@ -39,10 +39,10 @@ class Cycle {
         table_(*state.table),
         now_(now),
         decisions_(decisions),
-        forecast_(state.ledger, state.nodes) {}
+        forecast_(state.usage_cache, state.nodes) {}
 
   void run(ZoneId zone) {
-    for (auto tree = state_.reservers.lower_bound({zone, HolderId{}});
+    for (auto tree = state_.reservers.lower_bound({zone, QuotaNodeId{}});
          tree != state_.reservers.end() && tree->first.first == zone; ++tree)
       holds_.try_emplace(tree->first.second, state_, tree->first.second, tree->second);
     for (auto& [root, holds] : holds_) {
@@ -69,7 +69,7 @@ class Cycle {
  private:
   /// Null if nothing is held in the queue's tree.
   Holds* holds_around(QueueId queue) {
-    const auto found = holds_.find(table_.holder_of(queue).root);
+    const auto found = holds_.find(table_.quota_node_of(queue).root);
     return found == holds_.end() || found->second.all().empty() ? nullptr : &found->second;
   }
 
@@ -82,7 +82,7 @@ class Cycle {
   std::optional<Proposal> propose_for_holder(const Turn& turn, const Holds::Hold& hold) {
     if (hold.is_promise) return propose_plan(state_, turn, hold.plan);
     Proposal usual = propose(state_, turn);
-    if (usual.assignment.mode == Mode::Fit && state_.ledger.has_room_for(usual.assignment.charges))
+    if (usual.assignment.mode == Mode::Fit && state_.usage_cache.has_room_for(usual.assignment.charges))
       return usual;
     if (std::optional<Proposal> held = propose_plan(state_, turn, hold.plan)) return held;
     return usual.victims.empty() ? std::nullopt : std::optional(std::move(usual));
@@ -107,7 +107,7 @@ class Cycle {
     } else if (table_.queues[queue].is_strict()) {
       if (line.has_ready() && state_.head_of(queue) == hold.workload) spoken_for_.push_back(queue);
     } else if (line.is_ready(hold.workload)) {
-      line.park(hold.workload);
+      line.mark_inadmissible(hold.workload);
       state_.line_changed(queue);
     }
   }
@@ -118,12 +118,12 @@ class Cycle {
     Record& record = state_.records[head];
     const bool was_head = std::exchange(queue.last_head, head) == head;
 
-    const bool is_selected = state_.inlet_of(head).is_selected;
+    const bool is_selected = state_.local_queue_of(head).is_selected;
     const bool steps_aside = !is_selected || find_rejection(state_, head) != nullptr;
     if (steps_aside || !state_.shape_of(head).invalid.empty()) {
       decisions_.waiting.push_back(head);
       if (!steps_aside && table_.queues[queue_id].is_strict()) return;
-      queue.line.park(head);
+      queue.line.mark_inadmissible(head);
       state_.line_changed(queue_id);
       return;
     }
@@ -148,8 +148,8 @@ class Cycle {
   }
 
   void serve_by_share() {
-    std::map<HolderId, std::vector<Entry*>> trees;
-    for (Entry& entry : heads()) trees[table_.holder_of(entry.turn.queue).root].push_back(&entry);
+    std::map<QuotaNodeId, std::vector<Entry*>> trees;
+    for (Entry& entry : heads()) trees[table_.quota_node_of(entry.turn.queue).root].push_back(&entry);
     for (const auto& [root, entries] : trees) {
       std::vector<Tournament::Contender> contenders;
       contenders.reserve(entries.size());
@@ -228,7 +228,7 @@ class Cycle {
   bool passes_holds(const Entry& entry) {
     Holds* holds = holds_around(entry.turn.queue);
     if (holds == nullptr) return true;
-    if (state_.ledger.eats_into(holds->against(entry.turn.workload), entry.proposal.assignment.charges))
+    if (state_.usage_cache.eats_into(holds->against(entry.turn.workload), entry.proposal.assignment.charges))
       return false;
     for (Holds::Hold& hold : holds->all()) hold.is_booked |= hold.workload == entry.turn.workload;
     return true;
@@ -238,9 +238,10 @@ class Cycle {
   Charges reservation_for(const Assignment& assignment) const {
     Charges charges = assignment.charges;
     for (Charge& charge : charges) {
-      const Table::Slot& quota = state_.ledger.quota(charge.slot);
-      const Amount usage = state_.ledger.usage(charge.slot);
-      const Amount limit = assignment.level == 0 ? quota.total : quota.kept + quota.draw_limit;
+      const Table::Slot& quota = state_.usage_cache.quota(charge.slot);
+      const Amount usage = state_.usage_cache.usage(charge.slot);
+      const Amount limit =
+          assignment.level == 0 ? quota.total : quota.local_quota + quota.max_usage_in_parent;
       // Kueue lets this go below zero for a queue that is above its limit, which lends out quota that is in
       // use.
       charge.amount = std::min(charge.amount, limit - usage).or_zero_if_negative();
@@ -275,8 +276,8 @@ class Cycle {
       preempt(entry);
     } else if (entry.result != TurnResult::Overtaken && !is_strict && !record.cursors.is_unfinished()) {
       // Another of its shape may have other rights, or be short enough to backfill.
-      if (is_held_up || table_.ways_around(entry.turn.queue).tells_alike_apart) {
-        queue.line.park(workload);
+      if (is_held_up || table_.rules_around(entry.turn.queue).tells_alike_apart) {
+        queue.line.mark_inadmissible(workload);
       } else {
         queue.line.fail(record.shape);
       }
@@ -306,13 +307,13 @@ class Cycle {
         std::make_unique<Reservation>(to_admission(state_, entry.turn, entry.proposal), now_);
     state_.occupy(workload);
     if (table_.queues[entry.turn.queue].orders_by_usage)
-      state_.inlets.charge_entry(record.inlet, state_.shape_of(workload), table_);
+      state_.local_queues.charge_entry(record.local_queue, state_.shape_of(workload), table_);
     decisions_.admitted.push_back(workload);
 
     state_.replacements.erase(workload);
     if (const WorkloadId replaced = entry.turn.replaced; is_set(replaced)) {
       state_.vacate(replaced);
-      state_.wake_after(replaced);
+      state_.requeue_after(replaced);
       state_.records[replaced].reservation.reset();
       state_.records[replaced].stage = Record::Stage::Replaced;
       decisions_.replaced.push_back(replaced);
@@ -323,7 +324,7 @@ class Cycle {
   const Table& table_;
   Instant now_;
   Decisions& decisions_;
-  std::map<HolderId, Holds> holds_;
+  std::map<QuotaNodeId, Holds> holds_;
   /// The queues whose turn a holder has.
   std::vector<QueueId> spoken_for_;
   /// So many holders, and then the heads.
@@ -340,8 +341,9 @@ class Cycle {
 
 Decisions run_cycle(State& state, Instant now) {
   advance(state, now);
-  for (const QueueId queue : state.agenda.take_wakes()) {
-    state.queues[queue].line.wake([&](InletId inlet) { return state.inlets[inlet].is_selected; });
+  for (const QueueId queue : state.agenda.take_requeues()) {
+    state.queues[queue].line.requeue(
+        [&](LocalQueueStateId local_queue) { return state.local_queues[local_queue].is_selected; });
     state.line_changed(queue);
   }
   Decisions decisions;

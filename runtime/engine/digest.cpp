@@ -17,10 +17,10 @@ llvm::hash_code digest_of(const Charges& charges) {
 llvm::hash_code digest_of(const State& state, QueueId id) {
   const QueueState& queue = state.queues[id];
   llvm::hash_code hash =
-      llvm::hash_combine(id, queue.line.digest(), queue.last_head, state.agenda.is_wake_requested(id));
-  for (const Occupant& occupant : queue.occupants) {
-    const Holding& holding = state.holding_of(occupant.workload);
-    hash = llvm::hash_combine(hash, occupant.workload, occupant.evicted, digest_of(holding.quota));
+      llvm::hash_combine(id, queue.line.digest(), queue.last_head, state.agenda.is_requeue_requested(id));
+  for (const PreemptionCandidate& candidate : queue.admitted) {
+    const Holding& holding = state.holding_of(candidate.workload);
+    hash = llvm::hash_combine(hash, candidate.workload, candidate.evicted, digest_of(holding.quota));
     for (const NodeCharge& charge : holding.nodes)
       hash = llvm::hash_combine(hash, charge.room, static_cast<std::int64_t>(charge.amount.units()));
   }
@@ -29,11 +29,11 @@ llvm::hash_code digest_of(const State& state, QueueId id) {
 
 /// Victims are ordered by when they started, of which only the order can recur as time goes on.
 llvm::hash_code digest_times(const State& state, QueueId id, std::span<const Instant> starts) {
-  const Table::Ways& ways = state.table->ways_around(id);
+  const Table::RuleSummary& rule_summary = state.table->rules_around(id);
   llvm::hash_code hash(0);
-  for (const Occupant& occupant : state.queues[id].occupants)
-    hash = llvm::hash_combine(hash, std::ranges::lower_bound(starts, occupant.reserved_at) - starts.begin());
-  if (ways.are_plain()) return hash;
+  for (const PreemptionCandidate& candidate : state.queues[id].admitted)
+    hash = llvm::hash_combine(hash, std::ranges::lower_bound(starts, candidate.reserved_at) - starts.begin());
+  if (rule_summary.are_plain()) return hash;
   for (const WorkloadId workload : state.in_order_of_start(id))
     hash = llvm::hash_combine(hash, workload, digest_traits(state, workload));
   state.queues[id].line.for_each(
@@ -48,7 +48,8 @@ std::uint64_t digest_around(const State& state, WorkloadId workload) {
   const ZoneId zone = state.agenda.zone_of(state.queue_of(workload));
   std::vector<Instant> starts = {state.now};
   for (const QueueId id : state.agenda.queues_in(zone)) {
-    for (const Occupant& occupant : state.queues[id].occupants) starts.push_back(occupant.reserved_at);
+    for (const PreemptionCandidate& candidate : state.queues[id].admitted)
+      starts.push_back(candidate.reserved_at);
   }
   std::ranges::sort(starts);
 

@@ -18,14 +18,15 @@ struct Engine::Impl : engine::State {
     if (unused_records.empty()) unused_records.push_back(records.add({}));
     const WorkloadId workload = unused_records.back();
     unused_records.pop_back();
-    records[workload] = {.key = spec.key(),
-                         .uid = spec.uid,
-                         .queued = spec.queued,
-                         .shape = shapes.acquire(spec, *table),
-                         .inlet = inlets.find_or_add(spec.namespace_name, spec.local_queue, *table),
-                         .labels = spec.labels,
-                         .max_seconds = spec.max_seconds,
-                         .evictions = spec.evictions};
+    records[workload] = {
+        .key = spec.key(),
+        .uid = spec.uid,
+        .queued = spec.queued,
+        .shape = shapes.acquire(spec, *table),
+        .local_queue = local_queues.find_or_add(spec.namespace_name, spec.local_queue, *table),
+        .labels = spec.labels,
+        .max_seconds = spec.max_seconds,
+        .evictions = spec.evictions};
     return workload;
   }
 
@@ -47,28 +48,29 @@ struct Engine::Impl : engine::State {
     record.max_seconds = spec.max_seconds;
     record.evictions = std::max(record.evictions, spec.evictions);
     const QueueId queue = queue_of(workload);
-    if (!is_set(queue) || table->ways_around(queue).are_plain()) return;
+    if (!is_set(queue) || table->rules_around(queue).are_plain()) return;
     review_soon(workload);
-    agenda.request_wake(queue);
+    agenda.request_requeue(queue);
     agenda.stir(queue);
   }
 
   void redefine(WorkloadId workload, const WorkloadSpec& spec) {
     Record& record = records[workload];
     const engine::ShapeId shape = shapes.acquire(spec, *table);
-    const engine::InletId inlet = inlets.find_or_add(spec.namespace_name, spec.local_queue, *table);
+    const engine::LocalQueueStateId local_queue =
+        local_queues.find_or_add(spec.namespace_name, spec.local_queue, *table);
     const bool is_reshaped = shape != record.shape;
     take_traits(workload, spec);
-    if (!is_reshaped && inlet == record.inlet && spec.queued == record.queued) {
+    if (!is_reshaped && local_queue == record.local_queue && spec.queued == record.queued) {
       shapes.release(shape);
       return;
     }
-    const QueueId queue = inlet_of(workload).queue;
+    const QueueId queue = local_queue_of(workload).queue;
     const bool stays_sticky =
-        is_set(queue) && queue == inlets[inlet].queue && queues[queue].line.is_sticky(workload);
+        is_set(queue) && queue == local_queues[local_queue].queue && queues[queue].line.is_sticky(workload);
     withdraw(workload);
     shapes.release(std::exchange(record.shape, shape));
-    record.inlet = inlet;
+    record.local_queue = local_queue;
     record.queued = spec.queued;
     if (!record.reservation) {
       enqueue(workload);
@@ -76,14 +78,14 @@ struct Engine::Impl : engine::State {
       return;
     }
     occupy(workload);
-    if (is_reshaped) wake_after(workload);
+    if (is_reshaped) requeue_after(workload);
   }
 
   /// `spec`, but with the LocalQueue and the pods that the workload was admitted with.
   WorkloadSpec while_running(WorkloadId workload, const WorkloadSpec& spec) const {
     WorkloadSpec running = spec;
-    running.namespace_name = inlet_of(workload).namespace_name;
-    running.local_queue = inlet_of(workload).name;
+    running.namespace_name = local_queue_of(workload).namespace_name;
+    running.local_queue = local_queue_of(workload).name;
     running.pod_sets = shape_of(workload).pod_sets;
     for (PodSetSpec& pod_set : running.pod_sets) {
       const auto changed = std::ranges::find(spec.pod_sets, pod_set.name, &PodSetSpec::name);
@@ -94,10 +96,10 @@ struct Engine::Impl : engine::State {
     return running;
   }
 
-  void wake_queues_on_nodes() {
+  void requeue_queues_on_nodes() {
     for (const QueueId queue : agenda.queues_in(engine::Agenda::on_nodes)) {
       if (!table->queues[queue].some_flavor_has_topology) continue;
-      agenda.request_wake(queue);
+      agenda.request_requeue(queue);
       agenda.stir(queue);
     }
   }
@@ -113,48 +115,50 @@ std::vector<WorkloadId> Engine::swap_table(std::shared_ptr<const Table> table) {
 }
 
 void Engine::set_namespace(std::string_view name, Labels labels) {
-  for (const engine::InletId id : impl_->inlets.set_namespace(name, std::move(labels), table())) {
-    const engine::Inlet& inlet = impl_->inlets[id];
-    if (inlet.is_selected) impl_->agenda.request_wake(inlet.queue);
+  for (const engine::LocalQueueStateId id :
+       impl_->local_queues.set_namespace(name, std::move(labels), table())) {
+    const engine::LocalQueueState& local_queue = impl_->local_queues[id];
+    if (local_queue.is_selected) impl_->agenda.request_requeue(local_queue.queue);
     // A StrictFIFO head that is no longer selected has to step aside.
-    impl_->agenda.stir(inlet.queue);
+    impl_->agenda.stir(local_queue.queue);
   }
 }
 
 void Engine::set_node(NodeSpec node) {
-  if (impl_->nodes.set(std::move(node))) impl_->wake_queues_on_nodes();
+  if (impl_->nodes.set(std::move(node))) impl_->requeue_queues_on_nodes();
 }
 
 void Engine::remove_node(std::string_view name) {
-  if (impl_->nodes.remove(name)) impl_->wake_queues_on_nodes();
+  if (impl_->nodes.remove(name)) impl_->requeue_queues_on_nodes();
 }
 
 void Engine::set_other_pods(std::string_view node, const Amounts& requests) {
-  if (impl_->nodes.set_other_pods(node, requests)) impl_->wake_queues_on_nodes();
+  if (impl_->nodes.set_other_pods(node, requests)) impl_->requeue_queues_on_nodes();
 }
 
 void Engine::set_past_usage(std::string_view namespace_name, std::string_view local_queue,
                             const ResourceList& usage, Instant as_of) {
   engine::PastUsage past;
   for (const auto& [resource, quantity] : usage) past.emplace(resource, quantity.approximate());
-  const engine::InletId inlet = impl_->inlets.find_or_add(namespace_name, local_queue, table());
-  impl_->inlets.set_past_usage(inlet, std::move(past), as_of, table());
-  if (is_set(impl_->inlets[inlet].queue)) impl_->agenda.stir(impl_->inlets[inlet].queue);
+  const engine::LocalQueueStateId id = impl_->local_queues.find_or_add(namespace_name, local_queue, table());
+  impl_->local_queues.set_past_usage(id, std::move(past), as_of, table());
+  if (is_set(impl_->local_queues[id].queue)) impl_->agenda.stir(impl_->local_queues[id].queue);
 }
 
 void Engine::sample_usage(Instant now) {
   if (!table().usage_accounting) return;
-  std::map<engine::InletId, Amounts> current;
+  std::map<engine::LocalQueueStateId, Amounts> current;
   for (const Record& record : impl_->records) {
     if (!record.reservation) continue;
     for (const engine::Charge& charge : record.reservation->holding.quota) {
-      current[record.inlet][table().resources[impl_->ledger.quota(charge.slot).cell.resource]] +=
+      current[record.local_queue]
+             [table().resources[impl_->usage_cache.quota(charge.slot).flavor_resource.resource]] +=
           charge.amount;
     }
   }
-  for (const engine::InletId inlet : impl_->inlets.ids()) {
-    impl_->inlets.sample(inlet, current[inlet], now, table());
-    const QueueId queue = impl_->inlets[inlet].queue;
+  for (const engine::LocalQueueStateId local_queue : impl_->local_queues.ids()) {
+    impl_->local_queues.sample(local_queue, current[local_queue], now, table());
+    const QueueId queue = impl_->local_queues[local_queue].queue;
     if (is_set(queue) && table().queues[queue].orders_by_usage) impl_->agenda.stir(queue);
   }
 }
@@ -203,14 +207,14 @@ void Engine::release(WorkloadId workload) {
   impl_->vacate(workload);
   const std::unique_ptr<engine::Reservation> reservation = std::move(impl_->records[workload].reservation);
   impl_->enqueue(workload);
-  impl_->wake_after(workload);
+  impl_->requeue_after(workload);
   if (reservation->deferred) impl_->redefine(workload, *reservation->deferred);
 }
 
 void Engine::remove(WorkloadId workload) {
   assert(impl_->records[workload].stage != Record::Stage::Unused);
   impl_->withdraw(workload);
-  impl_->wake_after(workload);
+  impl_->requeue_after(workload);
   std::erase_if(impl_->replacements,
                 [&](const auto& slices) { return slices.first == workload || slices.second == workload; });
   impl_->shapes.release(impl_->records[workload].shape);
@@ -256,7 +260,7 @@ std::vector<WorkloadId> Engine::line_of(QueueId queue) const {
   line.for_each([&](WorkloadId workload, bool) { waiting.push_back(workload); });
   const bool by_usage = table().queues[queue].orders_by_usage;
   const auto precedence = [&](WorkloadId workload) {
-    return std::pair(by_usage ? impl_->inlet_of(workload).score : 0.0, !line.is_sticky(workload));
+    return std::pair(by_usage ? impl_->local_queue_of(workload).score : 0.0, !line.is_sticky(workload));
   };
   std::ranges::sort(waiting, [&](WorkloadId a, WorkloadId b) {
     return precedence(a) != precedence(b) ? precedence(a) < precedence(b) : impl_->is_served_before(a, b);
@@ -266,7 +270,7 @@ std::vector<WorkloadId> Engine::line_of(QueueId queue) const {
 
 WaitState Engine::wait_state(WorkloadId workload) const {
   const Record& record = impl_->records[workload];
-  const engine::WaitingLine& line = impl_->queues[impl_->inlet_of(workload).queue].line;
+  const engine::WaitingLine& line = impl_->queues[impl_->local_queue_of(workload).queue].line;
   return {record.last_turn,
           line.is_ready(workload),
           line.is_sticky(workload),
@@ -279,29 +283,29 @@ void Engine::resume_scans(WorkloadId workload, const ScanPositions& scans) {
   for (std::size_t scan = 0; scan < scans.size(); ++scan) {
     if (scans[scan] > 0) record.cursors.set(scan, scans[scan]);
   }
-  record.cursors_changes = impl_->queues[impl_->inlet_of(workload).queue].changes;
+  record.cursors_changes = impl_->queues[impl_->local_queue_of(workload).queue].changes;
 }
 
-Amount Engine::usage(SlotId slot) const { return impl_->ledger.usage(slot); }
+Amount Engine::usage(SlotId slot) const { return impl_->usage_cache.usage(slot); }
 
 Amount Engine::usage(std::string_view queue, std::string_view flavor, std::string_view resource) const {
   const QueueId id = table().find_queue(queue);
   if (!is_set(id)) return {};
-  const SlotId slot = impl_->ledger.find(table().queues[id].holder,
-                                         {table().find_flavor(flavor), table().find_resource(resource)});
-  return is_set(slot) ? impl_->ledger.usage(slot) : Amount();
+  const SlotId slot = impl_->usage_cache.find(table().queues[id].quota_node,
+                                              {table().find_flavor(flavor), table().find_resource(resource)});
+  return is_set(slot) ? impl_->usage_cache.usage(slot) : Amount();
 }
 
-double Engine::weighted_share(HolderId holder) const {
+double Engine::weighted_share(QuotaNodeId quota_node) const {
   if (!table().has_fair_sharing()) return 0;
-  const engine::Share share = impl_->shares.of(holder, impl_->ledger);
+  const engine::Share share = impl_->shares.of(quota_node, impl_->usage_cache);
   return share.is_infinite ? std::numeric_limits<double>::infinity() : share.value;
 }
 
 ResourceList Engine::past_usage(std::string_view namespace_name, std::string_view local_queue) {
-  const engine::InletId inlet = impl_->inlets.find_or_add(namespace_name, local_queue, table());
+  const engine::LocalQueueStateId id = impl_->local_queues.find_or_add(namespace_name, local_queue, table());
   ResourceList usage;
-  for (const auto& [resource, units] : impl_->inlets[inlet].past_usage)
+  for (const auto& [resource, units] : impl_->local_queues[id].past_usage)
     usage[resource] = Quantity::from_nanos(static_cast<Int128>(std::round(units * 1e9)));
   return usage;
 }

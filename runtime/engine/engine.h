@@ -19,7 +19,7 @@ namespace kueuec {
 
 struct Table;
 enum class FlavorId : std::uint32_t;
-enum class HolderId : std::uint32_t;
+enum class QuotaNodeId : std::uint32_t;
 enum class QueueId : std::uint32_t;
 enum class SlotId : std::uint32_t;
 
@@ -62,7 +62,7 @@ using ScanPositions = std::vector<std::uint8_t>;
 /// All that the engine remembers of a waiting workload, beyond its spec.
 struct WaitState {
   TurnResult last_turn = TurnResult::None;
-  /// Otherwise it is set aside until its tree is woken.
+  /// Otherwise it is set aside until its tree is requeued.
   bool is_ready = false;
   /// It was the last of its queue to preempt, and so goes first.
   bool is_sticky = false;
@@ -147,20 +147,20 @@ class Engine {
   /// use no other flavors.
   Explanation explain(WorkloadId workload, std::span<const FlavorId> only = {});
 
-  /// Those that wait in a queue, parked or not, in the order in which they would have their turns.
+  /// Those that wait in a queue, inadmissible or not, in the order in which they would have their turns.
   std::vector<WorkloadId> line_of(QueueId queue) const;
   /// For one that waits in a queue.
   WaitState wait_state(WorkloadId workload) const;
   /// Has its next turn go on with scans that an earlier one left unfinished.
   void resume_scans(WorkloadId workload, const ScanPositions& scans);
 
-  /// What a queue holds of a cell, or what a cohort's children draw from it.
+  /// What a queue holds of a flavor resource, or what a cohort's children draw from it.
   Amount usage(SlotId slot) const;
   /// The quota that a queue's workloads hold of one resource of one flavor.
   Amount usage(std::string_view queue, std::string_view flavor, std::string_view resource) const;
   /// Under fair sharing: the thousandths of its cohort's lendable quota that it has borrowed, for its weight.
   /// Infinite if it borrows with a weight of zero.
-  double weighted_share(HolderId holder) const;
+  double weighted_share(QuotaNodeId quota_node) const;
   /// What `set_past_usage` would have to be told to bring back the present figures.
   ResourceList past_usage(std::string_view namespace_name, std::string_view local_queue);
   /// A digest of all the state that can affect this workload. If it recurs with no event between, so will

@@ -13,7 +13,8 @@ std::string describe(const Shortage& shortage) {
   const std::string free = fmt::format("{} and {} is free", needs, show(shortage.available));
   switch (shortage.kind) {
     case Shortage::Kind::AboveCeiling:
-      return fmt::format("{}, and the queue can never have more than {}", needs, show(shortage.ceiling));
+      return fmt::format("{}, and the queue can never have more than {}", needs,
+                         show(shortage.potential_available));
     case Shortage::Kind::Held: return needs + ", which is held for a workload that has reserved it";
     case Shortage::Kind::MustBorrow: return free + " to borrow";
     case Shortage::Kind::NoVictims:

@@ -31,7 +31,7 @@ struct Shortage {
   /// With what the workload's earlier pod sets take of it.
   Amount requested;
   Amount available;
-  Amount ceiling;
+  Amount potential_available;
   /// The nominal quota that the request is within, or else the quota or limit that sets the ceiling.
   Span quota;
   /// The queue's rules that say whom it may evict.
@@ -39,7 +39,9 @@ struct Shortage {
   /// Whether its tree has a `protect` rule, which can overrule those.
   bool may_be_overruled = false;
 
-  Amount missing() const { return requested - (kind == Kind::AboveCeiling ? ceiling : available); }
+  Amount missing() const {
+    return requested - (kind == Kind::AboveCeiling ? potential_available : available);
+  }
 };
 
 struct FlavorAttempt {
@@ -79,7 +81,7 @@ struct Explanation {
     /// It would fit, but at its last turn a workload of another queue came first and took or reserved the
     /// room.
     Overtaken,
-    /// It would fit, but failed at an earlier try and has not been woken since.
+    /// It would fit, but failed at an earlier try and has not been requeued since.
     SetAside,
   };
 

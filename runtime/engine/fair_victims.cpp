@@ -12,7 +12,7 @@ namespace {
 
 /// A queue or cohort that the search has looked at.
 struct Branch {
-  HolderId holder;
+  QuotaNodeId quota_node;
   /// Whether the preemptor's queue is at or below it.
   bool is_on_path = false;
   bool is_exhausted = false;
@@ -43,30 +43,30 @@ class Search {
       : state_(state),
         table_(*state.table),
         need_(need),
-        own_(table_.queues[need.queue].holder),
+        own_(table_.queues[need.queue].quota_node),
         may_reclaim_(table_.decision(need.queue, PreemptionScope::Borrowers).allows_anything()),
         eviction_(state, need, Eviction::Borrowing::Allowed) {}
 
   Victims run() {
     if (may_reclaim_) state_.rankings.refresh(state_);
-    state_.ledger.add(need_.demand);
-    is_entitled_ = !state_.ledger.borrows_any(own_, need_.contested);
+    state_.usage_cache.add(need_.demand);
+    is_entitled_ = !state_.usage_cache.borrows_any(own_, need_.contested);
     const std::span<const FairStrategy> strategies = table_.fair_strategies;
     bool found = sweep(strategies.front());
     if (!found && strategies.size() > 1 && may_reclaim_ && !is_entitled_) {
       is_second_sweep_ = true;
       found = sweep(strategies.back());
     }
-    state_.ledger.subtract(need_.demand);
+    state_.usage_cache.subtract(need_.demand);
     return found ? eviction_.finish() : Victims();
   }
 
  private:
   /// Shares count the demand, but whether it fits is measured without it.
   bool makes_room() {
-    state_.ledger.subtract(need_.demand);
+    state_.usage_cache.subtract(need_.demand);
     const bool fits = eviction_.makes_room();
-    state_.ledger.add(need_.demand);
+    state_.usage_cache.add(need_.demand);
     return fits;
   }
 
@@ -83,8 +83,9 @@ class Search {
 
   std::unique_ptr<Branch> open_path() {
     std::unique_ptr<Branch> below;
-    for (HolderId holder = own_; is_set(holder); holder = table_.holders[holder].parent) {
-      std::unique_ptr<Branch> branch = open(holder, true);
+    for (QuotaNodeId quota_node = own_; is_set(quota_node);
+         quota_node = table_.quota_nodes[quota_node].parent) {
+      std::unique_ptr<Branch> branch = open(quota_node, true);
       branch->side = below.get();
       if (below) branch->children.push_back(std::move(below));
       below = std::move(branch);
@@ -92,15 +93,15 @@ class Search {
     return below;
   }
 
-  std::unique_ptr<Branch> open(HolderId holder, bool is_on_path) {
-    auto branch = std::make_unique<Branch>(holder, is_on_path);
-    const Rankings::Ranking& ranking = state_.rankings.below(holder);
+  std::unique_ptr<Branch> open(QuotaNodeId quota_node, bool is_on_path) {
+    auto branch = std::make_unique<Branch>(quota_node, is_on_path);
+    const Rankings::Ranking& ranking = state_.rankings.below(quota_node);
     branch->next_ranked = may_reclaim_ ? ranking.begin() : ranking.end();
-    if (const QueueId queue = table_.holders[holder].queue; is_set(queue)) {
-      // A queue that borrowed a contested cell at the start stays a source for as long as it borrows
-      // anything.
-      if (is_on_path || std::ranges::contains(sources_, holder) ||
-          state_.ledger.borrows_any(holder, need_.contested)) {
+    if (const QueueId queue = table_.quota_nodes[quota_node].queue; is_set(queue)) {
+      // A queue that borrowed a contested flavor resource at the start stays a source for as long as it
+      // borrows anything.
+      if (is_on_path || std::ranges::contains(sources_, quota_node) ||
+          state_.usage_cache.borrows_any(quota_node, need_.contested)) {
         branch->candidates.emplace(state_, need_, queue);
       }
       while (is_second_sweep_ && has_candidate(*branch) &&
@@ -112,20 +113,21 @@ class Search {
   }
 
   static bool has_candidate(const Branch& queue) { return queue.candidates && !queue.candidates->empty(); }
-  bool is_queue(const Branch& branch) const { return is_set(table_.holders[branch.holder].queue); }
+  bool is_queue(const Branch& branch) const { return is_set(table_.quota_nodes[branch.quota_node].queue); }
 
   void refresh(Branch& branch) const {
-    branch.share = state_.shares.of(branch.holder, state_.ledger);
-    branch.is_exhausted |= (is_queue(branch) && !has_candidate(branch)) ||
-                           (!branch.is_on_path && !state_.shares.borrows(branch.holder, state_.ledger));
+    branch.share = state_.shares.of(branch.quota_node, state_.usage_cache);
+    branch.is_exhausted |=
+        (is_queue(branch) && !has_candidate(branch)) ||
+        (!branch.is_on_path && !state_.shares.borrows(branch.quota_node, state_.usage_cache));
   }
 
   bool goes_before(const Branch& a, const Branch& b) const {
     if (a.share != b.share) return a.share > b.share;
     if (!is_queue(a) || !is_queue(b))
-      return std::pair(is_queue(a), a.holder) < std::pair(is_queue(b), b.holder);
-    Occupant first = a.candidates->front();
-    Occupant second = b.candidates->front();
+      return std::pair(is_queue(a), a.quota_node) < std::pair(is_queue(b), b.quota_node);
+    PreemptionCandidate first = a.candidates->front();
+    PreemptionCandidate second = b.candidates->front();
     if (first.evicted == second.evicted && a.is_on_path != b.is_on_path) return b.is_on_path;
     first.usage = second.usage = 0;
     return VictimOrder{&state_.records}(first, second);
@@ -154,8 +156,8 @@ class Search {
     };
     const auto open_from = [&](Rankings::Tier& tier) {
       for (; !tier.empty() && (!best || !goes_before_all_from(*best, tier.front())); tier.advance(1)) {
-        if (!cohort.side || tier.front().holder != cohort.side->holder)
-          consider(*cohort.children.emplace_back(open(tier.front().holder, false)));
+        if (!cohort.side || tier.front().quota_node != cohort.side->quota_node)
+          consider(*cohort.children.emplace_back(open(tier.front().quota_node, false)));
       }
     };
     std::erase_if(cohort.children,
@@ -165,11 +167,11 @@ class Search {
     std::ranges::for_each(cohort.tiers, open_from);
 
     const Branch* rival = is_entitled_ ? nullptr : cohort.side;
-    while (cohort.next_ranked != state_.rankings.below(cohort.holder).end()) {
+    while (cohort.next_ranked != state_.rankings.below(cohort.quota_node).end()) {
       // No strategy takes from a side whose share is below the preemptor's.
       const Share share = cohort.next_ranked->share;
       if ((best && share < best->share) || (rival && share < rival->share)) break;
-      const Rankings::Tier tier = state_.rankings.tier_from(cohort.holder, cohort.next_ranked);
+      const Rankings::Tier tier = state_.rankings.tier_from(cohort.quota_node, cohort.next_ranked);
       cohort.next_ranked = tier.end();
       if (!rival || !is_out_of_reach(tier.front(), *rival)) open_from(cohort.tiers.emplace_back(tier));
     }
@@ -193,9 +195,9 @@ class Search {
   bool is_fair(const Target& target, WorkloadId victim) {
     if (strategy_ == FairStrategy::InitialShare) return target.own_side->share < target.other_side->share;
     const Charges& held = state_.holding_of(victim).quota;
-    state_.ledger.subtract(held);
-    const Share final_share = state_.shares.of(target.other_side->holder, state_.ledger);
-    state_.ledger.add(held);
+    state_.usage_cache.subtract(held);
+    const Share final_share = state_.shares.of(target.other_side->quota_node, state_.usage_cache);
+    state_.usage_cache.add(held);
     return target.own_side->share <= final_share;
   }
 
@@ -213,7 +215,7 @@ class Search {
     const bool found = !candidates.empty();
     if (found) {
       eviction_.add({candidates.front().workload, reason});
-      sources_.push_back(queue.holder);
+      sources_.push_back(queue.quota_node);
       candidates.pop();
     }
     queue.is_exhausted = !found || is_second_sweep_;
@@ -223,15 +225,15 @@ class Search {
   State& state_;
   const Table& table_;
   const Need& need_;
-  HolderId own_;
+  QuotaNodeId own_;
   bool may_reclaim_;
-  /// With its demand, the preemptor's queue borrows no contested cell, and so may evict without comparing
-  /// shares.
+  /// With its demand, the preemptor's queue borrows no contested flavor resource, and so may evict without
+  /// comparing shares.
   bool is_entitled_ = false;
   FairStrategy strategy_ = FairStrategy::FinalShare;
   /// In which each queue loses at most one more workload.
   bool is_second_sweep_ = false;
-  llvm::SmallVector<HolderId, 4> sources_;
+  llvm::SmallVector<QuotaNodeId, 4> sources_;
   Eviction eviction_;
 };
 

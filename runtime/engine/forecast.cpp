@@ -5,11 +5,11 @@
 namespace kueuec::engine {
 
 void Forecast::add(SlotId slot, Amount amount) {
-  for (; is_set(slot); slot = ledger_->quota(slot).parent) {
-    Amount& used = usage_.try_emplace(slot, ledger_->usage(slot)).first->second;
-    const Amount drawn = ledger_->drawn_from_parent(slot, used);
+  for (; is_set(slot); slot = usage_cache_->quota(slot).parent) {
+    Amount& used = usage_.try_emplace(slot, usage_cache_->usage(slot)).first->second;
+    const Amount drawn = usage_cache_->usage_in_parent(slot, used);
     used += amount;
-    amount = ledger_->drawn_from_parent(slot, used) - drawn;
+    amount = usage_cache_->usage_in_parent(slot, used) - drawn;
   }
 }
 
@@ -25,9 +25,9 @@ void Forecast::follow(std::span<const Charge> booking) {
 }
 
 bool Forecast::has_quota_for(std::span<const Charge> charges) const {
-  const auto usage_at = [&](SlotId slot) { return usage_.lookup_or(slot, ledger_->usage(slot)); };
+  const auto usage_at = [&](SlotId slot) { return usage_.lookup_or(slot, usage_cache_->usage(slot)); };
   return std::ranges::all_of(charges, [&](const Charge& charge) {
-    return charge.amount <= ledger_->available(charge.slot, usage_at);
+    return charge.amount <= usage_cache_->available(charge.slot, usage_at);
   });
 }
 

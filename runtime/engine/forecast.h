@@ -15,12 +15,12 @@ namespace kueuec::engine {
 /// are.
 class Forecast {
  public:
-  Forecast(const Ledger& ledger, const Nodes& nodes) : ledger_(&ledger), nodes_(&nodes) {}
+  Forecast(const UsageCache& usage_cache, const Nodes& nodes) : usage_cache_(&usage_cache), nodes_(&nodes) {}
 
   void leave(const Holding& victim) { change(victim, -1); }
   /// Undoes `leave`.
   void stay(const Holding& victim) { change(victim, 1); }
-  /// Must be told of each charge just before the ledger is.
+  /// Must be told of each charge just before the usage cache is.
   void follow(std::span<const Charge> booking);
 
   bool has_quota_for(std::span<const Charge> charges) const;
@@ -32,7 +32,7 @@ class Forecast {
   void change(const Holding& holding, int sign);
   void add(SlotId slot, Amount amount);
 
-  const Ledger* ledger_;
+  const UsageCache* usage_cache_;
   const Nodes* nodes_;
   /// A slot that is here has its whole path to the root here.
   llvm::SmallDenseMap<SlotId, Amount, 16> usage_;

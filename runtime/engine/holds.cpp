@@ -5,7 +5,7 @@
 
 namespace kueuec::engine {
 
-Holds::Holds(State& state, HolderId root, const Reservers& reservers) : state_(&state), root_(root) {
+Holds::Holds(State& state, QuotaNodeId root, const Reservers& reservers) : state_(&state), root_(root) {
   for (const auto& [workload, plan] : reservers.promised) holds_.push_back({workload, plan, true});
   for (const WorkloadId workload : reservers.waiting) {
     if (reservers.promised.contains(workload) || !state.table->queues[state.queue_of(workload)].is_active() ||
@@ -31,8 +31,8 @@ Charges Holds::against(WorkloadId workload) {
 
 bool Holds::is_anyone_stopping() const {
   return std::ranges::any_of(state_->table->queues_below(root_), [&](QueueId queue) {
-    const Occupants& occupants = state_->queues[queue].occupants;
-    return !occupants.empty() && occupants.begin()->evicted;
+    const PreemptionCandidates& admitted = state_->queues[queue].admitted;
+    return !admitted.empty() && admitted.begin()->evicted;
   });
 }
 
@@ -47,25 +47,25 @@ bool Holds::may_backfill(WorkloadId workload, const Hold& hold) {
 std::optional<Instant> Holds::find_latest_start(const Hold& hold) {
   std::vector<std::pair<Instant, WorkloadId>> endings;
   for (const QueueId queue : state_->table->queues_below(root_)) {
-    for (const Occupant& occupant : state_->queues[queue].occupants) {
-      const std::optional<std::int32_t> seconds = state_->records[occupant.workload].max_seconds;
-      if (occupant.evicted || seconds)
-        endings.emplace_back(occupant.evicted ? state_->now : occupant.reserved_at.plus_seconds(*seconds),
-                             occupant.workload);
+    for (const PreemptionCandidate& candidate : state_->queues[queue].admitted) {
+      const std::optional<std::int32_t> seconds = state_->records[candidate.workload].max_seconds;
+      if (candidate.evicted || seconds)
+        endings.emplace_back(candidate.evicted ? state_->now : candidate.reserved_at.plus_seconds(*seconds),
+                             candidate.workload);
     }
   }
   std::ranges::sort(endings);
 
-  Ledger& ledger = state_->ledger;
+  UsageCache& usage_cache = state_->usage_cache;
   const Charges promised = against(hold.workload);
-  ledger.add(promised);
+  usage_cache.add(promised);
   std::size_t ended = 0;
-  for (; ended < endings.size() && !ledger.has_room_for(hold.plan.charges); ++ended)
-    ledger.subtract(state_->holding_of(endings[ended].second).quota);
-  const bool fits = ledger.has_room_for(hold.plan.charges);
+  for (; ended < endings.size() && !usage_cache.has_room_for(hold.plan.charges); ++ended)
+    usage_cache.subtract(state_->holding_of(endings[ended].second).quota);
+  const bool fits = usage_cache.has_room_for(hold.plan.charges);
   for (const auto& [end, workload] : std::span(endings).first(ended))
-    ledger.add(state_->holding_of(workload).quota);
-  ledger.subtract(promised);
+    usage_cache.add(state_->holding_of(workload).quota);
+  usage_cache.subtract(promised);
   if (!fits) return std::nullopt;
   return ended == 0 ? state_->now : endings[ended - 1].first;
 }

@@ -21,7 +21,7 @@ class Holds {
     bool is_booked = false;
   };
 
-  Holds(State& state, HolderId root, const Reservers& reservers);
+  Holds(State& state, QuotaNodeId root, const Reservers& reservers);
 
   /// The promises first.
   std::vector<Hold>& all() { return holds_; }
@@ -36,7 +36,7 @@ class Holds {
   std::optional<Instant> find_latest_start(const Hold& hold);
 
   State* state_;
-  HolderId root_;
+  QuotaNodeId root_;
   std::vector<Hold> holds_;
   /// Worked out when first needed.
   bool knows_latest_start_ = false;

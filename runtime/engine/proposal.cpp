@@ -88,7 +88,7 @@ class Proposer {
         !group.empty() && !std::ranges::contains(assignment.grants, pod_set, &Grant::pod_set);
     llvm::SmallVector<FlavorId, 2> flavors;
     for (const Grant& grant : assignment.grants) {
-      const FlavorId flavor = state_.ledger.quota(grant.slot).cell.flavor;
+      const FlavorId flavor = state_.usage_cache.quota(grant.slot).flavor_resource.flavor;
       const bool counts =
           follows_group ? shape_.pod_sets[grant.pod_set].topology.group == group : grant.pod_set == pod_set;
       if (counts && is_set(table_.flavors[flavor].topology) && !std::ranges::contains(flavors, flavor))
@@ -145,18 +145,20 @@ class Proposer {
   }
 
   Victims find_victims_for(const Assignment& assignment, const PlacementRequests& requests) {
-    llvm::SmallVector<Cell, 4> contested;
+    llvm::SmallVector<FlavorResource, 4> contested;
     for (const Grant& grant : assignment.grants) {
-      const Cell cell = state_.ledger.quota(grant.slot).cell;
-      if (grant.is_contested && !std::ranges::contains(contested, cell)) contested.push_back(cell);
+      const FlavorResource flavor_resource = state_.usage_cache.quota(grant.slot).flavor_resource;
+      if (grant.is_contested && !std::ranges::contains(contested, flavor_resource))
+        contested.push_back(flavor_resource);
     }
     // Kueue leaves `pods` out of this search, though it counts everywhere else.
     Charges demand = assignment.charges;
     llvm::erase_if(demand, [&](const Charge& charge) {
-      return charge.amount.is_zero() || state_.ledger.quota(charge.slot).cell.resource == table_.pods;
+      return charge.amount.is_zero() ||
+             state_.usage_cache.quota(charge.slot).flavor_resource.resource == table_.pods;
     });
     return find_victims(state_, {turn_.workload, turn_.queue, demand, contested, requests,
-                                 state_.ledger.would_borrow(assignment.charges)});
+                                 state_.usage_cache.would_borrow(assignment.charges)});
   }
 
   State& state_;
@@ -172,10 +174,11 @@ void adopt_group_flavor(const State& state, const Shape& shape, const Assignment
                         const Placement::Pods& leader, PodSetAssignment& result) {
   const Table& table = *state.table;
   for (const Grant& grant : assignment.grants) {
-    const Cell cell = state.ledger.quota(grant.slot).cell;
-    if (cell.flavor == leader.flavor &&
+    const FlavorResource flavor_resource = state.usage_cache.quota(grant.slot).flavor_resource;
+    if (flavor_resource.flavor == leader.flavor &&
         shape.pod_sets[grant.pod_set].topology.group == shape.pod_sets[leader.pod_set].topology.group)
-      result.flavors.emplace(table.resources[cell.resource], table.flavors[cell.flavor].name);
+      result.flavors.emplace(table.resources[flavor_resource.resource],
+                             table.flavors[flavor_resource.flavor].name);
   }
 }
 
@@ -184,7 +187,7 @@ void adopt_group_flavor(const State& state, const Shape& shape, const Assignment
 Proposal propose(State& state, const Turn& turn) { return Proposer(state, turn).run(); }
 
 std::optional<Proposal> propose_plan(State& state, Turn turn, const Plan& plan) {
-  if (!state.ledger.has_room_for(plan.charges)) return std::nullopt;
+  if (!state.usage_cache.has_room_for(plan.charges)) return std::nullopt;
   turn.pinned = &plan;
   Proposal proposal = Proposer(state, turn).run_as_pinned();
   if (proposal.assignment.mode != Mode::Fit) return std::nullopt;
@@ -192,9 +195,10 @@ std::optional<Proposal> propose_plan(State& state, Turn turn, const Plan& plan) 
 }
 
 std::optional<Plan> plan_alone(State& state, WorkloadId workload) {
-  const Inlet& inlet = state.inlet_of(workload);
-  if (!inlet.is_selected || !state.shape_of(workload).invalid.empty()) return std::nullopt;
-  const Proposal proposal = propose(state, {.workload = workload, .queue = inlet.queue, .is_alone = true});
+  const LocalQueueState& local_queue = state.local_queue_of(workload);
+  if (!local_queue.is_selected || !state.shape_of(workload).invalid.empty()) return std::nullopt;
+  const Proposal proposal =
+      propose(state, {.workload = workload, .queue = local_queue.queue, .is_alone = true});
   if (!proposal.is_viable() || proposal.assignment.is_incomplete) return std::nullopt;
   return static_cast<const Plan&>(proposal.assignment);
 }
@@ -207,10 +211,10 @@ Admission to_admission(State& state, const Turn& turn, const Proposal& proposal)
     admission.pod_sets.push_back({shape.pod_sets[index].name, proposal.assignment.counts[index]});
   }
   for (const Grant& grant : proposal.assignment.grants) {
-    const Cell cell = state.ledger.quota(grant.slot).cell;
-    admission.pod_sets[grant.pod_set].flavors.emplace(table.resources[cell.resource],
-                                                      table.flavors[cell.flavor].name);
-    admission.pod_sets[grant.pod_set].usage.emplace(table.resources[cell.resource], grant.amount);
+    const FlavorResource flavor_resource = state.usage_cache.quota(grant.slot).flavor_resource;
+    admission.pod_sets[grant.pod_set].flavors.emplace(table.resources[flavor_resource.resource],
+                                                      table.flavors[flavor_resource.flavor].name);
+    admission.pod_sets[grant.pod_set].usage.emplace(table.resources[flavor_resource.resource], grant.amount);
   }
 
   state.placer.record(table, proposal.placement, admission);

@@ -36,11 +36,11 @@ class Rankings {
     Share most_left;
     /// None of its workloads has less.
     Seniority least;
-    HolderId holder;
+    QuotaNodeId quota_node;
 
     bool operator<(const Ranked& other) const {
-      return std::tie(other.share, other.most_left, least, holder) <
-             std::tie(share, most_left, other.least, other.holder);
+      return std::tie(other.share, other.most_left, least, quota_node) <
+             std::tie(share, most_left, other.least, other.quota_node);
     }
   };
   using Ranking = std::set<Ranked>;
@@ -50,14 +50,14 @@ class Rankings {
   explicit Rankings(const Table& table);
 
   /// The usage or the workloads of a queue have changed.
-  void touch(HolderId queue);
+  void touch(QuotaNodeId queue);
   void refresh(const State& state);
   /// As of the last `refresh`.
-  const Ranking& below(HolderId cohort) const { return holders_[cohort].children; }
-  Tier tier_from(HolderId cohort, Ranking::const_iterator first) const;
+  const Ranking& below(QuotaNodeId cohort) const { return quota_nodes_[cohort].children; }
+  Tier tier_from(QuotaNodeId cohort, Ranking::const_iterator first) const;
 
  private:
-  struct Holder {
+  struct QuotaNode {
     Ranking children;
     /// Its entry in its parent's ranking.
     std::optional<Ranked> entry;
@@ -66,8 +66,8 @@ class Rankings {
 
   const Table* table_;
   /// Empty without fair sharing.
-  Store<HolderId, Holder> holders_;
-  std::vector<HolderId> stale_;
+  Store<QuotaNodeId, QuotaNode> quota_nodes_;
+  std::vector<QuotaNodeId> stale_;
 };
 
 }  // namespace kueuec::engine

@@ -13,14 +13,14 @@ namespace {
 using Cause = Explanation::Cause;
 
 /// The lowest borrowing limit that sets a slot's ceiling, or else the queue's own quota.
-Span source_of_ceiling(const Table& table, SlotId start) {
+Span source_of_potential_available(const Table& table, SlotId start) {
   const auto quota_at = [&](SlotId slot) {
-    return table.find_quota(table.slots[slot].holder, table.slots[slot].cell);
+    return table.find_quota(table.slots[slot].quota_node, table.slots[slot].flavor_resource);
   };
   for (SlotId slot = start; is_set(table.slots[slot].parent); slot = table.slots[slot].parent) {
     const Table::Quota* quota = quota_at(slot);
     if (quota && quota->borrowing_limit &&
-        table.slots[slot].draw_limit <= table.slots[table.slots[slot].parent].ceiling)
+        table.slots[slot].max_usage_in_parent <= table.slots[table.slots[slot].parent].potential_available)
       return quota->borrowing_limit->span;
   }
   return quota_at(start)->nominal.span;
@@ -29,20 +29,21 @@ Span source_of_ceiling(const Table& table, SlotId start) {
 /// What keeps a workload from being tried at all.
 Explanation find_obstacle(State& state, WorkloadId workload) {
   const Table& table = *state.table;
-  const Inlet& inlet = state.inlet_of(workload);
-  const std::string route_name = inlet.namespace_name + '/' + inlet.name;
-  if (!is_set(inlet.route))
+  const LocalQueueState& local_queue = state.local_queue_of(workload);
+  const std::string route_name = local_queue.namespace_name + '/' + local_queue.name;
+  if (!is_set(local_queue.declared))
     return {Cause::NoLocalQueue, fmt::format("there is no LocalQueue `{}`", route_name)};
-  const Table::Route& route = table.routes[inlet.route];
-  const std::string& name = route.queue_name.value;
-  if (route.stop.value != StopPolicy::None)
-    return {Cause::LocalQueueStopped, fmt::format("LocalQueue `{}` is stopped", route_name), route.stop.span};
-  if (!is_set(route.queue))
+  const Table::LocalQueue& declared = table.local_queues[local_queue.declared];
+  const std::string& name = declared.queue_name.value;
+  if (declared.stop.value != StopPolicy::None)
+    return {Cause::LocalQueueStopped, fmt::format("LocalQueue `{}` is stopped", route_name),
+            declared.stop.span};
+  if (!is_set(declared.queue))
     return {Cause::NoQueue,
             fmt::format("its LocalQueue leads to ClusterQueue `{}`, which is not defined", name),
-            route.queue_name.span};
+            declared.queue_name.span};
 
-  const Table::Queue& queue = table.queues[route.queue];
+  const Table::Queue& queue = table.queues[declared.queue];
   if (queue.stop.value != StopPolicy::None)
     return {Cause::QueueStopped, fmt::format("queue `{}` is stopped", name), queue.stop.span};
   if (!queue.faults.empty()) {
@@ -53,12 +54,12 @@ Explanation find_obstacle(State& state, WorkloadId workload) {
   if (!queue.namespaces) {
     return {Cause::NamespaceNotSelected,
             fmt::format("queue `{}` has no namespace selector, and so accepts no namespace", name),
-            table.holder_of(route.queue).span};
+            table.quota_node_of(declared.queue).span};
   }
-  if (!inlet.is_selected) {
+  if (!local_queue.is_selected) {
     return {Cause::NamespaceNotSelected,
-            fmt::format("namespace `{}` does not match the selector {} of queue `{}`", inlet.namespace_name,
-                        queue.namespaces->value.str(), name),
+            fmt::format("namespace `{}` does not match the selector {} of queue `{}`",
+                        local_queue.namespace_name, queue.namespaces->value.str(), name),
             queue.namespaces->span};
   }
   if (const Table::Rule* rule = find_rejection(state, workload))
@@ -70,7 +71,7 @@ Explanation find_obstacle(State& state, WorkloadId workload) {
 
 Charges held_against(State& state, WorkloadId workload) {
   const QueueId queue = state.queue_of(workload);
-  const HolderId root = state.table->holder_of(queue).root;
+  const QuotaNodeId root = state.table->quota_node_of(queue).root;
   const auto tree = state.reservers.find({state.agenda.zone_of(queue), root});
   return tree == state.reservers.end() ? Charges() : Holds(state, root, tree->second).against(workload);
 }
@@ -90,20 +91,20 @@ void conclude_from(const Proposal& proposal, const State& state, const Turn& tur
   } else if (!proposal.is_viable()) {
     if (explanation.cause == Cause::None)
       conclude(explanation, Cause::NoFlavor, fmt::format("no flavor of queue `{}` can take it", queue),
-               table.holder_of(turn.queue).span);
+               table.quota_node_of(turn.queue).span);
   } else if (proposal.assignment.mode == Mode::Fit && !is_set(turn.replaced) &&
-             !state.ledger.has_room_for(proposal.assignment.charges)) {
+             !state.usage_cache.has_room_for(proposal.assignment.charges)) {
     conclude(
         explanation, Cause::TakenToFit,
         fmt::format("queue `{}` prefers preempting to borrowing, so a resource that it can borrow hides one "
                     "that it must preempt for, and it never preempts",
                     queue),
-        table.holder_of(turn.queue).span);
+        table.quota_node_of(turn.queue).span);
   } else if (state.records[turn.workload].last_turn == TurnResult::Overtaken) {
     conclude(explanation, Cause::Overtaken,
              "at its turn, the room that it needs was taken or reserved by the head of another queue");
   } else if (!state.queues[turn.queue].line.is_ready(turn.workload) &&
-             !state.agenda.is_wake_requested(turn.queue)) {
+             !state.agenda.is_requeue_requested(turn.queue)) {
     conclude(explanation, Cause::SetAside,
              "it was set aside after a try that failed, and is not tried again until a workload in its "
              "cohort ends");
@@ -130,7 +131,7 @@ void note_uncovered(Explanation& explanation, const State& state, const Turn& tu
   }
   conclude(explanation, Cause::UncoveredResource,
            fmt::format("queue `{}` has no quota for {}", table.name_of(turn.queue), join_words(names, "or")),
-           queue.groups.empty() ? table.holder_of(turn.queue).span : queue.groups.front().span);
+           queue.groups.empty() ? table.quota_node_of(turn.queue).span : queue.groups.front().span);
 }
 
 void note_attempt(Explanation& explanation, const State& state, const Turn& turn, const Shape::Unit& unit,
@@ -160,16 +161,19 @@ void note_shortage(Explanation& explanation, const State& state, const Turn& tur
                    Shortage::Kind kind) {
   const Table& table = *state.table;
   const Table::Slot& slot = table.slots[charge.slot];
-  Shortage shortage{kind,          table.resources[slot.cell.resource],
-                    charge.amount, state.ledger.available(charge.slot),
-                    slot.ceiling,  source_of_ceiling(table, charge.slot)};
+  Shortage shortage{kind,
+                    table.resources[slot.flavor_resource.resource],
+                    charge.amount,
+                    state.usage_cache.available(charge.slot),
+                    slot.potential_available,
+                    source_of_potential_available(table, charge.slot)};
   if (kind != Shortage::Kind::AboveCeiling) {
     // Within its nominal quota, no limit on borrowing is to blame.
-    if (!state.ledger.borrows(charge.slot, charge.amount))
-      shortage.quota = table.find_quota(slot.holder, slot.cell)->nominal.span;
+    if (!state.usage_cache.borrows(charge.slot, charge.amount))
+      shortage.quota = table.find_quota(slot.quota_node, slot.flavor_resource)->nominal.span;
     for (const auto scope : {PreemptionScope::Own, PreemptionScope::Borrowers})
       shortage.rules.append_range(table.queues[turn.queue].right(scope).rules);
-    shortage.may_be_overruled = table.ways_around(turn.queue).has(Verb::Protect);
+    shortage.may_be_overruled = table.rules_around(turn.queue).has(Verb::Protect);
   }
   explanation.attempts.back().shortages.push_back(std::move(shortage));
 }
@@ -194,11 +198,11 @@ void note_no_room(Explanation& explanation, const Table& table, const PlacementR
 
 Explanation explain(State& state, WorkloadId workload, std::span<const FlavorId> only) {
   const Record::Stage stage = state.records[workload].stage;
-  if (stage != Record::Stage::Queued && stage != Record::Stage::Unrouted) return {};
+  if (stage != Record::Stage::Queued && stage != Record::Stage::WithoutQueue) return {};
   Explanation explanation = find_obstacle(state, workload);
   if (explanation.cause != Cause::None) return explanation;
 
-  const QueueId queue = state.inlet_of(workload).queue;
+  const QueueId queue = state.local_queue_of(workload).queue;
   const Table::Queue& described = state.table->queues[queue];
   if (described.is_strict() && state.queues[queue].line.has_ready() && state.head_of(queue) != workload) {
     return {Cause::BehindHead,

@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "runtime/engine/engine.h"
-#include "runtime/engine/ledger.h"
 #include "runtime/engine/nodes.h"
 #include "runtime/engine/shapes.h"
+#include "runtime/engine/usage_cache.h"
 
 namespace kueuec::engine {
 
-/// A namespace and the name of a LocalQueue in it, which may not exist. Unlike a RouteId, it outlives a
+/// A namespace and the name of a LocalQueue in it, which may not exist. Unlike a LocalQueueId, it outlives a
 /// table.
-enum class InletId : std::uint32_t {};
+enum class LocalQueueStateId : std::uint32_t {};
 
 /// Where the next scan of each resource group starts, for each unit of pod sets. Empty if all start at the
 /// first flavor.
@@ -78,7 +78,7 @@ struct Record {
   enum class Stage : std::uint8_t {
     Unused,
     /// It waits, but its LocalQueue is missing, stopped, or leads nowhere.
-    Unrouted,
+    WithoutQueue,
     Queued,
     Reserved,
     Replaced,
@@ -88,7 +88,7 @@ struct Record {
   std::string uid;
   Instant queued;
   ShapeId shape = no_id<ShapeId>;
-  InletId inlet = no_id<InletId>;
+  LocalQueueStateId local_queue = no_id<LocalQueueStateId>;
   Stage stage = Stage::Unused;
   TurnResult last_turn = TurnResult::None;
   /// The queue's `changes` when the cursors were set.

@@ -7,8 +7,8 @@
 namespace kueuec::engine {
 namespace {
 
-/// Whether it holds a cell of which it and those that started before it hold more than the queue's quota.
-/// Those only leave, so one that does not borrow never will.
+/// Whether it holds a flavor resource of which it and those that started before it hold more than the queue's
+/// quota. Those only leave, so one that does not borrow never will.
 bool borrows(const State& state, WorkloadId workload) {
   const Reservation& own = *state.records[workload].reservation;
   if (std::exchange(state.queues[own.queue].knows_borrowers, true)) return own.borrows;
@@ -18,8 +18,8 @@ bool borrows(const State& state, WorkloadId workload) {
     reservation.borrows = false;
     for (const Charge& charge : reservation.holding.quota) {
       accumulate(held, charge.slot, charge.amount);
-      reservation.borrows |=
-          charge.amount.is_positive() && amount_at(held, charge.slot) > state.ledger.quota(charge.slot).total;
+      reservation.borrows |= charge.amount.is_positive() &&
+                             amount_at(held, charge.slot) > state.usage_cache.quota(charge.slot).total;
     }
   }
   return own.borrows;
@@ -43,13 +43,14 @@ bool answer(const State& state, const Trait& trait, const Question& question) {
     case Attribute::Borrowing: return is_victim ? borrows(state, workload) : question.borrows;
     case Attribute::Preempting: return question.is_preempting;
     default:
-      return trait.holds_of(state.inlet_of(workload).namespace_name, record.labels,
+      return trait.holds_of(state.local_queue_of(workload).namespace_name, record.labels,
                             state.shape_of(workload).pod_sets, record.max_seconds);
   }
 }
 
 Question question_while_queued(State& state, WorkloadId workload) {
-  const bool is_asked = state.table->ways_around(state.inlet_of(workload).queue).asks(Attribute::Admissible);
+  const bool is_asked =
+      state.table->rules_around(state.local_queue_of(workload).queue).asks(Attribute::Admissible);
   return {.workload = workload, .is_admissible = !is_asked || plan_alone(state, workload).has_value()};
 }
 
@@ -67,15 +68,16 @@ void review_queued(State& state, WorkloadId workload, QueueId queue) {
   state.set_reserves(workload, find_rule(state, queue, Verb::Reserve, question) != nullptr);
 }
 
-std::optional<Instant> next_alarm(const State& state, const Record& record, const Table::Ways& ways) {
+std::optional<Instant> next_alarm(const State& state, const Record& record,
+                                  const Table::RuleSummary& rule_summary) {
   std::optional<Instant> next;
   const auto consider = [&](const std::vector<std::int64_t>& marks, Instant from) {
     const auto mark = std::ranges::upper_bound(
         marks, std::max<std::int64_t>(state.now.unix_seconds - from.unix_seconds, 0));
     if (mark != marks.end() && (!next || from.plus_seconds(*mark) < *next)) next = from.plus_seconds(*mark);
   };
-  consider(ways.ages, record.queued);
-  if (record.reservation) consider(ways.run_times, record.reservation->at);
+  consider(rule_summary.ages, record.queued);
+  if (record.reservation) consider(rule_summary.run_times, record.reservation->at);
   return next;
 }
 
@@ -94,7 +96,7 @@ bool says_yes(const State& state, const Decision& decision, const Question& ques
 }
 
 const Table::Rule* find_rejection(State& state, WorkloadId workload) {
-  const QueueId queue = state.inlet_of(workload).queue;
+  const QueueId queue = state.local_queue_of(workload).queue;
   if (!state.table->queues[queue].has(Verb::Reject)) return nullptr;
   return find_rule(state, queue, Verb::Reject, question_while_queued(state, workload));
 }
@@ -105,12 +107,12 @@ void advance(State& state, Instant now) {
     const auto [due, workload] = *state.alarms.begin();
     Record& record = state.records[workload];
     const QueueId queue = state.queue_of(workload);
-    state.set_alarm(workload, next_alarm(state, record, state.table->ways_around(queue)));
+    state.set_alarm(workload, next_alarm(state, record, state.table->rules_around(queue)));
     if (!record.reservation) review_queued(state, workload, queue);
     if (due == State::at_once) continue;
     // Other flavors may be open to it now, and others may have another right to it.
     record.cursors = {};
-    state.agenda.request_wake(queue);
+    state.agenda.request_requeue(queue);
     state.agenda.stir(queue);
   }
 }
@@ -118,15 +120,15 @@ void advance(State& state, Instant now) {
 std::uint64_t digest_traits(const State& state, WorkloadId workload) {
   if (!is_set(state.queue_of(workload))) return 0;
   const Record& record = state.records[workload];
-  const Table::Ways& ways = state.table->ways_around(state.queue_of(workload));
+  const Table::RuleSummary& rule_summary = state.table->rules_around(state.queue_of(workload));
   const auto up_to_last = [&](const std::vector<std::int64_t>& marks, Attribute attribute) {
     return marks.empty() ? 0 : std::min(seconds_of(state, record, attribute), marks.back());
   };
   return llvm::hash_combine(
-      up_to_last(ways.ages, Attribute::Age), up_to_last(ways.ages, Attribute::Waiting),
-      up_to_last(ways.run_times, Attribute::Running),
-      std::min<std::int64_t>(record.evictions, ways.most_evictions),
-      ways.asks(Attribute::Borrowing) && record.reservation && borrows(state, workload));
+      up_to_last(rule_summary.ages, Attribute::Age), up_to_last(rule_summary.ages, Attribute::Waiting),
+      up_to_last(rule_summary.run_times, Attribute::Running),
+      std::min<std::int64_t>(record.evictions, rule_summary.most_evictions),
+      rule_summary.asks(Attribute::Borrowing) && record.reservation && borrows(state, workload));
 }
 
 }  // namespace kueuec::engine

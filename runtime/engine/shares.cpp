@@ -11,14 +11,17 @@ double to_double(Amount amount) {
 }
 
 /// What a cohort could use of each resource, over every flavor in its tree.
-std::map<ResourceId, Amount> lendable_by(HolderId cohort, const Table& table) {
+std::map<ResourceId, Amount> lendable_by(QuotaNodeId cohort, const Table& table) {
   std::map<ResourceId, Amount> lendable;
-  for (const SlotId at_root : table.holders[table.holders[cohort].root].slots) {
-    const Cell cell = table.slots[at_root].cell;
-    // Where nothing below declares a cell, there is no limit between the cohort and what is above it.
-    HolderId holder = cohort;
-    while (!is_set(table.find_slot(holder, cell))) holder = table.holders[holder].parent;
-    lendable[cell.resource] += table.slots[table.find_slot(holder, cell)].ceiling;
+  for (const SlotId at_root : table.quota_nodes[table.quota_nodes[cohort].root].slots) {
+    const FlavorResource flavor_resource = table.slots[at_root].flavor_resource;
+    // Where nothing below declares a flavor resource, there is no limit between the cohort and what is above
+    // it.
+    QuotaNodeId quota_node = cohort;
+    while (!is_set(table.find_slot(quota_node, flavor_resource)))
+      quota_node = table.quota_nodes[quota_node].parent;
+    lendable[flavor_resource.resource] +=
+        table.slots[table.find_slot(quota_node, flavor_resource)].potential_available;
   }
   return lendable;
 }
@@ -27,41 +30,42 @@ std::map<ResourceId, Amount> lendable_by(HolderId cohort, const Table& table) {
 
 Shares::Shares(const Table& table) : table_(&table) {
   if (!table.has_fair_sharing()) return;
-  holders_.items().resize(table.holders.size());
-  for (const HolderId cohort : table.holders.ids()) {
-    if (table.holders[cohort].children.empty()) continue;
+  quota_nodes_.items().resize(table.quota_nodes.size());
+  for (const QuotaNodeId cohort : table.quota_nodes.ids()) {
+    if (table.quota_nodes[cohort].children.empty()) continue;
     const std::map<ResourceId, Amount> lendable = lendable_by(cohort, table);
-    for (const HolderId child : table.holders[cohort].children) {
+    for (const QuotaNodeId child : table.quota_nodes[cohort].children) {
       std::map<ResourceId, Resource> resources;
-      for (const SlotId slot : table.holders[child].slots)
-        resources[table.slots[slot].cell.resource].slots.push_back(slot);
+      for (const SlotId slot : table.quota_nodes[child].slots)
+        resources[table.slots[slot].flavor_resource.resource].slots.push_back(slot);
       for (auto& [id, resource] : resources) {
         resource.lendable = to_double(lendable.at(id));
-        if (resource.lendable > 0) holders_[child].resources.push_back(std::move(resource));
+        if (resource.lendable > 0) quota_nodes_[child].resources.push_back(std::move(resource));
       }
-      holders_[child].weight = table.holders[child].weight.approximate();
+      quota_nodes_[child].weight = table.quota_nodes[child].weight.approximate();
     }
   }
 }
 
-Share Shares::of(HolderId holder, const Ledger& ledger, std::span<const Charge> without) const {
+Share Shares::of(QuotaNodeId quota_node, const UsageCache& usage_cache,
+                 std::span<const Charge> without) const {
   double ratio = 0;
-  for (const Resource& resource : holders_[holder].resources) {
+  for (const Resource& resource : quota_nodes_[quota_node].resources) {
     Amount borrowed;
     for (const SlotId slot : resource.slots)
-      borrowed +=
-          (ledger.usage(slot) - amount_at(without, slot) - ledger.quota(slot).total).or_zero_if_negative();
+      borrowed += (usage_cache.usage(slot) - amount_at(without, slot) - usage_cache.quota(slot).total)
+                      .or_zero_if_negative();
     // The order of these operations decides which shares tie.
     if (borrowed.is_positive()) ratio = std::max(ratio, to_double(borrowed) * 1000.0 / resource.lendable);
   }
-  const double weight = holders_[holder].weight;
+  const double weight = quota_nodes_[quota_node].weight;
   if (ratio == 0) return {};
   return weight == 0 ? Share{true, ratio} : Share{false, ratio / weight};
 }
 
-bool Shares::borrows(HolderId holder, const Ledger& ledger) const {
-  return std::ranges::any_of(table_->holders[holder].slots,
-                             [&](SlotId slot) { return ledger.borrows(slot); });
+bool Shares::borrows(QuotaNodeId quota_node, const UsageCache& usage_cache) const {
+  return std::ranges::any_of(table_->quota_nodes[quota_node].slots,
+                             [&](SlotId slot) { return usage_cache.borrows(slot); });
 }
 
 }  // namespace kueuec::engine

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/engine/ledger.h"
+#include "runtime/engine/usage_cache.h"
 
 namespace kueuec::engine {
 
@@ -22,24 +22,24 @@ class Shares {
  public:
   explicit Shares(const Table& table);
 
-  /// `without` is taken off the holder's own slots, so it can only be given for a queue.
-  Share of(HolderId holder, const Ledger& ledger, std::span<const Charge> without = {}) const;
-  /// Whether it borrows any cell that is declared at or below it.
-  bool borrows(HolderId holder, const Ledger& ledger) const;
+  /// `without` is taken off the quota node's own slots, so it can only be given for a queue.
+  Share of(QuotaNodeId quota_node, const UsageCache& usage_cache, std::span<const Charge> without = {}) const;
+  /// Whether it borrows any flavor resource that is declared at or below it.
+  bool borrows(QuotaNodeId quota_node, const UsageCache& usage_cache) const;
 
  private:
-  /// The slots of one resource, and how much of it the holder's parent could hand out.
+  /// The slots of one resource, and how much of it the quota node's parent could hand out.
   struct Resource {
     llvm::SmallVector<SlotId, 2> slots;
     double lendable = 0;
   };
-  struct Holder {
+  struct QuotaNode {
     std::vector<Resource> resources;
     double weight = 1;
   };
 
   const Table* table_;
-  Store<HolderId, Holder> holders_;
+  Store<QuotaNodeId, QuotaNode> quota_nodes_;
 };
 
 }  // namespace kueuec::engine

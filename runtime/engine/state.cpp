@@ -5,7 +5,7 @@
 namespace kueuec::engine {
 namespace {
 
-Occupant as_occupant(const State& state, WorkloadId workload) {
+PreemptionCandidate as_candidate(const State& state, WorkloadId workload) {
   const Reservation& reservation = *state.records[workload].reservation;
   return {.evicted = reservation.evicted,
           .priority = state.shape_of(workload).priority,
@@ -28,14 +28,15 @@ void add_holding(State& state, const PodSetAssignment& assignment, const Shape& 
 
   FlavorId on_nodes = no_id<FlavorId>;
   for (const auto& [resource, flavor] : assignment.flavors) {
-    const Cell cell{table.find_flavor(flavor), table.find_resource(resource)};
-    // Nobody can ask for a cell that the table does not know, so it need not be counted until a table does.
-    if (!is_set(cell.flavor)) continue;
-    if (is_set(table.flavors[cell.flavor].topology)) on_nodes = cell.flavor;
-    if (!is_set(cell.resource) || !is_set(reservation.queue)) continue;
+    const FlavorResource flavor_resource{table.find_flavor(flavor), table.find_resource(resource)};
+    // Nobody can ask for a flavor resource that the table does not know, so it need not be counted until a
+    // table does.
+    if (!is_set(flavor_resource.flavor)) continue;
+    if (is_set(table.flavors[flavor_resource.flavor].topology)) on_nodes = flavor_resource.flavor;
+    if (!is_set(flavor_resource.resource) || !is_set(reservation.queue)) continue;
     const auto usage = assignment.usage.find(resource);
     accumulate(reservation.holding.quota,
-               state.ledger.find_or_add(table.queues[reservation.queue].holder, cell),
+               state.usage_cache.find_or_add(table.queues[reservation.queue].quota_node, flavor_resource),
                usage == assignment.usage.end() ? Amount()
                                                : still_held(usage->second, assignment.count, unreclaimed));
   }
@@ -49,7 +50,7 @@ void add_holding(State& state, const PodSetAssignment& assignment, const Shape& 
 
 }  // namespace
 
-bool VictimOrder::operator()(const Occupant& a, const Occupant& b) const {
+bool VictimOrder::operator()(const PreemptionCandidate& a, const PreemptionCandidate& b) const {
   if (a.evicted != b.evicted) return a.evicted;
   if (a.usage != b.usage) return a.usage > b.usage;
   if (a.priority != b.priority) return a.priority < b.priority;
@@ -64,7 +65,7 @@ bool Reservers::ByAge::operator()(WorkloadId a, WorkloadId b) const {
 
 State::State(std::shared_ptr<const Table> initial)
     : table(std::move(initial)),
-      ledger(*table),
+      usage_cache(*table),
       shares(*table),
       rankings(*table),
       agenda(*table),
@@ -74,12 +75,13 @@ State::State(std::shared_ptr<const Table> initial)
 }
 
 WorkloadId State::head_of(QueueId queue) const {
-  return queues[queue].line.head([&](InletId inlet) { return inlets[inlet].score; });
+  return queues[queue].line.head(
+      [&](LocalQueueStateId local_queue) { return local_queues[local_queue].score; });
 }
 
 std::vector<WorkloadId> State::in_order_of_start(QueueId queue) const {
   std::vector<WorkloadId> running;
-  for (const Occupant& occupant : queues[queue].occupants) running.push_back(occupant.workload);
+  for (const PreemptionCandidate& candidate : queues[queue].admitted) running.push_back(candidate.workload);
   std::ranges::sort(running, {}, [&](WorkloadId workload) {
     return std::pair(records[workload].reservation->at, records[workload].reservation->serial);
   });
@@ -97,24 +99,24 @@ WorkloadId State::slice_replaced_by(WorkloadId workload) const {
   const auto slices = replacements.find(workload);
   if (slices == replacements.end()) return no_id<WorkloadId>;
   const Reservation* held = records[slices->second].reservation.get();
-  return held && held->queue == inlet_of(workload).queue ? slices->second : no_id<WorkloadId>;
+  return held && held->queue == local_queue_of(workload).queue ? slices->second : no_id<WorkloadId>;
 }
 
 void State::take(const Holding& holding) {
-  ledger.add(holding.quota);
-  if (!holding.quota.empty()) rankings.touch(ledger.quota(holding.quota.front().slot).holder);
+  usage_cache.add(holding.quota);
+  if (!holding.quota.empty()) rankings.touch(usage_cache.quota(holding.quota.front().slot).quota_node);
   nodes.take(holding.nodes, View::Actual);
 }
 
 void State::give_back(const Holding& holding) {
-  ledger.subtract(holding.quota);
-  if (!holding.quota.empty()) rankings.touch(ledger.quota(holding.quota.front().slot).holder);
+  usage_cache.subtract(holding.quota);
+  if (!holding.quota.empty()) rankings.touch(usage_cache.quota(holding.quota.front().slot).quota_node);
   nodes.give_back(holding.nodes, View::Actual);
 }
 
 void State::enqueue(WorkloadId workload) {
-  const QueueId queue = inlet_of(workload).queue;
-  records[workload].stage = is_set(queue) ? Record::Stage::Queued : Record::Stage::Unrouted;
+  const QueueId queue = local_queue_of(workload).queue;
+  records[workload].stage = is_set(queue) ? Record::Stage::Queued : Record::Stage::WithoutQueue;
   if (!is_set(queue)) return;
   queues[queue].line.add(workload);
   line_changed(queue);
@@ -124,7 +126,7 @@ void State::enqueue(WorkloadId workload) {
 void State::dequeue(WorkloadId workload) {
   Record& record = records[workload];
   if (record.stage == Record::Stage::Queued) {
-    const QueueId queue = inlet_of(workload).queue;
+    const QueueId queue = local_queue_of(workload).queue;
     queues[queue].line.remove(workload);
     line_changed(queue);
     set_reserves(workload, false);
@@ -132,7 +134,7 @@ void State::dequeue(WorkloadId workload) {
   }
   set_alarm(workload, std::nullopt);
   record.boost = 0;
-  record.stage = Record::Stage::Unrouted;
+  record.stage = Record::Stage::WithoutQueue;
   record.cursors = {};
   record.last_turn = TurnResult::None;
 }
@@ -140,7 +142,7 @@ void State::dequeue(WorkloadId workload) {
 void State::line_changed(QueueId queue) {
   const WaitingLine& line = queues[queue].line;
   agenda.set_ready(queue, line.has_ready() && table->queues[queue].is_active());
-  if (line.has_anything_to_wake()) agenda.note_parked(queue);
+  if (line.has_anything_to_requeue()) agenda.note_inadmissible(queue);
 }
 
 void State::occupy(WorkloadId workload) {
@@ -153,7 +155,7 @@ void State::occupy(WorkloadId workload) {
     add_holding(*this, assignment, shape_of(workload), reservation);
   take(reservation.holding);
   if (!is_set(reservation.queue)) return;
-  queues[reservation.queue].occupants.insert(as_occupant(*this, workload));
+  queues[reservation.queue].admitted.insert(as_candidate(*this, workload));
   queues[reservation.queue].knows_borrowers = false;
   agenda.stir(reservation.queue);
   review_soon(workload);
@@ -164,7 +166,7 @@ void State::vacate(WorkloadId workload) {
   give_back(reservation.holding);
   set_alarm(workload, std::nullopt);
   if (!is_set(reservation.queue)) return;
-  queues[reservation.queue].occupants.erase(as_occupant(*this, workload));
+  queues[reservation.queue].admitted.erase(as_candidate(*this, workload));
   queues[reservation.queue].knows_borrowers = false;
   ++queues[reservation.queue].changes;
   agenda.stir(reservation.queue);
@@ -177,24 +179,24 @@ void State::mark_evicted(WorkloadId workload) {
     return;
   }
   QueueState& queue = queues[reservation.queue];
-  queue.occupants.erase(as_occupant(*this, workload));
+  queue.admitted.erase(as_candidate(*this, workload));
   reservation.evicted = true;
-  queue.occupants.insert(as_occupant(*this, workload));
+  queue.admitted.insert(as_candidate(*this, workload));
   ++queue.changes;
-  rankings.touch(table->queues[reservation.queue].holder);
+  rankings.touch(table->queues[reservation.queue].quota_node);
   agenda.stir(reservation.queue);
 }
 
 bool State::is_draining(WorkloadId workload) const {
   const QueueId queue = records[workload].reservation->queue;
-  const RouteId route = inlet_of(workload).route;
+  const LocalQueueId declared = local_queue_of(workload).declared;
   return (is_set(queue) && table->queues[queue].stop.value == StopPolicy::HoldAndDrain) ||
-         (is_set(route) && table->routes[route].stop.value == StopPolicy::HoldAndDrain);
+         (is_set(declared) && table->local_queues[declared].stop.value == StopPolicy::HoldAndDrain);
 }
 
-void State::wake_after(WorkloadId workload) {
+void State::requeue_after(WorkloadId workload) {
   // Kueue finds the tree through the LocalQueue, and so wakes nobody if that is stopped or gone.
-  if (const QueueId queue = inlet_of(workload).queue; is_set(queue)) agenda.request_wake(queue);
+  if (const QueueId queue = local_queue_of(workload).queue; is_set(queue)) agenda.request_requeue(queue);
 }
 
 void State::set_alarm(WorkloadId workload, std::optional<Instant> alarm) {
@@ -204,9 +206,9 @@ void State::set_alarm(WorkloadId workload, std::optional<Instant> alarm) {
 }
 
 void State::review_soon(WorkloadId workload) {
-  const Table::Ways& ways = table->ways_around(queue_of(workload));
-  if (ways.are_timed() ||
-      (!records[workload].reservation && (ways.has(Verb::Boost) || ways.has(Verb::Reserve))))
+  const Table::RuleSummary& rule_summary = table->rules_around(queue_of(workload));
+  if (rule_summary.are_timed() ||
+      (!records[workload].reservation && (rule_summary.has(Verb::Boost) || rule_summary.has(Verb::Reserve))))
     set_alarm(workload, at_once);
 }
 
@@ -215,26 +217,26 @@ void State::edit_reservers(QueueId queue, llvm::function_ref<bool(Reservers&)> c
   const ZoneId zone = agenda.zone_of(queue);
   const Reservers::ByAge order{&records};
   const auto [tree, is_new] =
-      reservers.try_emplace({zone, table->holder_of(queue).root}, decltype(Reservers::waiting)(order),
+      reservers.try_emplace({zone, table->quota_node_of(queue).root}, decltype(Reservers::waiting)(order),
                             decltype(Reservers::promised)(order));
   const bool has_changed = change(tree->second);
   if (tree->second.waiting.empty() && tree->second.promised.empty()) reservers.erase(tree);
   if (!has_changed) return;
-  const auto first = reservers.lower_bound({zone, HolderId{}});
+  const auto first = reservers.lower_bound({zone, QuotaNodeId{}});
   agenda.set_reserved(queue, first != reservers.end() && first->first.first == zone);
-  agenda.request_wake(queue);
+  agenda.request_requeue(queue);
 }
 
 void State::set_reserves(WorkloadId workload, bool reserves) {
   if (!reserves && reservers.empty()) return;
-  edit_reservers(inlet_of(workload).queue, [&](Reservers& tree) {
+  edit_reservers(local_queue_of(workload).queue, [&](Reservers& tree) {
     return reserves ? tree.waiting.insert(workload).second : tree.waiting.erase(workload) > 0;
   });
 }
 
 void State::set_promise(WorkloadId workload, std::optional<Plan> plan) {
   if (!plan && reservers.empty()) return;
-  edit_reservers(inlet_of(workload).queue, [&](Reservers& tree) {
+  edit_reservers(local_queue_of(workload).queue, [&](Reservers& tree) {
     return plan ? tree.promised.emplace(workload, std::move(*plan)).second
                 : tree.promised.erase(workload) > 0;
   });

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/engine/agenda.h"
-#include "runtime/engine/inlets.h"
+#include "runtime/engine/local_queues.h"
 #include "runtime/engine/placement.h"
 #include "runtime/engine/rankings.h"
 #include "runtime/engine/records.h"
@@ -15,7 +15,7 @@
 namespace kueuec::engine {
 
 /// A workload that holds quota, with the keys by which victims are chosen.
-struct Occupant {
+struct PreemptionCandidate {
   bool evicted = false;
   /// Its LocalQueue's past usage, where that counts.
   double usage = 0;
@@ -30,14 +30,14 @@ struct Occupant {
 /// time.
 struct VictimOrder {
   const Records* records;
-  bool operator()(const Occupant& a, const Occupant& b) const;
+  bool operator()(const PreemptionCandidate& a, const PreemptionCandidate& b) const;
 };
 
-using Occupants = std::set<Occupant, VictimOrder>;
+using PreemptionCandidates = std::set<PreemptionCandidate, VictimOrder>;
 
 struct QueueState {
   WaitingLine line;
-  Occupants occupants;
+  PreemptionCandidates admitted;
   /// Counts the events after which a scan that was left half done is no longer worth resuming.
   std::uint32_t changes = 0;
   WorkloadId last_head = no_id<WorkloadId>;
@@ -68,11 +68,14 @@ struct State {
   ~State() = default;
 
   const Shape& shape_of(WorkloadId workload) const { return shapes[records[workload].shape]; }
-  const Inlet& inlet_of(WorkloadId workload) const { return inlets[records[workload].inlet]; }
+  const LocalQueueState& local_queue_of(WorkloadId workload) const {
+    return local_queues[records[workload].local_queue];
+  }
   const Holding& holding_of(WorkloadId workload) const { return records[workload].reservation->holding; }
   /// Where it holds quota, or else where it waits.
   QueueId queue_of(WorkloadId workload) const {
-    return records[workload].reservation ? records[workload].reservation->queue : inlet_of(workload).queue;
+    return records[workload].reservation ? records[workload].reservation->queue
+                                         : local_queue_of(workload).queue;
   }
   WorkloadId head_of(QueueId queue) const;
   std::vector<WorkloadId> in_order_of_start(QueueId queue) const;
@@ -80,13 +83,15 @@ struct State {
   bool is_served_before(WorkloadId a, WorkloadId b) const;
   /// Unset unless it is the next slice of one that holds quota in the same queue.
   WorkloadId slice_replaced_by(WorkloadId workload) const;
-  QueueState make_queue() const { return {WaitingLine(records, shapes), Occupants(VictimOrder{&records})}; }
+  QueueState make_queue() const {
+    return {WaitingLine(records, shapes), PreemptionCandidates(VictimOrder{&records})};
+  }
 
   /// Counts something as used, for good or for the length of a search or a cycle.
   void take(const Holding& holding);
   void give_back(const Holding& holding);
 
-  /// Puts a waiting workload in the line that its inlet leads to, if any.
+  /// Puts a waiting workload in the line that its LocalQueue leads to, if any.
   void enqueue(WorkloadId workload);
   void dequeue(WorkloadId workload);
   /// Tells the agenda what a queue's line holds now.
@@ -98,7 +103,7 @@ struct State {
   void mark_evicted(WorkloadId workload);
   bool is_draining(WorkloadId workload) const;
   /// Asks for the wake that follows when a workload leaves or gives back quota.
-  void wake_after(WorkloadId workload);
+  void requeue_after(WorkloadId workload);
 
   void set_alarm(WorkloadId workload, std::optional<Instant> alarm);
   /// Has the rules asked about a workload before the next cycle, if its tree has any that need it.
@@ -113,9 +118,9 @@ struct State {
   /// For each waiting slice of an elastic job, the running one that it would replace.
   std::map<WorkloadId, WorkloadId> replacements;
   Shapes shapes;
-  Inlets inlets;
+  LocalQueueStates local_queues;
   Store<QueueId, QueueState> queues;
-  Ledger ledger;
+  UsageCache usage_cache;
   Shares shares;
   Rankings rankings;
   Agenda agenda;
@@ -126,7 +131,7 @@ struct State {
   Instant now;
   std::set<std::pair<Instant, WorkloadId>> alarms;
   /// By zone and root, for the trees that have any.
-  std::map<std::pair<ZoneId, HolderId>, Reservers> reservers;
+  std::map<std::pair<ZoneId, QuotaNodeId>, Reservers> reservers;
   std::uint64_t reservations_made = 0;
 
  private:

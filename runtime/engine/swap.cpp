@@ -14,35 +14,36 @@ bool same_value(const std::optional<Spanned<T>>& a, const std::optional<Spanned<
   return a.has_value() == b.has_value() && (!a || a->value == b->value);
 }
 
-/// Finds the holders whose change is a reason to try parked workloads again. Ids and source lines do not
-/// count.
+/// Finds the quota nodes whose change is a reason to try inadmissible workloads again. Ids and source lines
+/// do not count.
 class Comparison {
  public:
   Comparison(const Table& before, const Table& after) : before_(before), after_(after) {
-    for (const Table::Holder& holder : before.holders) {
-      if (!is_set(holder.queue)) cohorts_before_[holder.name] = &holder;
+    for (const Table::QuotaNode& quota_node : before.quota_nodes) {
+      if (!is_set(quota_node.queue)) cohorts_before_[quota_node.name] = &quota_node;
     }
   }
 
-  bool has_changed(const Table::Holder& holder) const {
-    if (!is_set(holder.queue)) {
-      const Table::Holder* old = cohorts_before_.lookup(holder.name);
-      return old == nullptr || !same_holder(*old, holder);
+  bool has_changed(const Table::QuotaNode& quota_node) const {
+    if (!is_set(quota_node.queue)) {
+      const Table::QuotaNode* old = cohorts_before_.lookup(quota_node.name);
+      return old == nullptr || !same_quota_node(*old, quota_node);
     }
-    const QueueId old = before_.find_queue(holder.name);
-    return !is_set(old) || !same_holder(before_.holder_of(old), holder) ||
-           !same_queue(before_.queues[old], after_.queues[holder.queue]);
+    const QueueId old = before_.find_queue(quota_node.name);
+    return !is_set(old) || !same_quota_node(before_.quota_node_of(old), quota_node) ||
+           !same_queue(before_.queues[old], after_.queues[quota_node.queue]);
   }
 
  private:
-  static std::string_view parent_name(const Table& table, const Table::Holder& holder) {
-    return is_set(holder.parent) ? std::string_view(table.holders[holder.parent].name) : "";
+  static std::string_view parent_name(const Table& table, const Table::QuotaNode& quota_node) {
+    return is_set(quota_node.parent) ? std::string_view(table.quota_nodes[quota_node.parent].name) : "";
   }
 
-  bool same_holder(const Table::Holder& a, const Table::Holder& b) const {
+  bool same_quota_node(const Table::QuotaNode& a, const Table::QuotaNode& b) const {
     const auto same_quota = [&](const Table::Quota& x, const Table::Quota& y) {
-      return before_.flavors[x.cell.flavor].name == after_.flavors[y.cell.flavor].name &&
-             before_.resources[x.cell.resource] == after_.resources[y.cell.resource] &&
+      return before_.flavors[x.flavor_resource.flavor].name ==
+                 after_.flavors[y.flavor_resource.flavor].name &&
+             before_.resources[x.flavor_resource.resource] == after_.resources[y.flavor_resource.resource] &&
              x.nominal.value == y.nominal.value && same_value(x.borrowing_limit, y.borrowing_limit) &&
              same_value(x.lending_limit, y.lending_limit);
     };
@@ -84,21 +85,24 @@ class Comparison {
 
   const Table& before_;
   const Table& after_;
-  llvm::StringMap<const Table::Holder*> cohorts_before_;
+  llvm::StringMap<const Table::QuotaNode*> cohorts_before_;
 };
 
 /// Takes out of their lines the workloads whose LocalQueue will no longer lead there.
 void dequeue_rerouted(State& state, const Table& next) {
-  Store<InletId, char> is_rerouted;
-  for (const InletId id : state.inlets.ids()) {
-    const Inlet& inlet = state.inlets[id];
-    const QueueId queue = next.open_queue(next.find_route(inlet.namespace_name, inlet.name));
+  Store<LocalQueueStateId, char> is_rerouted;
+  for (const LocalQueueStateId id : state.local_queues.ids()) {
+    const LocalQueueState& local_queue = state.local_queues[id];
+    const QueueId queue =
+        next.open_queue(next.find_local_queue(local_queue.namespace_name, local_queue.name));
     is_rerouted.add(static_cast<char>(
-        is_set(inlet.queue) && (!is_set(queue) || next.name_of(queue) != state.table->name_of(inlet.queue))));
+        is_set(local_queue.queue) &&
+        (!is_set(queue) || next.name_of(queue) != state.table->name_of(local_queue.queue))));
   }
   for (const WorkloadId workload : state.records.ids()) {
     const Record& record = state.records[workload];
-    if (record.stage == Record::Stage::Queued && is_rerouted[record.inlet] != 0) state.dequeue(workload);
+    if (record.stage == Record::Stage::Queued && is_rerouted[record.local_queue] != 0)
+      state.dequeue(workload);
   }
 }
 
@@ -115,32 +119,32 @@ void forget_rules(State& state) {
   }
 }
 
-/// A queue keeps its line, with who is parked and who is sticky, for as long as it keeps its name.
+/// A queue keeps its line, with who is inadmissible and who is sticky, for as long as it keeps its name.
 void carry_over_queues(State& state, const Table& before, const Agenda& old_agenda) {
   const Table& table = *state.table;
   Store<QueueId, QueueState> old_queues = std::exchange(state.queues, {});
   for (const QueueId queue : table.queues.ids()) {
     const QueueId old = before.find_queue(table.name_of(queue));
     state.queues.add(is_set(old) ? std::move(old_queues[old]) : state.make_queue());
-    state.queues[queue].occupants.clear();
+    state.queues[queue].admitted.clear();
     state.queues[queue].line.set_orders_by_usage(table.queues[queue].orders_by_usage);
     state.line_changed(queue);
-    if (is_set(old) && old_agenda.is_wake_requested(old)) state.agenda.request_wake(queue);
+    if (is_set(old) && old_agenda.is_requeue_requested(old)) state.agenda.request_requeue(queue);
   }
 }
 
-void wake_changed_trees(State& state, const Table& before) {
+void requeue_changed_trees(State& state, const Table& before) {
   const Table& table = *state.table;
   const Comparison comparison(before, table);
   const bool settings_changed =
       before.fair_strategies != table.fair_strategies || before.ignore_undeclared != table.ignore_undeclared;
-  std::set<HolderId> changed_roots;
-  for (const Table::Holder& holder : table.holders) {
-    if (settings_changed || comparison.has_changed(holder)) changed_roots.insert(holder.root);
+  std::set<QuotaNodeId> changed_roots;
+  for (const Table::QuotaNode& quota_node : table.quota_nodes) {
+    if (settings_changed || comparison.has_changed(quota_node)) changed_roots.insert(quota_node.root);
   }
   for (const QueueId queue : table.queues.ids()) {
-    if (!changed_roots.contains(table.holder_of(queue).root)) continue;
-    state.agenda.request_wake(queue);
+    if (!changed_roots.contains(table.quota_node_of(queue).root)) continue;
+    state.agenda.request_requeue(queue);
     ++state.queues[queue].changes;
   }
 }
@@ -152,14 +156,14 @@ std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> ta
   forget_rules(state);
   const std::shared_ptr<const Table> before = std::exchange(state.table, std::move(table));
   const Agenda old_agenda = std::exchange(state.agenda, Agenda(*state.table));
-  state.ledger = Ledger(*state.table);
+  state.usage_cache = UsageCache(*state.table);
   state.shares = Shares(*state.table);
   state.rankings = Rankings(*state.table);
   state.shapes.rebind(*state.table);
-  state.inlets.rebind(*state.table);
+  state.local_queues.rebind(*state.table);
   state.nodes.forget_table();
   carry_over_queues(state, *before, old_agenda);
-  wake_changed_trees(state, *before);
+  requeue_changed_trees(state, *before);
 
   std::vector<WorkloadId> drained;
   for (const WorkloadId workload : state.records.ids()) {
@@ -169,8 +173,9 @@ std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> ta
       if (record.reservation->evicted || !state.is_draining(workload)) continue;
       state.mark_evicted(workload);
       drained.push_back(workload);
-    } else if (const QueueId queue =
-                   record.stage == Record::Stage::Unrouted ? state.inlet_of(workload).queue : no_id<QueueId>;
+    } else if (const QueueId queue = record.stage == Record::Stage::WithoutQueue
+                                         ? state.local_queue_of(workload).queue
+                                         : no_id<QueueId>;
                is_set(queue)) {
       record.stage = Record::Stage::Queued;
       state.queues[queue].line.add_ready(workload);

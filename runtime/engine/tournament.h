@@ -36,14 +36,14 @@ class Tournament {
   };
 
   bool loses_to(const Bid& a, const Bid& b) const;
-  /// Enters a holder's best contender in its parent's match.
-  void promote(HolderId holder, std::size_t contender);
+  /// Enters a quota node's best contender in its parent's match.
+  void promote(QuotaNodeId quota_node, std::size_t contender);
 
   State& state_;
   std::span<const Contender> contenders_;
-  HolderId root_;
+  QuotaNodeId root_;
   /// A heap for each cohort.
-  llvm::DenseMap<HolderId, std::vector<Bid>> matches_;
+  llvm::DenseMap<QuotaNodeId, std::vector<Bid>> matches_;
   std::optional<std::size_t> last_winner_;
 };
 

@@ -10,18 +10,18 @@ Candidates::Candidates(const State& state, const Need& need, QueueId queue)
       queue_(queue),
       decision_(&state.table->decision(
           need.queue, queue == need.queue ? PreemptionScope::Own : PreemptionScope::Borrowers)),
-      occupants_(&state.queues[queue].occupants),
-      next_(occupants_->end()) {
+      admitted_(&state.queues[queue].admitted),
+      next_(admitted_->end()) {
   if (!decision_->allows_anything() || !state.table->queues[queue].is_active()) return;
   if (state.table->queues[queue].orders_by_usage) {
-    by_usage_ = std::make_shared<Occupants>(occupants_->key_comp());
-    for (Occupant occupant : *occupants_) {
-      occupant.usage = state.inlet_of(occupant.workload).score;
-      by_usage_->insert(occupant);
+    by_usage_ = std::make_shared<PreemptionCandidates>(admitted_->key_comp());
+    for (PreemptionCandidate candidate : *admitted_) {
+      candidate.usage = state.local_queue_of(candidate.workload).score;
+      by_usage_->insert(candidate);
     }
-    occupants_ = by_usage_.get();
+    admitted_ = by_usage_.get();
   }
-  next_ = occupants_->begin();
+  next_ = admitted_->begin();
   skip_ineligible();
 }
 
@@ -33,7 +33,7 @@ void Candidates::pop() {
 void Candidates::skip_ineligible() {
   const std::int32_t priority = state_->shape_of(need_->preemptor).priority;
   const auto is_contested = [&](const Charge& charge) {
-    return std::ranges::contains(need_->contested, state_->ledger.quota(charge.slot).cell);
+    return std::ranges::contains(need_->contested, state_->usage_cache.quota(charge.slot).flavor_resource);
   };
   for (; !empty(); ++next_) {
     // Priorities only rise from here on, so one that is out of reach ends the search.
@@ -46,7 +46,7 @@ void Candidates::skip_ineligible() {
       return;
     }
   }
-  next_ = occupants_->end();
+  next_ = admitted_->end();
 }
 
 Eviction::~Eviction() {
@@ -60,10 +60,10 @@ void Eviction::add(Victim victim) {
 
 bool Eviction::makes_room() const {
   const auto would_borrow = [&](const Charge& charge) {
-    return state_.ledger.borrows(charge.slot, charge.amount);
+    return state_.usage_cache.borrows(charge.slot, charge.amount);
   };
   if (borrowing_ == Borrowing::Forbidden && std::ranges::any_of(need_.demand, would_borrow)) return false;
-  return state_.ledger.has_room_for(need_.demand) &&
+  return state_.usage_cache.has_room_for(need_.demand) &&
          (need_.placements.empty() || state_.placer.place(*state_.table, need_.placements, View::Actual));
 }
 

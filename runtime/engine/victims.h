@@ -21,8 +21,8 @@ struct Need {
   WorkloadId preemptor;
   QueueId queue;
   std::span<const Charge> demand;
-  /// The cells that do not fit as things are. Only their holders are candidates.
-  std::span<const Cell> contested;
+  /// The flavor resources that do not fit as things are. Only their quota nodes are candidates.
+  std::span<const FlavorResource> contested;
   std::span<const PlacementRequest> placements;
   /// Whether the preemptor asks for more than is left of its queue's own quota.
   bool borrows = false;
@@ -38,18 +38,18 @@ inline Victims find_victims(State& state, const Need& need) {
                                          : find_classical_victims(state, need);
 }
 
-inline Question question_about(const Need& need, const Occupant& victim) {
+inline Question question_about(const Need& need, const PreemptionCandidate& victim) {
   return {.workload = need.preemptor, .victim = victim.workload, .borrows = need.borrows};
 }
 
-/// The workloads of one queue that hold a contested cell and that the preemptor's rules allow, in the order
-/// of eviction. They are found as they are asked for.
+/// The workloads of one queue that hold a contested flavor resource and that the preemptor's rules allow, in
+/// the order of eviction. They are found as they are asked for.
 class Candidates {
  public:
   Candidates(const State& state, const Need& need, QueueId queue);
 
-  bool empty() const { return next_ == occupants_->end(); }
-  const Occupant& front() const { return *next_; }
+  bool empty() const { return next_ == admitted_->end(); }
+  const PreemptionCandidate& front() const { return *next_; }
   void pop();
 
  private:
@@ -60,9 +60,9 @@ class Candidates {
   QueueId queue_;
   const Decision* decision_;
   /// A copy in another order, for a queue that admits by usage.
-  std::shared_ptr<Occupants> by_usage_;
-  const Occupants* occupants_;
-  Occupants::const_iterator next_;
+  std::shared_ptr<PreemptionCandidates> by_usage_;
+  const PreemptionCandidates* admitted_;
+  PreemptionCandidates::const_iterator next_;
 };
 
 /// Victims that are taken out of the state one by one, and put back at the end of the scope.

@@ -41,18 +41,19 @@ void WaitingLine::edit(Buckets::iterator bucket, llvm::function_ref<void(Bucket&
     lane->second.erase(*tickets.ready.begin());
     if (lane->second.empty()) fronts_.erase(lane);
   }
-  const bool had_parked = !tickets.parked.empty();
+  const bool had_inadmissible = !tickets.inadmissible.empty();
   change(tickets);
   list_front(*bucket);
-  if (had_parked && tickets.parked.empty()) with_parked_.erase(key);
-  if (!had_parked && !tickets.parked.empty()) with_parked_.insert(key);
-  if (tickets.ready.empty() && tickets.parked.empty()) buckets_.erase(bucket);
+  if (had_inadmissible && tickets.inadmissible.empty()) with_inadmissible_.erase(key);
+  if (!had_inadmissible && !tickets.inadmissible.empty()) with_inadmissible_.insert(key);
+  if (tickets.ready.empty() && tickets.inadmissible.empty()) buckets_.erase(bucket);
 }
 
 void WaitingLine::add(WorkloadId workload) {
   const bool has_failed = failed_.contains((*shapes_)[record(workload).shape].serial);
-  edit(bucket_of(workload),
-       [&](Bucket& bucket) { (has_failed ? bucket.parked : bucket.ready).insert(ticket_of(workload)); });
+  edit(bucket_of(workload), [&](Bucket& bucket) {
+    (has_failed ? bucket.inadmissible : bucket.ready).insert(ticket_of(workload));
+  });
 }
 
 void WaitingLine::add_ready(WorkloadId workload) {
@@ -61,39 +62,39 @@ void WaitingLine::add_ready(WorkloadId workload) {
 
 void WaitingLine::remove(WorkloadId workload) {
   edit(bucket_of(workload), [&](Bucket& bucket) {
-    if (bucket.ready.erase(ticket_of(workload)) == 0) bucket.parked.erase(ticket_of(workload));
+    if (bucket.ready.erase(ticket_of(workload)) == 0) bucket.inadmissible.erase(ticket_of(workload));
   });
   if (sticky_ == workload) sticky_ = no_id<WorkloadId>;
 }
 
 void WaitingLine::reorder(WorkloadId workload, llvm::function_ref<void()> change) {
   edit(bucket_of(workload), [&](Bucket& bucket) {
-    Tickets& tickets = bucket.ready.contains(ticket_of(workload)) ? bucket.ready : bucket.parked;
+    Tickets& tickets = bucket.ready.contains(ticket_of(workload)) ? bucket.ready : bucket.inadmissible;
     tickets.erase(ticket_of(workload));
     change();
     tickets.insert(ticket_of(workload));
   });
 }
 
-void WaitingLine::park(WorkloadId workload) {
+void WaitingLine::mark_inadmissible(WorkloadId workload) {
   edit(bucket_of(workload),
-       [&](Bucket& bucket) { bucket.parked.insert(bucket.ready.extract(ticket_of(workload))); });
+       [&](Bucket& bucket) { bucket.inadmissible.insert(bucket.ready.extract(ticket_of(workload))); });
 }
 
 void WaitingLine::fail(ShapeId shape) {
   failed_.insert((*shapes_)[shape].serial);
-  for (auto bucket = buckets_.lower_bound({shape, InletId{}});
+  for (auto bucket = buckets_.lower_bound({shape, LocalQueueStateId{}});
        bucket != buckets_.end() && bucket->first.first == shape; ++bucket) {
-    edit(bucket, [](Bucket& tickets) { move_all(tickets.ready, tickets.parked); });
+    edit(bucket, [](Bucket& tickets) { move_all(tickets.ready, tickets.inadmissible); });
   }
 }
 
-void WaitingLine::wake(llvm::function_ref<bool(InletId)> may_wake) {
+void WaitingLine::requeue(llvm::function_ref<bool(LocalQueueStateId)> may_requeue) {
   failed_.clear();
-  for (auto next = with_parked_.begin(); next != with_parked_.end();) {
+  for (auto next = with_inadmissible_.begin(); next != with_inadmissible_.end();) {
     const Key key = *next++;
-    if (may_wake(key.second))
-      edit(buckets_.find(key), [](Bucket& tickets) { move_all(tickets.parked, tickets.ready); });
+    if (may_requeue(key.second))
+      edit(buckets_.find(key), [](Bucket& tickets) { move_all(tickets.inadmissible, tickets.ready); });
   }
 }
 
@@ -108,8 +109,8 @@ bool WaitingLine::is_ready(WorkloadId workload) const {
   return bucket != buckets_.end() && bucket->second.ready.contains(ticket_of(workload));
 }
 
-WorkloadId WaitingLine::head(llvm::function_ref<double(InletId)> usage_of) const {
-  const auto usage_in = [&](InletId lane) { return orders_by_usage_ ? usage_of(lane) : 0; };
+WorkloadId WaitingLine::head(llvm::function_ref<double(LocalQueueStateId)> usage_of) const {
+  const auto usage_in = [&](LocalQueueStateId lane) { return orders_by_usage_ ? usage_of(lane) : 0; };
   const Ticket* first = nullptr;
   double least = 0;
   for (const auto& [lane, tickets] : fronts_) {
@@ -120,14 +121,15 @@ WorkloadId WaitingLine::head(llvm::function_ref<double(InletId)> usage_of) const
     }
   }
   assert(first != nullptr);
-  return is_set(sticky_) && is_ready(sticky_) && usage_in(record(sticky_).inlet) == least ? sticky_
-                                                                                          : first->workload;
+  return is_set(sticky_) && is_ready(sticky_) && usage_in(record(sticky_).local_queue) == least
+             ? sticky_
+             : first->workload;
 }
 
 void WaitingLine::for_each(llvm::function_ref<void(WorkloadId, bool is_ready)> visit) const {
   for (const auto& [key, bucket] : buckets_) {
     for (const Ticket& ticket : bucket.ready) visit(ticket.workload, true);
-    for (const Ticket& ticket : bucket.parked) visit(ticket.workload, false);
+    for (const Ticket& ticket : bucket.inadmissible) visit(ticket.workload, false);
   }
 }
 

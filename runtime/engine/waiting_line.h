@@ -11,39 +11,39 @@
 
 namespace kueuec::engine {
 
-/// The pending workloads of one queue. Each is ready to be tried, or parked until something changes.
+/// The pending workloads of one queue. Each is ready to be tried, or inadmissible until something changes.
 ///
-/// Workloads of one shape and inlet are kept together, so that parking or waking them all is one step.
+/// Workloads of one shape and LocalQueue are kept together, so that parking or waking them all is one step.
 class WaitingLine {
  public:
   WaitingLine(const Records& records, const Shapes& shapes) : order_{&records}, shapes_(&shapes) {}
 
-  /// It is parked at once if its shape has failed since the last wake.
+  /// It is inadmissible at once if its shape has failed since the last wake.
   void add(WorkloadId workload);
   void add_ready(WorkloadId workload);
   void remove(WorkloadId workload);
 
-  /// Makes a change to what orders a workload. It stays ready or parked.
+  /// Makes a change to what orders a workload. It stays ready or inadmissible.
   void reorder(WorkloadId workload, llvm::function_ref<void()> change);
 
-  void park(WorkloadId workload);
+  void mark_inadmissible(WorkloadId workload);
   /// Parks every workload of a shape, and those that arrive before the next wake.
   void fail(ShapeId shape);
 
-  /// Readies the parked workloads of each inlet that `may_wake`.
-  void wake(llvm::function_ref<bool(InletId)> may_wake);
+  /// Readies the inadmissible workloads of each LocalQueue that `may_wake`.
+  void requeue(llvm::function_ref<bool(LocalQueueStateId)> may_requeue);
 
   /// A workload that has preempted goes first until it leaves, so that the room it made is offered to it.
   void set_sticky(WorkloadId workload) { sticky_ = workload; }
   bool is_sticky(WorkloadId workload) const { return sticky_ == workload; }
-  /// With this on, `head` prefers the inlet with the least usage.
+  /// With this on, `head` prefers the LocalQueue with the least usage.
   void set_orders_by_usage(bool on);
 
   bool has_ready() const { return !fronts_.empty(); }
-  bool has_anything_to_wake() const { return !with_parked_.empty() || !failed_.empty(); }
+  bool has_anything_to_requeue() const { return !with_inadmissible_.empty() || !failed_.empty(); }
   bool is_ready(WorkloadId workload) const;
   /// The next to be tried. There must be a ready one.
-  WorkloadId head(llvm::function_ref<double(InletId)> usage_of) const;
+  WorkloadId head(llvm::function_ref<double(LocalQueueStateId)> usage_of) const;
   void for_each(llvm::function_ref<void(WorkloadId, bool is_ready)> visit) const;
   std::uint64_t digest() const;
 
@@ -58,18 +58,20 @@ class WaitingLine {
     bool operator()(const Ticket& a, const Ticket& b) const;
   };
   using Tickets = std::set<Ticket, Order>;
-  using Key = std::pair<ShapeId, InletId>;
+  using Key = std::pair<ShapeId, LocalQueueStateId>;
   struct Bucket {
     Tickets ready;
-    Tickets parked;
+    Tickets inadmissible;
   };
   using Buckets = std::map<Key, Bucket>;
 
   const Record& record(WorkloadId workload) const { return (*order_.records)[workload]; }
   Ticket ticket_of(WorkloadId workload) const;
-  Key key_of(WorkloadId workload) const { return {record(workload).shape, record(workload).inlet}; }
+  Key key_of(WorkloadId workload) const { return {record(workload).shape, record(workload).local_queue}; }
   Buckets::iterator bucket_of(WorkloadId workload);
-  InletId lane_of(const Key& key) const { return orders_by_usage_ ? key.second : InletId{}; }
+  LocalQueueStateId lane_of(const Key& key) const {
+    return orders_by_usage_ ? key.second : LocalQueueStateId{};
+  }
   void list_front(const Buckets::value_type& bucket);
   /// Makes a change to a bucket, and brings the indexes up to date with it.
   void edit(Buckets::iterator bucket, llvm::function_ref<void(Bucket&)> change);
@@ -77,9 +79,9 @@ class WaitingLine {
   Order order_;
   const Shapes* shapes_;
   Buckets buckets_;
-  /// The first ready workload of each bucket: by inlet if usage counts, and otherwise all in one lane.
-  std::map<InletId, Tickets> fronts_;
-  std::set<Key> with_parked_;
+  /// The first ready workload of each bucket: by LocalQueue if usage counts, and otherwise all in one lane.
+  std::map<LocalQueueStateId, Tickets> fronts_;
+  std::set<Key> with_inadmissible_;
   /// By serial number, since an id may have passed to another shape by now.
   std::set<std::uint64_t> failed_;
   WorkloadId sticky_ = no_id<WorkloadId>;

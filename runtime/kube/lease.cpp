@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view note_annotation = "kueuec/note-to-successor";
 
-std::string_view holder_of(const Value& lease) { return lease["spec"]["holderIdentity"].text(); }
+std::string_view quota_node_of(const Value& lease) { return lease["spec"]["holderIdentity"].text(); }
 
 }  // namespace
 
@@ -61,7 +61,7 @@ void Lease::on_read(Reply reply) {
   }
   const Value before = std::exchange(object_, reply.ok() ? std::move(reply.body) : Value());
   if (object_["spec"] != before["spec"]) seen_at_ = Clock::now();
-  const std::string_view holder = holder_of(object_);
+  const std::string_view holder = quota_node_of(object_);
   const std::chrono::seconds duration(object_["spec"]["leaseDurationSeconds"].integer().value_or(0));
   // It can be ours without our knowing, if the reply to a write was lost.
   const bool is_ours = holder == identity_;
@@ -69,7 +69,7 @@ void Lease::on_read(Reply reply) {
     state_ = State::Lost;
   } else if (is_ours || holder.empty() || Clock::now() >= seen_at_ + duration) {
     write();
-  } else if (holder != holder_of(before)) {
+  } else if (holder != quota_node_of(before)) {
     listener_.held_by_another(holder);
   }
 }
@@ -82,7 +82,7 @@ void Lease::write() {
     note_->is_on_its_way = true;
   }
   Value& spec = lease.at("spec");
-  if (holder_of(object_) != identity_) {
+  if (quota_node_of(object_) != identity_) {
     const std::int64_t transitions = spec["leaseTransitions"].integer().value_or(-1) + 1;
     spec.at("leaseTransitions") = transitions;
     spec.at("acquireTime") = now;
@@ -106,7 +106,7 @@ void Lease::on_written(Reply reply, Clock::time_point sent) {
   }
   object_ = std::move(reply.body);
   renewed_at_ = sent;
-  state_ = holder_of(object_) == identity_ ? State::Held : State::Lost;
+  state_ = quota_node_of(object_) == identity_ ? State::Held : State::Lost;
   if (state_ == State::Lost) return;
   if (note_ && note_->is_on_its_way) std::exchange(note_, std::nullopt)->stored();
   if ((note_ || is_releasing_) && !has_request_in_flight_) write();

@@ -66,7 +66,7 @@ TEST_CASE("a compiled file loses nothing, and stands in for its sources") {
   CHECK(opened.hash == file.hash);
   CHECK(to_text(opened.table) == to_text(lower(original.policy())));
   CHECK(write_compiled(opened.policy, opened.table, sources).bytes == file.bytes);
-  CHECK(sources.location(opened.table.holder_of(opened.table.find_queue("vision")).span) ==
+  CHECK(sources.location(opened.table.quota_node_of(opened.table.find_queue("vision")).span) ==
         original.sources.location(find_named(original.policy().queues, "vision")->meta.span));
   CHECK(compile(load(file.bytes)).bytes == file.bytes);
   const Loaded plain = load(manifests(), kueue_rules());

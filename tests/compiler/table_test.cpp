@@ -9,13 +9,13 @@
 namespace kueuec::testing {
 namespace {
 
-/// "total kept ceiling" of a holder's only cell.
+/// "total kept ceiling" of a quota node's only cell.
 std::string figures(const Table& table, std::string_view name) {
-  const auto holder = std::ranges::find(table.holders, name, &Table::Holder::name);
-  REQUIRE(holder != table.holders.end());
-  const Table::Slot& slot = table.slots[holder->slots.at(0)];
-  return fmt::format("{} {} {}", show_amount(slot.total, "cpu"), show_amount(slot.kept, "cpu"),
-                     show_amount(slot.ceiling, "cpu"));
+  const auto quota_node = std::ranges::find(table.quota_nodes, name, &Table::QuotaNode::name);
+  REQUIRE(quota_node != table.quota_nodes.end());
+  const Table::Slot& slot = table.slots[quota_node->slots.at(0)];
+  return fmt::format("{} {} {}", show_amount(slot.total, "cpu"), show_amount(slot.local_quota, "cpu"),
+                     show_amount(slot.potential_available, "cpu"));
 }
 
 std::string faults(const std::string& others, const std::string& spec) {

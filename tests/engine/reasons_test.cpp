@@ -116,7 +116,7 @@ TEST_CASE("each flavor that was tried says what was short, by how much, and unde
 
   const Shortage capped = explanation.attempts[2].shortages.at(0);
   CHECK(capped.kind == Shortage::Kind::AboveCeiling);
-  CHECK(capped.ceiling == Amount(3));
+  CHECK(capped.potential_available == Amount(3));
   CHECK(capped.missing() == Amount(2));
   CHECK(rig.line_at(capped.quota) == "quota capped { gpu = 1 borrow 2 }");
 

@@ -14,8 +14,8 @@ namespace kueuec::testing {
 namespace {
 
 using verifier::JobId;
-using verifier::Rehearsal;
 using verifier::Result;
+using verifier::Simulator;
 using verifier::Verdict;
 
 constexpr int scripts_per_policy = 100;
@@ -35,50 +35,50 @@ std::string assertions_for(const GeneratedPolicy& generated, std::uint64_t seed)
   return text;
 }
 
-/// What a result says, checked against a rehearsal with none of the verifier's reasoning.
+/// What a result says, checked against a simulator with none of the verifier's reasoning.
 class Refuter {
  public:
-  Refuter(const Rehearsal& rehearsal, const Result& result)
-      : rehearsal_(rehearsal), policy_(rehearsal.world().given()), result_(result) {}
+  Refuter(const Simulator& simulator, const Result& result)
+      : simulator_(simulator), policy_(simulator.context().given()), result_(result) {}
 
   bool is_refuted() const {
-    for (const JobId job : rehearsal_.script().jobs.ids()) {
+    for (const JobId job : simulator_.script().jobs.ids()) {
       if (result_.check == Check::Unschedulable && is_subject(job) && has_no_node(job)) return true;
       if (result_.check == Check::Unused && is_subject(job) && has_reclaimed(job)) return true;
     }
     if (result_.check != Check::Assert) return false;
     const Claim& claim = *std::ranges::find(policy_.claims, result_.span, &Claim::span);
     Amount held;
-    for (const JobId job : rehearsal_.script().jobs.ids()) {
+    for (const JobId job : simulator_.script().jobs.ids()) {
       if (!is_subject(job)) continue;
       if (claim.kind == Claim::Kind::NeverPreempted &&
-          outcome().preempted.contains(rehearsal_.spec(job).key()))
+          outcome().preempted.contains(simulator_.spec(job).key()))
         return true;
-      for (const PodSetAssignment& pods : rehearsal_.admission(job).value_or(Admission()).pod_sets) {
+      for (const PodSetAssignment& pods : simulator_.admission(job).value_or(Admission()).pod_sets) {
         if (pods.flavors.contains(gpu) && pods.flavors.at(gpu).starts_with(claim.subject.flavor))
           held += pods.usage.at(gpu);
       }
     }
-    return claim.kind == Claim::Kind::Usage && rehearsal_.has_settled() && held > claim.bound.as_quota(gpu);
+    return claim.kind == Claim::Kind::Usage && simulator_.has_settled() && held > claim.bound.as_quota(gpu);
   }
 
  private:
-  const Outcome& outcome() const { return rehearsal_.moments().back().outcome; }
+  const Outcome& outcome() const { return simulator_.records().back().outcome; }
 
   bool is_subject(JobId id) const {
-    const verifier::Job& job = rehearsal_.script().jobs[id];
+    const verifier::Job& job = simulator_.script().jobs[id];
     if (result_.subject_kind == SubjectKind::Workload)
       return job.sample != nullptr && job.sample->subject() == result_.subject;
-    const Table& table = rehearsal_.world().table();
-    for (HolderId holder = table.queues[job.queue].holder; is_set(holder);
-         holder = table.holders[holder].parent) {
-      if (table.holders[holder].name == result_.subject) return true;
+    const Table& table = simulator_.context().table();
+    for (QuotaNodeId quota_node = table.queues[job.queue].quota_node; is_set(quota_node);
+         quota_node = table.quota_nodes[quota_node].parent) {
+      if (table.quota_nodes[quota_node].name == result_.subject) return true;
     }
     return result_.subject_kind == SubjectKind::Resource;
   }
 
   bool has_reclaimed(JobId job) const {
-    const WorkloadSpec& spec = rehearsal_.spec(job);
+    const WorkloadSpec& spec = simulator_.spec(job);
     // Each generated queue has a namespace of its own.
     return std::ranges::any_of(outcome().preempted, [&](const auto& entry) {
       return entry.second.preemptor == spec.key() && !entry.first.starts_with(spec.namespace_name + '/');
@@ -86,8 +86,8 @@ class Refuter {
   }
 
   bool has_no_node(JobId job) const {
-    const std::optional<Admission> admission = rehearsal_.admission(job);
-    const PodSetSpec& pods = rehearsal_.spec(job).pod_sets.front();
+    const std::optional<Admission> admission = simulator_.admission(job);
+    const PodSetSpec& pods = simulator_.spec(job).pod_sets.front();
     return admission && std::ranges::none_of(policy_.nodes, [&](const NodePool& pool) {
              const auto is_met = [&](const auto& entry) {
                const auto& [resource, flavor] = entry;
@@ -100,7 +100,7 @@ class Refuter {
            });
   }
 
-  const Rehearsal& rehearsal_;
+  const Simulator& simulator_;
   const Policy& policy_;
   const Result& result_;
 };
@@ -111,19 +111,19 @@ void attack(const Verified& verified, const verifier::Options& options, std::uin
     if (result.verdict == Verdict::Proved || result.message.contains("can never evict anything"))
       targets.push_back(&result);
   }
-  const verifier::World world(verified.policy(), options);
+  const verifier::VerificationContext context(verified.policy(), options);
   std::vector<QueueId> queues;
-  for (const QueueId queue : world.table().queues.ids()) {
-    if (world.tenancy(queue).is_live) queues.push_back(queue);
+  for (const QueueId queue : context.table().queues.ids()) {
+    if (context.traffic(queue).is_live) queues.push_back(queue);
   }
-  Rehearsal rehearsal(world);
-  verifier::RandomScript random(rehearsal, ~seed);
+  Simulator simulator(context);
+  verifier::RandomScript random(simulator, ~seed);
   for (int script = 0; script < scripts_per_policy && !queues.empty(); ++script) {
-    rehearsal.reset();
-    for (int step = 0; step < steps_per_script && rehearsal.has_settled(); ++step) {
+    simulator.reset();
+    for (int step = 0; step < steps_per_script && simulator.has_settled(); ++step) {
       random.step(queues);
       for (const Result* target : targets) {
-        if (!Refuter(rehearsal, *target).is_refuted()) continue;
+        if (!Refuter(simulator, *target).is_refuted()) continue;
         FAIL_CHECK("refuted: " << target->message);
         return;
       }

@@ -239,8 +239,8 @@ TEST_CASE("under fair sharing, a cohort that borrows anything exposes its queues
     })";
   const auto is_exposed = [&](std::string_view yaml) {
     const Verified verified(source, yaml, {.checks = {Check::Unused}});
-    const verifier::World world(verified.policy(), {});
-    return verifier::may_be_preempted(world, world.table().find_queue("victim"), nullptr);
+    const verifier::VerificationContext context(verified.policy(), {});
+    return verifier::may_be_preempted(context, context.table().find_queue("victim"), nullptr);
   };
   CHECK_FALSE(is_exposed(""));
   CHECK(is_exposed(fair_sharing));

@@ -21,21 +21,21 @@ using verifier::Verdict;
 /// last.
 class Explorer {
  public:
-  Explorer(const verifier::World& world, std::vector<Result> results)
-      : rehearsal_(world), unrefuted_(std::move(results)) {
-    for (const verifier::Sample& sample : world.samples()) {
+  Explorer(const verifier::VerificationContext& context, std::vector<Result> results)
+      : simulator_(context), unrefuted_(std::move(results)) {
+    for (const verifier::Sample& sample : context.samples()) {
       if (!sample.flavors.empty()) jobs_.push_back(copy_of(sample));
     }
   }
 
   void explore(const Script& script, int events) {
-    rehearsal_.play(script);
+    simulator_.play(script);
     ++scripts_;
     std::erase_if(unrefuted_, [&](const Result& result) {
-      if (result.verdict == Verdict::Proved) return fails_on(rehearsal_, result);
-      return is_refuted(rehearsal_, result) && (refuted_.push_back(result.verdict), true);
+      if (result.verdict == Verdict::Proved) return fails_on(simulator_, result);
+      return is_refuted(simulator_, result) && (refuted_.push_back(result.verdict), true);
     });
-    if (events == 0 || !rehearsal_.has_settled()) return;
+    if (events == 0 || !simulator_.has_settled()) return;
     for (const Script& longer : continuations(script)) explore(longer, events - 1);
   }
 
@@ -55,12 +55,12 @@ class Explorer {
       }
     }
     for (const JobId job : script.jobs.ids()) {
-      if (rehearsal_.is_present(job)) longer.emplace_back(script).steps.push_back({.finish = {job}});
+      if (simulator_.is_present(job)) longer.emplace_back(script).steps.push_back({.finish = {job}});
     }
     return longer;
   }
 
-  verifier::Rehearsal rehearsal_;
+  verifier::Simulator simulator_;
   std::vector<Job> jobs_;
   std::vector<Result> unrefuted_;
   std::vector<Verdict> refuted_;
@@ -77,8 +77,8 @@ TEST_CASE("whatever some short script violates on a tiny policy is reported as v
     const verifier::Options options{.checks = {Check::PreemptionCycle, Check::Guarantee, Check::Reclaim},
                                     .only_samples = true};
     const Verified verified(generated.source, generated.configuration, options);
-    const verifier::World world(verified.policy(), options);
-    Explorer explorer(world, verified.report().results);
+    const verifier::VerificationContext context(verified.policy(), options);
+    Explorer explorer(context, verified.report().results);
     explorer.explore({}, 5);
     CHECK_FALSE(std::ranges::contains(explorer.refuted(), Verdict::Unknown));
     scripts += explorer.scripts();

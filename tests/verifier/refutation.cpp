@@ -3,15 +3,15 @@
 #include <catch2/catch_test_macros.hpp>
 #include <fmt/format.h>
 
-#include "verifier/stage/cheated.h"
-#include "verifier/stage/refusal.h"
-#include "verifier/stage/story.h"
+#include "verifier/simulation/denial.h"
+#include "verifier/simulation/refusal.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::testing {
 namespace {
 
 using verifier::JobId;
-using verifier::Rehearsal;
+using verifier::Simulator;
 
 /// The generator's pools differ only in one label, so where a pod can run is a plain test of that.
 unsigned pools_open_to(const Policy& policy, const Labels& flavor, const NodeConstraints& pod) {
@@ -25,8 +25,8 @@ unsigned pools_open_to(const Policy& policy, const Labels& flavor, const NodeCon
 
 /// Whether the jobs that can run only on some set of pools, among them one on this flavor, hold more than it
 /// has.
-bool is_over_committed(const Rehearsal& rehearsal, const std::string& flavor, const std::string& resource) {
-  const Policy& policy = rehearsal.world().given();
+bool is_over_committed(const Simulator& simulator, const std::string& flavor, const std::string& resource) {
+  const Policy& policy = simulator.context().given();
   const unsigned own_pools = pools_open_to(policy, find_named(policy.flavors, flavor)->node_labels, {});
   for (unsigned pools = 0; pools < 1U << policy.nodes.size(); ++pools) {
     if ((pools & ~own_pools) != 0) continue;
@@ -36,15 +36,15 @@ bool is_over_committed(const Rehearsal& rehearsal, const std::string& flavor, co
         spare += policy.nodes[index].allocatable.at(resource).as_request(resource);
     }
     bool is_involved = false;
-    for (const JobId job : rehearsal.script().jobs.ids()) {
-      const Admission admission = rehearsal.admission(job).value_or(Admission());
-      const bool is_narrowed = rehearsal.world().tenancy(rehearsal.script().jobs[job].queue).is_narrowed;
+    for (const JobId job : simulator.script().jobs.ids()) {
+      const Admission admission = simulator.admission(job).value_or(Admission());
+      const bool is_narrowed = simulator.context().traffic(simulator.script().jobs[job].queue).is_narrowed;
       for (std::size_t index = 0; index < admission.pod_sets.size(); ++index) {
         const PodSetAssignment& pods = admission.pod_sets[index];
         if (!pods.flavors.contains(resource)) continue;
         const Labels& labels = find_named(policy.flavors, pods.flavors.at(resource))->node_labels;
         const NodeConstraints pod =
-            is_narrowed ? rehearsal.spec(job).pod_sets[index].nodes : NodeConstraints();
+            is_narrowed ? simulator.spec(job).pod_sets[index].nodes : NodeConstraints();
         if ((pools_open_to(policy, labels, pod) & ~pools) != 0) continue;
         spare -= pods.usage.at(resource);
         is_involved |= pods.flavors.at(resource) == flavor && pods.usage.at(resource).is_positive();
@@ -56,15 +56,15 @@ bool is_over_committed(const Rehearsal& rehearsal, const std::string& flavor, co
 }
 
 /// The loop may be in another tree, in which case going round again preempts nobody under this root.
-bool loops_under(Rehearsal& rehearsal, std::string_view root) {
-  if (rehearsal.has_settled()) return false;
-  rehearsal.step({});
-  const Table& table = rehearsal.world().table();
-  const Outcome& round = rehearsal.moments().back().outcome;
+bool loops_under(Simulator& simulator, std::string_view root) {
+  if (simulator.has_settled()) return false;
+  simulator.step({});
+  const Table& table = simulator.context().table();
+  const Outcome& round = simulator.records().back().outcome;
   bool is_here = false;
-  for (const JobId job : rehearsal.script().jobs.ids()) {
-    is_here |= table.holders[table.holder_of(rehearsal.script().jobs[job].queue).root].name == root &&
-               round.preempted.contains(rehearsal.spec(job).key());
+  for (const JobId job : simulator.script().jobs.ids()) {
+    is_here |= table.quota_nodes[table.quota_node_of(simulator.script().jobs[job].queue).root].name == root &&
+               round.preempted.contains(simulator.spec(job).key());
   }
   return round.unsettled && is_here;
 }
@@ -76,39 +76,39 @@ std::string describe(const GeneratedPolicy& policy, std::uint64_t seed) {
                      policy.configuration);
 }
 
-HolderId holder_named(const Table& table, std::string_view name) {
-  return static_cast<HolderId>(std::ranges::find(table.holders, name, &Table::Holder::name) -
-                               table.holders.begin());
+QuotaNodeId quota_node_named(const Table& table, std::string_view name) {
+  return static_cast<QuotaNodeId>(std::ranges::find(table.quota_nodes, name, &Table::QuotaNode::name) -
+                                  table.quota_nodes.begin());
 }
 
-bool is_refuted(Rehearsal& rehearsal, const verifier::Result& proof) {
-  if (proof.check == Check::PreemptionCycle) return loops_under(rehearsal, proof.subject);
+bool is_refuted(Simulator& simulator, const verifier::Result& proof) {
+  if (proof.check == Check::PreemptionCycle) return loops_under(simulator, proof.subject);
   if (proof.check == Check::OverCommit) {
-    return is_over_committed(rehearsal, proof.subject, "example.com/gpu") ||
-           is_over_committed(rehearsal, proof.subject, "cpu");
+    return is_over_committed(simulator, proof.subject, "example.com/gpu") ||
+           is_over_committed(simulator, proof.subject, "cpu");
   }
-  const Table& table = rehearsal.world().table();
+  const Table& table = simulator.context().table();
   if (proof.check == Check::Reclaim) {
     const std::size_t colon = proof.subject.find(':');
-    return verifier::find_refusal(rehearsal, table.find_queue(proof.subject.substr(0, colon)),
+    return verifier::find_refusal(simulator, table.find_queue(proof.subject.substr(0, colon)),
                                   table.find_resource(proof.subject.substr(colon + 1)))
         .has_value();
   }
   return proof.check == Check::Guarantee &&
-         verifier::find_cheated(rehearsal, holder_named(table, proof.subject));
+         verifier::find_denied_job(simulator, quota_node_named(table, proof.subject));
 }
 
-void fail_with_story(const Rehearsal& rehearsal, const verifier::Result& proof) {
+void fail_with_story(const Simulator& simulator, const verifier::Result& proof) {
   verifier::Result hit = proof;
-  verifier::show_violation(rehearsal, rehearsal.has_settled() ? "That is all." : "This never settles.", hit);
+  verifier::show_violation(simulator, simulator.has_settled() ? "That is all." : "This never settles.", hit);
   for (const std::string& line : hit.story) UNSCOPED_INFO(line);
   FAIL_CHECK("wrongly proved: " << proof.message);
 }
 
-bool fails_on(Rehearsal& rehearsal, const verifier::Result& proof) {
-  if (!is_refuted(rehearsal, proof)) return false;
-  rehearsal.shrink([&] { return is_refuted(rehearsal, proof); });
-  fail_with_story(rehearsal, proof);
+bool fails_on(Simulator& simulator, const verifier::Result& proof) {
+  if (!is_refuted(simulator, proof)) return false;
+  simulator.shrink([&] { return is_refuted(simulator, proof); });
+  fail_with_story(simulator, proof);
   return true;
 }
 

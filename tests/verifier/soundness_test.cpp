@@ -7,70 +7,71 @@
 
 #include "tests/verifier/refutation.h"
 #include "tests/verifier/verified.h"
-#include "verifier/search/besieger.h"
+#include "verifier/search/lasso_search.h"
 #include "verifier/search/random_script.h"
 
 namespace kueuec::testing {
 namespace {
 
-using verifier::Hunt;
-using verifier::Rehearsal;
+using verifier::Fuzzer;
 using verifier::Result;
+using verifier::Simulator;
 using verifier::Verdict;
 
-constexpr std::size_t plots_per_tree = 1200;
-constexpr std::size_t sieges_per_proof = 60;
+constexpr std::size_t test_cases_per_tree = 1200;
+constexpr std::size_t streams_per_proof = 60;
 constexpr int scripts_per_policy = 24;
 constexpr int steps_per_script = 12;
 
 // The first two are the verifier's own searches, which it never runs on what it has proved.
 
-void besiege(Rehearsal& rehearsal, const Result& proof, std::uint64_t seed) {
-  const verifier::World& world = rehearsal.world();
+void search_lassos(Simulator& simulator, const Result& proof, std::uint64_t seed) {
+  const verifier::VerificationContext& context = simulator.context();
   std::vector<verifier::Job> subjects;
   if (proof.subject_kind == SubjectKind::Workload) {
-    subjects = {copy_of(*std::ranges::find(world.samples(), proof.subject, &verifier::Sample::subject))};
+    subjects = {copy_of(*std::ranges::find(context.samples(), proof.subject, &verifier::Sample::subject))};
   } else {
-    subjects = verifier::typical_jobs(rehearsal, world.table().find_queue(proof.subject));
+    subjects = verifier::typical_jobs(simulator, context.table().find_queue(proof.subject));
   }
   for (const verifier::Job& subject : subjects) {
-    verifier::Besieger besieger(rehearsal, subject, Hunt::Jobs::OnePodSet, seed);
-    if (const std::optional<verifier::Lasso> lasso = besieger.search(sieges_per_proof)) {
-      rehearsal.play(lasso->script);
-      fail_with_story(rehearsal, proof);
+    verifier::LassoSearch search(simulator, subject, Fuzzer::Jobs::OnePodSet, seed);
+    if (const std::optional<verifier::Lasso> lasso = search.search(streams_per_proof)) {
+      simulator.play(lasso->script);
+      fail_with_story(simulator, proof);
     }
   }
 }
 
-void hunt_down(Rehearsal& rehearsal, std::span<const Result> proofs, std::uint64_t seed) {
-  const verifier::World& world = rehearsal.world();
-  std::map<HolderId, Hunt::Quarry> by_tree;
+void fuzz(Simulator& simulator, std::span<const Result> proofs, std::uint64_t seed) {
+  const verifier::VerificationContext& context = simulator.context();
+  std::map<QuotaNodeId, Fuzzer::Goal> by_tree;
   for (const Result& proof : proofs) {
     if (proof.check != Check::Guarantee && proof.check != Check::PreemptionCycle) continue;
-    const HolderId owner = holder_named(world.table(), proof.subject);
-    Hunt::Quarry& quarry = by_tree[world.table().holders[owner].root];
-    quarry.loop |= proof.check == Check::PreemptionCycle;
-    if (proof.check == Check::Guarantee) quarry.cheated.push_back(owner);
+    const QuotaNodeId owner = quota_node_named(context.table(), proof.subject);
+    Fuzzer::Goal& goal = by_tree[context.table().quota_nodes[owner].root];
+    goal.loop |= proof.check == Check::PreemptionCycle;
+    if (proof.check == Check::Guarantee) goal.guarantees.push_back(owner);
   }
-  for (const auto& [root, quarry] : by_tree) {
-    // A hunt feeds on evictions and lost turns, of which a queue that is alone has few.
-    const std::size_t plots = world.live_queues(root).size() > 1 ? plots_per_tree : plots_per_tree / 8;
-    if (Hunt(rehearsal, world.live_queues(root), Hunt::Jobs::OnePodSet, quarry, seed).run(plots))
-      CHECK(std::ranges::any_of(proofs, [&](const Result& proof) { return fails_on(rehearsal, proof); }));
+  for (const auto& [root, goal] : by_tree) {
+    // A fuzzing run feeds on evictions and lost turns, of which a queue that is alone has few.
+    const std::size_t test_cases =
+        context.live_queues(root).size() > 1 ? test_cases_per_tree : test_cases_per_tree / 8;
+    if (Fuzzer(simulator, context.live_queues(root), Fuzzer::Jobs::OnePodSet, goal, seed).run(test_cases))
+      CHECK(std::ranges::any_of(proofs, [&](const Result& proof) { return fails_on(simulator, proof); }));
   }
 }
 
-void play_at_random(Rehearsal& rehearsal, std::span<const Result> proofs, std::uint64_t seed) {
+void play_at_random(Simulator& simulator, std::span<const Result> proofs, std::uint64_t seed) {
   std::vector<QueueId> queues;
-  for (const QueueId queue : rehearsal.world().table().queues.ids()) {
-    if (rehearsal.world().tenancy(queue).is_live) queues.push_back(queue);
+  for (const QueueId queue : simulator.context().table().queues.ids()) {
+    if (simulator.context().traffic(queue).is_live) queues.push_back(queue);
   }
-  verifier::RandomScript random(rehearsal, seed);
+  verifier::RandomScript random(simulator, seed);
   for (int script = 0; script < scripts_per_policy && !queues.empty(); ++script) {
-    rehearsal.reset();
-    for (int step = 0; step < steps_per_script && rehearsal.has_settled(); ++step) {
+    simulator.reset();
+    for (int step = 0; step < steps_per_script && simulator.has_settled(); ++step) {
       random.step(queues);
-      if (std::ranges::any_of(proofs, [&](const Result& proof) { return fails_on(rehearsal, proof); }))
+      if (std::ranges::any_of(proofs, [&](const Result& proof) { return fails_on(simulator, proof); }))
         return;
     }
   }
@@ -91,14 +92,14 @@ void attack(GeneratedPolicy (*generate)(std::uint64_t)) {
     std::vector<Result> proofs = verified.report().results;
     std::erase_if(proofs, [](const Result& result) { return result.verdict != Verdict::Proved; });
 
-    const verifier::World world(verified.policy(), options);
-    Rehearsal rehearsal(world);
+    const verifier::VerificationContext context(verified.policy(), options);
+    Simulator simulator(context);
     for (const Result& proof : proofs) {
       ++counts[proof.check];
-      if (proof.check == Check::Starvation) besiege(rehearsal, proof, ~seed);
+      if (proof.check == Check::Starvation) search_lassos(simulator, proof, ~seed);
     }
-    hunt_down(rehearsal, proofs, ~seed);
-    play_at_random(rehearsal, proofs, ~seed);
+    fuzz(simulator, proofs, ~seed);
+    play_at_random(simulator, proofs, ~seed);
   }
   for (const auto& [check, count] : counts)
     std::cout << fmt::format("{}: {} proofs attacked\n", spell(check), count);

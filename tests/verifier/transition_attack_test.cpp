@@ -8,12 +8,12 @@
 #include "tests/compiler/loaded.h"
 #include "tests/support/environment.h"
 #include "verifier/diff/diff.h"
-#include "verifier/search/dice.h"
+#include "verifier/search/random.h"
 
 namespace kueuec::testing {
 namespace {
 
-using verifier::Dice;
+using verifier::Random;
 using verifier::Verdict;
 
 struct Holder {
@@ -30,22 +30,22 @@ struct Sketch {
 
   int total() const {
     int sum = 0;
-    for (const auto* holders : {&cohorts, &queues}) {
-      for (const Holder& holder : *holders) sum += holder.quota;
+    for (const auto* quota_nodes : {&cohorts, &queues}) {
+      for (const Holder& quota_node : *quota_nodes) sum += quota_node.quota;
     }
     return sum;
   }
 
   std::string source(int nodes) const {
     std::string text = fmt::format("flavor f\nnodes n {{ allocatable = {{ cpu: {}m }} }}\n", nodes);
-    const auto add = [&](std::string_view kind, const std::vector<Holder>& holders) {
-      for (std::size_t index = 0; index < holders.size(); ++index) {
-        const Holder& holder = holders[index];
+    const auto add = [&](std::string_view kind, const std::vector<Holder>& quota_nodes) {
+      for (std::size_t index = 0; index < quota_nodes.size(); ++index) {
+        const Holder& quota_node = quota_nodes[index];
         text += fmt::format(
             "{0} {0}{1} {2} {{ quota f {{ cpu = {3}m {4} }}; {5} }}\n", kind, index,
-            holder.parent < 0 ? "" : fmt::format("in cohort{}", holder.parent), holder.quota,
-            holder.parent < 0 ? "" : holder.limits,
-            kind == "queue" ? fmt::format("namespaces = [\"queue{}\"]; {}", index, holder.rule) : "");
+            quota_node.parent < 0 ? "" : fmt::format("in cohort{}", quota_node.parent), quota_node.quota,
+            quota_node.parent < 0 ? "" : quota_node.limits,
+            kind == "queue" ? fmt::format("namespaces = [\"queue{}\"]; {}", index, quota_node.rule) : "");
       }
     };
     add("cohort", cohorts);
@@ -54,36 +54,36 @@ struct Sketch {
   }
 };
 
-Holder roll_holder(Dice& dice, std::size_t cohorts, bool is_queue) {
-  Holder holder{static_cast<int>(dice.below(cohorts + 1)) - 1,
-                is_queue || dice.one_in(3) ? static_cast<int>(dice.below(7)) : 0};
-  if (dice.one_in(2)) holder.limits += fmt::format(" borrow {}m", dice.below(3));
-  if (dice.one_in(3)) holder.limits += fmt::format(" lend {}%", 50 * dice.below(2));
-  holder.rule = dice.pick(std::array{"", "", "", "preempt borrowers",
-                                     "preempt borrowers when victim.priority < workload.priority"});
-  return holder;
+Holder roll_holder(Random& random, std::size_t cohorts, bool is_queue) {
+  Holder quota_node{static_cast<int>(random.below(cohorts + 1)) - 1,
+                    is_queue || random.one_in(3) ? static_cast<int>(random.below(7)) : 0};
+  if (random.one_in(2)) quota_node.limits += fmt::format(" borrow {}m", random.below(3));
+  if (random.one_in(3)) quota_node.limits += fmt::format(" lend {}%", 50 * random.below(2));
+  quota_node.rule = random.pick(std::array{"", "", "", "preempt borrowers",
+                                           "preempt borrowers when victim.priority < workload.priority"});
+  return quota_node;
 }
 
-std::pair<Sketch, Sketch> roll_change(Dice& dice) {
+std::pair<Sketch, Sketch> roll_change(Random& random) {
   Sketch before;
-  for (std::size_t count = 1 + dice.below(3); before.cohorts.size() < count;)
-    before.cohorts.push_back(roll_holder(dice, before.cohorts.size(), false));
-  for (std::size_t count = 2 + dice.below(5); before.queues.size() < count;)
-    before.queues.push_back(roll_holder(dice, before.cohorts.size(), true));
+  for (std::size_t count = 1 + random.below(3); before.cohorts.size() < count;)
+    before.cohorts.push_back(roll_holder(random, before.cohorts.size(), false));
+  for (std::size_t count = 2 + random.below(5); before.queues.size() < count;)
+    before.queues.push_back(roll_holder(random, before.cohorts.size(), true));
   Sketch after = before;
-  for (std::size_t edits = 1 + dice.below(2); edits > 0; --edits) {
-    Holder& queue = dice.pick(after.queues);
-    const std::size_t cohort = dice.below(after.cohorts.size());
-    switch (dice.below(7)) {
-      case 0: queue = roll_holder(dice, after.cohorts.size(), true); break;
-      case 1: after.cohorts[cohort] = roll_holder(dice, cohort, false); break;
+  for (std::size_t edits = 1 + random.below(2); edits > 0; --edits) {
+    Holder& queue = random.pick(after.queues);
+    const std::size_t cohort = random.below(after.cohorts.size());
+    switch (random.below(7)) {
+      case 0: queue = roll_holder(random, after.cohorts.size(), true); break;
+      case 1: after.cohorts[cohort] = roll_holder(random, cohort, false); break;
       case 2: queue.rule = "stop = Hold"; break;
-      case 3: after.queues.push_back(roll_holder(dice, after.cohorts.size(), true)); break;
+      case 3: after.queues.push_back(roll_holder(random, after.cohorts.size(), true)); break;
       case 4: after.queues.resize(std::max<std::size_t>(after.queues.size() - 1, 1)); break;
       default:
         const int moved = (queue.quota + 1) / 2;
         queue.quota -= moved;
-        dice.pick(after.queues).quota += moved;
+        random.pick(after.queues).quota += moved;
     }
   }
   return {before, after};
@@ -91,8 +91,8 @@ std::pair<Sketch, Sketch> roll_change(Dice& dice) {
 
 class Run {
  public:
-  Run(const Policy& policy, Dice& dice)
-      : dice_(dice), cluster_(policy, std::make_shared<const Table>(lower(policy))) {}
+  Run(const Policy& policy, Random& random)
+      : random_(random), cluster_(policy, std::make_shared<const Table>(lower(policy))) {}
 
   void change_to(const Policy& policy) {
     cluster_.change_policy(policy, std::make_shared<const Table>(lower(policy)));
@@ -113,9 +113,9 @@ class Run {
   }
 
   void step(std::size_t queues) {
-    if (!keys_.empty() && dice_.one_in(6)) cluster_.finish(dice_.pick(keys_));
-    submit(fmt::format("queue{}", dice_.below(queues)), Amount(1 + dice_.below(4)),
-           static_cast<std::int32_t>(dice_.below(2)));
+    if (!keys_.empty() && random_.one_in(6)) cluster_.finish(random_.pick(keys_));
+    submit(fmt::format("queue{}", random_.below(queues)), Amount(1 + random_.below(4)),
+           static_cast<std::int32_t>(random_.below(2)));
   }
 
   /// By a queue, or by all.
@@ -130,7 +130,7 @@ class Run {
   }
 
  private:
-  Dice& dice_;
+  Random& random_;
   Cluster cluster_;
   std::vector<std::string> keys_;
   Instant now_;
@@ -141,16 +141,16 @@ TEST_CASE("no roll-out that is proved safe goes wrong on the engine") {
   const std::uint64_t count = from_environment("KUEUEC_ATTACK_POLICIES", 60);
   std::map<Verdict, std::size_t> verdicts;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    Dice dice(seed);
-    const auto [before, after] = roll_change(dice);
+    Random random(seed);
+    const auto [before, after] = roll_change(random);
     const int nodes = std::max(before.total(), after.total());
     const Loaded was = load("", before.source(nodes));
     const Loaded is = load("", after.source(nodes));
     INFO("seed " << seed << '\n' << before.source(nodes) << "---\n" << after.source(nodes));
     const verifier::Options options{.checks = {Check::OverCommit, Check::Guarantee}};
     const diff::Diff diff = diff::compare(was.policy(), is.policy(), is.sources, {}, options);
-    const verifier::World world(is.policy(), options);
-    const verifier::Entitlements entitlements(world, verify(is.policy(), options));
+    const verifier::VerificationContext context(is.policy(), options);
+    const verifier::Entitlements entitlements(context, verify(is.policy(), options));
     std::map<std::string, Verdict> by_subject;
     for (const verifier::Result& result : diff.roll_out.results)
       ++verdicts[by_subject[result.subject] = result.verdict];
@@ -159,16 +159,16 @@ TEST_CASE("no roll-out that is proved safe goes wrong on the engine") {
     };
 
     for (int attempt = 0; attempt < 40; ++attempt) {
-      Run run(was.policy(), dice);
+      Run run(was.policy(), random);
       for (int step = 0; step < 25; ++step) run.step(before.queues.size());
       run.change_to(is.policy());
-      for (std::size_t steps = dice.below(20); steps > 0; --steps) {
+      for (std::size_t steps = random.below(20); steps > 0; --steps) {
         run.step(after.queues.size());
         REQUIRE((!is_proved("f") || run.held() <= Amount(nodes)));
       }
-      const std::string name = fmt::format("queue{}", dice.below(after.queues.size()));
+      const std::string name = fmt::format("queue{}", random.below(after.queues.size()));
       const Amount due =
-          entitlements.of(world.table().find_queue(name), {FlavorId{}, ResourceId{}}).guaranteed -
+          entitlements.of(context.table().find_queue(name), {FlavorId{}, ResourceId{}}).guaranteed -
           run.held(name);
       INFO(name);
       if (is_proved(name) && due.is_positive()) REQUIRE(run.submit(name, due, 0));

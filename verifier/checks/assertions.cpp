@@ -14,7 +14,7 @@ using Kind = kueuec::Claim::Kind;
 
 class Subjects {
  public:
-  explicit Subjects(const World& world) : world_(world), table_(world.table()) {}
+  explicit Subjects(const VerificationContext& context) : context_(context), table_(context.table()) {}
 
   void add(const kueuec::Claim& claim) {
     const kueuec::Claim::Subject& subject = claim.subject;
@@ -22,15 +22,15 @@ class Subjects {
     if (claim.kind == Kind::Usage && !subject.kind) {
       add_whole_cluster(claim);
     } else if (subject.kind == SubjectKind::Workload) {
-      for (const Sample& sample : world_.samples()) {
+      for (const Sample& sample : context_.samples()) {
         if (subject.matches(SubjectKind::Workload, sample.subject())) add_sample(claim, sample);
       }
     } else {
       const SubjectKind kind = subject.kind.value_or(SubjectKind::Queue);
-      for (const HolderId id : table_.holders.ids()) {
-        const Table::Holder& holder = table_.holders[id];
-        if (kind_of(holder) == kind && subject.matches(kind, holder.name))
-          add({&claim, world_.live_queues_below(id), {id}}, kind, holder.name);
+      for (const QuotaNodeId id : table_.quota_nodes.ids()) {
+        const Table::QuotaNode& quota_node = table_.quota_nodes[id];
+        if (kind_of(quota_node) == kind && subject.matches(kind, quota_node.name))
+          add({&claim, context_.live_queues_below(id), {id}}, kind, quota_node.name);
       }
     }
   }
@@ -40,16 +40,17 @@ class Subjects {
  private:
   /// A bound on what nobody has quota for is more likely a slip than a fact.
   bool is_covered_anywhere(const kueuec::Claim::Subject& subject) const {
-    return std::ranges::any_of(table_.slots,
-                               [&](const Table::Slot& slot) { return is_about(table_, subject, slot.cell); });
+    return std::ranges::any_of(table_.slots, [&](const Table::Slot& slot) {
+      return is_about(table_, subject, slot.flavor_resource);
+    });
   }
 
   void add_whole_cluster(const kueuec::Claim& claim) {
     Assertion assertion{.claim = &claim, .noun = "the cluster"};
-    for (const HolderId id : table_.holders.ids()) {
-      if (table_.holders[id].root != id) continue;
-      assertion.holders.push_back(id);
-      assertion.queues.append_range(world_.live_queues(id));
+    for (const QuotaNodeId id : table_.quota_nodes.ids()) {
+      if (table_.quota_nodes[id].root != id) continue;
+      assertion.quota_nodes.push_back(id);
+      assertion.queues.append_range(context_.live_queues(id));
     }
     add(std::move(assertion), SubjectKind::Resource, claim.subject.resource);
   }
@@ -60,17 +61,18 @@ class Subjects {
           all_.emplace_back(Assertion(), blank(claim, SubjectKind::Workload, sample.subject())).second;
       leave_in_doubt(result, question(claim), sample.unknown);
     } else if (sample.is_let_in) {
-      add({&claim, {sample.queue}, {table_.queues[sample.queue].holder}, &sample}, SubjectKind::Workload,
+      add({&claim, {sample.queue}, {table_.queues[sample.queue].quota_node}, &sample}, SubjectKind::Workload,
           sample.subject());
     }
   }
 
   void add(Assertion assertion, SubjectKind kind, const std::string& name) {
-    if (assertion.queues.empty() || !world_.asks_about(name)) return;
+    if (assertion.queues.empty() || !context_.asks_about(name)) return;
     if (assertion.noun.empty()) assertion.noun = fmt::format("{} `{}`", spell(kind), name);
     Result result = blank(*assertion.claim, kind, name);
-    for (const HolderId holder : assertion.holders) {
-      if (const std::string& doubt = world_.doubt_about(table_.holders[holder].root); !doubt.empty()) {
+    for (const QuotaNodeId quota_node : assertion.quota_nodes) {
+      if (const std::string& doubt = context_.doubt_about(table_.quota_nodes[quota_node].root);
+          !doubt.empty()) {
         leave_in_doubt(result, question(*assertion.claim), doubt);
         assertion = {};
         break;
@@ -88,7 +90,7 @@ class Subjects {
   }
   static std::string question(const kueuec::Claim& claim) { return fmt::format("`{}` holds", claim.str()); }
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
   /// An assertion without a claim has its result already.
   std::vector<std::pair<Assertion, Result>> all_;
@@ -96,27 +98,27 @@ class Subjects {
 
 }  // namespace
 
-bool is_about(const Table& table, const kueuec::Claim::Subject& subject, Cell cell) {
-  return table.resources[cell.resource] == subject.resource &&
-         (subject.flavor.empty() || table.flavors[cell.flavor].name == subject.flavor);
+bool is_about(const Table& table, const kueuec::Claim::Subject& subject, FlavorResource flavor_resource) {
+  return table.resources[flavor_resource.resource] == subject.resource &&
+         (subject.flavor.empty() || table.flavors[flavor_resource.flavor].name == subject.flavor);
 }
 
-void check_assertions(Crew& crew, Report& report) {
-  Subjects subjects(crew.world());
+void check_assertions(WorkerPool& worker_pool, Report& report) {
+  Subjects subjects(worker_pool.context());
   std::vector<Result> without_subject;
-  for (const kueuec::Claim& claim : crew.world().given().claims) {
+  for (const kueuec::Claim& claim : worker_pool.context().given().claims) {
     if (claim.check != Check::Assert) continue;
     const std::size_t before = subjects.all().size();
     subjects.add(claim);
-    if (subjects.all().size() == before && crew.world().options().subject.empty())
-      without_subject.push_back(has_no_subject(claim, crew.world()));
+    if (subjects.all().size() == before && worker_pool.context().options().subject.empty())
+      without_subject.push_back(has_no_subject(claim, worker_pool.context()));
   }
-  const auto task = [&](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
+  const auto task = [&](std::size_t index, Simulator& simulator, std::vector<Result>& results) {
     auto [assertion, blank] = subjects.all()[index];
     assertion.subjects = subjects.all().size();
     Result& result = results.emplace_back(std::move(blank));
     if (assertion.claim) {
-      (assertion.claim->kind == Kind::Usage ? check_usage_bound : check_never_preempted)(rehearsal, assertion,
+      (assertion.claim->kind == Kind::Usage ? check_usage_bound : check_never_preempted)(simulator, assertion,
                                                                                          result);
       if (result.verdict == Verdict::Violated) {
         result.cause = assertion.claim->str();
@@ -125,7 +127,7 @@ void check_assertions(Crew& crew, Report& report) {
     }
     result.level = Level::Error;
   };
-  crew.share(Check::Assert, subjects.all().size(), task, report);
+  worker_pool.share(Check::Assert, subjects.all().size(), task, report);
   report.results.append_range(without_subject);
 }
 

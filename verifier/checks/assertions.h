@@ -2,7 +2,7 @@
 
 // The properties that are checked only where an `assert` asks for them.
 
-#include "verifier/stage/rehearsal.h"
+#include "verifier/simulation/simulator.h"
 
 namespace kueuec::verifier {
 
@@ -12,7 +12,7 @@ struct Assertion {
   /// The live queues that it is about, of which there is at least one.
   std::vector<QueueId> queues;
   /// The queue or cohort that they make up, or several roots.
-  std::vector<HolderId> holders;
+  std::vector<QuotaNodeId> quota_nodes;
   /// If it is about one sample of its queue.
   const Sample* sample = nullptr;
   /// "queue `vision`"
@@ -22,10 +22,10 @@ struct Assertion {
 };
 
 // Each gives a result its verdict and its message. No tree of the assertion may be in doubt.
-void check_usage_bound(Rehearsal& rehearsal, const Assertion& assertion, Result& result);
-void check_never_preempted(Rehearsal& rehearsal, const Assertion& assertion, Result& result);
+void check_usage_bound(Simulator& simulator, const Assertion& assertion, Result& result);
+void check_never_preempted(Simulator& simulator, const Assertion& assertion, Result& result);
 
-/// Whether a bound on usage counts this cell.
-bool is_about(const Table& table, const kueuec::Claim::Subject& subject, Cell cell);
+/// Whether a bound on usage counts this flavor resource.
+bool is_about(const Table& table, const kueuec::Claim::Subject& subject, FlavorResource flavor_resource);
 
 }  // namespace kueuec::verifier

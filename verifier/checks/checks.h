@@ -1,24 +1,24 @@
 #pragma once
 
-#include "verifier/checks/crew.h"
+#include "verifier/checks/worker_pool.h"
 
 namespace kueuec::verifier {
 
 // Each adds a result for every subject of its check, at the check's own level.
-void check_never_admitted(Crew& crew, Report& report);
-void check_unschedulable(Crew& crew, Report& report);
-void check_over_commit(Crew& crew, Report& report);
-void check_preemption_cycle(Crew& crew, Report& report);
-void check_guarantee(Crew& crew, Report& report);
-void check_reclaim(Crew& crew, Report& report);
-void check_starvation(Crew& crew, Report& report);
-void check_dispatch(Crew& crew, Report& report);
-void check_assertions(Crew& crew, Report& report);
+void check_never_admitted(WorkerPool& worker_pool, Report& report);
+void check_unschedulable(WorkerPool& worker_pool, Report& report);
+void check_over_commit(WorkerPool& worker_pool, Report& report);
+void check_preemption_cycle(WorkerPool& worker_pool, Report& report);
+void check_guarantee(WorkerPool& worker_pool, Report& report);
+void check_reclaim(WorkerPool& worker_pool, Report& report);
+void check_starvation(WorkerPool& worker_pool, Report& report);
+void check_dispatch(WorkerPool& worker_pool, Report& report);
+void check_assertions(WorkerPool& worker_pool, Report& report);
 /// Adds only what it finds fault with.
-void check_unused(Crew& crew, Report& report);
+void check_unused(WorkerPool& worker_pool, Report& report);
 
-inline SubjectKind kind_of(const Table::Holder& holder) {
-  return is_set(holder.queue) ? SubjectKind::Queue : SubjectKind::Cohort;
+inline SubjectKind kind_of(const Table::QuotaNode& quota_node) {
+  return is_set(quota_node.queue) ? SubjectKind::Queue : SubjectKind::Cohort;
 }
 
 /// Leaves a result unknown because the input is not all there is. That alone does not fail a run.

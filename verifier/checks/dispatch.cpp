@@ -12,9 +12,9 @@
 #include "compiler/base/text.h"
 #include "compiler/kueue/configuration.h"
 #include "verifier/checks/checks.h"
+#include "verifier/context/fleet.h"
 #include "verifier/proofs/usage_model.h"
-#include "verifier/stage/story.h"
-#include "verifier/world/fleet.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -23,10 +23,10 @@ using Cluster = Fleet::Cluster;
 /// A queue of a worker.
 using Outlet = std::pair<const Cluster*, QueueId>;
 /// A tree of a worker.
-using Tree = std::pair<const Cluster*, HolderId>;
+using Tree = std::pair<const Cluster*, QuotaNodeId>;
 
 Tree tree_of(const Outlet& outlet) {
-  return {outlet.first, outlet.first->world().table().holder_of(outlet.second).root};
+  return {outlet.first, outlet.first->context().table().quota_node_of(outlet.second).root};
 }
 
 /// A queue of the manager that has a MultiKueue check.
@@ -57,16 +57,16 @@ bool count_alike(const Configuration& a, const Configuration& b) {
   return terms_of(a) == terms_of(b);
 }
 
-std::string doubt_about(const Outlet& outlet, const World& manager) {
-  const World& worker = outlet.first->world();
+std::string doubt_about(const Outlet& outlet, const VerificationContext& manager) {
+  const VerificationContext& worker = outlet.first->context();
   const std::string& doubt = worker.doubt_about(tree_of(outlet).second);
   if (!doubt.empty()) return fmt::format("on worker `{}`, {}", outlet.first->name(), doubt);
   if (count_alike(manager.given().configuration(), worker.given().configuration())) return "";
   return fmt::format("worker `{}` transforms resources or maps devices in another way", outlet.first->name());
 }
 
-smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::Oracle& oracle) {
-  smt::Solver solver(oracle);
+smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::SolverCache& solver_cache) {
+  smt::Solver solver(solver_cache);
   std::vector<Outlet> outlets;
   std::vector<std::vector<Term>> inflows;
   for (const auto& [source, amount] : demands) {
@@ -90,12 +90,13 @@ smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::O
     if (cluster->lets_pass(queue, resource)) continue;
     const Tree tree = tree_of(outlet);
     UsageModel& model =
-        models.try_emplace(tree, cluster->world(), solver, tree.second, named[tree]).first->second;
-    const Table& table = cluster->world().table();
+        models.try_emplace(tree, cluster->context(), solver, tree.second, named[tree]).first->second;
+    const Table& table = cluster->context().table();
     std::vector<Term> held;
-    for (const Table::Quota& quota : table.holder_of(queue).quotas) {
-      if (table.resources[quota.cell.resource] == resource && cluster->world().can_hold(queue, quota.cell))
-        held.push_back(model.usage(table.queues[queue].holder, quota.cell));
+    for (const Table::Quota& quota : table.quota_node_of(queue).quotas) {
+      if (table.resources[quota.flavor_resource.resource] == resource &&
+          cluster->context().can_hold(queue, quota.flavor_resource))
+        held.push_back(model.usage(table.queues[queue].quota_node, quota.flavor_resource));
     }
     solver.require(solver.sum(inflow) <= solver.sum(held));
   }
@@ -104,16 +105,17 @@ smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::O
 
 class Checker {
  public:
-  Checker(const World& world, Report& report)
-      : world_(world), table_(world.table()), fleet_(world), report_(report) {}
+  Checker(const VerificationContext& context, Report& report)
+      : context_(context), table_(context.table()), fleet_(context), report_(report) {}
 
   void run() {
     for (const QueueId queue : table_.queues.ids()) {
       std::optional<Fleet::Targets> targets = fleet_.targets_of(queue);
-      if (targets && world_.tenancy(queue).is_live) sources_.push_back(source_of(queue, std::move(*targets)));
+      if (targets && context_.traffic(queue).is_live)
+        sources_.push_back(source_of(queue, std::move(*targets)));
     }
     note_idle_workers();
-    if (fleet_.clusters().empty() && world_.options().checks.empty()) {
+    if (fleet_.clusters().empty() && context_.options().checks.empty()) {
       if (!sources_.empty())
         report_.notes.push_back(fmt::format("dispatch was not checked: {}", how_to_give_workers));
       return;
@@ -124,14 +126,15 @@ class Checker {
     for (const Source& source : sources_) check_quota(source);
     for (const Source& source : sources_) {
       for (const LocalQueue* route : source.routes) check_route(*route, source.targets);
-      for (const Sample* sample : world_.tenancy(source.queue).samples) check_sample(*sample, source.targets);
+      for (const Sample* sample : context_.traffic(source.queue).samples)
+        check_sample(*sample, source.targets);
     }
   }
 
  private:
   Source source_of(QueueId queue, Fleet::Targets targets) const {
     Source source{.queue = queue, .doubt = targets.doubt};
-    for (const LocalQueue& route : world_.given().local_queues) {
+    for (const LocalQueue& route : context_.given().local_queues) {
       if (route.queue.value != table_.name_of(queue) || route.stop.value != StopPolicy::None) continue;
       source.routes.push_back(&route);
       for (const Cluster* cluster : targets.given) {
@@ -142,7 +145,7 @@ class Checker {
     }
     if (source.routes.empty()) source.doubt = "no LocalQueue in the input leads to it";
     for (const Outlet& outlet : source.outlets) {
-      if (source.doubt.empty()) source.doubt = doubt_about(outlet, world_);
+      if (source.doubt.empty()) source.doubt = doubt_about(outlet, context_);
     }
     source.targets = std::move(targets);
     return source;
@@ -166,8 +169,8 @@ class Checker {
   /// Over all of its flavors, since a worker chooses a flavor afresh.
   Amount nominal_of(const Source& source, ResourceId resource) const {
     Amount total;
-    for (const Table::Quota& quota : table_.holder_of(source.queue).quotas) {
-      if (quota.cell.resource == resource) total += quota.nominal.value;
+    for (const Table::Quota& quota : table_.quota_node_of(source.queue).quotas) {
+      if (quota.flavor_resource.resource == resource) total += quota.nominal.value;
     }
     return std::min(total, Amount::largest_request());
   }
@@ -179,7 +182,7 @@ class Checker {
   }
 
   bool exceeds(const Demands& demands, ResourceId resource) {
-    return is_refusal(can_hold(demands, table_.resources[resource], world_.oracle()));
+    return is_refusal(can_hold(demands, table_.resources[resource], context_.solver_cache()));
   }
 
   /// Found once for all of them. `source` must be one that can be served alone.
@@ -199,7 +202,7 @@ class Checker {
         }
       }
     }
-    const smt::Answer answer = can_hold(all, table_.resources[resource], world_.oracle());
+    const smt::Answer answer = can_hold(all, table_.resources[resource], context_.solver_cache());
     const auto rivals = std::make_shared<const Rivals>(std::move(all), answer);
     for (const Source* member : rivals->demands | std::views::keys) rivals_[{member, resource}] = rivals;
     return *rivals;
@@ -237,17 +240,18 @@ class Checker {
   }
 
   void check_quota(const Source& source) {
-    const Table::Holder& holder = table_.holder_of(source.queue);
-    Result& result = add(SubjectKind::Queue, holder.name, holder.span);
+    const Table::QuotaNode& quota_node = table_.quota_node_of(source.queue);
+    Result& result = add(SubjectKind::Queue, quota_node.name, quota_node.span);
     const std::string question =
-        fmt::format("the workers of queue `{}` have quota for all of its own", holder.name);
+        fmt::format("the workers of queue `{}` have quota for all of its own", quota_node.name);
     if (!source.doubt.empty()) {
       leave_in_doubt(result, question, source.doubt);
       return;
     }
     std::set<ResourceId> resources;
-    for (const SlotId slot : holder.slots) {
-      if (table_.slots[slot].ceiling.is_positive()) resources.insert(table_.slots[slot].cell.resource);
+    for (const SlotId slot : quota_node.slots) {
+      if (table_.slots[slot].potential_available.is_positive())
+        resources.insert(table_.slots[slot].flavor_resource.resource);
     }
     result.verdict = Verdict::Proved;
     result.message = question;
@@ -257,7 +261,7 @@ class Checker {
       if (!excess || (result.verdict == Verdict::Violated && excess->first <= result.level)) continue;
       result.verdict = Verdict::Violated;
       result.level = excess->first;
-      result.message = fmt::format("queue `{}` {}", holder.name, excess->second);
+      result.message = fmt::format("queue `{}` {}", quota_node.name, excess->second);
       result.causes = quota_behind(source, resource);
     }
     if (has_given_up_ && result.verdict == Verdict::Proved)
@@ -268,14 +272,15 @@ class Checker {
     constexpr std::size_t max_labels = 6;
     std::vector<Label> labels;
     const auto add_quota = [&](const Table& table, QueueId queue, const std::string& whose) {
-      for (const Table::Quota& quota : table.holder_of(queue).quotas) {
-        if (table.resources[quota.cell.resource] == table_.resources[resource] && labels.size() < max_labels)
+      for (const Table::Quota& quota : table.quota_node_of(queue).quotas) {
+        if (table.resources[quota.flavor_resource.resource] == table_.resources[resource] &&
+            labels.size() < max_labels)
           labels.push_back({quota.nominal.span, "quota on " + whose});
       }
     };
     add_quota(table_, source.queue, "the manager");
     for (const auto& [cluster, queue] : source.outlets)
-      add_quota(cluster->world().table(), queue, "worker " + ticked(cluster->name()));
+      add_quota(cluster->context().table(), queue, "worker " + ticked(cluster->name()));
     return labels;
   }
 
@@ -312,28 +317,28 @@ class Checker {
     Result& result = add(SubjectKind::Workload, sample.subject(), sample.workload.meta.span);
     const std::string question = fmt::format("a worker admits workload `{}`", result.subject);
     const LocalQueue* route =
-        find_named(world_.given().local_queues, sample.spec.local_queue, sample.spec.namespace_name);
+        find_named(context_.given().local_queues, sample.spec.local_queue, sample.spec.namespace_name);
     std::string doubt = route ? targets.doubt : "its LocalQueue is not in the input";
     for (const Cluster* cluster : route ? std::span(targets.given) : std::span<const Cluster* const>()) {
-      const World& worker = cluster->world();
-      const Sample& copy = worker.samples()[&sample - world_.samples().data()];
+      const VerificationContext& worker = cluster->context();
+      const Sample& copy = worker.samples()[&sample - context_.samples().data()];
       const std::expected<QueueId, Label> there = cluster->destination_of(*route);
       if (!there) {
         result.story.push_back(fmt::format("Worker `{}` {}.", cluster->name(), there.error().text));
         continue;
       }
       const std::string& open =
-          copy.unknown.empty() ? worker.doubt_about(worker.table().holder_of(*there).root) : copy.unknown;
-      if (Rehearsal rehearsal(worker); !open.empty()) {
+          copy.unknown.empty() ? worker.doubt_about(worker.table().quota_node_of(*there).root) : copy.unknown;
+      if (Simulator simulator(worker); !open.empty()) {
         doubt = fmt::format("on worker `{}`, {}", cluster->name(), open);
-      } else if (is_admitted_alone(rehearsal, copy_of(copy))) {
+      } else if (is_admitted_alone(simulator, copy_of(copy))) {
         result = {Check::Dispatch, SubjectKind::Workload, sample.subject(), sample.workload.meta.span,
                   Verdict::Proved};
         result.message = question + " on an empty cluster";
         return;
       } else {
         result.story.push_back(fmt::format("On worker `{}` it waits for ever, because {}.", cluster->name(),
-                                           rehearsal.explain(JobId{}).str()));
+                                           simulator.explain(JobId{}).str()));
       }
     }
     result.verdict = Verdict::Violated;
@@ -341,7 +346,7 @@ class Checker {
     if (!doubt.empty()) leave_in_doubt(result, question, doubt);
   }
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
   Fleet fleet_;
   Report& report_;
@@ -353,6 +358,6 @@ class Checker {
 
 }  // namespace
 
-void check_dispatch(Crew& crew, Report& report) { Checker(crew.world(), report).run(); }
+void check_dispatch(WorkerPool& worker_pool, Report& report) { Checker(worker_pool.context(), report).run(); }
 
 }  // namespace kueuec::verifier

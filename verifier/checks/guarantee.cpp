@@ -5,20 +5,20 @@
 
 #include "compiler/base/text.h"
 #include "verifier/checks/checks.h"
-#include "verifier/checks/inquiry.h"
-#include "verifier/stage/cheated.h"
-#include "verifier/stage/story.h"
+#include "verifier/checks/guarantee_decision.h"
+#include "verifier/simulation/denial.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
 
 /// The heads of other queues that wait too, and so reserve.
-std::vector<Label> standing_heads(const Rehearsal& rehearsal, QueueId queue) {
-  const Table& table = rehearsal.world().table();
+std::vector<Label> standing_heads(const Simulator& simulator, QueueId queue) {
+  const Table& table = simulator.context().table();
   std::vector<Label> labels;
-  for (const JobId job : rehearsal.script().jobs.ids()) {
-    const QueueId other = rehearsal.script().jobs[job].queue;
-    if (other == queue || !rehearsal.is_waiting(job) || !table.queues[other].is_strict()) continue;
+  for (const JobId job : simulator.script().jobs.ids()) {
+    const QueueId other = simulator.script().jobs[job].queue;
+    if (other == queue || !simulator.is_waiting(job) || !table.queues[other].is_strict()) continue;
     labels.push_back({table.queues[other].strategy.span,
                       fmt::format("the waiting head of `{}` reserves its quota again in every cycle",
                                   table.name_of(other))});
@@ -56,12 +56,12 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
   };
   if (std::ranges::any_of(explanation.attempts, is_held))
     return {"can have its quota held for another queue's waiting job", explanation.details()};
-  const auto has_victims_for_each_cell = [](const FlavorAttempt& attempt) {
+  const auto has_victims_for_each_flavor_resource = [](const FlavorAttempt& attempt) {
     return !attempt.shortages.empty() && std::ranges::all_of(attempt.shortages, [](const Shortage& shortage) {
       return shortage.kind == Shortage::Kind::Preemptable;
     });
   };
-  const auto chosen = std::ranges::find_if(explanation.attempts, has_victims_for_each_cell);
+  const auto chosen = std::ranges::find_if(explanation.attempts, has_victims_for_each_flavor_resource);
   if (chosen != explanation.attempts.end() && !std::ranges::contains(homes, ticked(chosen->flavor))) {
     return {"can try to reclaim on the wrong flavor",
             fmt::format("the flavor scan settles on `{}`, where it would also have to borrow, and then it "
@@ -75,64 +75,67 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
       has_one_cause ? describe(explanation.attempts.front().shortages.front()) : explanation.details()};
 }
 
-void show(Rehearsal& rehearsal, HolderId owner, std::string_view place, Result& result) {
-  const Table& table = rehearsal.world().table();
-  const bool has_settled = rehearsal.has_settled();
-  rehearsal.shrink(
-      [&] { return (rehearsal.has_settled() || !has_settled) && find_cheated(rehearsal, owner); });
-  const JobId job = *find_cheated(rehearsal, owner);
-  const QueueId queue = rehearsal.script().jobs[job].queue;
+void show(Simulator& simulator, QuotaNodeId owner, std::string_view place, Result& result) {
+  const Table& table = simulator.context().table();
+  const bool has_settled = simulator.has_settled();
+  simulator.shrink(
+      [&] { return (simulator.has_settled() || !has_settled) && find_denied_job(simulator, owner); });
+  const JobId job = *find_denied_job(simulator, owner);
+  const QueueId queue = simulator.script().jobs[job].queue;
   std::vector<std::string> homes;
-  for (const Cell cell :
-       find_home(rehearsal.cluster().engine(), queue, owner, demands_on(table, queue, rehearsal.spec(job)))) {
-    if (std::string name = ticked(table.flavors[cell.flavor].name); !std::ranges::contains(homes, name))
+  for (const FlavorResource flavor_resource :
+       find_home(simulator.cluster().engine(), queue, owner, demands_on(table, queue, simulator.spec(job)))) {
+    if (std::string name = ticked(table.flavors[flavor_resource.flavor].name);
+        !std::ranges::contains(homes, name))
       homes.push_back(std::move(name));
   }
   const std::string quota =
       result.subject_kind == SubjectKind::Queue ? "its own quota" : "the quota of " + std::string(place);
 
   Diagnosis diagnosis{"can lose its quota to endless preemptions"};
-  if (rehearsal.has_settled()) {
-    const Explanation explanation = rehearsal.explain(job);
+  if (simulator.has_settled()) {
+    const Explanation explanation = simulator.explain(job);
     diagnosis =
         diagnose(explanation, homes, table.decision(queue, PreemptionScope::Borrowers).allows_anything());
-    const std::size_t line = lines_of_jobs(rehearsal).at(job);
-    const bool is_last = line + 1 == line_of_step(rehearsal, rehearsal.moments().size());
+    const std::size_t line = lines_of_jobs(simulator).at(job);
+    const bool is_last = line + 1 == line_of_step(simulator, simulator.records().size());
     const std::string where = explanation.attempts.size() > 1 ? " on " + join_words(homes) : "";
     show_violation(
-        rehearsal,
+        simulator,
         fmt::format("{} fits {}{}, yet {}.", is_last ? "That" : fmt::format("The job from line {}", line),
                     quota, where, diagnosis.reason),
         result);
     result.causes = lines_behind(explanation);
-    result.causes.append_range(standing_heads(rehearsal, queue));
+    result.causes.append_range(standing_heads(simulator, queue));
   } else {
     show_violation(
-        rehearsal,
+        simulator,
         fmt::format("{} The job from line {} fits {}, and never stays admitted.",
-                    describe_loop(rehearsal, result.causes), lines_of_jobs(rehearsal).at(job), quota),
+                    describe_loop(simulator, result.causes), lines_of_jobs(simulator).at(job), quota),
         result);
   }
   result.message = fmt::format("{} {}", place, diagnosis.headline);
-  result.cause = fmt::format("{} {}", table.holders[table.holders[owner].root].name, diagnosis.headline);
+  result.cause =
+      fmt::format("{} {}", table.quota_nodes[table.quota_nodes[owner].root].name, diagnosis.headline);
 }
 
-void check(Trees& trees, Rehearsal& rehearsal, HolderId owner, std::vector<Result>& results) {
-  const World& world = rehearsal.world();
-  const Table::Holder& holder = world.table().holders[owner];
+void check(Trees& trees, Simulator& simulator, QuotaNodeId owner, std::vector<Result>& results) {
+  const VerificationContext& context = simulator.context();
+  const Table::QuotaNode& quota_node = context.table().quota_nodes[owner];
   // Nobody is outside a root cohort, to keep it from its quota.
-  if (!world.asks_about(holder.name) || (!is_set(holder.queue) && !is_set(holder.parent))) return;
-  const Finding finding = inquire_into_guarantee(trees, rehearsal, owner);
+  if (!context.asks_about(quota_node.name) || (!is_set(quota_node.queue) && !is_set(quota_node.parent)))
+    return;
+  const Finding finding = decide_guarantee(trees, simulator, owner);
   if (!finding.has_subject) return;
 
-  Result& result = results.emplace_back(Check::Guarantee, kind_of(holder), holder.name, holder.span,
-                                        Verdict::Proved, Level::Warning);
-  const std::string place = fmt::format("{} `{}`", spell(result.subject_kind), holder.name);
+  Result& result = results.emplace_back(Check::Guarantee, kind_of(quota_node), quota_node.name,
+                                        quota_node.span, Verdict::Proved, Level::Warning);
+  const std::string place = fmt::format("{} `{}`", spell(result.subject_kind), quota_node.name);
   const std::string claim = result.message = place + " always gets its nominal quota";
-  if (!world.doubt_about(holder.root).empty()) {
-    leave_in_doubt(result, claim, world.doubt_about(holder.root));
+  if (!context.doubt_about(quota_node.root).empty()) {
+    leave_in_doubt(result, claim, context.doubt_about(quota_node.root));
   } else if (finding.is_violated) {
-    show(rehearsal, owner, place, result);
+    show(simulator, owner, place, result);
   } else if (!finding.obstacle.empty()) {
     leave_in_doubt(result, claim, finding.obstacle);
   } else if (finding.delay > Duration()) {
@@ -146,18 +149,18 @@ void check(Trees& trees, Rehearsal& rehearsal, HolderId owner, std::vector<Resul
 
 }  // namespace
 
-void check_guarantee(Crew& crew, Report& report) {
-  const Table& table = crew.world().table();
+void check_guarantee(WorkerPool& worker_pool, Report& report) {
+  const Table& table = worker_pool.context().table();
   // Queues first, since a finding is told by the first result that has its cause.
-  std::vector<HolderId> owners;
-  for (const Table::Queue& queue : table.queues) owners.push_back(queue.holder);
-  for (const HolderId holder : table.holders.ids()) {
-    if (!is_set(table.holders[holder].queue)) owners.push_back(holder);
+  std::vector<QuotaNodeId> owners;
+  for (const Table::Queue& queue : table.queues) owners.push_back(queue.quota_node);
+  for (const QuotaNodeId quota_node : table.quota_nodes.ids()) {
+    if (!is_set(table.quota_nodes[quota_node].queue)) owners.push_back(quota_node);
   }
-  const auto task = [&](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
-    check(crew.trees(), rehearsal, owners[index], results);
+  const auto task = [&](std::size_t index, Simulator& simulator, std::vector<Result>& results) {
+    check(worker_pool.trees(), simulator, owners[index], results);
   };
-  crew.share(Check::Guarantee, owners.size(), task, report);
+  worker_pool.share(Check::Guarantee, owners.size(), task, report);
 }
 
 }  // namespace kueuec::verifier

@@ -28,17 +28,20 @@ std::vector<Result> IdleLines::results() && {
   std::set<std::pair<std::string, std::string>> said;
   std::vector<Result> results;
   for (Result& result : found_) {
-    if (!effective_.contains(result.span) && world_.asks_about(result.subject) &&
+    if (!effective_.contains(result.span) && context_.asks_about(result.subject) &&
         said.emplace(result.message, result.cause).second)
       results.push_back(std::move(result));
   }
   return results;
 }
 
-Sharing::Sharing(const World& world)
-    : world_(world), table_(world.table()), queues_(table_.holders.size()), borrowers_(table_.slots.size()) {
+Sharing::Sharing(const VerificationContext& context)
+    : context_(context),
+      table_(context.table()),
+      queues_(table_.quota_nodes.size()),
+      borrowers_(table_.slots.size()) {
   for (const Table::Queue& queue : table_.queues) {
-    const HolderId root = table_.holders[queue.holder].root;
+    const QuotaNodeId root = table_.quota_nodes[queue.quota_node].root;
     ++queues_[root];
     if (std::ranges::contains(queue.faults, FaultKind::CohortCycle, &Table::Fault::kind))
       cyclic_roots_.insert(root);
@@ -48,11 +51,11 @@ Sharing::Sharing(const World& world)
   }
 }
 
-bool Sharing::knows_tree_of(const Table::Holder& holder) const {
+bool Sharing::knows_tree_of(const Table::QuotaNode& quota_node) const {
   // A cohort with no other queue here is most likely waiting for some, or has them in another repository.
-  const bool has_company = queues_[holder.root] > (is_set(holder.queue) ? 1U : 0U);
-  return (has_company || world_.options().complete) && world_.doubt_about(holder.root).empty() &&
-         !cyclic_roots_.contains(holder.root);
+  const bool has_company = queues_[quota_node.root] > (is_set(quota_node.queue) ? 1U : 0U);
+  return (has_company || context_.options().complete) && context_.doubt_about(quota_node.root).empty() &&
+         !cyclic_roots_.contains(quota_node.root);
 }
 
 bool Sharing::has_other_borrower(SlotId slot) const {
@@ -60,11 +63,11 @@ bool Sharing::has_other_borrower(SlotId slot) const {
 }
 
 bool Sharing::can_borrow(const Table::Slot& slot) const {
-  return is_set(table_.holders[slot.holder].queue) && slot.ceiling > slot.total;
+  return is_set(table_.quota_nodes[slot.quota_node].queue) && slot.potential_available > slot.total;
 }
 
 SlotId Sharing::top_of(const Table::Slot& slot) const {
-  return table_.find_slot(table_.holders[slot.holder].root, slot.cell);
+  return table_.find_slot(table_.quota_nodes[slot.quota_node].root, slot.flavor_resource);
 }
 
 }  // namespace kueuec::verifier

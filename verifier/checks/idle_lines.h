@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "verifier/world/world.h"
+#include "verifier/context/context.h"
 
 namespace kueuec::verifier {
 
@@ -18,7 +18,7 @@ struct Idle {
 /// The findings of `unused`. A line that many queues inherit is unused only if it does nothing for any.
 class IdleLines {
  public:
-  explicit IdleLines(const World& world) : world_(world) {}
+  explicit IdleLines(const VerificationContext& context) : context_(context) {}
 
   /// `resources` are what the line is about, if that is only some of a queue's.
   void note(Span line, SubjectKind kind, const Metadata& owner, Idle idle, std::string_view resources = "");
@@ -26,7 +26,7 @@ class IdleLines {
   std::vector<Result> results() &&;
 
  private:
-  const World& world_;
+  const VerificationContext& context_;
   std::set<Span> effective_;
   std::vector<Result> found_;
 };
@@ -34,25 +34,25 @@ class IdleLines {
 /// Who shares with whom. A queue counts even if it is stopped or broken, since that is meant to pass.
 class Sharing {
  public:
-  explicit Sharing(const World& world);
+  explicit Sharing(const VerificationContext& context);
 
-  /// Whether the input can be trusted to have everybody that the holder could share with.
-  bool knows_tree_of(const Table::Holder& holder) const;
-  /// Whether some queue of the tree, other than the slot's own, can borrow its cell.
+  /// Whether the input can be trusted to have everybody that the quota node could share with.
+  bool knows_tree_of(const Table::QuotaNode& quota_node) const;
+  /// Whether some queue of the tree, other than the slot's own, can borrow its flavor resource.
   bool has_other_borrower(SlotId slot) const;
 
  private:
   bool can_borrow(const Table::Slot& slot) const;
   SlotId top_of(const Table::Slot& slot) const;
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
   /// Of each root, and of each of its slots.
-  Store<HolderId, std::size_t> queues_;
+  Store<QuotaNodeId, std::size_t> queues_;
   Store<SlotId, std::size_t> borrowers_;
-  std::set<HolderId> cyclic_roots_;
+  std::set<QuotaNodeId> cyclic_roots_;
 };
 
-void find_unused_quota(const World& world, const Sharing& sharing, IdleLines& lines);
+void find_unused_quota(const VerificationContext& context, const Sharing& sharing, IdleLines& lines);
 
 }  // namespace kueuec::verifier

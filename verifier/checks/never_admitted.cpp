@@ -7,9 +7,9 @@
 
 #include "compiler/base/text.h"
 #include "verifier/checks/checks.h"
+#include "verifier/context/label_solving.h"
+#include "verifier/simulation/story.h"
 #include "verifier/smt/smt.h"
-#include "verifier/stage/story.h"
-#include "verifier/world/label_solving.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -35,13 +35,13 @@ std::string advice_for(const Table::Fault& fault) {
 
 class Checker {
  public:
-  Checker(Rehearsal& rehearsal, Report& report)
-      : rehearsal_(rehearsal), world_(rehearsal.world()), table_(world_.table()), report_(report) {}
+  Checker(Simulator& simulator, Report& report)
+      : simulator_(simulator), context_(simulator.context()), table_(context_.table()), report_(report) {}
 
   void run() {
     for (const QueueId queue : table_.queues.ids()) check_queue(queue);
-    for (const LocalQueue& route : world_.given().local_queues) check_local_queue(route);
-    for (const Sample& sample : world_.samples()) check_sample(sample);
+    for (const LocalQueue& route : context_.given().local_queues) check_local_queue(route);
+    for (const Sample& sample : context_.samples()) check_sample(sample);
   }
 
  private:
@@ -51,8 +51,8 @@ class Checker {
 
   /// Tells why the job that was just tried is waiting.
   Explanation show_refusal(Result& result, std::string_view headline) {
-    Explanation explanation = rehearsal_.explain(JobId{});
-    show_violation(rehearsal_,
+    Explanation explanation = simulator_.explain(JobId{});
+    show_violation(simulator_,
                    fmt::format("It waits for ever, even on an empty cluster, because {}.", explanation.str()),
                    result);
     result.message = fmt::format("{}: {}", headline, explanation.summary);
@@ -66,8 +66,8 @@ class Checker {
   Job job_asking_for(QueueId queue, std::string_view resource) const {
     const ResourceId id = table_.find_resource(resource);
     if (const Table::Group* group = table_.queues[queue].group_of(id))
-      return make_job(world_, queue, {{{group->flavors.front(), id}, round_unit(resource)}}, 0);
-    Job job = make_job(world_, queue, {}, 0);
+      return make_job(context_, queue, {{{group->flavors.front(), id}, round_unit(resource)}}, 0);
+    Job job = make_job(context_, queue, {}, 0);
     job.made_up.pod_sets.front().pod.containers.front().requests.emplace(
         resource, Quantity::from_amount(round_unit(resource), resource));
     return job;
@@ -82,17 +82,19 @@ class Checker {
 
   /// Asks Z3 for small jobs within the queue's ceilings, until the engine admits one.
   smt::Answer find_admissible(QueueId queue, std::optional<Job>& admitted) {
-    smt::Solver solver(world_.oracle());
-    std::map<Cell, Term> amounts;
+    smt::Solver solver(context_.solver_cache());
+    std::map<FlavorResource, Term> amounts;
     std::vector<Term> asked;
     std::vector<Term> pods;
     std::vector<Term> wishes;
-    for (const SlotId id : table_.holder_of(queue).slots) {
+    for (const SlotId id : table_.quota_node_of(queue).slots) {
       const Table::Slot& slot = table_.slots[id];
-      const Term amount = amounts[slot.cell] =
-          solver.new_integer({}, std::min(slot.ceiling, round_unit(table_.resources[slot.cell.resource])));
-      (slot.cell.resource == table_.pods ? pods : asked).push_back(amount > Amount());
-      wishes.push_back(solver.is_multiple(amount, round_unit(table_.resources[slot.cell.resource])));
+      const Term amount = amounts[slot.flavor_resource] = solver.new_integer(
+          {},
+          std::min(slot.potential_available, round_unit(table_.resources[slot.flavor_resource.resource])));
+      (slot.flavor_resource.resource == table_.pods ? pods : asked).push_back(amount > Amount());
+      wishes.push_back(
+          solver.is_multiple(amount, round_unit(table_.resources[slot.flavor_resource.resource])));
     }
     if (!asked.empty() || pods.empty()) solver.require(equals(solver.count(asked), Amount(1)));
     if (!pods.empty()) solver.require(equals(solver.count(pods), Amount(1)));
@@ -103,15 +105,15 @@ class Checker {
       // Jobs that were within the ceilings and still not admitted are no proof that none is.
       if (answer != smt::Answer::Possible)
         return tries == 0 ? answer : find_admissible_sample(queue, admitted);
-      std::map<Cell, Amount> chosen;
+      std::map<FlavorResource, Amount> chosen;
       std::vector<Term> others;
-      for (const auto& [cell, amount] : amounts) {
+      for (const auto& [flavor_resource, amount] : amounts) {
         if (solver.value(amount).is_zero()) continue;
-        chosen[cell] = solver.value(amount);
+        chosen[flavor_resource] = solver.value(amount);
         others.push_back(equals(amount, {}));
       }
-      admitted = make_job(world_, queue, chosen, 0);
-      if (is_admitted_alone(rehearsal_, *admitted)) return smt::Answer::Possible;
+      admitted = make_job(context_, queue, chosen, 0);
+      if (is_admitted_alone(simulator_, *admitted)) return smt::Answer::Possible;
       solver.require(solver.any(others));
     }
     return find_admissible_sample(queue, admitted);
@@ -119,10 +121,10 @@ class Checker {
 
   /// Rules can ask for labels or sizes that no made-up job has.
   smt::Answer find_admissible_sample(QueueId queue, std::optional<Job>& admitted) {
-    for (const Sample* sample : world_.tenancy(queue).samples) {
+    for (const Sample* sample : context_.traffic(queue).samples) {
       if (!sample->is_let_in) continue;
       admitted = copy_of(*sample);
-      if (is_admitted_alone(rehearsal_, *admitted)) return smt::Answer::Possible;
+      if (is_admitted_alone(simulator_, *admitted)) return smt::Answer::Possible;
     }
     return smt::Answer::GaveUp;
   }
@@ -130,37 +132,37 @@ class Checker {
   void check_queue(QueueId queue) {
     const std::string& name = table_.name_of(queue);
     const std::string headline = fmt::format("queue `{}` admits nothing", name);
-    Result& result = add(SubjectKind::Queue, name, table_.holder_of(queue).span);
+    Result& result = add(SubjectKind::Queue, name, table_.quota_node_of(queue).span);
     std::optional<Job> witness = any_job(queue);
     smt::Answer answer = smt::Answer::Possible;
-    if (!is_admitted_alone(rehearsal_, *witness)) {
-      const Explanation obstacle = rehearsal_.explain(JobId{});
+    if (!is_admitted_alone(simulator_, *witness)) {
+      const Explanation obstacle = simulator_.explain(JobId{});
       if (obstacle.is_inadmissible() || obstacle.cause == Cause::NamespaceNotSelected) {
         show_closed_queue(queue, result, headline);
         return;
       }
       answer = find_admissible(queue, witness);
     }
-    const std::string& doubt = world_.doubt_about(table_.holder_of(queue).root);
+    const std::string& doubt = context_.doubt_about(table_.quota_node_of(queue).root);
     if (answer == smt::Answer::Possible) {
       result.verdict = Verdict::Proved;
       result.message = fmt::format("queue `{}` admits workloads", name);
       if (!doubt.empty()) leave_in_doubt(result, fmt::format("queue `{}` admits anything", name), doubt);
-      if (!world_.tenancy(queue).is_narrowed && witness->sample == nullptr)
+      if (!context_.traffic(queue).is_narrowed && witness->sample == nullptr)
         check_usual_resources(queue, *witness);
     } else if (answer == smt::Answer::GaveUp || !doubt.empty()) {
       leave_in_doubt(result, fmt::format("queue `{}` admits anything", name),
                      doubt.empty()
                          ? "it has quota, but the jobs that were tried were refused, the last because " +
-                               rehearsal_.explain(JobId{}).summary
+                               simulator_.explain(JobId{}).summary
                          : doubt);
     } else {
-      is_admitted_alone(rehearsal_, any_job(queue));
+      is_admitted_alone(simulator_, any_job(queue));
       show_refusal(result, headline);
       result.message = headline + ": it has no quota, and can borrow none";
       // Teams write such a queue to hold jobs back, or before it is in use. Only one that is meant to borrow
       // is surely wrong.
-      if (!world_.tenancy(queue).has_declared_route || !is_set(table_.holder_of(queue).parent))
+      if (!context_.traffic(queue).has_declared_route || !is_set(table_.quota_node_of(queue).parent))
         result.level = Level::Warning;
     }
   }
@@ -187,17 +189,17 @@ class Checker {
       result.message = headline + ": it has no namespace selector, which selects no namespace";
       result.help = "to select every namespace, write `namespaceSelector: {}` in YAML, or `namespaces = all`";
     }
-    const Table::Holder& holder = table_.holder_of(id);
+    const Table::QuotaNode& quota_node = table_.quota_node_of(id);
     const auto lends = [&](SlotId slot) {
-      return (table_.slots[slot].total - table_.slots[slot].kept).is_positive();
+      return (table_.slots[slot].total - table_.slots[slot].local_quota).is_positive();
     };
     const bool has_no_way_in =
         explanation.cause == Cause::NoLocalQueue || explanation.cause == Cause::NamespaceNotSelected;
-    if (has_no_way_in && !world_.tenancy(id).has_declared_route && is_set(holder.parent) &&
-        std::ranges::any_of(holder.slots, lends)) {
+    if (has_no_way_in && !context_.traffic(id).has_declared_route && is_set(quota_node.parent) &&
+        std::ranges::any_of(quota_node.slots, lends)) {
       result.level = Level::Note;
       result.message = fmt::format("{}, and only lends its quota to cohort `{}`", headline,
-                                   table_.holders[holder.parent].name);
+                                   table_.quota_nodes[quota_node.parent].name);
       result.help.clear();
     }
   }
@@ -211,15 +213,15 @@ class Checker {
       Job job = admissible;
       job.made_up.pod_sets.front().pod.containers.front().requests.emplace(
           resource, Quantity::from_amount(round_unit(resource), resource));
-      if (is_admitted_alone(rehearsal_, job)) continue;
+      if (is_admitted_alone(simulator_, job)) continue;
       refused.emplace_back(resource);
       last = std::move(job);
     }
     if (refused.empty()) return;
     const std::string& name = table_.name_of(queue);
     Result& result = add(SubjectKind::Resource, fmt::format("{}:{}", name, fmt::join(refused, ",")),
-                         table_.holder_of(queue).span);
-    is_admitted_alone(rehearsal_, std::move(last));
+                         table_.quota_node_of(queue).span);
+    is_admitted_alone(simulator_, std::move(last));
     show_refusal(result, "");
     result.level = Level::Warning;
     result.cause = "refuses " + join_words(refused, "or");
@@ -232,7 +234,7 @@ class Checker {
   /// Whether the namespace might be selected after all, since the input does not say what labels it has.
   bool may_be_selected(QueueId queue, const std::string& namespace_name) const {
     const auto& selector = table_.queues[queue].namespaces;
-    return selector && !world_.knows_namespace(namespace_name) &&
+    return selector && !context_.knows_namespace(namespace_name) &&
            extend_to_match({{std::string(namespace_name_label), namespace_name}},
                            selector->value.match_labels, selector->value.requirements);
   }
@@ -242,9 +244,9 @@ class Checker {
     const std::string& space = route.meta.namespace_name;
     const QueueId queue = table_.find_queue(route.queue.value);
     const bool is_dangling =
-        !is_set(queue) && !world_.given().is_external(ExternalKind::Queue, route.queue.value);
-    const bool is_shut_out = is_set(queue) && world_.tenancy(queue).is_live &&
-                             !table_.queues[queue].selects(world_.labels_of(space)) &&
+        !is_set(queue) && !context_.given().is_external(ExternalKind::Queue, route.queue.value);
+    const bool is_shut_out = is_set(queue) && context_.traffic(queue).is_live &&
+                             !table_.queues[queue].selects(context_.labels_of(space)) &&
                              !may_be_selected(queue, space);
     if (!is_dangling && !is_shut_out) return;
 
@@ -254,7 +256,7 @@ class Checker {
     if (is_set(queue)) job = any_job(queue);
     job.made_up.meta.namespace_name = space;
     job.made_up.local_queue = Reference{route.meta.name};
-    is_admitted_alone(rehearsal_, std::move(job));
+    is_admitted_alone(simulator_, std::move(job));
     Result& result = add(SubjectKind::LocalQueue, route.meta.key(), route.meta.span);
     show_refusal(result, fmt::format("nothing submitted to LocalQueue `{}` is admitted", route.meta.key()));
     if (is_dangling) {
@@ -263,7 +265,7 @@ class Checker {
       result.help = where_to_define(ExternalKind::Queue, route.queue.value);
     }
     // Other tools label namespaces too.
-    if (is_shut_out && !world_.options().complete) result.level = std::min(result.level, Level::Warning);
+    if (is_shut_out && !context_.options().complete) result.level = std::min(result.level, Level::Warning);
   }
 
   void check_sample(const Sample& sample) {
@@ -274,8 +276,8 @@ class Checker {
       return;
     }
     const std::string doubt =
-        is_set(sample.queue) ? world_.doubt_about(table_.holder_of(sample.queue).root) : "";
-    if (is_admitted_alone(rehearsal_, copy_of(sample))) {
+        is_set(sample.queue) ? context_.doubt_about(table_.quota_node_of(sample.queue).root) : "";
+    if (is_admitted_alone(simulator_, copy_of(sample))) {
       result.verdict = Verdict::Proved;
       result.message = question + " on an empty cluster";
       if (!doubt.empty()) leave_in_doubt(result, question, doubt);
@@ -290,17 +292,18 @@ class Checker {
       leave_in_doubt(result, question,
                      fmt::format("the labels of namespace `{}` are not in the input", space));
     } else if (explanation.cause == Cause::NoQueue &&
-               world_.given().is_external(
+               context_.given().is_external(
                    ExternalKind::Queue,
-                   table_.routes[table_.find_route(space, sample.spec.local_queue)].queue_name.value)) {
+                   table_.local_queues[table_.find_local_queue(space, sample.spec.local_queue)]
+                       .queue_name.value)) {
       leave_in_doubt(result, question, "its queue is defined elsewhere");
     } else if (!doubt.empty() && !explanation.is_inadmissible()) {
       leave_in_doubt(result, question, doubt);
     }
   }
 
-  Rehearsal& rehearsal_;
-  const World& world_;
+  Simulator& simulator_;
+  const VerificationContext& context_;
   const Table& table_;
   Report& report_;
   /// Of each inactive queue, which its samples share.
@@ -309,6 +312,8 @@ class Checker {
 
 }  // namespace
 
-void check_never_admitted(Crew& crew, Report& report) { Checker(crew.rehearsal(), report).run(); }
+void check_never_admitted(WorkerPool& worker_pool, Report& report) {
+  Checker(worker_pool.simulator(), report).run();
+}
 
 }  // namespace kueuec::verifier

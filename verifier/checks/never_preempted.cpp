@@ -5,10 +5,10 @@
 
 #include "verifier/checks/assertions.h"
 #include "verifier/checks/checks.h"
+#include "verifier/context/rules.h"
 #include "verifier/proofs/evictability.h"
-#include "verifier/search/staging.h"
-#include "verifier/stage/story.h"
-#include "verifier/world/rules.h"
+#include "verifier/search/setup.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 // How much is tried before the verdict is left unknown.
 constexpr std::size_t max_victim_queues = 4;
 constexpr std::size_t max_preemptors = 6;
-constexpr std::size_t max_cells = 4;
+constexpr std::size_t max_flavor_resources = 4;
 constexpr std::size_t max_narrowed_bystanders = 8;
 
 struct Eviction {
@@ -24,23 +24,24 @@ struct Eviction {
   JobId preemptor;
 };
 
-/// An attempt to have a preemptor evict from a queue, over one cell.
-class Stage {
+/// An attempt to have a preemptor evict from a queue, over one flavor resource.
+class EvictionAttempt {
  public:
-  Stage(Rehearsal& rehearsal, QueueId queue, const Sample* victim, const Preemptor& preemptor, Cell cell)
-      : rehearsal_(rehearsal),
-        world_(rehearsal.world()),
-        table_(world_.table()),
+  EvictionAttempt(Simulator& simulator, QueueId queue, const Sample* victim, const Preemptor& preemptor,
+                  FlavorResource flavor_resource)
+      : simulator_(simulator),
+        context_(simulator.context()),
+        table_(context_.table()),
         queue_(queue),
         victim_(victim),
         preemptor_(preemptor),
-        cell_(cell),
-        solver_(world_.oracle()),
-        model_(world_, solver_, table_.holder_of(queue).root, std::array{queue, preemptor.queue},
+        flavor_resource_(flavor_resource),
+        solver_(context_.solver_cache()),
+        model_(context_, solver_, table_.quota_node_of(queue).root, std::array{queue, preemptor.queue},
                max_narrowed_bystanders) {}
 
   void play() {
-    rehearsal_.reset();
+    simulator_.reset();
     const std::optional<Amount> request = find_state();
     if (!request) return;
     const Facts& facts = preemptor_.facts;
@@ -50,14 +51,16 @@ class Stage {
       return queue == queue_ ? facts.victim_priority
                              : std::max(facts.victim_priority, facts.workload_priority);
     };
-    for (const Tenant& tenant : model_.tenants(priority_in, UsageModel::Crowds::OnlyDraw)) {
-      if (tenant.job.sample || !world_.tenancy(tenant.job.queue).is_narrowed) move_in(rehearsal_, tenant);
+    for (const JobGroup& job_group :
+         model_.job_groups(priority_in, UsageModel::Siblings::OnlyUsageInParent)) {
+      if (job_group.job.sample || !context_.traffic(job_group.job.queue).is_narrowed)
+        admit_group(simulator_, job_group);
     }
-    if (is_victim_extra()) rehearsal_.step({copy_of(*victim_)});
+    if (is_victim_extra()) simulator_.step({copy_of(*victim_)});
     use_up_flavors(preemptor_.queue, Flavors::Other);
-    rehearsal_.step({preemptor_.sample
-                         ? copy_of(*preemptor_.sample)
-                         : make_job(world_, preemptor_.queue, {{cell_, *request}}, facts.workload_priority)});
+    simulator_.step({preemptor_.sample ? copy_of(*preemptor_.sample)
+                                       : make_job(context_, preemptor_.queue, {{flavor_resource_, *request}},
+                                                  facts.workload_priority)});
   }
 
  private:
@@ -65,32 +68,36 @@ class Stage {
   bool is_victim_extra() const { return victim_ != nullptr && model_.columns(queue_) == nullptr; }
 
   Term demand_of(const Sample& sample) {
-    const Table::Group& group = *table_.queues[sample.queue].group_of(cell_.resource);
-    return solver_.constant(demand_on(table_, sample.queue, group, sample.spec).amounts[cell_.resource]);
+    const Table::Group& group = *table_.queues[sample.queue].group_of(flavor_resource_.resource);
+    return solver_.constant(
+        demand_on(table_, sample.queue, group, sample.spec).amounts[flavor_resource_.resource]);
   }
 
   /// Returns what the preemptor asks for.
   std::optional<Amount> find_state() {
-    const HolderId holder = table_.queues[queue_].holder;
-    const HolderId own = table_.queues[preemptor_.queue].holder;
-    const Table::Slot& quota = model_.quota(own, cell_);
+    const QuotaNodeId quota_node = table_.queues[queue_].quota_node;
+    const QuotaNodeId own = table_.queues[preemptor_.queue].quota_node;
+    const Table::Slot& quota = model_.quota(own, flavor_resource_);
     const Term request =
         preemptor_.sample
             ? demand_of(*preemptor_.sample)
             : solver_.new_integer(
                   {},
-                  std::min(quota.ceiling, world_.tenancy(preemptor_.queue).largest_request(cell_.resource)));
+                  std::min(quota.potential_available,
+                           context_.traffic(preemptor_.queue).largest_request(flavor_resource_.resource)));
     UsageModel::Extra extra;
-    if (is_victim_extra()) extra[holder] = demand_of(*victim_);
-    const Term held = victim_ ? demand_of(*victim_) : model_.usage(holder, cell_);
-    const Term available = model_.available(preemptor_.queue, cell_, extra);
-    const Term is_in_the_way = holds_any(solver_, model_, queue_, victim_, {&cell_, 1}) &&
-                               model_.respects_limits(cell_, extra) && request > available &&
-                               is_exposed(table_, solver_, model_, queue_, preemptor_, cell_, extra);
+    if (is_victim_extra()) extra[quota_node] = demand_of(*victim_);
+    const Term held = victim_ ? demand_of(*victim_) : model_.usage(quota_node, flavor_resource_);
+    const Term available = model_.available(preemptor_.queue, flavor_resource_, extra);
+    const Term is_in_the_way =
+        holds_any(solver_, model_, queue_, victim_, {&flavor_resource_, 1}) &&
+        model_.respects_limits(flavor_resource_, extra) && request > available &&
+        is_exposed(table_, solver_, model_, queue_, preemptor_, flavor_resource_, extra);
 
-    const Amount unit = round_unit(table_.resources[cell_.resource]);
+    const Amount unit = round_unit(table_.resources[flavor_resource_.resource]);
     std::vector<Term> wishes = {request <= available + held,
-                                model_.usage(own, cell_) + request <= quota.total, request <= quota.total};
+                                model_.usage(own, flavor_resource_) + request <= quota.total,
+                                request <= quota.total};
     wishes.append_range(model_.wishes());
     wishes.append_range(std::array{solver_.is_multiple(request, unit), request <= unit});
     if (solver_.ask(is_in_the_way, wishes) != smt::Answer::Possible) return std::nullopt;
@@ -100,28 +107,31 @@ class Stage {
   enum class Flavors : std::uint8_t { Earlier, Other };
 
   void use_up_flavors(QueueId queue, Flavors which) {
-    for (const FlavorId flavor : table_.queues[queue].group_of(cell_.resource)->flavors) {
-      if (flavor == cell_.flavor && which == Flavors::Earlier) return;
-      if (flavor != cell_.flavor)
-        use_up(rehearsal_, queue, {flavor, cell_.resource}, preemptor_.facts.workload_priority);
+    for (const FlavorId flavor : table_.queues[queue].group_of(flavor_resource_.resource)->flavors) {
+      if (flavor == flavor_resource_.flavor && which == Flavors::Earlier) return;
+      if (flavor != flavor_resource_.flavor)
+        use_up(simulator_, queue, {flavor, flavor_resource_.resource}, preemptor_.facts.workload_priority);
     }
   }
 
-  Rehearsal& rehearsal_;
-  const World& world_;
+  Simulator& simulator_;
+  const VerificationContext& context_;
   const Table& table_;
   QueueId queue_;
   const Sample* victim_;
   const Preemptor& preemptor_;
-  Cell cell_;
+  FlavorResource flavor_resource_;
   smt::Solver solver_;
   UsageModel model_;
 };
 
 class Checker {
  public:
-  Checker(Rehearsal& rehearsal, const Assertion& assertion)
-      : rehearsal_(rehearsal), world_(rehearsal.world()), table_(world_.table()), assertion_(assertion) {}
+  Checker(Simulator& simulator, const Assertion& assertion)
+      : simulator_(simulator),
+        context_(simulator.context()),
+        table_(context_.table()),
+        assertion_(assertion) {}
 
   void run(Result& result) {
     const std::string promise = assertion_.sample
@@ -131,10 +141,10 @@ class Checker {
     std::size_t tried = 0;
     for (const QueueId queue : assertion_.queues) {
       const std::vector<Preemptor> preemptors =
-          find_preemptors(world_, queue, assertion_.sample, tries(max_preemptors));
+          find_preemptors(context_, queue, assertion_.sample, tries(max_preemptors));
       if (preemptors.empty()) continue;
       suspects.push_back(preemptors.front().queue);
-      if (!world_.options().refutes || ++tried > max_victim_queues) break;
+      if (!context_.options().refutes || ++tried > max_victim_queues) break;
       if (bring_about(queue, preemptors)) {
         show(result);
         return;
@@ -154,51 +164,53 @@ class Checker {
   std::size_t tries(std::size_t most) const { return tries_for_each(assertion_.subjects, most); }
 
   std::optional<Eviction> find_eviction() const {
-    const Store<JobId, Job>& jobs = rehearsal_.script().jobs;
-    for (const Rehearsal::Moment& moment : rehearsal_.moments()) {
-      for (const auto& [key, eviction] : moment.outcome.preempted) {
-        const JobId victim = rehearsal_.job_named(key);
+    const Store<JobId, Job>& jobs = simulator_.script().jobs;
+    for (const Simulator::StepRecord& record : simulator_.records()) {
+      for (const auto& [key, eviction] : record.outcome.preempted) {
+        const JobId victim = simulator_.job_named(key);
         const bool is_subject = assertion_.sample
                                     ? jobs[victim].sample == assertion_.sample
                                     : std::ranges::contains(assertion_.queues, jobs[victim].queue);
-        if (is_subject) return Eviction{victim, rehearsal_.job_named(eviction.preemptor)};
+        if (is_subject) return Eviction{victim, simulator_.job_named(eviction.preemptor)};
       }
     }
     return std::nullopt;
   }
 
-  bool is_staged(QueueId queue, const Preemptor& preemptor) {
-    std::vector<Cell> cells = preemptor.shared;
-    std::ranges::stable_sort(cells, std::greater(),
-                             [&](Cell cell) { return interest_in(table_.resources[cell.resource]); });
-    return std::ranges::any_of(std::span(cells).first(std::min(cells.size(), tries(max_cells))),
-                               [&](Cell cell) {
-                                 Stage(rehearsal_, queue, assertion_.sample, preemptor, cell).play();
-                                 return find_eviction().has_value();
-                               });
+  bool is_reproduced(QueueId queue, const Preemptor& preemptor) {
+    std::vector<FlavorResource> flavor_resources = preemptor.shared;
+    std::ranges::stable_sort(flavor_resources, std::greater(), [&](FlavorResource flavor_resource) {
+      return interest_in(table_.resources[flavor_resource.resource]);
+    });
+    return std::ranges::any_of(
+        std::span(flavor_resources).first(std::min(flavor_resources.size(), tries(max_flavor_resources))),
+        [&](FlavorResource flavor_resource) {
+          EvictionAttempt(simulator_, queue, assertion_.sample, preemptor, flavor_resource).play();
+          return find_eviction().has_value();
+        });
   }
 
   bool bring_about(QueueId queue, std::span<const Preemptor> preemptors) {
     const auto is_shown = [&] { return find_eviction().has_value(); };
-    if (std::ranges::none_of(preemptors, [&](const Preemptor& each) { return is_staged(queue, each); })) {
+    if (std::ranges::none_of(preemptors, [&](const Preemptor& each) { return is_reproduced(queue, each); })) {
       std::vector<QueueId> queues = {queue};
       const auto add = [&](QueueId other) {
         if (!std::ranges::contains(queues, other)) queues.push_back(other);
       };
       std::ranges::for_each(preemptors, add, &Preemptor::queue);
-      std::ranges::for_each(world_.live_queues(table_.holder_of(queue).root), add);
-      if (!stumble_upon(rehearsal_, queues, assertion_.subjects, is_shown)) return false;
+      std::ranges::for_each(context_.live_queues(table_.quota_node_of(queue).root), add);
+      if (!search_at_random(simulator_, queues, assertion_.subjects, is_shown)) return false;
     }
-    rehearsal_.shrink(is_shown);
+    simulator_.shrink(is_shown);
     return true;
   }
 
   void show(Result& result) const {
     const auto [victim, preemptor] = *find_eviction();
-    const std::map<JobId, std::size_t> lines = lines_of_jobs(rehearsal_);
-    const QueueId queue = rehearsal_.script().jobs[preemptor].queue;
-    const bool is_own = queue == rehearsal_.script().jobs[victim].queue;
-    show_violation(rehearsal_,
+    const std::map<JobId, std::size_t> lines = lines_of_jobs(simulator_);
+    const QueueId queue = simulator_.script().jobs[preemptor].queue;
+    const bool is_own = queue == simulator_.script().jobs[victim].queue;
+    show_violation(simulator_,
                    fmt::format("So the job from line {} has evicted one from line {}.", lines.at(preemptor),
                                lines.at(victim)),
                    result);
@@ -207,20 +219,20 @@ class Checker {
                     is_own ? "another in its queue" : fmt::format("queue `{}`", table_.name_of(queue)));
     const PreemptionScope scope = is_own ? PreemptionScope::Own : PreemptionScope::Borrowers;
     result.causes.push_back(
-        {rule_that_allows(table_, queue, scope, rehearsal_.spec(preemptor), rehearsal_.spec(victim)),
+        {rule_that_allows(table_, queue, scope, simulator_.spec(preemptor), simulator_.spec(victim)),
          "this rule allows it"});
   }
 
-  Rehearsal& rehearsal_;
-  const World& world_;
+  Simulator& simulator_;
+  const VerificationContext& context_;
   const Table& table_;
   const Assertion& assertion_;
 };
 
 }  // namespace
 
-void check_never_preempted(Rehearsal& rehearsal, const Assertion& assertion, Result& result) {
-  Checker(rehearsal, assertion).run(result);
+void check_never_preempted(Simulator& simulator, const Assertion& assertion, Result& result) {
+  Checker(simulator, assertion).run(result);
 }
 
 }  // namespace kueuec::verifier

@@ -8,9 +8,9 @@
 
 #include "compiler/base/text.h"
 #include "verifier/checks/checks.h"
+#include "verifier/context/node_reach.h"
 #include "verifier/proofs/covering.h"
-#include "verifier/stage/story.h"
-#include "verifier/world/node_reach.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -23,12 +23,12 @@ std::vector<NodePool> at_their_least(std::span<const NodePool> pools) {
 
 class Checker {
  public:
-  Checker(Rehearsal& rehearsal, Report& report)
-      : rehearsal_(rehearsal),
-        world_(rehearsal.world()),
-        table_(world_.table()),
-        pools_(world_.given().nodes),
-        floor_(pools_),
+  Checker(Simulator& simulator, Report& report)
+      : simulator_(simulator),
+        context_(simulator.context()),
+        table_(context_.table()),
+        pools_(context_.given().nodes),
+        capacity_(pools_),
         shrunk_pools_(at_their_least(pools_)),
         report_(report) {}
 
@@ -42,7 +42,7 @@ class Checker {
     std::vector<Pools> labelled;
     labelled.reserve(trees_using_.size());
     for (const auto& [flavor, roots] : trees_using_)
-      labelled.push_back(floor_.labelled_for(table_.flavors[flavor]));
+      labelled.push_back(capacity_.labelled_for(table_.flavors[flavor]));
     const std::vector<unsigned> numbers = group_by_overlap(labelled);
     const auto numbered = std::views::zip(std::views::keys(trees_using_), numbers);
     std::map<unsigned, std::vector<FlavorId>> groups;
@@ -53,10 +53,10 @@ class Checker {
  private:
   void find_users() {
     for (const QueueId queue : table_.queues.ids()) {
-      if (!world_.tenancy(queue).is_live) continue;
-      for (const Table::Quota& quota : table_.holder_of(queue).quotas) {
-        trees_using_[quota.cell.flavor].insert(table_.holder_of(queue).root);
-        cells_.insert(quota.cell);
+      if (!context_.traffic(queue).is_live) continue;
+      for (const Table::Quota& quota : table_.quota_node_of(queue).quotas) {
+        trees_using_[quota.flavor_resource.flavor].insert(table_.quota_node_of(queue).root);
+        flavor_resources_.insert(quota.flavor_resource);
       }
     }
   }
@@ -71,7 +71,7 @@ class Checker {
   }
 
   void report_missing_nodes() {
-    if (!world_.options().checks.empty()) {
+    if (!context_.options().checks.empty()) {
       for (const auto& [flavor, roots] : trees_using_)
         leave_in_doubt(add(flavor), question_about(flavor), how_to_give_nodes);
     } else if (!trees_using_.empty()) {
@@ -85,8 +85,9 @@ class Checker {
 
   void note_tokens() {
     std::set<std::string> tokens;
-    for (const Cell cell : cells_) {
-      if (!is_advertised(cell.resource)) tokens.insert(ticked(table_.resources[cell.resource]));
+    for (const FlavorResource flavor_resource : flavor_resources_) {
+      if (!is_advertised(flavor_resource.resource))
+        tokens.insert(ticked(table_.resources[flavor_resource.resource]));
     }
     if (tokens.empty()) return;
     report_.notes.push_back("over-commit skips what no node advertises: " +
@@ -94,55 +95,60 @@ class Checker {
   }
 
   void check(FlavorId flavor, std::span<const FlavorId> group) {
-    const auto is_checked = [&](Cell cell) { return cell.flavor == flavor && is_advertised(cell.resource); };
-    if (std::ranges::none_of(cells_, is_checked)) return;
+    const auto is_checked = [&](FlavorResource flavor_resource) {
+      return flavor_resource.flavor == flavor && is_advertised(flavor_resource.resource);
+    };
+    if (std::ranges::none_of(flavor_resources_, is_checked)) return;
     Result& result = add(flavor);
-    std::set<HolderId> roots;
+    std::set<QuotaNodeId> roots;
     for (const FlavorId other : group) roots.insert_range(trees_using_[other]);
-    for (const HolderId root : roots) {
-      if (world_.doubt_about(root).empty()) continue;
-      leave_in_doubt(result, question_about(flavor), world_.doubt_about(root));
+    for (const QuotaNodeId root : roots) {
+      if (context_.doubt_about(root).empty()) continue;
+      leave_in_doubt(result, question_about(flavor), context_.doubt_about(root));
       return;
     }
     result.verdict = Verdict::Proved;
     result.message = fmt::format("flavor `{}` never holds more than its nodes allocate", result.subject);
-    if (std::ranges::all_of(group, std::bind_front(is_always_placed, std::cref(world_)))) return;
+    if (std::ranges::all_of(group, std::bind_front(is_always_placed, std::cref(context_)))) return;
     needs_growth_ = false;
-    for (const Cell cell : cells_) {
-      if (is_checked(cell) && result.verdict != Verdict::Violated) check(cell, group, roots, result);
+    for (const FlavorResource flavor_resource : flavor_resources_) {
+      if (is_checked(flavor_resource) && result.verdict != Verdict::Violated)
+        check(flavor_resource, group, roots, result);
     }
     if (result.verdict == Verdict::Proved && needs_growth_)
       result.message += ", once the autoscaler has added them";
   }
 
-  void check(Cell subject, std::span<const FlavorId> group, const std::set<HolderId>& roots, Result& result) {
-    smt::Solver solver(world_.oracle());
+  void check(FlavorResource subject, std::span<const FlavorId> group, const std::set<QuotaNodeId>& roots,
+             Result& result) {
+    smt::Solver solver(context_.solver_cache());
     std::deque<UsageModel> models;
-    std::vector<Tenure> tenures;
-    for (const HolderId root : roots) {
-      UsageModel& model = models.emplace_back(world_, solver, root, std::span<const QueueId>());
+    std::vector<NodeDemand> node_demands;
+    for (const QuotaNodeId root : roots) {
+      UsageModel& model = models.emplace_back(context_, solver, root, std::span<const QueueId>());
       for (const FlavorId id : group) {
         const Table::Flavor& flavor = table_.flavors[id];
-        for (const HolderId cohort : model.crowds())
-          tenures.push_back({flavor.name, floor_.reach_of(flavor, nullptr),
-                             model.crowd_usage(cohort, {id, subject.resource})});
-        tenures.append_range(floor_.tenures_in(model, table_, {id, subject.resource}));
+        for (const QuotaNodeId cohort : model.summarised())
+          node_demands.push_back({flavor.name, capacity_.reach_of(flavor, nullptr),
+                                  model.siblings_usage(cohort, {id, subject.resource})});
+        node_demands.append_range(capacity_.node_demands_in(model, table_, {id, subject.resource}));
       }
     }
-    const Overflow overflow(solver, floor_, tenures, result.subject, table_.resources[subject.resource]);
+    const Overflow overflow(solver, capacity_, node_demands, result.subject,
+                            table_.resources[subject.resource]);
     std::vector<Term> wishes = overflow.wishes();
     for (UsageModel& model : models) wishes.append_range(model.wishes());
     // A queue that takes just its quota reads best.
     for (UsageModel& model : models) {
       for (const QueueId queue : model.queues()) {
-        const HolderId holder = table_.queues[queue].holder;
-        wishes.push_back(equals(model.usage(holder, subject), model.quota(holder, subject).total));
+        const QuotaNodeId quota_node = table_.queues[queue].quota_node;
+        wishes.push_back(equals(model.usage(quota_node, subject), model.quota(quota_node, subject).total));
       }
     }
     const smt::Answer answer = solver.ask(overflow.condition(), wishes);
     if (answer == smt::Answer::Impossible) {
       if (std::ranges::none_of(pools_, &NodePool::can_shrink)) return;
-      const Overflow at_least(solver, Floor(shrunk_pools_), tenures, result.subject,
+      const Overflow at_least(solver, NodeCapacity(shrunk_pools_), node_demands, result.subject,
                               table_.resources[subject.resource]);
       needs_growth_ |= solver.may_hold(at_least.condition());
       return;
@@ -160,33 +166,33 @@ class Checker {
                           table_.resources[subject.resource]));
   }
 
-  bool bring_about(std::deque<UsageModel>& models, Cell subject, const Pools& pools) {
-    rehearsal_.reset();
+  bool bring_about(std::deque<UsageModel>& models, FlavorResource subject, const Pools& pools) {
+    simulator_.reset();
     for (UsageModel& model : models) {
-      for (const Tenant& tenant :
-           model.tenants([](QueueId) { return 0; }, UsageModel::Crowds::AlsoFillWhatTheyKeep))
-        move_in(rehearsal_, tenant);
+      for (const JobGroup& job_group :
+           model.job_groups([](QueueId) { return 0; }, UsageModel::Siblings::AlsoLocalQuota))
+        admit_group(simulator_, job_group);
     }
     const auto is_shown = [&] {
       const std::string& resource = table_.resources[subject.resource];
-      const Burden load = floor_.burden_on(pools, resource, rehearsal_);
-      return rehearsal_.has_settled() && load.flavors.contains(table_.flavors[subject.flavor].name) &&
-             load.held > floor_.allocatable(pools, resource);
+      const NodeLoad load = capacity_.load_on(pools, resource, simulator_);
+      return simulator_.has_settled() && load.flavors.contains(table_.flavors[subject.flavor].name) &&
+             load.held > capacity_.allocatable(pools, resource);
     };
     if (!is_shown()) return false;
-    rehearsal_.shrink(is_shown);
+    simulator_.shrink(is_shown);
     return true;
   }
 
-  void show(Cell subject, const Pools& pools, Result& result) {
+  void show(FlavorResource subject, const Pools& pools, Result& result) {
     const std::string& resource = table_.resources[subject.resource];
-    const Burden load = floor_.burden_on(pools, resource, rehearsal_);
-    const std::string room = show_amount(floor_.allocatable(pools, resource), resource);
-    const Pools labelled = floor_.labelled_for(table_.flavors[subject.flavor]);
+    const NodeLoad load = capacity_.load_on(pools, resource, simulator_);
+    const std::string room = show_amount(capacity_.allocatable(pools, resource), resource);
+    const Pools labelled = capacity_.labelled_for(table_.flavors[subject.flavor]);
     std::vector<std::string> flavors(load.flavors.size());
     std::ranges::transform(load.flavors, flavors.begin(), ticked);
 
-    show_violation(rehearsal_, floor_.describe_excess(pools, resource, load.held), result);
+    show_violation(simulator_, capacity_.describe_excess(pools, resource, load.held), result);
     result.message = fmt::format("{} {} can admit more {} than the {} that {} nodes allocate",
                                  flavors.size() > 1 ? "flavors" : "flavor", join_words(flavors), resource,
                                  room, flavors.size() > 1 ? "their" : "its");
@@ -207,30 +213,32 @@ class Checker {
     if (labelled.none()) {
       result.message = fmt::format("flavor `{}` admits workloads, and no node in the input has its labels",
                                    result.subject);
-      if (!world_.options().complete) result.level = Level::Warning;
+      if (!context_.options().complete) result.level = Level::Warning;
     }
   }
 
   /// The quotas that add up to the load: those of its queues, and of the cohorts and lenders in their trees.
-  std::vector<Label> quota_behind(const Burden& load, ResourceId resource) const {
-    std::set<HolderId> roots;
+  std::vector<Label> quota_behind(const NodeLoad& load, ResourceId resource) const {
+    std::set<QuotaNodeId> roots;
     for (const std::string& queue : load.queues)
-      roots.insert(table_.holder_of(table_.find_queue(queue)).root);
+      roots.insert(table_.quota_node_of(table_.find_queue(queue)).root);
     std::vector<Label> labels;
-    for (const Table::Holder& holder : table_.holders) {
+    for (const Table::QuotaNode& quota_node : table_.quota_nodes) {
       for (const Table::Quota& quota :
-           roots.contains(holder.root) ? std::span(holder.quotas) : std::span<const Table::Quota>()) {
-        if (quota.cell.resource != resource ||
-            !load.flavors.contains(table_.flavors[quota.cell.flavor].name) || labels.size() >= max_labels)
+           roots.contains(quota_node.root) ? std::span(quota_node.quotas) : std::span<const Table::Quota>()) {
+        if (quota.flavor_resource.resource != resource ||
+            !load.flavors.contains(table_.flavors[quota.flavor_resource.flavor].name) ||
+            labels.size() >= max_labels)
           continue;
         if (quota.nominal.value.is_positive()) {
           labels.push_back(
               {quota.nominal.span,
-               is_set(holder.queue)
-                   ? fmt::format("quota of `{}`", holder.name)
-                   : fmt::format("cohort `{}` adds this to the quota of its queues", holder.name)});
+               is_set(quota_node.queue)
+                   ? fmt::format("quota of `{}`", quota_node.name)
+                   : fmt::format("cohort `{}` adds this to the quota of its queues", quota_node.name)});
         } else if (quota.borrowing_limit && quota.borrowing_limit->value.is_positive()) {
-          labels.push_back({quota.borrowing_limit->span, fmt::format("what `{}` may borrow", holder.name)});
+          labels.push_back(
+              {quota.borrowing_limit->span, fmt::format("what `{}` may borrow", quota_node.name)});
         }
       }
     }
@@ -239,21 +247,23 @@ class Checker {
 
   static constexpr std::size_t max_labels = 6;
 
-  Rehearsal& rehearsal_;
-  const World& world_;
+  Simulator& simulator_;
+  const VerificationContext& context_;
   const Table& table_;
   std::span<const NodePool> pools_;
-  Floor floor_;
+  NodeCapacity capacity_;
   std::vector<NodePool> shrunk_pools_;
   Report& report_;
-  std::map<FlavorId, std::set<HolderId>> trees_using_;
-  std::set<Cell> cells_;
+  std::map<FlavorId, std::set<QuotaNodeId>> trees_using_;
+  std::set<FlavorResource> flavor_resources_;
   /// Whether the flavor in hand can hold more than its pools have at their `min`.
   bool needs_growth_ = false;
 };
 
 }  // namespace
 
-void check_over_commit(Crew& crew, Report& report) { Checker(crew.rehearsal(), report).run(); }
+void check_over_commit(WorkerPool& worker_pool, Report& report) {
+  Checker(worker_pool.simulator(), report).run();
+}
 
 }  // namespace kueuec::verifier

@@ -4,23 +4,23 @@
 #include <fmt/format.h>
 
 #include "verifier/checks/checks.h"
-#include "verifier/proofs/situation.h"
-#include "verifier/search/staging.h"
-#include "verifier/stage/cheated.h"
-#include "verifier/stage/refusal.h"
-#include "verifier/stage/story.h"
+#include "verifier/proofs/symbolic_state.h"
+#include "verifier/search/setup.h"
+#include "verifier/simulation/denial.h"
+#include "verifier/simulation/refusal.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
 
-using Want = Claimant::Want;
+using Want = SymbolicWorkload::Want;
 
 class Checker {
  public:
-  Checker(Rehearsal& rehearsal, QueueId queue, ResourceId resource)
-      : rehearsal_(rehearsal),
-        world_(rehearsal.world()),
-        table_(world_.table()),
+  Checker(Simulator& simulator, QueueId queue, ResourceId resource)
+      : simulator_(simulator),
+        context_(simulator.context()),
+        table_(context_.table()),
         queue_(queue),
         resource_(resource) {}
 
@@ -28,18 +28,19 @@ class Checker {
     const std::string claim = result.message =
         fmt::format("queue `{}` can reclaim {} while it borrows other resources", table_.name_of(queue_),
                     table_.resources[resource_]);
-    const Tenancy& tenancy = world_.tenancy(queue_);
-    if (const std::string& doubt = world_.doubt_about(table_.holder_of(queue_).root); !doubt.empty()) {
+    const QueueTraffic& traffic = context_.traffic(queue_);
+    if (const std::string& doubt = context_.doubt_about(table_.quota_node_of(queue_).root); !doubt.empty()) {
       leave_in_doubt(result, claim, doubt);
       return;
     }
     // Under fair sharing, the right to evict rests on the resources that are short, and on no others.
-    if ((table_.has_fair_sharing() && !may_refuse_whatever_it_may_evict()) || !tenancy.habits.borrows) return;
+    if ((table_.has_fair_sharing() && !may_refuse_whatever_it_may_evict()) || !traffic.summary.borrows)
+      return;
 
-    const bool by_sample = std::ranges::any_of(tenancy.samples, [&](const Sample* sample) {
+    const bool by_sample = std::ranges::any_of(traffic.samples, [&](const Sample* sample) {
       return sample->is_let_in && is_covered(table_, queue_, sample->spec) && refute(sample);
     });
-    if (by_sample || (!tenancy.is_narrowed && (is_plainly_refused() || refute(nullptr))) || search()) {
+    if (by_sample || (!traffic.is_narrowed && (is_plainly_refused() || refute(nullptr))) || search()) {
       show(result);
     } else if (is_open_) {
       leave_in_doubt(result, claim,
@@ -48,61 +49,68 @@ class Checker {
   }
 
  private:
-  /// A flavor is as good as its worst cell, and by this preference one that borrows is worse than one that
-  /// needs victims. Rules, for their part, can answer otherwise for a job that asks for more.
+  /// A flavor is as good as its worst flavor resource, and by this preference one that borrows is worse than
+  /// one that needs victims. Rules, for their part, can answer otherwise for a job that asks for more.
   bool may_refuse_whatever_it_may_evict() const {
     using enum Attribute;
-    const Table::Ways& ways = table_.ways_around(queue_);
-    return table_.queues[queue_].preference != FlavorPreference::Borrowing || ways.has(Verb::Reserve) ||
-           ways.has(Verb::Flavors) || ways.tells_alike_apart || ways.asks(Borrowing) || ways.asks(Request) ||
-           ways.asks(Pods);
+    const Table::RuleSummary& rule_summary = table_.rules_around(queue_);
+    return table_.queues[queue_].preference != FlavorPreference::Borrowing ||
+           rule_summary.has(Verb::Reserve) || rule_summary.has(Verb::Flavors) ||
+           rule_summary.tells_alike_apart || rule_summary.asks(Borrowing) || rule_summary.asks(Request) ||
+           rule_summary.asks(Pods);
   }
 
-  const Table::Slot& slot_of(Cell cell) const {
-    return table_.slots[table_.find_slot(table_.queues[queue_].holder, cell)];
+  const Table::Slot& slot_of(FlavorResource flavor_resource) const {
+    return table_.slots[table_.find_slot(table_.queues[queue_].quota_node, flavor_resource)];
   }
 
   /// Others borrow all there is of it, and a job then asks for a little of it and too much of something else.
   bool is_plainly_refused() {
-    if (!world_.options().refutes) return false;
-    std::vector<Cell> cells = cells_worth_telling(table_, queue_);
+    if (!context_.options().refutes) return false;
+    std::vector<FlavorResource> flavor_resources = flavor_resources_worth_telling(table_, queue_);
     const Amount unit = round_unit(table_.resources[resource_]);
-    const auto own = std::ranges::find_if(cells, [&](Cell cell) {
-      return cell.resource == resource_ && slot_of(cell).kept.is_zero() && slot_of(cell).total >= unit;
+    const auto own = std::ranges::find_if(flavor_resources, [&](FlavorResource flavor_resource) {
+      return flavor_resource.resource == resource_ && slot_of(flavor_resource).local_quota.is_zero() &&
+             slot_of(flavor_resource).total >= unit;
     });
-    if (own == cells.end()) return false;
-    const Cell lent = *own;
-    std::ranges::stable_partition(cells, [&](Cell cell) { return slot_of(cell).total.is_zero(); });
-    const auto too_much = [&](Cell cell) {
-      return slot_of(cell).total + round_unit(table_.resources[cell.resource]);
+    if (own == flavor_resources.end()) return false;
+    const FlavorResource lent = *own;
+    std::ranges::stable_partition(flavor_resources, [&](FlavorResource flavor_resource) {
+      return slot_of(flavor_resource).total.is_zero();
+    });
+    const auto too_much = [&](FlavorResource flavor_resource) {
+      return slot_of(flavor_resource).total + round_unit(table_.resources[flavor_resource.resource]);
     };
-    const auto other = std::ranges::find_if(cells, [&](Cell cell) {
-      const bool goes_with_it = cell.flavor == lent.flavor || table_.queues[queue_].group_of(cell.resource) !=
-                                                                  table_.queues[queue_].group_of(resource_);
-      return cell.resource != resource_ && goes_with_it && !too_much(cell).is_unlimited() &&
-             too_much(cell) <= slot_of(cell).ceiling;
+    const auto other = std::ranges::find_if(flavor_resources, [&](FlavorResource flavor_resource) {
+      const bool goes_with_it =
+          flavor_resource.flavor == lent.flavor || table_.queues[queue_].group_of(flavor_resource.resource) !=
+                                                       table_.queues[queue_].group_of(resource_);
+      return flavor_resource.resource != resource_ && goes_with_it &&
+             !too_much(flavor_resource).is_unlimited() &&
+             too_much(flavor_resource) <= slot_of(flavor_resource).potential_available;
     });
     // From a cohort further away it could reclaim by its own cohort's right.
-    std::vector<QueueId> borrowers = neighbours_of(world_, queue_);
+    std::vector<QueueId> borrowers = neighbours_of(context_, queue_);
     std::ranges::stable_partition(borrowers, [&](QueueId borrower) {
-      return table_.holder_of(borrower).parent == table_.holder_of(queue_).parent;
+      return table_.quota_node_of(borrower).parent == table_.quota_node_of(queue_).parent;
     });
-    rehearsal_.reset();
-    if (other == cells.end() || !have_borrowed(rehearsal_, queue_, lent, unit, borrowers, 0)) return false;
+    simulator_.reset();
+    if (other == flavor_resources.end() || !have_borrowed(simulator_, queue_, lent, unit, borrowers, 0))
+      return false;
     const bool may_evict_equals = table_.decision(queue_, PreemptionScope::Borrowers).allows({0, 0, -1});
-    rehearsal_.step(
-        {make_job(world_, queue_, {{lent, unit}, {*other, too_much(*other)}}, may_evict_equals ? 0 : 100)});
-    return find_refusal(rehearsal_, queue_, resource_).has_value();
+    simulator_.step(
+        {make_job(context_, queue_, {{lent, unit}, {*other, too_much(*other)}}, may_evict_equals ? 0 : 100)});
+    return find_refusal(simulator_, queue_, resource_).has_value();
   }
 
   /// That some neighbour can have a workload that it may evict, though not while it borrows.
-  static Term has_unreachable_victim(Situation& at) {
+  static Term has_unreachable_victim(SymbolicState& at) {
     std::vector<Term> priorities;
     const auto add = [&](Term priority) {
       priorities.push_back(!at.is_protected(priority) &&
                            at.is_protected(priority, PreemptionScope::BorrowersWhileBorrowing));
     };
-    bool may_be_anything = !at.model.crowds().empty();
+    bool may_be_anything = !at.model.summarised().empty();
     for (const QueueId other : at.model.queues()) {
       const std::vector<UsageModel::Column>* columns = at.model.columns(other);
       if (other == at.claim.queue) continue;
@@ -118,59 +126,60 @@ class Checker {
   }
 
   bool refute(const Sample* sample) {
-    const HolderId holder = table_.queues[queue_].holder;
-    Situation at(world_, {.queue = queue_, .owner = holder, .sample = sample, .borrows_what_is_free = true});
-    const Term is_lent = at.claimant.some_home_cell([&](const Want& want) {
-      return at.solver.truth(want.cell.resource == resource_) && !want.is_available;
+    const QuotaNodeId quota_node = table_.queues[queue_].quota_node;
+    SymbolicState at(context_,
+                     {.queue = queue_, .owner = quota_node, .sample = sample, .borrows_what_is_free = true});
+    const Term is_lent = at.pending.some_home_flavor_resource([&](const Want& want) {
+      return at.solver.truth(want.flavor_resource.resource == resource_) && !want.is_available;
     });
-    const auto borrows_beyond = [&](HolderId owner) {
-      return at.claimant.some_home_cell([&](const Want& want) {
-        return at.solver.truth(want.cell.resource != table_.pods) && want.amount > Amount() &&
-               want.amount > at.model.available_under(owner, queue_, want.cell);
+    const auto borrows_beyond = [&](QuotaNodeId owner) {
+      return at.pending.some_home_flavor_resource([&](const Want& want) {
+        return at.solver.truth(want.flavor_resource.resource != table_.pods) && want.amount > Amount() &&
+               want.amount > at.model.available_under(owner, queue_, want.flavor_resource);
       });
     };
-    Term condition = is_lent && borrows_beyond(holder) &&
+    Term condition = is_lent && borrows_beyond(quota_node) &&
                      (has_unreachable_victim(at) || at.solver.truth(may_refuse_whatever_it_may_evict()));
     if (!at.solver.may_hold(condition)) return false;
     is_open_ = true;
 
-    std::vector<Term> wishes = {!at.claimant.some(
-        [](const Claimant::Option& option) { return option.is_alternative && option.fits; })};
+    std::vector<Term> wishes = {!at.pending.some(
+        [](const SymbolicWorkload::Option& option) { return option.is_alternative && option.fits; })};
     // A cohort that stays within its quota has the same right as a queue.
-    for (HolderId above = table_.holders[holder].parent; is_set(table_.holders[above].parent);
-         above = table_.holders[above].parent)
+    for (QuotaNodeId above = table_.quota_nodes[quota_node].parent; is_set(table_.quota_nodes[above].parent);
+         above = table_.quota_nodes[above].parent)
       wishes.push_back(borrows_beyond(above));
     wishes.append_range(at.wishes());
     constexpr int max_models = 3;
-    for (int count = 0; count < max_models && world_.options().refutes &&
+    for (int count = 0; count < max_models && context_.options().refutes &&
                         at.solver.ask(condition, wishes) == smt::Answer::Possible;
          ++count) {
-      at.stage(rehearsal_);
-      rehearsal_.step({at.claimant.job(true)});
-      if (find_refusal(rehearsal_, queue_, resource_)) return true;
-      condition = condition && !at.claimant.is_home_as_in_model();
+      at.reproduce(simulator_);
+      simulator_.step({at.pending.job(true)});
+      if (find_refusal(simulator_, queue_, resource_)) return true;
+      condition = condition && !at.pending.is_home_as_in_model();
     }
     return false;
   }
 
   /// For what Z3 leaves open and its models do not show.
   bool search() {
-    if (!is_open_ || !world_.options().refutes) return false;
+    if (!is_open_ || !context_.options().refutes) return false;
     std::vector<QueueId> queues = {queue_};
-    queues.append_range(neighbours_of(world_, queue_));
-    return stumble_upon(rehearsal_, queues, table_.queues.size(),
-                        [&] { return find_refusal(rehearsal_, queue_, resource_).has_value(); });
+    queues.append_range(neighbours_of(context_, queue_));
+    return search_at_random(simulator_, queues, table_.queues.size(),
+                            [&] { return find_refusal(simulator_, queue_, resource_).has_value(); });
   }
 
   void show(Result& result) {
-    rehearsal_.shrink([&] { return find_refusal(rehearsal_, queue_, resource_).has_value(); });
-    const Refusal refusal = *find_refusal(rehearsal_, queue_, resource_);
+    simulator_.shrink([&] { return find_refusal(simulator_, queue_, resource_).has_value(); });
+    const Refusal refusal = *find_refusal(simulator_, queue_, resource_);
     const std::string& own = table_.resources[resource_];
     const std::string& other = table_.resources[refusal.borrowed.resource];
-    const Table::Quota& quota = *table_.find_quota(table_.queues[queue_].holder, refusal.borrowed);
-    const bool is_taken_to_fit = rehearsal_.explain(refusal.job).cause == Explanation::Cause::TakenToFit;
+    const Table::Quota& quota = *table_.find_quota(table_.queues[queue_].quota_node, refusal.borrowed);
+    const bool is_taken_to_fit = simulator_.explain(refusal.job).cause == Explanation::Cause::TakenToFit;
     show_violation(
-        rehearsal_,
+        simulator_,
         fmt::format("Its {} is within the queue's own quota, and lent. But it must also borrow {}, and {}.",
                     own, other,
                     is_taken_to_fit
@@ -184,52 +193,52 @@ class Checker {
       if (!is_taken_to_fit) result.causes.push_back({rule, "this is only for jobs that borrow nothing"});
     }
     // Any queue that borrows can be sent a job that is too large. That is news only if its own jobs are.
-    if (!rehearsal_.script().jobs[refusal.job].sample && quota.nominal.value.is_positive())
+    if (!simulator_.script().jobs[refusal.job].sample && quota.nominal.value.is_positive())
       result.level = Level::Note;
     result.cause = result.level == Level::Note ? "larger than its quota"
-                                               : table_.holders[table_.holder_of(queue_).root].name;
+                                               : table_.quota_nodes[table_.quota_node_of(queue_).root].name;
   }
 
-  Rehearsal& rehearsal_;
-  const World& world_;
+  Simulator& simulator_;
+  const VerificationContext& context_;
   const Table& table_;
   QueueId queue_;
   ResourceId resource_;
   bool is_open_ = false;
 };
 
-void check(Rehearsal& rehearsal, QueueId queue, std::vector<Result>& results) {
-  const World& world = rehearsal.world();
-  const Table& table = world.table();
-  const Table::Holder& holder = table.holder_of(queue);
-  if (!world.tenancy(queue).is_live || !is_set(holder.parent) ||
+void check(Simulator& simulator, QueueId queue, std::vector<Result>& results) {
+  const VerificationContext& context = simulator.context();
+  const Table& table = context.table();
+  const Table::QuotaNode& quota_node = table.quota_node_of(queue);
+  if (!context.traffic(queue).is_live || !is_set(quota_node.parent) ||
       !table.decision(queue, PreemptionScope::Borrowers).allows_anything())
     return;
   std::vector<ResourceId> owned;
   bool has_several = false;
-  const std::vector<Cell> cells = cells_worth_telling(table, queue);
-  for (const Cell cell : cells) {
-    has_several |= cell.resource != cells.front().resource;
-    if (table.find_quota(table.queues[queue].holder, cell)->nominal.value.is_positive() &&
-        !std::ranges::contains(owned, cell.resource))
-      owned.push_back(cell.resource);
+  const std::vector<FlavorResource> flavor_resources = flavor_resources_worth_telling(table, queue);
+  for (const FlavorResource flavor_resource : flavor_resources) {
+    has_several |= flavor_resource.resource != flavor_resources.front().resource;
+    if (table.find_quota(table.queues[queue].quota_node, flavor_resource)->nominal.value.is_positive() &&
+        !std::ranges::contains(owned, flavor_resource.resource))
+      owned.push_back(flavor_resource.resource);
   }
   for (const ResourceId resource : has_several ? owned : std::vector<ResourceId>()) {
-    std::string subject = fmt::format("{}:{}", holder.name, table.resources[resource]);
-    if (!world.asks_about(subject)) continue;
-    Checker(rehearsal, queue, resource)
-        .run(results.emplace_back(Check::Reclaim, SubjectKind::Resource, std::move(subject), holder.span,
+    std::string subject = fmt::format("{}:{}", quota_node.name, table.resources[resource]);
+    if (!context.asks_about(subject)) continue;
+    Checker(simulator, queue, resource)
+        .run(results.emplace_back(Check::Reclaim, SubjectKind::Resource, std::move(subject), quota_node.span,
                                   Verdict::Proved, Level::Warning));
   }
 }
 
 }  // namespace
 
-void check_reclaim(Crew& crew, Report& report) {
-  const auto task = [](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
-    check(rehearsal, static_cast<QueueId>(index), results);
+void check_reclaim(WorkerPool& worker_pool, Report& report) {
+  const auto task = [](std::size_t index, Simulator& simulator, std::vector<Result>& results) {
+    check(simulator, static_cast<QueueId>(index), results);
   };
-  crew.share(Check::Reclaim, crew.world().table().queues.size(), task, report);
+  worker_pool.share(Check::Reclaim, worker_pool.context().table().queues.size(), task, report);
 }
 
 }  // namespace kueuec::verifier

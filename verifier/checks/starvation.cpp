@@ -6,8 +6,8 @@
 #include "verifier/checks/checks.h"
 #include "verifier/proofs/circuits.h"
 #include "verifier/proofs/fair_turn.h"
-#include "verifier/search/besieger.h"
-#include "verifier/stage/story.h"
+#include "verifier/search/lasso_search.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -21,29 +21,29 @@ struct Diagnosis {
   std::vector<Label> causes;
 };
 
-Diagnosis diagnose(Rehearsal& rehearsal, const Lasso& lasso) {
-  const Table& table = rehearsal.world().table();
-  const Store<JobId, Job>& jobs = rehearsal.script().jobs;
+Diagnosis diagnose(Simulator& simulator, const Lasso& lasso) {
+  const Table& table = simulator.context().table();
+  const Store<JobId, Job>& jobs = simulator.script().jobs;
   const QueueId own = jobs[lasso.starved].queue;
   const Table::Queue& queue = table.queues[own];
-  const Span order = queue.strategy.span.is_known() ? queue.strategy.span : table.holder_of(own).span;
+  const Span order = queue.strategy.span.is_known() ? queue.strategy.span : table.quota_node_of(own).span;
   bool has_higher = false;
   bool has_own = false;
-  for (std::size_t step = lasso.loop; step < rehearsal.moments().size(); ++step) {
-    const Outcome& outcome = rehearsal.moments()[step].outcome;
-    if (const auto eviction = outcome.preempted.find(rehearsal.spec(lasso.starved).key());
+  for (std::size_t step = lasso.loop; step < simulator.records().size(); ++step) {
+    const Outcome& outcome = simulator.records()[step].outcome;
+    if (const auto eviction = outcome.preempted.find(simulator.spec(lasso.starved).key());
         eviction != outcome.preempted.end())
       return {"can be preempted each time that it starts",
-              {rule_behind(rehearsal, lasso.starved, eviction->second)}};
-    for (const JobId job : rehearsal.script().steps[step].submit) {
+              {rule_behind(simulator, lasso.starved, eviction->second)}};
+    for (const JobId job : simulator.script().steps[step].submit) {
       has_own |= jobs[job].queue == own;
       has_higher |=
-          jobs[job].queue == own && rehearsal.spec(job).priority > rehearsal.spec(lasso.starved).priority;
+          jobs[job].queue == own && simulator.spec(job).priority > simulator.spec(lasso.starved).priority;
     }
   }
   if (has_higher)
     return {"can wait for ever behind jobs of higher priority", {{order, "priority comes before age"}}};
-  const Explanation explanation = rehearsal.explain(lasso.starved);
+  const Explanation explanation = simulator.explain(lasso.starved);
   if (explanation.cause == Explanation::Cause::BehindHead)
     return {"can wait for ever behind a job that never starts",
             {{order, "nothing passes the head of the queue"}}};
@@ -52,80 +52,80 @@ Diagnosis diagnose(Rehearsal& rehearsal, const Lasso& lasso) {
   return {"can be kept waiting for ever by other queues", lines_behind(explanation)};
 }
 
-void show(Rehearsal& rehearsal, const Lasso& lasso, std::string_view who, Result& result) {
-  rehearsal.play(lasso.script);
+void show(Simulator& simulator, const Lasso& lasso, std::string_view who, Result& result) {
+  simulator.play(lasso.script);
   const bool is_stuck = lasso.loop == lasso.script.steps.size();
-  if (is_stuck) rehearsal.step({});
-  assert(rehearsal.has_settled() && rehearsal.is_waiting(lasso.starved));
+  if (is_stuck) simulator.step({});
+  assert(simulator.has_settled() && simulator.is_waiting(lasso.starved));
 
-  Diagnosis diagnosis = diagnose(rehearsal, lasso);
-  const std::size_t line = lines_of_jobs(rehearsal).at(lasso.starved);
-  show_violation(rehearsal,
+  Diagnosis diagnosis = diagnose(simulator, lasso);
+  const std::size_t line = lines_of_jobs(simulator).at(lasso.starved);
+  show_violation(simulator,
                  is_stuck
                      ? fmt::format("Nothing is running, and the job from line {} is never admitted.", line)
                      : fmt::format("All is now as it was before line {}, so this can repeat for ever, and "
                                    "the job from line {} never ends.",
-                                   line_of_step(rehearsal, lasso.loop), line),
+                                   line_of_step(simulator, lasso.loop), line),
                  result, lasso.loop);
   result.message = fmt::format("{} {}", who, diagnosis.headline);
   result.causes = std::move(diagnosis.causes);
   result.cause = diagnosis.headline;
   if (result.level != Level::Note)
-    result.cause += rehearsal.world().table().name_of(lasso.script.jobs[lasso.starved].queue);
+    result.cause += simulator.context().table().name_of(lasso.script.jobs[lasso.starved].queue);
 }
 
 class Checker {
  public:
-  Checker(Trees& trees, Rehearsal& rehearsal, QueueId queue, const Sample* sample)
-      : trees_(trees), rehearsal_(rehearsal), world_(rehearsal.world()), queue_(queue), sample_(sample) {}
+  Checker(Trees& trees, Simulator& simulator, QueueId queue, const Sample* sample)
+      : trees_(trees), simulator_(simulator), context_(simulator.context()), queue_(queue), sample_(sample) {}
 
   void run(std::vector<Result>& results) {
-    const Table::Holder& holder = world_.table().holder_of(queue_);
-    const std::string subject = sample_ ? sample_->subject() : holder.name;
-    if (!world_.asks_about(subject)) return;
-    if (sample_ != nullptr && sample_->is_let_in && is_admitted_alone(rehearsal_, copy_of(*sample_)))
+    const Table::QuotaNode& quota_node = context_.table().quota_node_of(queue_);
+    const std::string subject = sample_ ? sample_->subject() : quota_node.name;
+    if (!context_.asks_about(subject)) return;
+    if (sample_ != nullptr && sample_->is_let_in && is_admitted_alone(simulator_, copy_of(*sample_)))
       subjects_ = {copy_of(*sample_)};
-    if (!sample_) subjects_ = typical_jobs(rehearsal_, queue_);
+    if (!sample_) subjects_ = typical_jobs(simulator_, queue_);
     if (subjects_.empty()) return;
 
     Result& result = results.emplace_back(
         Check::Starvation, sample_ ? SubjectKind::Workload : SubjectKind::Queue, subject,
-        sample_ ? sample_->workload.meta.span : holder.span, Verdict::Proved, Level::Warning);
+        sample_ ? sample_->workload.meta.span : quota_node.span, Verdict::Proved, Level::Warning);
     const std::string claim = result.message = fmt::format(
         fmt::runtime(sample_ ? "workload `{}` gets its turn" : "every job of queue `{}` gets its turn"),
         subject);
-    if (!world_.doubt_about(holder.root).empty()) {
-      leave_in_doubt(result, claim, world_.doubt_about(holder.root));
+    if (!context_.doubt_about(quota_node.root).empty()) {
+      leave_in_doubt(result, claim, context_.doubt_about(quota_node.root));
       return;
     }
-    const std::string doubt = doubt_fair_turn(trees_, rehearsal_, queue_, sample_);
+    const std::string doubt = doubt_fair_turn(trees_, simulator_, queue_, sample_);
     if (doubt.empty() || refute(0, result)) return;
-    const CycleGraph* graph = sample_ ? trees_.graph(rehearsal_, holder.root) : nullptr;
+    const CycleGraph* graph = sample_ ? trees_.graph(simulator_, quota_node.root) : nullptr;
     if (graph && never_starves(*graph, *sample_)) return;
     const std::size_t mixtures =
-        mixtures_for_a_run / (world_.table().queues.size() + world_.samples().size());
+        mixtures_for_a_run / (context_.table().queues.size() + context_.samples().size());
     if (!refute(std::min(mixtures, mixtures_for_a_subject), result)) leave_in_doubt(result, claim, doubt);
   }
 
  private:
   bool refute(std::size_t mixtures, Result& result) {
-    if (!world_.options().refutes) return false;
-    const std::vector<QueueId>& tree = world_.live_queues(world_.table().holder_of(queue_).root);
+    if (!context_.options().refutes) return false;
+    const std::vector<QueueId>& tree = context_.live_queues(context_.table().quota_node_of(queue_).root);
     const bool is_narrowed =
-        std::ranges::all_of(tree, [&](QueueId queue) { return world_.tenancy(queue).is_narrowed; });
-    for (const Hunt::Jobs jobs : {Hunt::Jobs::Samples, Hunt::Jobs::Any}) {
-      if (jobs == Hunt::Jobs::Samples ? sample_ == nullptr : is_narrowed) continue;
+        std::ranges::all_of(tree, [&](QueueId queue) { return context_.traffic(queue).is_narrowed; });
+    for (const Fuzzer::Jobs jobs : {Fuzzer::Jobs::Samples, Fuzzer::Jobs::Any}) {
+      if (jobs == Fuzzer::Jobs::Samples ? sample_ == nullptr : is_narrowed) continue;
       for (const Job& subject : subjects_) {
-        const std::optional<Lasso> lasso = Besieger(rehearsal_, subject, jobs).search(mixtures);
+        const std::optional<Lasso> lasso = LassoSearch(simulator_, subject, jobs).search(mixtures);
         if (!lasso) continue;
         // Where jobs can be anything, some can always come first. That is news only if the samples do it.
-        if (jobs == Hunt::Jobs::Any && !world_.tenancy(queue_).is_narrowed) {
+        if (jobs == Fuzzer::Jobs::Any && !context_.traffic(queue_).is_narrowed) {
           result.level = Level::Note;
           result.help = sample_
                             ? "`--only-samples` leaves out the jobs that were made up"
                             : "to ask about the jobs that you run, add their manifests and `--only-samples`";
         }
-        show(rehearsal_, *lasso,
+        show(simulator_, *lasso,
              fmt::format("{} `{}`", sample_ ? "workload" : "a job of queue", result.subject), result);
         return true;
       }
@@ -134,8 +134,8 @@ class Checker {
   }
 
   Trees& trees_;
-  Rehearsal& rehearsal_;
-  const World& world_;
+  Simulator& simulator_;
+  const VerificationContext& context_;
   QueueId queue_;
   const Sample* sample_;
   std::vector<Job> subjects_;
@@ -143,19 +143,19 @@ class Checker {
 
 }  // namespace
 
-void check_starvation(Crew& crew, Report& report) {
-  const World& world = crew.world();
+void check_starvation(WorkerPool& worker_pool, Report& report) {
+  const VerificationContext& context = worker_pool.context();
   std::vector<std::pair<QueueId, const Sample*>> subjects;
-  for (const QueueId queue : world.table().queues.ids()) {
-    const Tenancy& tenancy = world.tenancy(queue);
-    if (!tenancy.is_live) continue;
-    if (std::ranges::none_of(tenancy.samples, &Sample::is_let_in)) subjects.emplace_back(queue, nullptr);
-    for (const Sample* sample : tenancy.samples) subjects.emplace_back(queue, sample);
+  for (const QueueId queue : context.table().queues.ids()) {
+    const QueueTraffic& traffic = context.traffic(queue);
+    if (!traffic.is_live) continue;
+    if (std::ranges::none_of(traffic.samples, &Sample::is_let_in)) subjects.emplace_back(queue, nullptr);
+    for (const Sample* sample : traffic.samples) subjects.emplace_back(queue, sample);
   }
-  const auto task = [&](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
-    Checker(crew.trees(), rehearsal, subjects[index].first, subjects[index].second).run(results);
+  const auto task = [&](std::size_t index, Simulator& simulator, std::vector<Result>& results) {
+    Checker(worker_pool.trees(), simulator, subjects[index].first, subjects[index].second).run(results);
   };
-  crew.share(Check::Starvation, subjects.size(), task, report);
+  worker_pool.share(Check::Starvation, subjects.size(), task, report);
 }
 
 }  // namespace kueuec::verifier

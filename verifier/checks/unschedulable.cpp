@@ -9,10 +9,10 @@
 #include "compiler/jobs/requests.h"
 #include "verifier/checks/checks.h"
 #include "verifier/claims.h"
-#include "verifier/search/staging.h"
-#include "verifier/stage/story.h"
-#include "verifier/world/node_reach.h"
-#include "verifier/world/offers.h"
+#include "verifier/context/node_reach.h"
+#include "verifier/context/offers.h"
+#include "verifier/search/setup.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -41,7 +41,8 @@ struct Misfit {
 /// The input's nodes, as a pod sees them.
 class Nodes {
  public:
-  explicit Nodes(const World& world) : table_(world.table()), pools_(world.given().nodes) {
+  explicit Nodes(const VerificationContext& context)
+      : table_(context.table()), pools_(context.given().nodes) {
     for (const NodePool& pool : pools_) {
       for (const auto& [key, value] : pool.meta.labels) label_keys_.insert(key);
     }
@@ -135,10 +136,10 @@ class Nodes {
 
 class Checker {
  public:
-  Checker(Rehearsal& rehearsal, const Nodes& nodes, const Sample& sample)
-      : rehearsal_(rehearsal),
-        world_(rehearsal.world()),
-        table_(world_.table()),
+  Checker(Simulator& simulator, const Nodes& nodes, const Sample& sample)
+      : simulator_(simulator),
+        context_(simulator.context()),
+        table_(context_.table()),
         nodes_(nodes),
         sample_(sample),
         queue_(table_.queues[sample.queue]) {}
@@ -169,12 +170,12 @@ class Checker {
       }
     }
     std::ranges::stable_sort(misfits_, {}, &Misfit::may_be_unlisted);
-    if (!misfits_.empty() && world_.options().refutes && bring_about(result)) return true;
+    if (!misfits_.empty() && context_.options().refutes && bring_about(result)) return true;
     if (!misfits_.empty()) {
       doubt = fmt::format("no node can hold it on {}, but no run was found in which it is admitted there",
                           names_of(misfits_.front().choice));
     }
-    if (!is_admitted_alone(rehearsal_, copy_of(sample_))) return false;
+    if (!is_admitted_alone(simulator_, copy_of(sample_))) return false;
     result.verdict = Verdict::Proved;
     result.message = question;
     if (!doubt.empty()) leave_in_doubt(result, question, doubt);
@@ -183,7 +184,7 @@ class Checker {
 
  private:
   const Table::Slot& slot_of(FlavorId flavor, ResourceId resource) const {
-    return table_.slots[table_.find_slot(queue_.holder, {flavor, resource})];
+    return table_.slots[table_.find_slot(queue_.quota_node, {flavor, resource})];
   }
 
   /// With only one scan to make, a workload never gets past a flavor whose quota is its own and has no end.
@@ -226,7 +227,7 @@ class Checker {
       const auto adds_no_label = [&](FlavorId other) {
         return has_all(flavor.labels, table_.flavors[other].labels);
       };
-      return world_.places_on_given_nodes(placing) && table_.topologies[flavor.topology].ends_in_hosts() &&
+      return context_.places_on_given_nodes(placing) && table_.topologies[flavor.topology].ends_in_hosts() &&
              !queue_.delays_placement(placing) && std::ranges::all_of(choice.flavors, adds_no_label);
     });
   }
@@ -240,9 +241,9 @@ class Checker {
 
   /// The first copy of the sample that has been given this choice.
   std::optional<JobId> find_copy_on(const Choice& choice) const {
-    for (const JobId job : rehearsal_.script().jobs.ids()) {
+    for (const JobId job : simulator_.script().jobs.ids()) {
       const std::optional<Admission> admission =
-          rehearsal_.script().jobs[job].sample == &sample_ ? rehearsal_.admission(job) : std::nullopt;
+          simulator_.script().jobs[job].sample == &sample_ ? simulator_.admission(job) : std::nullopt;
       if (!admission) continue;
       std::set<FlavorId> given;
       for (const auto& [resource, flavor] : admission->pod_sets[choice.pod_set].flavors)
@@ -254,37 +255,38 @@ class Checker {
 
   /// Other jobs of its queue use up the flavors that it would get instead.
   bool spills_past_other_jobs(const Choice& choice) {
-    rehearsal_.reset();
+    simulator_.reset();
     for (const Table::Group& group : queue_.groups) {
       const auto wanted = std::ranges::find_first_of(group.flavors, choice.flavors);
       for (auto flavor = group.flavors.begin();
            wanted != group.flavors.end() && flavor != group.flavors.end(); ++flavor) {
         const auto demand = per_pod_demand(table_, group, sample_.spec.pod_sets[choice.pod_set]);
         const auto scarce = std::ranges::find_if(demand, [&](const auto& entry) {
-          return entry.second.is_positive() && !slot_of(*flavor, entry.first).ceiling.is_unlimited();
+          return entry.second.is_positive() &&
+                 !slot_of(*flavor, entry.first).potential_available.is_unlimited();
         });
         if (flavor != wanted && scarce != demand.end())
-          use_up(rehearsal_, sample_.queue, {*flavor, scarce->first}, sample_.spec.priority);
+          use_up(simulator_, sample_.queue, {*flavor, scarce->first}, sample_.spec.priority);
       }
     }
-    rehearsal_.step({copy_of(sample_)});
+    simulator_.step({copy_of(sample_)});
     if (!find_copy_on(choice)) return false;
-    rehearsal_.shrink([&] { return find_copy_on(choice).has_value(); });
+    simulator_.shrink([&] { return find_copy_on(choice).has_value(); });
     return true;
   }
 
   /// Copies are admitted one by one, so the story ends with the first that gets there.
   bool spills_past_copies(const Choice& choice, std::size_t most) {
-    rehearsal_.reset();
-    for (std::size_t count = 1; rehearsal_.script().jobs.size() + count <= most; count *= 2) {
-      const JobId last = rehearsal_.step(std::vector(count, copy_of(sample_))).back();
+    simulator_.reset();
+    for (std::size_t count = 1; simulator_.script().jobs.size() + count <= most; count *= 2) {
+      const JobId last = simulator_.step(std::vector(count, copy_of(sample_))).back();
       if (const std::optional<JobId> job = find_copy_on(choice)) {
-        rehearsal_.reset();
-        if (*job != JobId{}) rehearsal_.step(std::vector(std::to_underlying(*job), copy_of(sample_)));
-        rehearsal_.step({copy_of(sample_)});
+        simulator_.reset();
+        if (*job != JobId{}) simulator_.step(std::vector(std::to_underlying(*job), copy_of(sample_)));
+        simulator_.step({copy_of(sample_)});
         return find_copy_on(choice).has_value();
       }
-      if (rehearsal_.is_waiting(last)) break;
+      if (simulator_.is_waiting(last)) break;
     }
     return false;
   }
@@ -293,7 +295,7 @@ class Checker {
     for (const Misfit& misfit : std::span(misfits_).first(std::min(misfits_.size(), max_attempts))) {
       const Choice& choice = misfit.choice;
       if (spills_past_copies(choice, 1) || spills_past_other_jobs(choice) ||
-          spills_past_copies(choice, tries_for_each(world_.samples().size(), max_jobs))) {
+          spills_past_copies(choice, tries_for_each(context_.samples().size(), max_jobs))) {
         show(misfit, result);
         return true;
       }
@@ -304,10 +306,10 @@ class Checker {
           misfits_, [&](const Misfit& misfit) { return find_copy_on(misfit.choice).has_value(); });
       return shown != misfits_.end();
     };
-    std::vector<QueueId> queues = world_.live_queues(table_.holder_of(sample_.queue).root);
+    std::vector<QueueId> queues = context_.live_queues(table_.quota_node_of(sample_.queue).root);
     std::ranges::stable_partition(queues, [&](QueueId queue) { return queue == sample_.queue; });
-    if (!stumble_upon(rehearsal_, queues, world_.samples().size(), is_shown)) return false;
-    rehearsal_.shrink(is_shown);
+    if (!search_at_random(simulator_, queues, context_.samples().size(), is_shown)) return false;
+    simulator_.shrink(is_shown);
     is_shown();
     show(*shown, result);
     return true;
@@ -318,11 +320,11 @@ class Checker {
     const std::string pods = sample_.has_several_pod_sets()
                                  ? fmt::format("its `{}` pods", sample_.spec.pod_sets[choice.pod_set].name)
                                  : "its pods";
-    show_violation(rehearsal_,
+    show_violation(simulator_,
                    fmt::format("It holds quota, but no node can run {}: {}.", pods, misfit.reason), result);
     result.message =
         fmt::format("workload `{}` {} admitted on {}, where no node in the input can hold {}", result.subject,
-                    rehearsal_.script().jobs.size() == 1 ? "is" : "can be", names_of(choice), pods);
+                    simulator_.script().jobs.size() == 1 ? "is" : "can be", names_of(choice), pods);
     result.cause = fmt::format("{}: {}", names_of(choice), misfit.reason);
     result.causes = misfit.causes;
     result.causes.push_back({result.span, "the workload"});
@@ -330,11 +332,11 @@ class Checker {
       for (const FlavorId flavor : choice.flavors)
         result.causes.push_back({table_.flavors[flavor].span, "its labels are added to the pods' selector"});
     }
-    if (misfit.may_be_unlisted && !world_.options().complete) result.level = Level::Warning;
+    if (misfit.may_be_unlisted && !context_.options().complete) result.level = Level::Warning;
   }
 
-  Rehearsal& rehearsal_;
-  const World& world_;
+  Simulator& simulator_;
+  const VerificationContext& context_;
   const Table& table_;
   const Nodes& nodes_;
   const Sample& sample_;
@@ -342,25 +344,25 @@ class Checker {
   std::vector<Misfit> misfits_;
 };
 
-void check(Rehearsal& rehearsal, const Nodes& nodes, const Sample& sample, std::vector<Result>& results) {
-  const World& world = rehearsal.world();
-  const bool may_be_admitted = sample.is_let_in && world.tenancy(sample.queue).is_live &&
-                               is_covered(world.table(), sample.queue, sample.spec);
-  if (!world.asks_about(sample.subject())) return;
+void check(Simulator& simulator, const Nodes& nodes, const Sample& sample, std::vector<Result>& results) {
+  const VerificationContext& context = simulator.context();
+  const bool may_be_admitted = sample.is_let_in && context.traffic(sample.queue).is_live &&
+                               is_covered(context.table(), sample.queue, sample.spec);
+  if (!context.asks_about(sample.subject())) return;
   const std::string question =
       fmt::format("workload `{}` has a node wherever it is admitted", sample.subject());
   Result result{Check::Unschedulable, SubjectKind::Workload, sample.subject(), sample.workload.meta.span};
   std::string doubt = sample.unknown;
   if (doubt.empty() && is_set(sample.queue))
-    doubt = world.doubt_about(world.table().holder_of(sample.queue).root);
-  if (world.given().nodes.empty()) doubt = how_to_give_nodes;
+    doubt = context.doubt_about(context.table().quota_node_of(sample.queue).root);
+  if (context.given().nodes.empty()) doubt = how_to_give_nodes;
   if (!doubt.empty()) {
     // By default, never-admitted and over-commit have said as much.
-    if (!is_demanded(result, world)) return;
+    if (!is_demanded(result, context)) return;
     leave_in_doubt(result, question, doubt);
-  } else if (!may_be_admitted || !Checker(rehearsal, nodes, sample).run(question, result)) {
+  } else if (!may_be_admitted || !Checker(simulator, nodes, sample).run(question, result)) {
     return;
-  } else if (result.verdict == Verdict::Proved && takes_devices(sample.workload, world.policy())) {
+  } else if (result.verdict == Verdict::Proved && takes_devices(sample.workload, context.policy())) {
     leave_in_doubt(result, question, "which nodes have its devices is not modelled");
   }
   results.push_back(std::move(result));
@@ -368,13 +370,13 @@ void check(Rehearsal& rehearsal, const Nodes& nodes, const Sample& sample, std::
 
 }  // namespace
 
-void check_unschedulable(Crew& crew, Report& report) {
-  const std::vector<Sample>& samples = crew.world().samples();
-  const Nodes nodes(crew.world());
-  const auto task = [&](std::size_t index, Rehearsal& rehearsal, std::vector<Result>& results) {
-    check(rehearsal, nodes, samples[index], results);
+void check_unschedulable(WorkerPool& worker_pool, Report& report) {
+  const std::vector<Sample>& samples = worker_pool.context().samples();
+  const Nodes nodes(worker_pool.context());
+  const auto task = [&](std::size_t index, Simulator& simulator, std::vector<Result>& results) {
+    check(simulator, nodes, samples[index], results);
   };
-  crew.share(Check::Unschedulable, samples.size(), task, report);
+  worker_pool.share(Check::Unschedulable, samples.size(), task, report);
 }
 
 }  // namespace kueuec::verifier

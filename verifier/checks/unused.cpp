@@ -6,60 +6,63 @@
 
 #include "verifier/checks/checks.h"
 #include "verifier/checks/idle_lines.h"
+#include "verifier/context/jobs.h"
 #include "verifier/proofs/evictability.h"
-#include "verifier/world/jobs.h"
 
 namespace kueuec::verifier {
 namespace {
 
 /// What to add to a finding that rests on a part of the Configuration being off.
-std::string doubt_about_configuration(const World& world) {
-  return world.given().configurations.empty() && !world.options().complete
+std::string doubt_about_configuration(const VerificationContext& context) {
+  return context.given().configurations.empty() && !context.options().complete
              ? "the input has no Configuration; if the cluster's turns it on, give it as well, since every "
                "verdict depends on it"
              : "";
 }
 
-void note_weight(const World& world, const QuotaHolder& holder, SubjectKind kind, IdleLines& lines) {
-  if (!holder.weight || holder.weight->value == Quantity::whole(1)) return;
-  const std::string noun = fmt::format("the weight of {} `{}` has no effect", spell(kind), holder.meta.name);
+void note_weight(const VerificationContext& context, const QuotaHolder& quota_node, SubjectKind kind,
+                 IdleLines& lines) {
+  if (!quota_node.weight || quota_node.weight->value == Quantity::whole(1)) return;
+  const std::string noun =
+      fmt::format("the weight of {} `{}` has no effect", spell(kind), quota_node.meta.name);
   Idle idle;
-  if (!holder.parent) {
+  if (!quota_node.parent) {
     idle = {noun + ": it is in no cohort, so it is weighed against nobody", "weight without a cohort"};
-  } else if (!world.table().has_fair_sharing()) {
-    idle = {noun + " without fair sharing", "weight without fair sharing", doubt_about_configuration(world)};
+  } else if (!context.table().has_fair_sharing()) {
+    idle = {noun + " without fair sharing", "weight without fair sharing",
+            doubt_about_configuration(context)};
   }
-  lines.note(holder.weight->span, kind, holder.meta, std::move(idle));
+  lines.note(quota_node.weight->span, kind, quota_node.meta, std::move(idle));
 }
 
 class QueueAuditor {
  public:
-  QueueAuditor(const World& world, const Sharing& sharing, QueueId id, IdleLines& lines)
-      : world_(world),
-        table_(world.table()),
+  QueueAuditor(const VerificationContext& context, const Sharing& sharing, QueueId id, IdleLines& lines)
+      : context_(context),
+        table_(context.table()),
         sharing_(sharing),
         id_(id),
-        holder_(table_.holder_of(id)),
-        queue_(*find_named(world.given().queues, holder_.name)),
+        quota_node_(table_.quota_node_of(id)),
+        queue_(*find_named(context.given().queues, quota_node_.name)),
         lines_(lines) {}
 
   void run() {
     note_rules();
     for (const Rule& rule : queue_.rules) note(rule.span, why_idle(rule));
     note_scan();
-    note_weight(world_, queue_, SubjectKind::Queue, lines_);
+    note_weight(context_, queue_, SubjectKind::Queue, lines_);
     if (queue_.admission_mode == AdmissionMode::ByUsage && !table_.usage_accounting) {
       note(queue_.meta.span,
            {fmt::format(
                 "queue `{}` asks to admit by usage, which has no effect without `admissionFairSharing`",
-                holder_.name),
-            "usage is not measured", doubt_about_configuration(world_)});
+                quota_node_.name),
+            "usage is not measured", doubt_about_configuration(context_)});
     }
     if (queue_.traffic.only_samples) {
       note(queue_.traffic.span,
-           world_.tenancy(id_).samples.empty()
+           context_.traffic(id_).samples.empty()
                ? Idle{fmt::format("`only samples` does not narrow queue `{}`, which has none in the input",
-                                  holder_.name),
+                                  quota_node_.name),
                       "no samples"}
                : Idle());
     }
@@ -84,16 +87,17 @@ class QueueAuditor {
 
   Idle why_nothing_to_reclaim() const {
     const std::string start =
-        fmt::format("queue `{}` has a rule for reclaiming that can never evict anything", holder_.name);
+        fmt::format("queue `{}` has a rule for reclaiming that can never evict anything", quota_node_.name);
     if (!queue_.parent) return {start + ": it is in no cohort", "reclaim without a cohort"};
     // Pods that are placed by topology can evict for room on nodes, whatever the quota.
-    if (!sharing_.knows_tree_of(holder_) || table_.queues[id_].some_flavor_has_topology) return {};
-    if (std::ranges::none_of(holder_.slots, [&](SlotId slot) { return sharing_.has_other_borrower(slot); }))
+    if (!sharing_.knows_tree_of(quota_node_) || table_.queues[id_].some_flavor_has_topology) return {};
+    if (std::ranges::none_of(quota_node_.slots,
+                             [&](SlotId slot) { return sharing_.has_other_borrower(slot); }))
       return {start + ": no other queue of its cohort can borrow what it uses", "no borrower"};
     const auto owns = [&](SlotId slot) { return table_.slots[slot].total.is_positive(); };
-    if (!evicts_beyond_quota(table_, id_) && std::ranges::none_of(holder_.slots, owns)) {
+    if (!evicts_beyond_quota(table_, id_) && std::ranges::none_of(quota_node_.slots, owns)) {
       return {start + ": without fair sharing it reclaims only nominal quota, and it has none",
-              "reclaim without quota", doubt_about_configuration(world_)};
+              "reclaim without quota", doubt_about_configuration(context_)};
     }
     return {};
   }
@@ -114,7 +118,7 @@ class QueueAuditor {
   }
 
   Idle why_idle(const PreemptionRule& rule, const std::vector<const PreemptionRule*>& rules) const {
-    const std::string start = fmt::format("a preemption rule of queue `{}`", holder_.name);
+    const std::string start = fmt::format("a preemption rule of queue `{}`", quota_node_.name);
     if (!can_hold(rule.when, rule.scope))
       return {start + " holds for no priorities that can occur", "never holds"};
     if (Idle idle = rule.scope == PreemptionScope::Own ? Idle() : why_nothing_to_reclaim();
@@ -124,7 +128,7 @@ class QueueAuditor {
     if (rule.scope == PreemptionScope::BorrowersWhileBorrowing && table_.has_fair_sharing()) {
       return {fmt::format(
                   "the rule of queue `{}` for preempting while borrowing has no effect under fair sharing",
-                  holder_.name),
+                  quota_node_.name),
               "borrowing under fair sharing"};
     }
     return {start + " allows nothing that its other rules do not", "shadowed"};
@@ -132,11 +136,11 @@ class QueueAuditor {
 
   Idle why_idle(const Rule& rule) const {
     const std::string start =
-        fmt::format("a `{}` rule of queue `{}` has no effect", spell(rule.verb), holder_.name);
+        fmt::format("a `{}` rule of queue `{}` has no effect", spell(rule.verb), quota_node_.name);
     if (equivalent(rule.when, Condition::any({}))) return {start + ": it never holds", "never holds"};
     const auto is_offered = [&](const std::string& flavor) {
-      return std::ranges::contains(holder_.quotas, table_.find_flavor(flavor),
-                                   [](const Table::Quota& quota) { return quota.cell.flavor; });
+      return std::ranges::contains(quota_node_.quotas, table_.find_flavor(flavor),
+                                   [](const Table::Quota& quota) { return quota.flavor_resource.flavor; });
     };
     if (rule.verb == Verb::Flavors && std::ranges::none_of(rule.flavors, is_offered))
       return {start + ": the queue has none of those flavors", "no such flavor"};
@@ -156,18 +160,18 @@ class QueueAuditor {
   }
 
   void note_scan() {
-    // A preference needs both rules. For preempting, it also ranks the cells of a single flavor.
+    // A preference needs both rules. For preempting, it also ranks the flavor resources of a single flavor.
     const bool is_needed = queue_.preference && queue_.preference->value == FlavorPreference::Preempting;
     const auto note_rule = [&](Span line, std::string_view need, bool can_arise, std::string_view otherwise) {
       Idle idle;
       if (!is_needed && groups_with_a_choice(table_.queues[id_]) == 0) {
         idle = {fmt::format(
                     "queue `{}` has rules for choosing among flavors, but only one flavor for each resource",
-                    holder_.name),
+                    quota_node_.name),
                 "one flavor"};
       } else if (!queue_.preference && !can_arise) {
-        idle = {fmt::format("queue `{}` has a rule for its choice of flavor when {}, but {}", holder_.name,
-                            need, otherwise),
+        idle = {fmt::format("queue `{}` has a rule for its choice of flavor when {}, but {}",
+                            quota_node_.name, need, otherwise),
                 std::string(otherwise)};
       }
       note(line, std::move(idle));
@@ -178,18 +182,18 @@ class QueueAuditor {
       note_rule(queue_.when_preempting.span, "preempting", !queue_.preemption.empty(), "it never preempts");
   }
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
   const Sharing& sharing_;
   QueueId id_;
-  const Table::Holder& holder_;
+  const Table::QuotaNode& quota_node_;
   const Queue& queue_;
   IdleLines& lines_;
 };
 
-void note_local_queue_weights(const World& world, IdleLines& lines) {
-  for (const LocalQueue& route : world.given().local_queues) {
-    const Queue* queue = find_named(world.given().queues, route.queue.value);
+void note_local_queue_weights(const VerificationContext& context, IdleLines& lines) {
+  for (const LocalQueue& route : context.given().local_queues) {
+    const Queue* queue = find_named(context.given().queues, route.queue.value);
     if (!route.weight || route.weight->value == Quantity::whole(1) || queue == nullptr ||
         queue->admission_mode == AdmissionMode::ByUsage)
       continue;
@@ -200,14 +204,14 @@ void note_local_queue_weights(const World& world, IdleLines& lines) {
   }
 }
 
-void note_flavors(const World& world, IdleLines& lines) {
-  const Policy& policy = world.given();
+void note_flavors(const VerificationContext& context, IdleLines& lines) {
+  const Policy& policy = context.given();
   const auto is_queue = [](const External& external) { return external.kind == ExternalKind::Queue; };
   // The queues that use them are then known to be elsewhere.
   if (policy.queues.empty() || std::ranges::any_of(policy.externals, is_queue)) return;
   std::set<std::string_view> used;
-  for (const Table::Slot& slot : world.table().slots)
-    used.insert(world.table().flavors[slot.cell.flavor].name);
+  for (const Table::Slot& slot : context.table().slots)
+    used.insert(context.table().flavors[slot.flavor_resource.flavor].name);
   for (const Flavor& flavor : policy.flavors) {
     if (used.contains(flavor.meta.name)) continue;
     lines.note(
@@ -218,15 +222,16 @@ void note_flavors(const World& world, IdleLines& lines) {
 
 }  // namespace
 
-void check_unused(Crew& crew, Report& report) {
-  const World& world = crew.world();
-  const Sharing sharing(world);
-  IdleLines lines(world);
-  find_unused_quota(world, sharing, lines);
-  for (const QueueId queue : world.table().queues.ids()) QueueAuditor(world, sharing, queue, lines).run();
-  for (const Cohort& cohort : world.given().cohorts) note_weight(world, cohort, SubjectKind::Cohort, lines);
-  note_local_queue_weights(world, lines);
-  note_flavors(world, lines);
+void check_unused(WorkerPool& worker_pool, Report& report) {
+  const VerificationContext& context = worker_pool.context();
+  const Sharing sharing(context);
+  IdleLines lines(context);
+  find_unused_quota(context, sharing, lines);
+  for (const QueueId queue : context.table().queues.ids()) QueueAuditor(context, sharing, queue, lines).run();
+  for (const Cohort& cohort : context.given().cohorts)
+    note_weight(context, cohort, SubjectKind::Cohort, lines);
+  note_local_queue_weights(context, lines);
+  note_flavors(context, lines);
   report.results.append_range(std::move(lines).results());
 }
 

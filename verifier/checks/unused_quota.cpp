@@ -24,64 +24,69 @@ bool is_ever_charged(const Configuration& configuration, const std::string& reso
 
 class Auditor {
  public:
-  Auditor(const World& world, const Sharing& sharing, IdleLines& lines, HolderId id, const Metadata& meta)
-      : world_(world),
-        table_(world.table()),
+  Auditor(const VerificationContext& context, const Sharing& sharing, IdleLines& lines, QuotaNodeId id,
+          const Metadata& meta)
+      : context_(context),
+        table_(context.table()),
         sharing_(sharing),
         lines_(lines),
         id_(id),
-        holder_(table_.holders[id]),
+        quota_node_(table_.quota_nodes[id]),
         meta_(meta),
-        kind_(kind_of(holder_)),
-        noun_(fmt::format("{} `{}`", spell(kind_), holder_.name)) {}
+        kind_(kind_of(quota_node_)),
+        noun_(fmt::format("{} `{}`", spell(kind_), quota_node_.name)) {}
 
   void run() {
-    const bool knows_tree = sharing_.knows_tree_of(holder_);
-    for (const Table::Quota& quota : holder_.quotas) {
-      const SlotId id = table_.find_slot(id_, quota.cell);
+    const bool knows_tree = sharing_.knows_tree_of(quota_node_);
+    for (const Table::Quota& quota : quota_node_.quotas) {
+      const SlotId id = table_.find_slot(id_, quota.flavor_resource);
       const Table::Slot& slot = table_.slots[id];
       const bool is_charged =
-          is_ever_charged(world_.given().configuration(), table_.resources[quota.cell.resource]);
+          is_ever_charged(context_.given().configuration(), table_.resources[quota.flavor_resource.resource]);
       const bool is_spurned = knows_tree && is_charged && !sharing_.has_other_borrower(id);
-      Cells* const if_charged = is_spurned && kind_ == SubjectKind::Cohort ? &out_of_reach_ : nullptr;
-      weigh(quota.nominal, quota.cell, is_charged ? if_charged : &uncharged_);
+      FlavorResources* const if_charged =
+          is_spurned && kind_ == SubjectKind::Cohort ? &out_of_reach_ : nullptr;
+      weigh(quota.nominal, quota.flavor_resource, is_charged ? if_charged : &uncharged_);
       if (quota.borrowing_limit) {
         const bool has_no_lender =
-            knows_tree && is_charged && slot.ceiling == slot.total && !slot.total.is_unlimited();
-        weigh(*quota.borrowing_limit, quota.cell, has_no_lender ? &unlent_ : nullptr);
+            knows_tree && is_charged && slot.potential_available == slot.total && !slot.total.is_unlimited();
+        weigh(*quota.borrowing_limit, quota.flavor_resource, has_no_lender ? &unlent_ : nullptr);
       }
-      if (quota.lending_limit) weigh(*quota.lending_limit, quota.cell, is_spurned ? &unborrowed_ : nullptr);
+      if (quota.lending_limit)
+        weigh(*quota.lending_limit, quota.flavor_resource, is_spurned ? &unborrowed_ : nullptr);
     }
     report();
   }
 
  private:
   /// Cells that are idle for one reason.
-  struct Cells {
-    std::vector<Cell> cells;
+  struct FlavorResources {
+    std::vector<FlavorResource> flavor_resources;
     Span first;
   };
 
   /// A zero is padding, or says no to something, and is never a wish that goes unmet.
-  void weigh(const Spanned<Amount>& amount, Cell cell, Cells* idle) {
+  void weigh(const Spanned<Amount>& amount, FlavorResource flavor_resource, FlavorResources* idle) {
     if (!idle || amount.value.is_zero()) {
       lines_.note_effect(amount.span);
       return;
     }
-    if (idle->cells.empty()) idle->first = amount.span;
-    idle->cells.push_back(cell);
+    if (idle->flavor_resources.empty()) idle->first = amount.span;
+    idle->flavor_resources.push_back(flavor_resource);
   }
 
-  std::vector<std::string> resources_of(const Cells& idle) const {
+  std::vector<std::string> resources_of(const FlavorResources& idle) const {
     std::set<std::string> names;
-    for (const Cell cell : idle.cells) names.insert(table_.resources[cell.resource]);
+    for (const FlavorResource flavor_resource : idle.flavor_resources)
+      names.insert(table_.resources[flavor_resource.resource]);
     return {names.begin(), names.end()};
   }
 
   /// "cpu and memory on `spot`"
-  std::string describe(const Cells& idle) const {
+  std::string describe(const FlavorResources& idle) const {
     std::map<FlavorId, std::vector<std::string>> by_flavor;
-    for (const Cell cell : idle.cells) by_flavor[cell.flavor].push_back(table_.resources[cell.resource]);
+    for (const FlavorResource flavor_resource : idle.flavor_resources)
+      by_flavor[flavor_resource.flavor].push_back(table_.resources[flavor_resource.resource]);
     std::vector<std::string> parts;
     parts.reserve(by_flavor.size());
     for (const auto& [flavor, resources] : by_flavor)
@@ -91,11 +96,11 @@ class Auditor {
   }
 
   void report() {
-    const std::string& root = table_.holders[holder_.root].name;
-    const auto add = [&](const Cells& cells, Idle idle) {
-      if (!cells.cells.empty())
-        lines_.note(cells.first, kind_, meta_, std::move(idle),
-                    fmt::to_string(fmt::join(resources_of(cells), ",")));
+    const std::string& root = table_.quota_nodes[quota_node_.root].name;
+    const auto add = [&](const FlavorResources& flavor_resources, Idle idle) {
+      if (!flavor_resources.flavor_resources.empty())
+        lines_.note(flavor_resources.first, kind_, meta_, std::move(idle),
+                    fmt::to_string(fmt::join(resources_of(flavor_resources), ",")));
     };
     const std::string never_charged = join_words(resources_of(uncharged_));
     add(uncharged_,
@@ -113,30 +118,30 @@ class Auditor {
                       "unborrowed " + root});
   }
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
   const Sharing& sharing_;
   IdleLines& lines_;
-  HolderId id_;
-  const Table::Holder& holder_;
+  QuotaNodeId id_;
+  const Table::QuotaNode& quota_node_;
   const Metadata& meta_;
   SubjectKind kind_;
   std::string noun_;
-  Cells uncharged_;
-  Cells out_of_reach_;
-  Cells unlent_;
-  Cells unborrowed_;
+  FlavorResources uncharged_;
+  FlavorResources out_of_reach_;
+  FlavorResources unlent_;
+  FlavorResources unborrowed_;
 };
 
 }  // namespace
 
-void find_unused_quota(const World& world, const Sharing& sharing, IdleLines& lines) {
-  const Policy& policy = world.given();
-  for (const HolderId id : world.table().holders.ids()) {
-    const Table::Holder& holder = world.table().holders[id];
-    const QuotaHolder* written = find_named(policy.cohorts, holder.name);
-    if (is_set(holder.queue)) written = find_named(policy.queues, holder.name);
-    if (written) Auditor(world, sharing, lines, id, written->meta).run();
+void find_unused_quota(const VerificationContext& context, const Sharing& sharing, IdleLines& lines) {
+  const Policy& policy = context.given();
+  for (const QuotaNodeId id : context.table().quota_nodes.ids()) {
+    const Table::QuotaNode& quota_node = context.table().quota_nodes[id];
+    const QuotaHolder* written = find_named(policy.cohorts, quota_node.name);
+    if (is_set(quota_node.queue)) written = find_named(policy.queues, quota_node.name);
+    if (written) Auditor(context, sharing, lines, id, written->meta).run();
   }
 }
 

@@ -7,8 +7,8 @@
 #include "verifier/checks/assertions.h"
 #include "verifier/checks/checks.h"
 #include "verifier/proofs/usage_model.h"
-#include "verifier/search/staging.h"
-#include "verifier/stage/story.h"
+#include "verifier/search/setup.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -21,24 +21,24 @@ Amount most_allowed(const kueuec::Claim& claim) {
 
 class Checker {
  public:
-  Checker(Rehearsal& rehearsal, const Assertion& assertion)
-      : rehearsal_(rehearsal),
-        world_(rehearsal.world()),
-        table_(world_.table()),
+  Checker(Simulator& simulator, const Assertion& assertion)
+      : simulator_(simulator),
+        context_(simulator.context()),
+        table_(context_.table()),
         assertion_(assertion),
         subject_(assertion.claim->subject),
         most_(most_allowed(*assertion.claim)),
-        solver_(world_.oracle()) {}
+        solver_(context_.solver_cache()) {}
 
   void run(Result& result) {
     const std::string promise = fmt::format("{} never holds {}", assertion_.noun, excess());
     std::vector<Term> parts;
-    for (const HolderId top : assertion_.holders) add_holdings(top, parts);
+    for (const QuotaNodeId top : assertion_.quota_nodes) add_holdings(top, parts);
     const Term held = solver_.sum(parts);
     const Amount unit = round_unit(subject_.resource);
     std::vector<Term> wishes = {held <= most_ + unit, solver_.is_multiple(held, unit)};
     for (UsageModel& model : models_) wishes.append_range(model.wishes());
-    if (!world_.options().refutes) wishes.clear();
+    if (!context_.options().refutes) wishes.clear();
 
     const smt::Answer answer = solver_.ask(held > most_, wishes);
     if (answer == smt::Answer::Impossible && is_counted_everywhere()) {
@@ -49,7 +49,7 @@ class Checker {
                      "the Configuration lets a queue admit what it has no quota for, without counting it");
     } else if (answer == smt::Answer::GaveUp) {
       leave_in_doubt(result, promise, "the solver gave up");
-    } else if (world_.options().refutes && bring_about()) {
+    } else if (context_.options().refutes && bring_about()) {
       show(result);
     } else {
       leave_in_doubt(result, promise,
@@ -76,48 +76,51 @@ class Checker {
   }
 
   /// A cohort's own account leaves out what its members keep, so this adds up the queues instead.
-  void add_holdings(HolderId top, std::vector<Term>& parts) {
-    const HolderId root = table_.holders[top].root;
+  void add_holdings(QuotaNodeId top, std::vector<Term>& parts) {
+    const QuotaNodeId root = table_.quota_nodes[top].root;
     // Naming a queue below it has the model follow the tree as far as `top`. Samples elsewhere only take
     // room.
     std::vector<QueueId> named;
     if (top != root) {
-      std::ranges::copy_if(assertion_.queues, std::back_inserter(named),
-                           [&](QueueId queue) { return named.empty() || world_.tenancy(queue).is_narrowed; });
+      std::ranges::copy_if(assertion_.queues, std::back_inserter(named), [&](QueueId queue) {
+        return named.empty() || context_.traffic(queue).is_narrowed;
+      });
     }
-    UsageModel& model =
-        models_.emplace_back(world_, solver_, root, named, top == root ? world_.live_queues(root).size() : 0);
-    for (const SlotId slot : table_.holders[top].slots) {
-      const Cell cell = table_.slots[slot].cell;
-      if (!is_about(table_, subject_, cell)) continue;
+    UsageModel& model = models_.emplace_back(context_, solver_, root, named,
+                                             top == root ? context_.live_queues(root).size() : 0);
+    for (const SlotId slot : table_.quota_nodes[top].slots) {
+      const FlavorResource flavor_resource = table_.slots[slot].flavor_resource;
+      if (!is_about(table_, subject_, flavor_resource)) continue;
       for (const QueueId queue : model.queues()) {
-        if (const HolderId leaf = table_.queues[queue].holder; is_on_path(table_, top, leaf))
-          parts.push_back(model.usage(leaf, cell));
+        if (const QuotaNodeId leaf = table_.queues[queue].quota_node; is_on_path(table_, top, leaf))
+          parts.push_back(model.usage(leaf, flavor_resource));
       }
-      for (const HolderId cohort : model.crowds()) {
-        if (is_on_path(table_, top, cohort)) parts.push_back(model.crowd_usage(cohort, cell));
+      for (const QuotaNodeId cohort : model.summarised()) {
+        if (is_on_path(table_, top, cohort)) parts.push_back(model.siblings_usage(cohort, flavor_resource));
       }
     }
   }
 
   bool counts(QueueId queue) const {
-    return std::ranges::any_of(assertion_.holders, [&](HolderId top) {
-      return is_on_path(table_, top, table_.queues[queue].holder);
+    return std::ranges::any_of(assertion_.quota_nodes, [&](QuotaNodeId top) {
+      return is_on_path(table_, top, table_.queues[queue].quota_node);
     });
   }
 
-  /// What the subject's queues hold in the rehearsal.
-  std::map<std::pair<QueueId, Cell>, Amount> holdings() const {
-    std::map<std::pair<QueueId, Cell>, Amount> held;
-    for (const JobId job : rehearsal_.script().jobs.ids()) {
-      const QueueId queue = rehearsal_.script().jobs[job].queue;
-      const std::optional<Admission> admission = rehearsal_.admission(job);
+  /// What the subject's queues hold in the simulator.
+  std::map<std::pair<QueueId, FlavorResource>, Amount> holdings() const {
+    std::map<std::pair<QueueId, FlavorResource>, Amount> held;
+    for (const JobId job : simulator_.script().jobs.ids()) {
+      const QueueId queue = simulator_.script().jobs[job].queue;
+      const std::optional<Admission> admission = simulator_.admission(job);
       if (!admission || !counts(queue)) continue;
       for (const PodSetAssignment& pods : admission->pod_sets) {
         const auto flavor = pods.flavors.find(subject_.resource);
         if (flavor == pods.flavors.end() || !pods.usage.contains(subject_.resource)) continue;
-        const Cell cell{table_.find_flavor(flavor->second), table_.find_resource(subject_.resource)};
-        if (is_about(table_, subject_, cell)) held[{queue, cell}] += pods.usage.at(subject_.resource);
+        const FlavorResource flavor_resource{table_.find_flavor(flavor->second),
+                                             table_.find_resource(subject_.resource)};
+        if (is_about(table_, subject_, flavor_resource))
+          held[{queue, flavor_resource}] += pods.usage.at(subject_.resource);
       }
     }
     return held;
@@ -130,32 +133,32 @@ class Checker {
   }
 
   bool bring_about() {
-    const auto is_shown = [&] { return rehearsal_.has_settled() && total_held() > most_; };
-    rehearsal_.reset();
+    const auto is_shown = [&] { return simulator_.has_settled() && total_held() > most_; };
+    simulator_.reset();
     const bool is_one_queue =
-        assertion_.queues.size() == 1 && is_set(table_.holders[assertion_.holders.front()].queue);
+        assertion_.queues.size() == 1 && is_set(table_.quota_nodes[assertion_.quota_nodes.front()].queue);
     for (UsageModel& model : models_) {
-      using enum UsageModel::Crowds;
-      for (const Tenant& tenant :
-           model.tenants([](QueueId) { return 0; }, is_one_queue ? OnlyDraw : AlsoFillWhatTheyKeep)) {
-        if (counts(tenant.job.queue)) move_in(rehearsal_, tenant);
+      using enum UsageModel::Siblings;
+      for (const JobGroup& job_group :
+           model.job_groups([](QueueId) { return 0; }, is_one_queue ? OnlyUsageInParent : AlsoLocalQuota)) {
+        if (counts(job_group.job.queue)) admit_group(simulator_, job_group);
       }
     }
-    if (!is_shown() && !stumble_upon(rehearsal_, assertion_.queues, assertion_.subjects, is_shown))
+    if (!is_shown() && !search_at_random(simulator_, assertion_.queues, assertion_.subjects, is_shown))
       return false;
-    rehearsal_.shrink(is_shown);
+    simulator_.shrink(is_shown);
     return true;
   }
 
   void show(Result& result) const {
     constexpr std::size_t max_labels = 6;
-    show_violation(rehearsal_,
+    show_violation(simulator_,
                    fmt::format("Now {} holds {}.", assertion_.noun,
                                amount_of(show_amount(total_held(), subject_.resource))),
                    result);
     result.message = fmt::format("{} can hold {}", assertion_.noun, excess());
     for (const auto& [where, amount] : holdings()) {
-      const Table::Quota& quota = *table_.find_quota(table_.queues[where.first].holder, where.second);
+      const Table::Quota& quota = *table_.find_quota(table_.queues[where.first].quota_node, where.second);
       const std::string& name = table_.name_of(where.first);
       if (result.causes.size() >= max_labels) break;
       if (amount <= quota.nominal.value) {
@@ -170,8 +173,8 @@ class Checker {
     }
   }
 
-  Rehearsal& rehearsal_;
-  const World& world_;
+  Simulator& simulator_;
+  const VerificationContext& context_;
   const Table& table_;
   const Assertion& assertion_;
   const kueuec::Claim::Subject& subject_;
@@ -182,8 +185,8 @@ class Checker {
 
 }  // namespace
 
-void check_usage_bound(Rehearsal& rehearsal, const Assertion& assertion, Result& result) {
-  Checker(rehearsal, assertion).run(result);
+void check_usage_bound(Simulator& simulator, const Assertion& assertion, Result& result) {
+  Checker(simulator, assertion).run(result);
 }
 
 }  // namespace kueuec::verifier

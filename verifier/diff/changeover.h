@@ -20,24 +20,24 @@ class Changeover {
   const Side& to() const { return to_; }
 
   /// The queue or the cohort of that name on the other side. It may be unset.
-  HolderId counterpart(const Side& side, HolderId holder) const;
-  bool is_settled(const Side& side, HolderId holder) const {
-    return !index_of(side).unsettled.contains(holder);
+  QuotaNodeId counterpart(const Side& side, QuotaNodeId quota_node) const;
+  bool is_settled(const Side& side, QuotaNodeId quota_node) const {
+    return !index_of(side).unsettled.contains(quota_node);
   }
   /// If these are modelled one by one, what is left of each cohort is the same on both sides.
-  std::vector<QueueId> queues_to_name(const Side& side, HolderId root) const;
+  std::vector<QueueId> queues_to_name(const Side& side, QuotaNodeId root) const;
   /// Whether what may be running in a queue of `to` is of kinds that its proofs allow for.
   bool inherits_known_workloads(QueueId queue) const;
 
  private:
   struct Index {
-    llvm::StringMap<HolderId> cohorts;
-    std::set<HolderId> unsettled;
+    llvm::StringMap<QuotaNodeId> cohorts;
+    std::set<QuotaNodeId> unsettled;
   };
 
   const Index& index_of(const Side& side) const { return &side == &from_ ? from_index_ : to_index_; }
-  bool are_alike(HolderId old_id, HolderId new_id) const;
-  void unsettle(const Side& side, HolderId holder);
+  bool are_alike(QuotaNodeId old_id, QuotaNodeId new_id) const;
+  void unsettle(const Side& side, QuotaNodeId quota_node);
 
   const Side& from_;
   const Side& to_;

@@ -49,7 +49,7 @@ void locate(Result& result, const Side& after, std::span<const ObjectChange> obj
     }
   }
   std::ranges::sort(result.causes, {}, &Label::span);
-  const Policy& policy = after.world.given();
+  const Policy& policy = after.context.given();
   if (const Queue* queue = find_named(policy.queues, result.subject);
       queue != nullptr && result.subject_kind == SubjectKind::Queue)
     result.span = queue->meta.span;
@@ -64,14 +64,14 @@ Transition judge(const Side& from, const Side& to, const Side& reviewed,
   Transition transition;
   for (const auto& [check, run] :
        {std::pair(Check::OverCommit, &check_overload), std::pair(Check::Guarantee, &check_kept_waiting)}) {
-    if (is_to_run(check, to.world)) {
+    if (is_to_run(check, to.context)) {
       run(change, transition);
     } else {
       transition.skipped.push_back(check);
     }
   }
   for (Result& result : transition.results) locate(result, reviewed, objects);
-  judge_levels(to.world, transition.results);
+  judge_levels(to.context, transition.results);
   return transition;
 }
 
@@ -112,8 +112,8 @@ Verdict Transition::verdict() const {
 Diff compare(const Policy& before, const Policy& after, const Sources& sources,
              std::span<const InputFile> inputs, verifier::Options options) {
   // The two policies mostly ask Z3 the same.
-  smt::Oracle oracle;
-  options.oracle = &oracle;
+  smt::SolverCache solver_cache;
+  options.solver_cache = &solver_cache;
   const Side old_side(before, options, verify(before, options));
   // Fixes are then sought only for what is new.
   const verifier::Baseline known(old_side.report);

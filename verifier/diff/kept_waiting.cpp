@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "verifier/checks/checks.h"
+#include "verifier/context/priorities.h"
 #include "verifier/diff/overlap.h"
-#include "verifier/stage/cheated.h"
-#include "verifier/stage/story.h"
-#include "verifier/world/priorities.h"
+#include "verifier/simulation/denial.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::diff {
 namespace {
@@ -18,9 +18,9 @@ using verifier::Verdict;
 /// For each tree. In a wide one, a story takes a job for every queue.
 constexpr std::size_t max_stagings = 24;
 
-/// What a queue should be able to get of one cell.
+/// What a queue should be able to get of one flavor resource.
 struct Promise {
-  Cell cell;
+  FlavorResource flavor_resource;
   Amount amount;
   /// It is not guaranteed, since borrowers can take it. But it is new, so it should be there if nobody
   /// borrows.
@@ -32,7 +32,7 @@ struct Promise {
 
 class TreeChecker {
  public:
-  TreeChecker(const Changeover& change, HolderId root, Rehearsal& earlier, Rehearsal& later)
+  TreeChecker(const Changeover& change, QuotaNodeId root, Simulator& earlier, Simulator& later)
       : change_(change),
         to_(change.to()),
         table_(to_.table()),
@@ -40,24 +40,24 @@ class TreeChecker {
         earlier_(earlier),
         later_(later) {
     for (const QueueId queue : table_.queues_below(root)) {
-      const HolderId old = change.counterpart(to_, table_.queues[queue].holder);
-      if (is_set(old)) old_roots_.insert(change.from().table().holders[old].root);
+      const QuotaNodeId old = change.counterpart(to_, table_.queues[queue].quota_node);
+      if (is_set(old)) old_roots_.insert(change.from().table().quota_nodes[old].root);
       has_strangers_ |= !change.inherits_known_workloads(queue);
-      has_closed_queue_ |= !to_.world.tenancy(queue).is_live;
+      has_closed_queue_ |= !to_.context.traffic(queue).is_live;
     }
   }
 
   void check(QueueId queue, Transition& transition) {
     const std::vector<Promise> promises = promises_to(queue);
     if (promises.empty()) return;
-    const Table::Holder& holder = table_.holder_of(queue);
-    Result& result = transition.results.emplace_back(Check::Guarantee, SubjectKind::Queue, holder.name,
+    const Table::QuotaNode& quota_node = table_.quota_node_of(queue);
+    Result& result = transition.results.emplace_back(Check::Guarantee, SubjectKind::Queue, quota_node.name,
                                                      Span(), Verdict::Proved, Level::Warning);
     const std::string claim = result.message =
-        fmt::format("queue `{}` gets its quota in spite of old workloads", holder.name);
-    std::string doubt = to_.world.doubt_about(root_);
-    for (const HolderId old : old_roots_) {
-      if (doubt.empty()) doubt = change_.from().world.doubt_about(old);
+        fmt::format("queue `{}` gets its quota in spite of old workloads", quota_node.name);
+    std::string doubt = to_.context.doubt_about(root_);
+    for (const QuotaNodeId old : old_roots_) {
+      if (doubt.empty()) doubt = change_.from().context.doubt_about(old);
     }
     const bool is_known = doubt.empty();
     for (const Promise& promise : promises) {
@@ -76,29 +76,33 @@ class TreeChecker {
   std::vector<Promise> promises_to(QueueId queue) const {
     const Side& from = change_.from();
     const QueueId old = from.table().find_queue(table_.name_of(queue));
-    std::vector<Cell> cells = verifier::cells_worth_telling(table_, queue);
-    for (const Table::Quota& quota : table_.holder_of(queue).quotas) {
-      if (quota.cell.resource == table_.pods) cells.push_back(quota.cell);
+    std::vector<FlavorResource> flavor_resources = verifier::flavor_resources_worth_telling(table_, queue);
+    for (const Table::Quota& quota : table_.quota_node_of(queue).quotas) {
+      if (quota.flavor_resource.resource == table_.pods) flavor_resources.push_back(quota.flavor_resource);
     }
     std::vector<Promise> promises;
-    for (const Cell cell : cells) {
-      const Entitlement is = to_.entitlements.of(queue, cell);
-      const std::optional<Cell> old_cell =
-          find_cell(from.table(), flavor_of(cell), table_.resources[cell.resource]);
-      const bool had_it = is_set(old) && old_cell &&
-                          from.table().find_quota(from.table().queues[old].holder, *old_cell) != nullptr;
-      const Entitlement was = had_it ? from.entitlements.of(old, *old_cell) : Entitlement();
-      if (is.nominal > Amount::largest_request() || !to_.world.can_hold(queue, cell)) continue;
+    for (const FlavorResource flavor_resource : flavor_resources) {
+      const Entitlement is = to_.entitlements.of(queue, flavor_resource);
+      const std::optional<FlavorResource> old_flavor_resource = find_flavor_resource(
+          from.table(), flavor_of(flavor_resource), table_.resources[flavor_resource.resource]);
+      const bool had_it =
+          is_set(old) && old_flavor_resource &&
+          from.table().find_quota(from.table().queues[old].quota_node, *old_flavor_resource) != nullptr;
+      const Entitlement was = had_it ? from.entitlements.of(old, *old_flavor_resource) : Entitlement();
+      if (is.nominal > Amount::largest_request() || !to_.context.can_hold(queue, flavor_resource)) continue;
       if (is.guaranteed.is_positive())
-        promises.push_back(
-            {cell, is.guaranteed, false, is.nominal > was.nominal || is.guaranteed <= was.guaranteed});
-      if (is.nominal > std::max(was.nominal, is.guaranteed)) promises.push_back({cell, is.nominal, true});
+        promises.push_back({flavor_resource, is.guaranteed, false,
+                            is.nominal > was.nominal || is.guaranteed <= was.guaranteed});
+      if (is.nominal > std::max(was.nominal, is.guaranteed))
+        promises.push_back({flavor_resource, is.nominal, true});
     }
     std::ranges::stable_partition(promises, &Promise::is_expected);
     return promises;
   }
 
-  const std::string& flavor_of(Cell cell) const { return table_.flavors[cell.flavor].name; }
+  const std::string& flavor_of(FlavorResource flavor_resource) const {
+    return table_.flavors[flavor_resource.flavor].name;
+  }
 
   /// Whoever holds more than its new quota is then a victim. Among several flavors, a head strays only to one
   /// on which it would borrow or evict its own, and only one that is set aside can miss its home.
@@ -109,60 +113,65 @@ class TreeChecker {
                                  !verifier::may_borrow(table_, queue) &&
                                  !table_.decision(queue, PreemptionScope::Own).allows_anything());
     return table_.decision(queue, PreemptionScope::Borrowers).allows_everything && !has_closed_queue_ &&
-           !table_.ways_around(queue).has(Verb::Protect) && !rules.covers_pods && finds_its_home;
+           !table_.rules_around(queue).has(Verb::Protect) && !rules.covers_pods && finds_its_home;
   }
 
   /// That the state is not one of those that the new policy's own verdicts are about.
-  Term is_unforeseen(Overlap& overlap, smt::Solver& solver, Cell cell) const {
-    const UsageModel::Extra& legacy = overlap.legacy(flavor_of(cell), table_.resources[cell.resource]);
-    return solver.truth(has_strangers_) || !overlap.after().at(root_).respects_limits(cell, legacy);
+  Term is_unforeseen(Overlap& overlap, smt::Solver& solver, FlavorResource flavor_resource) const {
+    const UsageModel::Extra& legacy =
+        overlap.legacy(flavor_of(flavor_resource), table_.resources[flavor_resource.resource]);
+    return solver.truth(has_strangers_) ||
+           !overlap.after().at(root_).respects_limits(flavor_resource, legacy);
   }
 
-  /// Asked once for all the queues of a tree, since most changes leave most cells within their limits.
-  bool may_be_unforeseen(Cell cell) {
-    const auto [known, is_new] = unforeseen_.try_emplace(cell);
+  /// Asked once for all the queues of a tree, since most changes leave most flavor resources within their
+  /// limits.
+  bool may_be_unforeseen(FlavorResource flavor_resource) {
+    const auto [known, is_new] = unforeseen_.try_emplace(flavor_resource);
     if (!is_new) return known->second;
-    smt::Solver solver(to_.world.oracle());
+    smt::Solver solver(to_.context.solver_cache());
     Overlap overlap(change_, solver, old_roots_, {root_});
-    return known->second = solver.may_hold(is_unforeseen(overlap, solver, cell));
+    return known->second = solver.may_hold(is_unforeseen(overlap, solver, flavor_resource));
   }
 
   /// That each workload was within the nominal quota of its queue when it was admitted.
-  Term has_no_borrower(Overlap& overlap, smt::Solver& solver, Cell cell) const {
-    const std::string& resource = table_.resources[cell.resource];
+  Term has_no_borrower(Overlap& overlap, smt::Solver& solver, FlavorResource flavor_resource) const {
+    const std::string& resource = table_.resources[flavor_resource.resource];
     std::vector<Term> facts;
     const auto add_facts = [&](const Table& table, Overlap::Models& models, const UsageModel::Extra& legacy) {
-      const std::optional<Cell> own = find_cell(table, flavor_of(cell), resource);
+      const std::optional<FlavorResource> own =
+          find_flavor_resource(table, flavor_of(flavor_resource), resource);
       if (!own) return;
       for (auto& [root, model] : models) {
         for (const QueueId queue : model.queues()) {
-          const HolderId holder = table.queues[queue].holder;
-          facts.push_back(implies(model.usage(holder, *own) > Amount(),
-                                  model.usage(holder, *own, legacy) <= model.quota(holder, *own).total));
+          const QuotaNodeId quota_node = table.queues[queue].quota_node;
+          facts.push_back(
+              implies(model.usage(quota_node, *own) > Amount(),
+                      model.usage(quota_node, *own, legacy) <= model.quota(quota_node, *own).total));
         }
-        for (const HolderId cohort : model.crowds()) {
-          const Term drawn = model.crowd_draw(cohort, *own);
+        for (const QuotaNodeId cohort : model.summarised()) {
+          const Term drawn = model.siblings_usage_in_parent(cohort, *own);
           const Term in_all = legacy.contains(cohort) ? drawn + legacy.at(cohort) : drawn;
-          facts.push_back(implies(drawn > Amount(), in_all <= model.crowd_capacity(cohort, *own).lent));
+          facts.push_back(implies(drawn > Amount(), in_all <= model.siblings_capacity(cohort, *own).lent));
         }
       }
     };
     add_facts(change_.from().table(), overlap.before(), {});
-    add_facts(table_, overlap.after(), overlap.legacy(flavor_of(cell), resource));
+    add_facts(table_, overlap.after(), overlap.legacy(flavor_of(flavor_resource), resource));
     return solver.all(facts);
   }
 
   Verdict check(QueueId queue, const Promise& promise, Result& result) {
-    const Cell cell = promise.cell;
-    if (!promise.is_only_given && !may_be_unforeseen(cell)) return Verdict::Proved;
-    const std::string& resource = table_.resources[cell.resource];
-    smt::Solver solver(to_.world.oracle());
+    const FlavorResource flavor_resource = promise.flavor_resource;
+    if (!promise.is_only_given && !may_be_unforeseen(flavor_resource)) return Verdict::Proved;
+    const std::string& resource = table_.resources[flavor_resource.resource];
+    smt::Solver solver(to_.context.solver_cache());
     Overlap overlap(change_, solver, old_roots_, {root_}, result.subject);
     UsageModel& model = overlap.after().at(root_);
-    const UsageModel::Extra& legacy = overlap.legacy(flavor_of(cell), resource);
-    const Term unused =
-        solver.constant(promise.amount) - model.usage(table_.queues[queue].holder, cell, legacy);
-    const Term room = model.available(queue, cell, legacy);
+    const UsageModel::Extra& legacy = overlap.legacy(flavor_of(flavor_resource), resource);
+    const Term unused = solver.constant(promise.amount) -
+                        model.usage(table_.queues[queue].quota_node, flavor_resource, legacy);
+    const Term room = model.available(queue, flavor_resource, legacy);
 
     // For each kind of job, that it fits what is promised and not what is free.
     const std::vector<UsageModel::Column>* columns = model.columns(queue);
@@ -170,30 +179,31 @@ class TreeChecker {
     if (!columns) is_short.push_back(unused > Amount() && unused > room);
     for (const UsageModel::Column& column :
          columns ? std::span(*columns) : std::span<const UsageModel::Column>()) {
-      const Amount demand = column.per_copy(cell);
+      const Amount demand = column.per_copy(flavor_resource);
       is_short.push_back(solver.truth(demand.is_positive()) && unused >= demand && !(room >= demand));
     }
     const Term question =
-        solver.any(is_short) && (promise.is_only_given ? has_no_borrower(overlap, solver, cell)
-                                                       : is_unforeseen(overlap, solver, cell));
+        solver.any(is_short) && (promise.is_only_given ? has_no_borrower(overlap, solver, flavor_resource)
+                                                       : is_unforeseen(overlap, solver, flavor_resource));
     if (!solver.may_hold(question)) return Verdict::Proved;
     if (++stagings_ > max_stagings) return Verdict::Unknown;
     std::vector<Term> wishes = {equals(unused, promise.amount)};
-    wishes.append_range(overlap.wishes(flavor_of(cell), resource));
+    wishes.append_range(overlap.wishes(flavor_of(flavor_resource), resource));
     if (solver.ask(question, wishes) != smt::Answer::Possible) return Verdict::Unknown;
 
-    // Priorities at which its rules, if they depend on any, leave the holders alone.
+    // Priorities at which its rules, if they depend on any, leave the quota nodes alone.
     const Facts spared = find_case(table_.decision(queue, PreemptionScope::Borrowers), false,
-                                   verifier::Profile(to_.world, queue, nullptr))
+                                   verifier::Profile(to_.context, queue, nullptr))
                              .value_or(Facts());
     const auto kind = static_cast<std::size_t>(
         std::ranges::find_if(is_short, [&](Term term) { return solver.holds(term); }) - is_short.begin());
-    const verifier::Job claimant =
+    const verifier::Job pending =
         columns ? copy_of(*(*columns)[kind].sample)
-                : make_job(to_.world, queue, {{cell, solver.value(unused)}}, spared.workload_priority);
+                : make_job(to_.context, queue, {{flavor_resource, solver.value(unused)}},
+                           spared.workload_priority);
     const auto is_left_waiting = [&] {
-      later_.step({claimant});
-      return later_.has_settled() && find_entitled(later_, table_.queues[queue].holder).has_value();
+      later_.step({pending});
+      return later_.has_settled() && find_entitled(later_, table_.queues[queue].quota_node).has_value();
     };
     if (!overlap.bring_about(earlier_, later_, spared.victim_priority, is_left_waiting))
       return Verdict::Unknown;
@@ -202,15 +212,15 @@ class TreeChecker {
   }
 
   void show(QueueId queue, const Promise& promise, Result& result) {
-    const Explanation why = later_.explain(*find_entitled(later_, table_.queues[queue].holder));
+    const Explanation why = later_.explain(*find_entitled(later_, table_.queues[queue].quota_node));
     show_violation(later_,
                    fmt::format("That fits its own quota, yet it waits until old workloads end: {}.",
                                why.details().empty() ? why.summary : why.details()),
                    result);
-    result.aspect = table_.resources[promise.cell.resource];
+    result.aspect = table_.resources[promise.flavor_resource.resource];
     result.message =
         fmt::format("old workloads can keep queue `{}` from its quota of {}", result.subject, result.aspect);
-    result.cause = fmt::format("{} {}", table_.holders[root_].name, result.aspect);
+    result.cause = fmt::format("{} {}", table_.quota_nodes[root_].name, result.aspect);
     result.level = promise.is_expected ? Level::Warning : Level::Note;
     if (promise.is_expected)
       result.help = fmt::format(
@@ -221,14 +231,14 @@ class TreeChecker {
   const Changeover& change_;
   const Side& to_;
   const Table& table_;
-  HolderId root_;
-  Rehearsal& earlier_;
-  Rehearsal& later_;
-  std::set<HolderId> old_roots_;
+  QuotaNodeId root_;
+  Simulator& earlier_;
+  Simulator& later_;
+  std::set<QuotaNodeId> old_roots_;
   /// Old workloads can be of kinds that the new policy rules out.
   bool has_strangers_ = false;
   bool has_closed_queue_ = false;
-  std::map<Cell, bool> unforeseen_;
+  std::map<FlavorResource, bool> unforeseen_;
   std::size_t stagings_ = 0;
 };
 
@@ -236,17 +246,18 @@ class TreeChecker {
 
 void check_kept_waiting(const Changeover& change, Transition& transition) {
   const Table& table = change.to().table();
-  Rehearsal earlier(change.from().world);
-  Rehearsal later(change.to().world);
-  for (const HolderId root : table.holders.ids()) {
-    const Table::Holder& holder = table.holders[root];
+  Simulator earlier(change.from().context);
+  Simulator later(change.to().context);
+  for (const QuotaNodeId root : table.quota_nodes.ids()) {
+    const Table::QuotaNode& quota_node = table.quota_nodes[root];
     // Nobody else can hold the quota of a queue that is in no cohort.
-    if (holder.root != root || is_set(holder.queue) || change.is_settled(change.to(), root)) continue;
+    if (quota_node.root != root || is_set(quota_node.queue) || change.is_settled(change.to(), root)) continue;
     TreeChecker checker(change, root, earlier, later);
     // Those that changed are the likeliest to suffer, and so get the stagings.
-    std::vector<QueueId> queues = change.to().world.live_queues(root);
-    std::ranges::stable_partition(
-        queues, [&](QueueId queue) { return !change.is_settled(change.to(), table.queues[queue].holder); });
+    std::vector<QueueId> queues = change.to().context.live_queues(root);
+    std::ranges::stable_partition(queues, [&](QueueId queue) {
+      return !change.is_settled(change.to(), table.queues[queue].quota_node);
+    });
     for (const QueueId queue : queues) checker.check(queue, transition);
   }
 }

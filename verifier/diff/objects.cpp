@@ -12,7 +12,7 @@
 #include "compiler/kueue/configuration.h"
 #include "compiler/language/print.h"
 #include "compiler/table/table_text.h"
-#include "verifier/world/jobs.h"
+#include "verifier/context/jobs.h"
 
 namespace kueuec::diff {
 namespace {
@@ -87,10 +87,10 @@ std::string describe(Selector selector) {
 
 class Describer {
  public:
-  explicit Describer(const Side& side) : policy_(side.world.given()), table_(side.table()) {}
+  explicit Describer(const Side& side) : policy_(side.context.given()), table_(side.table()) {}
 
   Descriptions run() && {
-    for (const Table::Holder& holder : table_.holders) add_holder(holder);
+    for (const Table::QuotaNode& quota_node : table_.quota_nodes) add_quota_node(quota_node);
     for (const Flavor& flavor : policy_.flavors)
       add(Kind::Flavor, flavor.meta) = properties_of(table_, table_.find_flavor(flavor.meta.name));
     for (const LocalQueue& route : policy_.local_queues) {
@@ -125,18 +125,19 @@ class Describer {
       properties.push_back({"weight", Quantity::from_nanos(weight.nanos()).str()});
   }
 
-  void add_holder(const Table::Holder& holder) {
-    const bool is_queue = is_set(holder.queue);
+  void add_quota_node(const Table::QuotaNode& quota_node) {
+    const bool is_queue = is_set(quota_node.queue);
     Properties& properties =
-        add(is_queue ? Kind::Queue : Kind::Cohort, {.name = holder.name, .span = holder.span});
-    if (is_set(holder.parent)) properties.push_back({"cohort", table_.holders[holder.parent].name});
-    add_weight(holder.weight, properties);
-    for (const Table::Quota& quota : holder.quotas) {
-      const std::string& resource = table_.resources[quota.cell.resource];
+        add(is_queue ? Kind::Queue : Kind::Cohort, {.name = quota_node.name, .span = quota_node.span});
+    if (is_set(quota_node.parent))
+      properties.push_back({"cohort", table_.quota_nodes[quota_node.parent].name});
+    add_weight(quota_node.weight, properties);
+    for (const Table::Quota& quota : quota_node.quotas) {
+      const std::string& resource = table_.resources[quota.flavor_resource.resource];
       const auto add_amount = [&](std::string_view what, const std::optional<Spanned<Amount>>& amount) {
         if (!amount) return;
         properties.push_back(
-            {fmt::format("{} of {} on {}", what, resource, table_.flavors[quota.cell.flavor].name),
+            {fmt::format("{} of {} on {}", what, resource, table_.flavors[quota.flavor_resource.flavor].name),
              show_amount(amount->value, resource)});
       };
       // A queue's is among its entitlements.
@@ -145,8 +146,8 @@ class Describer {
       add_amount("lending limit", quota.lending_limit);
     }
     if (!is_queue) return;
-    const Table::Queue& queue = table_.queues[holder.queue];
-    for (Property& property : properties_of(table_, holder.queue)) {
+    const Table::Queue& queue = table_.queues[quota_node.queue];
+    for (Property& property : properties_of(table_, quota_node.queue)) {
       if (property.name == "namespaces" && queue.namespaces)
         property.value = describe(queue.namespaces->value);
       properties.push_back(std::move(property));
@@ -279,8 +280,8 @@ std::vector<ObjectChange> compare_objects(const Side& before, const Side& after)
       change.settings = compare(descriptions.before[key].properties, descriptions.after[key].properties);
     if (kind == Kind::Queue && fate != Fate::Removed) {
       static const Queue without_rules;
-      const Queue* old = find_named(before.world.given().queues, name);
-      compare_rules(old ? *old : without_rules, *find_named(after.world.given().queues, name),
+      const Queue* old = find_named(before.context.given().queues, name);
+      compare_rules(old ? *old : without_rules, *find_named(after.context.given().queues, name),
                     change.settings);
     }
     if (fate != Fate::Changed || !change.settings.empty()) changes.push_back(std::move(change));

@@ -6,7 +6,7 @@
 namespace kueuec::diff {
 
 using smt::Term;
-using verifier::Rehearsal;
+using verifier::Simulator;
 using verifier::UsageModel;
 
 /// Any state that some trees can be in after a changeover, as terms.
@@ -17,30 +17,32 @@ using verifier::UsageModel;
 class Overlap {
  public:
   /// By root.
-  using Models = std::map<HolderId, UsageModel>;
+  using Models = std::map<QuotaNodeId, UsageModel>;
 
   /// `subject` is one more queue to model by itself.
-  Overlap(const Changeover& change, smt::Solver& solver, const std::set<HolderId>& old_roots,
-          const std::set<HolderId>& new_roots, std::string_view subject = "");
+  Overlap(const Changeover& change, smt::Solver& solver, const std::set<QuotaNodeId>& old_roots,
+          const std::set<QuotaNodeId>& new_roots, std::string_view subject = "");
 
   Models& before() { return before_; }
   Models& after() { return after_; }
-  /// What the old workloads add to the new trees. The first call for a cell also says what then holds of it.
+  /// What the old workloads add to the new trees. The first call for a flavor resource also says what then
+  /// holds of it.
   const UsageModel::Extra& legacy(const std::string& flavor, const std::string& resource);
   /// The model in which a cohort of the other side has a crowd, which is then the same one. Or null.
-  UsageModel* find_crowd(const Side& side, HolderId cohort);
+  UsageModel* find_siblings(const Side& side, QuotaNodeId cohort);
 
   /// That little is new, and that an old queue which holds anything holds just its quota.
   std::vector<Term> wishes(const std::string& flavor, const std::string& resource);
 
   /// Plays the solver's last model, and then `conclude`, which says whether that shows what was asked. If so,
   /// it leaves the shortest such run that it finds.
-  bool bring_about(Rehearsal& earlier, Rehearsal& later, std::int32_t priority,
+  bool bring_about(Simulator& earlier, Simulator& later, std::int32_t priority,
                    const std::function<bool()>& conclude);
 
  private:
-  void carry_over(UsageModel& model, Cell old_cell, std::optional<Cell> new_cell, UsageModel::Extra& extra);
-  void charge(QueueId queue, Cell cell, Term amount, UsageModel::Extra& extra);
+  void carry_over(UsageModel& model, FlavorResource old_flavor_resource,
+                  std::optional<FlavorResource> new_flavor_resource, UsageModel::Extra& extra);
+  void charge(QueueId queue, FlavorResource flavor_resource, Term amount, UsageModel::Extra& extra);
 
   const Changeover& change_;
   smt::Solver& solver_;

@@ -9,16 +9,16 @@
 #include "compiler/base/label_fields.h"
 #include "compiler/base/text.h"
 #include "verifier/checks/checks.h"
+#include "verifier/context/node_reach.h"
 #include "verifier/diff/overlap.h"
 #include "verifier/proofs/covering.h"
-#include "verifier/stage/cheated.h"
-#include "verifier/stage/story.h"
-#include "verifier/world/node_reach.h"
+#include "verifier/simulation/denial.h"
+#include "verifier/simulation/story.h"
 
 namespace kueuec::diff {
 namespace {
 
-using verifier::Floor;
+using verifier::NodeCapacity;
 using verifier::Pools;
 using verifier::Result;
 using verifier::Verdict;
@@ -73,10 +73,10 @@ std::vector<NodePool> supposed_nodes(const Changeover& change) {
   // They have as much as the policy that hands out more.
   for (const Table* table : tables) {
     std::map<std::pair<unsigned, std::string>, Amount> totals;
-    for (const Table::Holder& holder : table->holders) {
-      for (const auto& [cell, nominal, borrowing, lending] : holder.quotas)
-        totals[{kinds[by_name[table->flavors[cell.flavor].name]], table->resources[cell.resource]}] +=
-            nominal.value;
+    for (const Table::QuotaNode& quota_node : table->quota_nodes) {
+      for (const auto& [flavor_resource, nominal, borrowing, lending] : quota_node.quotas)
+        totals[{kinds[by_name[table->flavors[flavor_resource.flavor].name]],
+                table->resources[flavor_resource.resource]}] += nominal.value;
     }
     for (const auto& [where, total] : totals) {
       Quantity& most = pools[where.first].allocatable[where.second];
@@ -88,7 +88,7 @@ std::vector<NodePool> supposed_nodes(const Changeover& change) {
 
 /// A flavor, by its name, in both policies.
 struct Use {
-  Pair<std::set<HolderId>> roots;
+  Pair<std::set<QuotaNodeId>> roots;
   Pools labelled;
   std::set<std::string> resources;
   bool is_touched = false;
@@ -102,16 +102,17 @@ class Checker {
       : change_(change),
         from_(change.from()),
         to_(change.to()),
-        nodes_(from_.world.given().nodes.empty() && to_.world.given().nodes.empty() ? Floor::Nodes::Supposed
-                                                                                    : Floor::Nodes::Given),
+        nodes_(from_.context.given().nodes.empty() && to_.context.given().nodes.empty()
+                   ? NodeCapacity::Nodes::Supposed
+                   : NodeCapacity::Nodes::Given),
         pools_{pools_of(from_, to_), pools_of(to_, from_)},
-        floors_{Floor(pools_.before, nodes_), Floor(pools_.after, nodes_)},
-        earlier_(from_.world),
-        later_(to_.world) {}
+        floors_{NodeCapacity(pools_.before, nodes_), NodeCapacity(pools_.after, nodes_)},
+        earlier_(from_.context),
+        later_(to_.context) {}
 
   void run(Transition& transition) {
-    find_uses(from_, floors_.before, &Pair<std::set<HolderId>>::before);
-    find_uses(to_, floors_.after, &Pair<std::set<HolderId>>::after);
+    find_uses(from_, floors_.before, &Pair<std::set<QuotaNodeId>>::before);
+    find_uses(to_, floors_.after, &Pair<std::set<QuotaNodeId>>::after);
     const std::vector<Pools> labelled(std::from_range,
                                       uses_ | std::views::values | std::views::transform(&Use::labelled));
     const std::vector<unsigned> numbers = verifier::group_by_overlap(labelled);
@@ -127,28 +128,28 @@ class Checker {
 
  private:
   std::vector<NodePool> pools_of(const Side& own, const Side& other) const {
-    return nodes_ == Floor::Nodes::Given ? joint_nodes(own.world.given(), other.world.given())
-                                         : supposed_nodes(change_);
+    return nodes_ == NodeCapacity::Nodes::Given ? joint_nodes(own.context.given(), other.context.given())
+                                                : supposed_nodes(change_);
   }
 
-  void find_uses(const Side& side, const Floor& floor, auto which) {
+  void find_uses(const Side& side, const NodeCapacity& capacity, auto which) {
     const Table& table = side.table();
-    for (const Table::Holder& holder : table.holders) {
-      if (!is_set(holder.queue) || !side.world.tenancy(holder.queue).is_live) continue;
-      for (const Table::Quota& quota : holder.quotas) {
-        const Table::Flavor& flavor = table.flavors[quota.cell.flavor];
+    for (const Table::QuotaNode& quota_node : table.quota_nodes) {
+      if (!is_set(quota_node.queue) || !side.context.traffic(quota_node.queue).is_live) continue;
+      for (const Table::Quota& quota : quota_node.quotas) {
+        const Table::Flavor& flavor = table.flavors[quota.flavor_resource.flavor];
         Use& use = uses_[flavor.name];
         if ((use.roots.*which).empty()) {
-          use.labelled |= floor.labelled_for(flavor);
-          use.is_placed &= is_always_placed(side.world, quota.cell.flavor);
+          use.labelled |= capacity.labelled_for(flavor);
+          use.is_placed &= is_always_placed(side.context, quota.flavor_resource.flavor);
         }
         // Admission loses sight of the pods of a flavor or a queue that is gone.
         use.is_placed &=
-            is_set(to_.table().find_flavor(flavor.name)) && is_set(to_.table().find_queue(holder.name));
-        (use.roots.*which).insert(holder.root);
-        use.is_touched |= !change_.is_settled(side, holder.root);
-        if (is_limited(table.resources[quota.cell.resource]))
-          use.resources.insert(table.resources[quota.cell.resource]);
+            is_set(to_.table().find_flavor(flavor.name)) && is_set(to_.table().find_queue(quota_node.name));
+        (use.roots.*which).insert(quota_node.root);
+        use.is_touched |= !change_.is_settled(side, quota_node.root);
+        if (is_limited(table.resources[quota.flavor_resource.resource]))
+          use.resources.insert(table.resources[quota.flavor_resource.resource]);
       }
     }
   }
@@ -158,16 +159,16 @@ class Checker {
   }
 
   /// Why nothing can be said of a group of flavors, if so.
-  std::string find_doubt(const Side& side, const std::set<HolderId>& roots,
+  std::string find_doubt(const Side& side, const std::set<QuotaNodeId>& roots,
                          std::span<const std::string> group) const {
-    for (const HolderId root : roots) {
-      if (!side.world.doubt_about(root).empty()) return side.world.doubt_about(root);
+    for (const QuotaNodeId root : roots) {
+      if (!side.context.doubt_about(root).empty()) return side.context.doubt_about(root);
     }
     const bool is_at_fault = std::ranges::any_of(side.report.results, [&](const Result& result) {
       return result.check == Check::OverCommit && result.verdict == Verdict::Violated &&
              std::ranges::contains(group, result.subject);
     });
-    return is_at_fault && nodes_ == Floor::Nodes::Given ? "one of the policies does so by itself" : "";
+    return is_at_fault && nodes_ == NodeCapacity::Nodes::Given ? "one of the policies does so by itself" : "";
   }
 
   Result check(const std::string& flavor, std::span<const std::string> group) {
@@ -176,11 +177,11 @@ class Checker {
                   flavor,
                   {},
                   Verdict::Proved,
-                  nodes_ == Floor::Nodes::Given ? Level::Error : Level::Warning};
+                  nodes_ == NodeCapacity::Nodes::Given ? Level::Error : Level::Warning};
     result.message =
         fmt::format("flavor `{}` stays within {}", flavor,
-                    nodes_ == Floor::Nodes::Given ? "its nodes" : "the larger of its two totals");
-    Pair<std::set<HolderId>> roots;
+                    nodes_ == NodeCapacity::Nodes::Given ? "its nodes" : "the larger of its two totals");
+    Pair<std::set<QuotaNodeId>> roots;
     for (const std::string& other : group) {
       roots.before.insert_range(uses_[other].roots.before);
       roots.after.insert_range(uses_[other].roots.after);
@@ -209,56 +210,60 @@ class Checker {
   }
 
   /// What a crowd keeps to itself is counted once, with the old workloads.
-  void add_tenures(Overlap& overlap, const Side& side, Cell cell,
-                   std::vector<verifier::Tenure>& tenures) const {
+  void add_node_demands(Overlap& overlap, const Side& side, FlavorResource flavor_resource,
+                        std::vector<verifier::NodeDemand>& node_demands) const {
     const bool is_old = &side == &from_;
-    const Floor& floor = is_old ? floors_.before : floors_.after;
-    const Table::Flavor& flavor = side.table().flavors[cell.flavor];
+    const NodeCapacity& capacity = is_old ? floors_.before : floors_.after;
+    const Table::Flavor& flavor = side.table().flavors[flavor_resource.flavor];
     for (auto& [root, model] : is_old ? overlap.before() : overlap.after()) {
-      tenures.append_range(floor.tenures_in(model, side.table(), cell));
-      for (const HolderId cohort : model.crowds()) {
-        Term held = model.crowd_usage(cohort, cell);
-        const std::optional<Cell> old_cell =
-            find_cell(from_.table(), flavor.name, side.table().resources[cell.resource]);
-        if (const UsageModel* earlier = is_old || !old_cell ? nullptr : overlap.find_crowd(side, cohort)) {
-          const Amount counted = earlier->crowd_capacity(change_.counterpart(side, cohort), *old_cell).kept;
-          held = held - held.constant(std::min(counted, model.crowd_capacity(cohort, cell).kept));
+      node_demands.append_range(capacity.node_demands_in(model, side.table(), flavor_resource));
+      for (const QuotaNodeId cohort : model.summarised()) {
+        Term held = model.siblings_usage(cohort, flavor_resource);
+        const std::optional<FlavorResource> old_flavor_resource = find_flavor_resource(
+            from_.table(), flavor.name, side.table().resources[flavor_resource.resource]);
+        if (const UsageModel* earlier =
+                is_old || !old_flavor_resource ? nullptr : overlap.find_siblings(side, cohort)) {
+          const Amount counted =
+              earlier->siblings_capacity(change_.counterpart(side, cohort), *old_flavor_resource).local_quota;
+          held = held - held.constant(
+                            std::min(counted, model.siblings_capacity(cohort, flavor_resource).local_quota));
         }
-        tenures.push_back({flavor.name, floor.reach_of(flavor, nullptr), held});
+        node_demands.push_back({flavor.name, capacity.reach_of(flavor, nullptr), held});
       }
     }
   }
 
   Verdict check(const std::string& resource, std::span<const std::string> group,
-                const Pair<std::set<HolderId>>& roots, Result& result) {
-    if (nodes_ == Floor::Nodes::Supposed &&
+                const Pair<std::set<QuotaNodeId>>& roots, Result& result) {
+    if (nodes_ == NodeCapacity::Nodes::Supposed &&
         floors_.after.allocatable(uses_[result.subject].labelled, resource) >= Amount::largest_request())
       return Verdict::Proved;
-    smt::Solver solver(to_.world.oracle());
+    smt::Solver solver(to_.context.solver_cache());
     Overlap overlap(change_, solver, roots.before, roots.after);
-    std::vector<verifier::Tenure> tenures;
+    std::vector<verifier::NodeDemand> node_demands;
     for (const std::string& flavor : group) {
       overlap.legacy(flavor, resource);
       for (const Side* side : {&from_, &to_}) {
-        if (const std::optional<Cell> cell = find_cell(side->table(), flavor, resource))
-          add_tenures(overlap, *side, *cell, tenures);
+        if (const std::optional<FlavorResource> flavor_resource =
+                find_flavor_resource(side->table(), flavor, resource))
+          add_node_demands(overlap, *side, *flavor_resource, node_demands);
       }
     }
-    const verifier::Overflow overflow(solver, floors_.after, tenures, result.subject, resource);
+    const verifier::Overflow overflow(solver, floors_.after, node_demands, result.subject, resource);
     if (!solver.may_hold(overflow.condition())) return Verdict::Proved;
     std::vector<Term> wishes = overflow.wishes();
     wishes.append_range(overlap.wishes(result.subject, resource));
     if (solver.ask(overflow.condition(), wishes) != smt::Answer::Possible) return Verdict::Unknown;
 
     const Pools pools = overflow.picked();
-    const auto burden = [&] { return floors_.after.burden_on(pools, resource, later_, &floors_.before); };
+    const auto load = [&] { return floors_.after.load_on(pools, resource, later_, &floors_.before); };
     const auto is_too_much = [&] {
-      return later_.has_settled() && burden().held > floors_.after.allocatable(pools, resource);
+      return later_.has_settled() && load().held > floors_.after.allocatable(pools, resource);
     };
     if (!overlap.bring_about(earlier_, later_, 0, is_too_much) &&
         !overlap.bring_about(earlier_, later_, 0, [&] { return top_up(group, resource, is_too_much); }))
       return Verdict::Unknown;
-    show(burden(), pools, resource, result);
+    show(load(), pools, resource, result);
     return Verdict::Violated;
   }
 
@@ -269,37 +274,41 @@ class Checker {
     for (const auto [flavor, queue] :
          std::views::cartesian_product(group, std::views::iota(0UZ, table.queues.size()))) {
       const auto id = static_cast<QueueId>(queue);
-      const std::optional<Cell> cell = find_cell(table, flavor, resource);
-      if (!cell || !to_.world.can_hold(id, *cell) || to_.world.tenancy(id).is_narrowed) continue;
-      const Amount room = verifier::available_under(later_.cluster().engine(), table.holder_of(id).root,
-                                                    table.find_slot(table.queues[id].holder, *cell));
+      const std::optional<FlavorResource> flavor_resource = find_flavor_resource(table, flavor, resource);
+      if (!flavor_resource || !to_.context.can_hold(id, *flavor_resource) ||
+          to_.context.traffic(id).is_narrowed)
+        continue;
+      const Amount room =
+          verifier::available_under(later_.cluster().engine(), table.quota_node_of(id).root,
+                                    table.find_slot(table.queues[id].quota_node, *flavor_resource));
       if (!room.is_positive() || room > Amount::largest_request()) continue;
-      for (const auto& tenant : tenants_holding(to_.world, id, {{*cell, room}}, 0)) move_in(later_, tenant);
+      for (const auto& job_group : jobs_holding(to_.context, id, {{*flavor_resource, room}}, 0))
+        admit_group(later_, job_group);
       if (is_enough()) return true;
     }
     return false;
   }
 
-  void show(const verifier::Burden& burden, const Pools& pools, const std::string& resource,
+  void show(const verifier::NodeLoad& load, const Pools& pools, const std::string& resource,
             Result& result) const {
-    std::vector<std::string> flavors(std::from_range, std::views::transform(burden.flavors, ticked));
-    show_violation(later_, floors_.after.describe_excess(pools, resource, burden.held), result);
-    result.queues.assign_range(burden.queues);
+    std::vector<std::string> flavors(std::from_range, std::views::transform(load.flavors, ticked));
+    show_violation(later_, floors_.after.describe_excess(pools, resource, load.held), result);
+    result.queues.assign_range(load.queues);
     result.aspect = resource;
     result.cause = result.message = fmt::format(
         "old and new workloads together can hold more {} on {} than {}", resource, join_words(flavors),
-        nodes_ == Floor::Nodes::Given ? "the nodes allocate" : "either policy allows");
+        nodes_ == NodeCapacity::Nodes::Given ? "the nodes allocate" : "either policy allows");
     result.help = "take quota away in one change, and hand it out in another once the excess has drained";
   }
 
   const Changeover& change_;
   const Side& from_;
   const Side& to_;
-  Floor::Nodes nodes_;
+  NodeCapacity::Nodes nodes_;
   Pair<std::vector<NodePool>> pools_;
-  Pair<Floor> floors_;
-  Rehearsal earlier_;
-  Rehearsal later_;
+  Pair<NodeCapacity> floors_;
+  Simulator earlier_;
+  Simulator later_;
   std::map<std::string, Use> uses_;
 };
 

@@ -2,9 +2,9 @@
 
 #include <ranges>
 
+#include "verifier/context/priorities.h"
 #include "verifier/diff/objects.h"
 #include "verifier/proofs/evictability.h"
-#include "verifier/world/priorities.h"
 
 namespace kueuec::diff {
 namespace {
@@ -17,11 +17,11 @@ void add_quotas(const Side& side, std::string_view name, auto which, Quotas& quo
   const Table& table = side.table();
   const QueueId queue = table.find_queue(name);
   if (!is_set(queue)) return;
-  for (const Table::Quota& quota : table.holder_of(queue).quotas) {
-    const std::string& flavor = table.flavors[quota.cell.flavor].name;
-    const std::string& resource = table.resources[quota.cell.resource];
+  for (const Table::Quota& quota : table.quota_node_of(queue).quotas) {
+    const std::string& flavor = table.flavors[quota.flavor_resource.flavor].name;
+    const std::string& resource = table.resources[quota.flavor_resource.resource];
     QuotaChange& change = quotas.try_emplace({flavor, resource}, flavor, resource).first->second;
-    change.entitlement.*which = side.entitlements.of(queue, quota.cell);
+    change.entitlement.*which = side.entitlements.of(queue, quota.flavor_resource);
     if (change.entitlement.after) change.span = quota.nominal.span;
   }
 }
@@ -31,7 +31,7 @@ void compare_quotas(const Side& before, const Side& after, ObjectChange& change)
   Quotas quotas;
   add_quotas(before, change.name, &Both::before, quotas);
   add_quotas(after, change.name, &Both::after, quotas);
-  for (auto& [cell, quota] : quotas) {
+  for (auto& [flavor_resource, quota] : quotas) {
     const auto& [was, is] = quota.entitlement;
     if (was == is) continue;
     if (change.fate == Fate::Affected && (!was || !is || was->nominal != is->nominal))
@@ -42,17 +42,17 @@ void compare_quotas(const Side& before, const Side& after, ObjectChange& change)
                            [](const QuotaChange& quota) { return verifier::interest_in(quota.resource); });
 }
 
-std::set<QueueId> preemptors_of(const verifier::World& world, QueueId victim) {
+std::set<QueueId> preemptors_of(const verifier::VerificationContext& context, QueueId victim) {
   std::set<QueueId> queues;
-  const HolderId root = world.table().holder_of(victim).root;
-  if (world.doubt_about(root).empty()) {
+  const QuotaNodeId root = context.table().quota_node_of(victim).root;
+  if (context.doubt_about(root).empty()) {
     for (const auto& preemptor :
-         find_preemptors(world, victim, nullptr, std::numeric_limits<std::size_t>::max()))
+         find_preemptors(context, victim, nullptr, std::numeric_limits<std::size_t>::max()))
       queues.insert(preemptor.queue);
-  } else if (world.tenancy(victim).is_live) {
+  } else if (context.traffic(victim).is_live) {
     // With quota that is not known, only the rules can tell.
-    for (const QueueId queue : world.live_queues(root)) {
-      if (may_evict(world, queue, victim)) queues.insert(queue);
+    for (const QueueId queue : context.live_queues(root)) {
+      if (may_evict(context, queue, victim)) queues.insert(queue);
     }
   }
   return queues;
@@ -64,7 +64,7 @@ void add_evictions(const Side& side, const std::set<std::string_view>& names, au
   for (const QueueId queue : table.queues.ids()) by_id.add(&changes.at(table.name_of(queue)));
   for (const QueueId victim : table.queues.ids()) {
     if (!names.contains(table.name_of(victim))) continue;
-    for (const QueueId preemptor : preemptors_of(side.world, victim)) {
+    for (const QueueId preemptor : preemptors_of(side.context, victim)) {
       (by_id[preemptor]->preempts.*which).push_back(table.name_of(victim));
       (by_id[victim]->preempted_by.*which).push_back(table.name_of(preemptor));
     }
@@ -79,12 +79,12 @@ std::set<std::string_view> find_concerned(const Side& before, const Side& after,
   }
   for (std::size_t count = 0; std::exchange(count, names.size()) != names.size();) {
     for (const Table* table : {&before.table(), &after.table()}) {
-      std::set<HolderId> roots;
-      for (const Table::Holder& holder : table->holders) {
-        if (is_set(holder.queue) && names.contains(holder.name)) roots.insert(holder.root);
+      std::set<QuotaNodeId> roots;
+      for (const Table::QuotaNode& quota_node : table->quota_nodes) {
+        if (is_set(quota_node.queue) && names.contains(quota_node.name)) roots.insert(quota_node.root);
       }
-      for (const Table::Holder& holder : table->holders) {
-        if (is_set(holder.queue) && roots.contains(holder.root)) names.insert(holder.name);
+      for (const Table::QuotaNode& quota_node : table->quota_nodes) {
+        if (is_set(quota_node.queue) && roots.contains(quota_node.root)) names.insert(quota_node.name);
       }
     }
   }
@@ -97,7 +97,7 @@ void compare_reach(const Side& before, const Side& after, std::vector<ObjectChan
   const auto others =
       std::ranges::find_if(changes, [](const ObjectChange& change) { return change.kind != "queue"; });
   Changes queues;
-  for (const Queue& queue : after.world.given().queues)
+  for (const Queue& queue : after.context.given().queues)
     queues[queue.meta.name] = {"queue", queue.meta.name, Fate::Affected, queue.meta.span};
   for (const ObjectChange& change : std::ranges::subrange(changes.begin(), others))
     queues[change.name] = change;

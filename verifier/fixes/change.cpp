@@ -17,14 +17,15 @@ auto with_list(Target::Kind kind, auto visit) {
   std::unreachable();
 }
 
-/// If one group has the flavor and another the resource, this leaves the holder invalid.
-ResourceQuota& cell_in(QuotaHolder& holder, const std::string& flavor, const std::string& resource) {
+/// If one group has the flavor and another the resource, this leaves the quota node invalid.
+ResourceQuota& flavor_resource_in(QuotaHolder& quota_node, const std::string& flavor,
+                                  const std::string& resource) {
   const auto name_of = [](const FlavorQuota& quota) -> const std::string& { return quota.flavor.value; };
-  auto group = std::ranges::find_if(holder.groups, [&](const ResourceGroup& other) {
+  auto group = std::ranges::find_if(quota_node.groups, [&](const ResourceGroup& other) {
     return std::ranges::contains(other.flavors, flavor, name_of) ||
            std::ranges::contains(other.resources, resource, &Reference::value);
   });
-  if (group == holder.groups.end()) group = holder.groups.emplace(group);
+  if (group == quota_node.groups.end()) group = quota_node.groups.emplace(group);
   auto covered = std::ranges::find(group->resources, resource, &Reference::value);
   if (covered == group->resources.end()) covered = group->resources.insert(covered, {resource});
   auto quota = std::ranges::find(group->flavors, flavor, name_of);
@@ -36,14 +37,14 @@ ResourceQuota& cell_in(QuotaHolder& holder, const std::string& flavor, const std
   return quota->resources[covered - group->resources.begin()];
 }
 
-void act(const SetQuota& action, QuotaHolder& holder) {
-  ResourceQuota& cell = cell_in(holder, action.flavor, action.resource);
+void act(const SetQuota& action, QuotaHolder& quota_node) {
+  ResourceQuota& flavor_resource = flavor_resource_in(quota_node, action.flavor, action.resource);
   // It is what the edited text will be read as, down to its being in powers of two.
   const Spanned<Quantity> quantity{Quantity::parse(show_amount(action.amount, action.resource)).value()};
   switch (action.field) {
-    case QuotaField::Nominal: cell.nominal = quantity; break;
-    case QuotaField::BorrowingLimit: cell.borrowing_limit = quantity; break;
-    case QuotaField::LendingLimit: cell.lending_limit = quantity; break;
+    case QuotaField::Nominal: flavor_resource.nominal = quantity; break;
+    case QuotaField::BorrowingLimit: flavor_resource.borrowing_limit = quantity; break;
+    case QuotaField::LendingLimit: flavor_resource.lending_limit = quantity; break;
   }
 }
 
@@ -59,8 +60,8 @@ void act(const SetScan& action, Queue& queue) {
   (action.when_borrowing ? queue.when_borrowing : queue.when_preempting) = {action.choice};
 }
 
-void act(const SetWeight& action, QuotaHolder& holder) {
-  holder.weight = {Quantity::whole(static_cast<std::int64_t>(action.amount.units()))};
+void act(const SetWeight& action, QuotaHolder& quota_node) {
+  quota_node.weight = {Quantity::whole(static_cast<std::int64_t>(action.amount.units()))};
 }
 
 void act(const SetPriority& action, PriorityClass& priority) { priority.value = action.value; }

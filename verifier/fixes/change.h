@@ -30,7 +30,8 @@ constexpr auto spellings(QuotaField) {
   return spelled_as("nominal quota", "borrowing limit", "lending limit");
 }
 
-/// A cell that the holder lacks is added, along with a quota of 0 for whatever else its group then needs.
+/// A flavor resource that the quota node lacks is added, along with a quota of 0 for whatever else its group
+/// then needs.
 struct SetQuota {
   std::string flavor;
   std::string resource;

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "verifier/fixes/dial.h"
+#include "verifier/fixes/repair_operator.h"
 #include "verifier/fixes/trials.h"
 
 namespace kueuec::fixes {
 
-/// Turns dials back for as long as the subjects stay proved. Every setting that it keeps has been tried, so a
-/// proof that is not monotone can make the result larger than need be, but never wrong.
+/// Turns operators back for as long as the subjects stay proved. Every setting that it keeps has been tried,
+/// so a proof that is not monotone can make the result larger than need be, but never wrong.
 ///
 /// Returns whether it got to the end before the budget was down to `reserve`.
-bool ease(Dials& dials, Subjects subjects, Trials& trials, Effort reserve);
+bool ease(RepairOperators& repair_operators, Subjects subjects, Trials& trials, Effort reserve);
 
 }  // namespace kueuec::fixes

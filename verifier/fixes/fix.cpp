@@ -78,8 +78,8 @@ Fix present(const fixes::Remedy& remedy, const SameCause& finding, fixes::Editor
 
 Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<const InputFile> inputs,
                       Options options) {
-  smt::Oracle oracle;
-  if (!options.oracle) options.oracle = &oracle;
+  smt::SolverCache solver_cache;
+  if (!options.solver_cache) options.solver_cache = &solver_cache;
   options.welcomes_rules = std::ranges::any_of(policy.queues, [&](const Queue& queue) {
     return !queue.rules.empty() ||
            (queue.meta.span.is_known() && is_language_file(sources.name(queue.meta.span.file)));
@@ -89,12 +89,12 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
   std::erase_if(findings, std::not_fn(deserves_a_search));
   if (findings.empty()) return report;
 
-  const World world(policy, options);
+  const VerificationContext context(policy, options);
   std::erase_if(findings, [&](const SameCause& finding) {
-    return fixes::tactics_for(*finding.front(), world).empty() &&
+    return fixes::tactics_for(*finding.front(), context).empty() &&
            fixes::remedy_for(finding.front()->check).empty();
   });
-  fixes::Trials trials(world, report, budget_for(policy, options));
+  fixes::Trials trials(context, report, budget_for(policy, options));
   std::vector<std::pair<const SameCause*, fixes::Search>> fruitful;
   std::size_t cut_short = 0;
   // Each is proved once more on the whole policy, whatever is left of the budget by then.
@@ -104,7 +104,7 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
       ++cut_short;
       continue;
     }
-    fixes::Search search(world, finding, trials);
+    fixes::Search search(context, finding, trials);
     // One that has no fix must not use up what the next needs.
     if (search.find(&finding == &findings.back() ? 0 : trials.left() / 3)) {
       fruitful.emplace_back(&finding, std::move(search));

@@ -18,8 +18,8 @@ std::string print(Quantity quantity, std::string_view resource) {
   return show_amount(quantity.as_quota(resource), resource);
 }
 
-const FlavorQuota* find_quota(const QuotaHolder& holder, std::string_view flavor) {
-  for (const ResourceGroup& group : holder.groups) {
+const FlavorQuota* find_quota(const QuotaHolder& quota_node, std::string_view flavor) {
+  for (const ResourceGroup& group : quota_node.groups) {
     for (const FlavorQuota& quota : group.flavors) {
       if (quota.flavor.value == flavor) return &quota;
     }
@@ -214,18 +214,18 @@ class Drafter {
   void revise(const FlavorQuota* before, const FlavorQuota& after) {
     std::vector<std::string> added;
     for (std::size_t index = 0; index < after.resources.size(); ++index) {
-      const ResourceQuota& cell = after.resources[index];
+      const ResourceQuota& flavor_resource = after.resources[index];
       const ResourceQuota* was =
           before != nullptr && index < before->resources.size() ? &before->resources[index] : nullptr;
-      if (was != nullptr && was->nominal.value == cell.nominal.value &&
-          is_same(was->borrowing_limit, cell.borrowing_limit) &&
-          is_same(was->lending_limit, cell.lending_limit))
+      if (was != nullptr && was->nominal.value == flavor_resource.nominal.value &&
+          is_same(was->borrowing_limit, flavor_resource.borrowing_limit) &&
+          is_same(was->lending_limit, flavor_resource.lending_limit))
         continue;
       // A resource that only other flavors of the group name is padded in, at the place of the flavor.
       if (!was || was->resource.span == before->flavor.span) {
-        added.push_back(print_cell(cell));
+        added.push_back(print_flavor_resource(flavor_resource));
       } else if (has_text(was->nominal.span)) {
-        revise(*was, cell);
+        revise(*was, flavor_resource);
       }
     }
     if (!before) {
@@ -236,15 +236,17 @@ class Drafter {
     }
   }
 
-  std::string print_cell(const ResourceQuota& cell) const {
-    const std::string& resource = cell.resource.value;
+  std::string print_flavor_resource(const ResourceQuota& flavor_resource) const {
+    const std::string& resource = flavor_resource.resource.value;
     const auto alias = aliases_.find(resource);
     std::string text =
         std::ranges::contains(language::known_resources, resource) ? resource : in_quotes(resource);
     if (alias != aliases_.end()) text = alias->second;
-    text += " = " + print(cell.nominal.value, resource);
-    if (cell.borrowing_limit) text += " borrow " + print(cell.borrowing_limit->value, resource);
-    if (cell.lending_limit) text += " lend " + print(cell.lending_limit->value, resource);
+    text += " = " + print(flavor_resource.nominal.value, resource);
+    if (flavor_resource.borrowing_limit)
+      text += " borrow " + print(flavor_resource.borrowing_limit->value, resource);
+    if (flavor_resource.lending_limit)
+      text += " lend " + print(flavor_resource.lending_limit->value, resource);
     return text;
   }
 

@@ -7,19 +7,20 @@ namespace kueuec::fixes {
 bool Search::find(Effort reserve) {
   was_cut_short_ = trials_->left() <= 0;
   if (was_cut_short_) return false;
-  const Scene of_all(*world_, subjects_);
+  const RepairScope of_all(*context_, subjects_);
   trials_->turn_to(of_all);
   if (subjects_.size() > 1) try_tactics(of_all, Aim::AtAll, reserve);
-  if (!has_free_candidate()) try_tactics(Scene(*world_, subjects_.first(1)), Aim::AtTheFirst, reserve);
+  if (!has_free_candidate())
+    try_tactics(RepairScope(*context_, subjects_.first(1)), Aim::AtTheFirst, reserve);
   tried_.clear();
   return !candidates_.empty();
 }
 
 std::optional<Remedy> Search::finish(Effort reserve) {
-  trials_->turn_to(Scene(*world_, subjects_));
+  trials_->turn_to(RepairScope(*context_, subjects_));
   ease_if_no_worse(*std::ranges::min_element(candidates_, {}, &Candidate::rank), reserve);
   if (best().side_effects.shuts_out) return std::nullopt;
-  Remedy remedy{changes_of(best().dials), {}, best().side_effects};
+  Remedy remedy{changes_of(best().repair_operators), {}, best().side_effects};
   remedy.mended = trials_->confirm(remedy.changes, best().mended);
   if (!std::ranges::contains(remedy.mended, subjects_.front())) return std::nullopt;
   return remedy;
@@ -31,30 +32,30 @@ std::size_t Search::max_losses() const {
                                                               : best().side_effects.loss_count;
 }
 
-void Search::try_tactics(const Scene& scene, Aim aim, Effort reserve) {
-  for (const Tactic& tactic : tactics_for(*subjects_.front(), *world_)) {
+void Search::try_tactics(const RepairScope& scope, Aim aim, Effort reserve) {
+  for (const Tactic& tactic : tactics_for(*subjects_.front(), *context_)) {
     if (has_free_candidate() && (has_too_many_subjects_ || best().mended.size() == subjects_.size())) return;
     was_cut_short_ |= trials_->left() <= reserve;
     if (was_cut_short_ || (has_too_many_subjects_ && aim == Aim::AtAll)) return;
-    try_dials(dials_for(tactic, scene), aim);
+    try_repair_operators(repair_operators_for(tactic, scope), aim);
   }
   // Rules that Kueue lacks are for those who write the language, or have no other way.
   const std::string_view remedy = remedy_for(subjects_.front()->check);
   if (!remedy.empty() && !has_free_candidate() && trials_->left() > reserve &&
-      (world_->options().welcomes_rules || candidates_.empty()))
-    try_dials(dials_for(remedy, scene), aim);
+      (context_->options().welcomes_rules || candidates_.empty()))
+    try_repair_operators(repair_operators_for(remedy, scope), aim);
   // A change may cost something only because it goes further than it must.
   for (Candidate& candidate : candidates_) {
     if (!has_free_candidate() && trials_->left() > reserve) ease_if_no_worse(candidate, reserve);
   }
 }
 
-void Search::try_dials(Dials dials, Aim aim) {
-  std::vector<Change> changes = changes_of(dials);
+void Search::try_repair_operators(RepairOperators repair_operators, Aim aim) {
+  std::vector<Change> changes = changes_of(repair_operators);
   if (changes.empty() || std::ranges::contains(tried_, changes)) return;
   tried_.push_back(changes);
   if (!trials_->prove(changes, subjects_.first(1))) return;
-  Candidate candidate{std::move(dials), {subjects_.front()}};
+  Candidate candidate{std::move(repair_operators), {subjects_.front()}};
   const std::optional<Mended> others =
       has_too_many_subjects_ ? std::nullopt : trials_->mended_by(changes, subjects_.subspan(1));
   has_too_many_subjects_ = !others;
@@ -64,26 +65,26 @@ void Search::try_dials(Dials dials, Aim aim) {
     tried_.pop_back();
     return;
   }
-  // A limit of 0 is a fix as it stands, but nobody would want a quota at the far end of its dial. Stopping
-  // halfway would waste what was spent, so this may use up the reserve.
-  if (std::ranges::any_of(candidate.dials, &Dial::sets_nominal_quota)) {
-    candidate.is_eased = ease(candidate.dials, candidate.mended, *trials_, 0);
+  // A limit of 0 is a fix as it stands, but nobody would want a quota at the far end of its operator.
+  // Stopping halfway would waste what was spent, so this may use up the reserve.
+  if (std::ranges::any_of(candidate.repair_operators, &RepairOperator::sets_nominal_quota)) {
+    candidate.is_eased = ease(candidate.repair_operators, candidate.mended, *trials_, 0);
     was_cut_short_ |= !candidate.is_eased;
     if (!candidate.is_eased) return;
-    changes = changes_of(candidate.dials);
+    changes = changes_of(candidate.repair_operators);
   }
   candidate.side_effects = trials_->side_effects_of(changes, max_losses());
   candidates_.push_back(std::move(candidate));
 }
 
 void Search::ease_if_no_worse(Candidate& candidate, Effort reserve) {
-  // Each dial takes a trial or two, so the budget would end long before so many did.
-  constexpr std::size_t max_dials = 500;
-  if (candidate.is_eased || candidate.dials.size() > max_dials) return;
+  // Each operator takes a trial or two, so the budget would end long before so many did.
+  constexpr std::size_t max_repair_operators = 500;
+  if (candidate.is_eased || candidate.repair_operators.size() > max_repair_operators) return;
   Candidate eased = candidate;
-  candidate.is_eased = eased.is_eased = ease(eased.dials, eased.mended, *trials_, reserve);
-  const std::vector<Change> changes = changes_of(eased.dials);
-  if (changes == changes_of(candidate.dials)) return;
+  candidate.is_eased = eased.is_eased = ease(eased.repair_operators, eased.mended, *trials_, reserve);
+  const std::vector<Change> changes = changes_of(eased.repair_operators);
+  if (changes == changes_of(candidate.repair_operators)) return;
   eased.side_effects = trials_->side_effects_of(changes, max_losses());
   if (eased.rank() <= best().rank() &&
       eased.side_effects.unchecked.size() <= candidate.side_effects.unchecked.size())

@@ -21,8 +21,8 @@ struct Remedy {
 /// leaves `reserve` of the budget to the other searches.
 class Search {
  public:
-  Search(const verifier::World& world, Subjects subjects, Trials& trials)
-      : world_(&world), subjects_(subjects), trials_(&trials) {}
+  Search(const verifier::VerificationContext& context, Subjects subjects, Trials& trials)
+      : context_(&context), subjects_(subjects), trials_(&trials) {}
 
   /// Returns whether any change works.
   bool find(Effort reserve);
@@ -35,7 +35,7 @@ class Search {
  private:
   /// Dials whose changes are proved to mend these subjects.
   struct Candidate {
-    Dials dials;
+    RepairOperators repair_operators;
     Mended mended;
     SideEffects side_effects;
     bool is_eased = false;
@@ -52,11 +52,11 @@ class Search {
   const Candidate& best() const { return *std::ranges::min_element(candidates_, {}, &Candidate::rank); }
   bool has_free_candidate() const { return !candidates_.empty() && best().side_effects.loss_count == 0; }
   std::size_t max_losses() const;
-  void try_tactics(const Scene& scene, Aim aim, Effort reserve);
-  void try_dials(Dials dials, Aim aim);
+  void try_tactics(const RepairScope& scope, Aim aim, Effort reserve);
+  void try_repair_operators(RepairOperators repair_operators, Aim aim);
   void ease_if_no_worse(Candidate& candidate, Effort reserve);
 
-  const verifier::World* world_;
+  const verifier::VerificationContext* context_;
   Subjects subjects_;
   Trials* trials_;
   std::vector<Candidate> candidates_;

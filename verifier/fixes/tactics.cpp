@@ -107,10 +107,10 @@ Tactics against_starvation() {
 }
 
 /// Some job can then always come first, whatever the policy.
-bool is_open_to_any_priority(const verifier::Result& result, const verifier::World& world) {
+bool is_open_to_any_priority(const verifier::Result& result, const verifier::VerificationContext& context) {
   if (result.subject_kind != SubjectKind::Queue) return false;
-  const verifier::Tenancy& tenancy = world.tenancy(world.table().find_queue(result.subject));
-  return tenancy.lowest_priority < tenancy.highest_priority;
+  const verifier::QueueTraffic& traffic = context.traffic(context.table().find_queue(result.subject));
+  return traffic.lowest_priority < traffic.highest_priority;
 }
 
 Tactics against_usage() {
@@ -139,7 +139,8 @@ Tactics against_being_preempted() {
 
 }  // namespace
 
-std::span<const Tactic> tactics_for(const verifier::Result& result, const verifier::World& world) {
+std::span<const Tactic> tactics_for(const verifier::Result& result,
+                                    const verifier::VerificationContext& context) {
   switch (result.check) {
     case Check::NeverAdmitted:
       // The other subjects exist only while they are at fault, so nothing is ever proved of them.
@@ -151,10 +152,11 @@ std::span<const Tactic> tactics_for(const verifier::Result& result, const verifi
     case Check::PreemptionCycle: return against_preemption_cycle();
     case Check::Guarantee: return against_guarantee();
     case Check::Reclaim: return against_reclaim();
-    case Check::Starvation: return is_open_to_any_priority(result, world) ? Tactics() : against_starvation();
+    case Check::Starvation:
+      return is_open_to_any_priority(result, context) ? Tactics() : against_starvation();
     case Check::Assert:
-      return assertion_of(result, world.given()).kind == Claim::Kind::Usage ? against_usage()
-                                                                            : against_being_preempted();
+      return assertion_of(result, context.given()).kind == Claim::Kind::Usage ? against_usage()
+                                                                              : against_being_preempted();
     case Check::Dispatch:
     case Check::Unused: return {};
   }
@@ -166,23 +168,23 @@ std::string_view remedy_for(Check check) {
   return check == Check::PreemptionCycle || check == Check::Guarantee ? "no-preemption-loops" : "";
 }
 
-Dials dials_for(std::string_view remedy, const Scene& scene) {
-  const Table& table = scene.table();
-  std::set<HolderId> roots;
-  for (const HolderId holder : scene[Everyone]) roots.insert(table.holders[holder].root);
-  Dials dials;
-  for (const HolderId root : roots) {
-    UsePolicy use{std::string(remedy), scene.target(root)};
+RepairOperators repair_operators_for(std::string_view remedy, const RepairScope& scope) {
+  const Table& table = scope.table();
+  std::set<QuotaNodeId> roots;
+  for (const QuotaNodeId quota_node : scope[Everyone]) roots.insert(table.quota_nodes[quota_node].root);
+  RepairOperators repair_operators;
+  for (const QuotaNodeId root : roots) {
+    UsePolicy use{std::string(remedy), scope.target(root)};
     for (const QueueId queue : table.queues_below(root)) use.queues.push_back(table.name_of(queue));
-    dials.emplace_back(Change{{Target::Kind::Queue, use.queues.front()}, use});
+    repair_operators.emplace_back(Change{{Target::Kind::Queue, use.queues.front()}, use});
   }
-  return dials;
+  return repair_operators;
 }
 
-Dials dials_for(const Tactic& tactic, const Scene& scene) {
-  Dials dials;
-  for (const Move& move : tactic) dials.append_range(move.lever(scene, scene[move.whom]));
-  return dials;
+RepairOperators repair_operators_for(const Tactic& tactic, const RepairScope& scope) {
+  RepairOperators repair_operators;
+  for (const Move& move : tactic) repair_operators.append_range(move.factory(scope, scope[move.whom]));
+  return repair_operators;
 }
 
 }  // namespace kueuec::fixes

@@ -13,7 +13,7 @@ using verifier::Verdict;
 // In proportion to what each was measured to take.
 constexpr Effort effort_per_run = 100;
 constexpr Effort effort_per_object = 4;
-constexpr Effort effort_per_cell = 2;
+constexpr Effort effort_per_flavor_resource = 2;
 constexpr Effort effort_per_subject = 300;
 constexpr Effort effort_per_node = 8;
 constexpr Effort effort_per_cycle = 3;
@@ -24,7 +24,7 @@ Effort effort_to_set_up(const Policy& policy) {
   for_each_kind([&](std::string_view, auto list) { effort += effort_per_object * std::ssize(policy.*list); });
   for (const Queue& queue : policy.queues) {
     for (const ResourceGroup& group : queue.groups)
-      effort += effort_per_cell * std::ssize(group.resources) * std::ssize(group.flavors);
+      effort += effort_per_flavor_resource * std::ssize(group.resources) * std::ssize(group.flavors);
   }
   return effort;
 }
@@ -37,9 +37,9 @@ struct TooMuchWork {};
 
 std::set<std::string_view> resources_within_reach(const Table& table, QueueId queue) {
   std::set<std::string_view> resources;
-  for (const SlotId id : table.holder_of(queue).slots) {
-    if (table.slots[id].ceiling.is_positive())
-      resources.insert(table.resources[table.slots[id].cell.resource]);
+  for (const SlotId id : table.quota_node_of(queue).slots) {
+    if (table.slots[id].potential_available.is_positive())
+      resources.insert(table.resources[table.slots[id].flavor_resource.resource]);
   }
   return resources;
 }
@@ -51,9 +51,9 @@ constexpr std::array surveyed = {Check::NeverAdmitted, Check::Unschedulable, Che
 
 }  // namespace
 
-Trials::Trials(const verifier::World& world, const verifier::Report& report, Effort budget)
-    : world_(world), left_(budget) {
-  const std::vector<Check>& asked = world.options().checks;
+Trials::Trials(const verifier::VerificationContext& context, const verifier::Report& report, Effort budget)
+    : context_(context), left_(budget) {
+  const std::vector<Check>& asked = context.options().checks;
   for (const Check check : surveyed) {
     if (asked.empty() || std::ranges::contains(asked, check)) proved_before_[check].emplace();
   }
@@ -68,9 +68,9 @@ Trials::Key Trials::key_of(const Result& result) {
   return {result.subject, result.subject_kind, result.check == Check::Assert ? result.span : Span()};
 }
 
-void Trials::turn_to(const Scene& scene) {
-  left_ -= effort_to_set_up(world_.given());
-  trees_ = scene.trees();
+void Trials::turn_to(const RepairScope& scope) {
+  left_ -= effort_to_set_up(context_.given());
+  trees_ = scope.trees();
 }
 
 /// Nodes, workers, flavors and priorities are shared among trees, and an assertion may name any of them.
@@ -78,15 +78,15 @@ const Policy& Trials::policy_for(Check check, std::span<const Change> changes) c
   const bool stays_in_trees =
       check != Check::OverCommit && check != Check::Dispatch && check != Check::Assert &&
       std::ranges::all_of(changes, [](const Change& change) { return change.target.holds_quota(); });
-  return stays_in_trees ? trees_ : world_.given();
+  return stays_in_trees ? trees_ : context_.given();
 }
 
 std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<const Change> changes,
                                             Check check, const Keys* wanted) {
-  left_ -= effort_to_set_up(policy) + effort_per_cell * std::ssize(changes);
+  left_ -= effort_to_set_up(policy) + effort_per_flavor_resource * std::ssize(changes);
   const std::optional<Policy> changed = with_changes(policy, changes);
   if (!changed) return Verdicts();
-  verifier::Options options = world_.options();
+  verifier::Options options = context_.options();
   options.checks = {check};
   if (wanted) {
     options.is_of_interest = [&](std::string_view subject) {
@@ -97,12 +97,12 @@ std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<cons
   options.refutes = options.traces = options.heeds_claims = false;
   options.threads = 1;
 
-  const std::size_t nodes = options.oracle->nodes_read();
+  const std::size_t nodes = options.solver_cache->nodes_read();
   // One subject can take a question for each queue of its tree.
-  options.oracle->stop_at(nodes +
-                          static_cast<std::size_t>(std::max(left_, effort_for_any_trial) / effort_per_node));
+  options.solver_cache->stop_at(
+      nodes + static_cast<std::size_t>(std::max(left_, effort_for_any_trial) / effort_per_node));
   const auto effort_for = [&](std::size_t subjects) {
-    return effort_per_node * static_cast<Effort>(options.oracle->nodes_read() - nodes) +
+    return effort_per_node * static_cast<Effort>(options.solver_cache->nodes_read() - nodes) +
            (is_vital(check) ? effort_per_subject / 10 : effort_per_subject) * static_cast<Effort>(subjects);
   };
   // A few subjects are always seen through. Of many, the first ask the questions that all share, and the next
@@ -147,11 +147,11 @@ std::optional<Mended> Trials::mended_by(std::span<const Change> changes, Subject
 }
 
 Mended Trials::confirm(std::span<const Change> changes, Subjects subjects) {
-  if (policy_for(subjects.front()->check, changes).queues.size() == world_.given().queues.size())
+  if (policy_for(subjects.front()->check, changes).queues.size() == context_.given().queues.size())
     return {subjects.begin(), subjects.end()};
   // What is assumed of a namespace depends on all the queues that it leads to.
-  std::optional<Mended> mended = mended_in(world_.given(), changes, subjects);
-  return mended ? *mended : mended_in(world_.given(), changes, subjects.first(1)).value();
+  std::optional<Mended> mended = mended_in(context_.given(), changes, subjects);
+  return mended ? *mended : mended_in(context_.given(), changes, subjects.first(1)).value();
 }
 
 std::optional<Mended> Trials::mended_in(const Policy& policy, std::span<const Change> changes,
@@ -170,7 +170,7 @@ std::optional<Mended> Trials::mended_in(const Policy& policy, std::span<const Ch
 /// Nothing if it is too much work to find out.
 const std::optional<Trials::Keys>& Trials::proved_before(Check check) {
   const auto [entry, is_new] = proved_before_.try_emplace(check);
-  const std::optional<Verdicts> verdicts = is_new ? run(world_.given(), {}, check, nullptr) : std::nullopt;
+  const std::optional<Verdicts> verdicts = is_new ? run(context_.given(), {}, check, nullptr) : std::nullopt;
   if (!verdicts) return entry->second;
   Keys& keys = entry->second.emplace();
   for (const auto& [key, is_proved] : *verdicts) {
@@ -185,10 +185,10 @@ void Trials::add_resources_cut_off(std::span<const Change> changes, SideEffects&
   left_ -= effort_to_set_up(policy);
   const Table after = lower(with_changes(policy, changes).value());
   for (const QueueId queue : after.queues.ids()) {
-    const QueueId before = world_.table().find_queue(after.name_of(queue));
-    if (!world_.tenancy(before).is_live) continue;
+    const QueueId before = context_.table().find_queue(after.name_of(queue));
+    if (!context_.traffic(before).is_live) continue;
     const std::set<std::string_view> kept = resources_within_reach(after, queue);
-    for (const std::string_view resource : resources_within_reach(world_.table(), before)) {
+    for (const std::string_view resource : resources_within_reach(context_.table(), before)) {
       if (!kept.contains(resource))
         effects.add_loss(std::string(resource) + " is out of the reach of", after.name_of(queue));
     }
@@ -200,7 +200,7 @@ SideEffects Trials::side_effects_of(std::span<const Change> changes, std::size_t
   add_resources_cut_off(changes, effects);
   for (const Check check : surveyed) {
     if (effects.shuts_out || effects.loss_count > max_losses) break;
-    if (check == Check::Dispatch && world_.options().workers.empty()) continue;
+    if (check == Check::Dispatch && context_.options().workers.empty()) continue;
     const std::optional<Keys>& before = proved_before(check);
     if (before && before->empty()) continue;
     const std::optional<Verdicts> after =

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "verifier/fixes/change.h"
-#include "verifier/fixes/scene.h"
+#include "verifier/fixes/repair_scope.h"
 
 namespace kueuec::fixes {
 
@@ -37,13 +37,13 @@ using Mended = std::vector<const verifier::Result*>;
 
 class Trials {
  public:
-  /// `report` is of the world's policy and options, which must have an oracle.
-  Trials(const verifier::World& world, const verifier::Report& report, Effort budget);
+  /// `report` is of the world's policy and options, which must have an solver cache.
+  Trials(const verifier::VerificationContext& context, const verifier::Report& report, Effort budget);
 
   /// The last trial may overdraw it.
   Effort left() const { return left_; }
-  /// Later trials are about this scene.
-  void turn_to(const Scene& scene);
+  /// Later trials are about this event.
+  void turn_to(const RepairScope& scope);
 
   /// Whether each subject is proved after the changes.
   bool prove(std::span<const Change> changes, Subjects subjects);
@@ -79,7 +79,7 @@ class Trials {
   const std::optional<Keys>& proved_before(Check check);
   void add_resources_cut_off(std::span<const Change> changes, SideEffects& effects);
 
-  const verifier::World& world_;
+  const verifier::VerificationContext& context_;
   Policy trees_;
   std::map<Check, std::optional<Keys>> proved_before_;
   Effort left_;

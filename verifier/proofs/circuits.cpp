@@ -70,13 +70,13 @@ class Wait {
 
   /// False if it is too large.
   bool explore() {
-    const Habits& habits = graph_.world->tenancy(graph_.queues[position_]).habits;
+    const QueueSummary& summary = graph_.context->traffic(graph_.queues[position_]).summary;
     for (const StateId state : graph_.states.ids()) {
       const HeadId fresh = graph_.kinds[subject_].heads.front();
       moments_.add({state, fresh});
       for (const HeadId head : graph_.heads.ids()) {
         if (graph_.kinds[graph_.heads[head].kind].position == position_ && !is_strict_ &&
-            (habits.evicts_own || habits.evicts_others))
+            (summary.evicts_own || summary.evicts_others))
           moments_.add({.state = state, .subject = fresh, .sticky = head});
       }
     }
@@ -87,7 +87,7 @@ class Wait {
 
  private:
   static std::uint32_t bit(KindId kind) { return 1U << std::to_underlying(kind); }
-  std::int32_t priority_of(KindId kind) const { return graph_.kinds[kind].actor.spec.priority; }
+  std::int32_t priority_of(KindId kind) const { return graph_.kinds[kind].prepared.spec.priority; }
 
   bool is_sticky(KindId kind, const Moment& now) const {
     return is_set(now.sticky) && graph_.heads[now.sticky].kind == kind;
@@ -217,27 +217,27 @@ bool never_starves(const CycleGraph& graph, const Sample& sample) {
   if (!graph.queue_at(position).is_strict()) return oldest_never_starves(graph, subject);
   // Under StrictFIFO, whatever is before it has to get through first.
   return std::ranges::all_of(graph.kinds, [&](const CycleGraph::Kind& kind) {
-    if (kind.position != position || kind.actor.spec.priority < sample.spec.priority) return true;
-    return kind.actor.spec.priority == sample.spec.priority &&
+    if (kind.position != position || kind.prepared.spec.priority < sample.spec.priority) return true;
+    return kind.prepared.spec.priority == sample.spec.priority &&
            oldest_never_starves(graph, graph.heads[kind.heads.front()].kind);
   });
 }
 
-bool never_rests_cheated(const CycleGraph& graph, const Sample& sample, HolderId owner) {
+bool never_rests_denied(const CycleGraph& graph, const Sample& sample, QuotaNodeId owner) {
   const KindId subject = graph.kind_of(sample);
   Wait wait(graph, subject, Wait::Seniority::Any, {});
-  const auto is_cheated_rest = [&](const WaitEdge& edge) {
+  const auto is_denied_at_rest = [&](const WaitEdge& edge) {
     const Wait::Moment& moment = wait.moments()[edge.to];
     if (!edge.label.round || edge.label.is_turn_of_another || !moment.may_be_at_rest) return false;
     for (std::size_t position = 0; position < graph.queues.size(); ++position) {
-      const bool is_inside = is_on_path(graph.world->table(), owner, graph.queue_at(position).holder);
+      const bool is_inside = is_on_path(graph.context->table(), owner, graph.queue_at(position).quota_node);
       if (is_inside && position != graph.kinds[subject].position &&
           is_set(edge.label.round->turns[position].head))
         return false;
     }
     return std::ranges::contains(graph.states[moment.state].entitled, std::pair(subject, owner));
   };
-  return wait.explore() && wait.moments().circuits(is_cheated_rest).empty();
+  return wait.explore() && wait.moments().circuits(is_denied_at_rest).empty();
 }
 
 }  // namespace kueuec::verifier

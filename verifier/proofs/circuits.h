@@ -13,6 +13,6 @@ bool always_settles(const CycleGraph& graph);
 bool never_starves(const CycleGraph& graph, const Sample& sample);
 
 /// That the cluster is never at rest while a copy of the sample waits alone and fits `owner`'s unused quota.
-bool never_rests_cheated(const CycleGraph& graph, const Sample& sample, HolderId owner);
+bool never_rests_denied(const CycleGraph& graph, const Sample& sample, QuotaNodeId owner);
 
 }  // namespace kueuec::verifier

@@ -4,7 +4,7 @@
 #include <llvm/ADT/IntEqClasses.h>
 
 #include "compiler/base/text.h"
-#include "verifier/world/node_reach.h"
+#include "verifier/context/node_reach.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -17,29 +17,29 @@ NodeConstraints least_tolerant(const Table::Flavor& flavor) {
   return pod;
 }
 
-bool was_taken_over(const Rehearsal& rehearsal, JobId job) {
-  const Rehearsal* earlier = rehearsal.earlier();
+bool was_taken_over(const Simulator& simulator, JobId job) {
+  const Simulator* earlier = simulator.earlier();
   return earlier != nullptr && earlier->script().jobs.contains(job) &&
-         earlier->admission(job) == rehearsal.admission(job);
+         earlier->admission(job) == simulator.admission(job);
 }
 
-std::vector<Pools> alike_pools(const Floor& floor, std::span<const Tenure> tenures) {
-  std::map<std::vector<bool>, Pools> by_tenures;
-  for (unsigned index = 0; index < floor.pools().size(); ++index) {
+std::vector<Pools> alike_pools(const NodeCapacity& capacity, std::span<const NodeDemand> node_demands) {
+  std::map<std::vector<bool>, Pools> by_node_demands;
+  for (unsigned index = 0; index < capacity.pools().size(); ++index) {
     std::vector<bool> reached_by;
-    reached_by.reserve(tenures.size());
-    for (const Tenure& tenure : tenures) reached_by.push_back(tenure.reach[index]);
-    by_tenures.try_emplace(std::move(reached_by), floor.no_pools()).first->second.set(index);
+    reached_by.reserve(node_demands.size());
+    for (const NodeDemand& node_demand : node_demands) reached_by.push_back(node_demand.reach[index]);
+    by_node_demands.try_emplace(std::move(reached_by), capacity.no_pools()).first->second.set(index);
   }
   std::vector<Pools> classes;
-  classes.reserve(by_tenures.size());
-  for (auto& [reached_by, pools] : by_tenures) classes.push_back(std::move(pools));
+  classes.reserve(by_node_demands.size());
+  for (auto& [reached_by, pools] : by_node_demands) classes.push_back(std::move(pools));
   return classes;
 }
 
 }  // namespace
 
-Pools Floor::labelled_for(const Table::Flavor& flavor) const {
+Pools NodeCapacity::labelled_for(const Table::Flavor& flavor) const {
   Pools labelled = no_pools();
   for (unsigned index = 0; index < pools_.size(); ++index) {
     const Labels& labels = pools_[index].meta.labels;
@@ -48,7 +48,7 @@ Pools Floor::labelled_for(const Table::Flavor& flavor) const {
   return labelled;
 }
 
-Pools Floor::reach_of(const Table::Flavor& flavor, const NodeConstraints* pod) const {
+Pools NodeCapacity::reach_of(const Table::Flavor& flavor, const NodeConstraints* pod) const {
   if (nodes_ == Nodes::Supposed) return labelled_for(flavor);
   const NodeConstraints any_pod = least_tolerant(flavor);
   Pools reach = no_pools();
@@ -57,7 +57,7 @@ Pools Floor::reach_of(const Table::Flavor& flavor, const NodeConstraints* pod) c
   return reach;
 }
 
-Amount Floor::allocatable(const Pools& pools, std::string_view resource) const {
+Amount NodeCapacity::allocatable(const Pools& pools, std::string_view resource) const {
   Amount total;
   for (const unsigned index : pools.set_bits()) {
     const auto quantity = pools_[index].allocatable.find(resource);
@@ -67,48 +67,51 @@ Amount Floor::allocatable(const Pools& pools, std::string_view resource) const {
   return total;
 }
 
-std::vector<Tenure> Floor::tenures_in(UsageModel& model, const Table& table, Cell cell) const {
-  const Table::Flavor& flavor = table.flavors[cell.flavor];
+std::vector<NodeDemand> NodeCapacity::node_demands_in(UsageModel& model, const Table& table,
+                                                      FlavorResource flavor_resource) const {
+  const Table::Flavor& flavor = table.flavors[flavor_resource.flavor];
   const Pools anywhere = reach_of(flavor, nullptr);
-  std::vector<Tenure> tenures;
+  std::vector<NodeDemand> node_demands;
   for (const QueueId queue : model.queues()) {
     const std::vector<UsageModel::Column>* columns = model.columns(queue);
     if (!columns) {
-      tenures.push_back({flavor.name, anywhere, model.usage(table.queues[queue].holder, cell)});
+      node_demands.push_back(
+          {flavor.name, anywhere, model.usage(table.queues[queue].quota_node, flavor_resource)});
       continue;
     }
     for (const UsageModel::Column& column : *columns) {
       for (const UsageModel::Column::Part& part : column.parts) {
-        if (part.cell == cell)
-          tenures.push_back({flavor.name, reach_of(flavor, &part.pod_set->nodes), part.amount});
+        if (part.flavor_resource == flavor_resource)
+          node_demands.push_back({flavor.name, reach_of(flavor, &part.pod_set->nodes), part.amount});
       }
     }
   }
-  return tenures;
+  return node_demands;
 }
 
-Burden Floor::burden_on(const Pools& pools, const std::string& resource, const Rehearsal& rehearsal,
-                        const Floor* earlier) const {
-  Burden burden;
-  for (const JobId job : rehearsal.script().jobs.ids()) {
-    const Admission admission = rehearsal.admission(job).value_or(Admission());
-    const bool is_earlier = was_taken_over(rehearsal, job);
-    const Table& table = (is_earlier ? *rehearsal.earlier() : rehearsal).world().table();
-    const Floor& floor = is_earlier ? *earlier : *this;
+NodeLoad NodeCapacity::load_on(const Pools& pools, const std::string& resource, const Simulator& simulator,
+                               const NodeCapacity* earlier) const {
+  NodeLoad load;
+  for (const JobId job : simulator.script().jobs.ids()) {
+    const Admission admission = simulator.admission(job).value_or(Admission());
+    const bool is_earlier = was_taken_over(simulator, job);
+    const Table& table = (is_earlier ? *simulator.earlier() : simulator).context().table();
+    const NodeCapacity& capacity = is_earlier ? *earlier : *this;
     for (std::size_t index = 0; index < admission.pod_sets.size(); ++index) {
       const PodSetAssignment& pod_set = admission.pod_sets[index];
       if (!pod_set.flavors.contains(resource)) continue;
       const Table::Flavor& flavor = table.flavors[table.find_flavor(pod_set.flavors.at(resource))];
-      if (!floor.reach_of(flavor, &rehearsal.spec(job).pod_sets[index].nodes).subsetOf(pools)) continue;
-      burden.held += pod_set.usage.at(resource);
-      burden.flavors.insert(flavor.name);
-      burden.queues.insert(admission.queue);
+      if (!capacity.reach_of(flavor, &simulator.spec(job).pod_sets[index].nodes).subsetOf(pools)) continue;
+      load.held += pod_set.usage.at(resource);
+      load.flavors.insert(flavor.name);
+      load.queues.insert(admission.queue);
     }
   }
-  return burden;
+  return load;
 }
 
-std::string Floor::describe_excess(const Pools& pools, const std::string& resource, Amount held) const {
+std::string NodeCapacity::describe_excess(const Pools& pools, const std::string& resource,
+                                          Amount held) const {
   const std::string room = show_amount(allocatable(pools, resource), resource);
   std::vector<std::string> nodes;
   for (const unsigned index : pools.set_bits()) nodes.push_back(ticked(pools_[index].meta.name));
@@ -130,34 +133,35 @@ std::vector<unsigned> group_by_overlap(std::span<const Pools> sets) {
   return groups;
 }
 
-bool is_always_placed(const World& world, FlavorId flavor) {
-  const Table& table = world.table();
+bool is_always_placed(const VerificationContext& context, FlavorId flavor) {
+  const Table& table = context.table();
   const auto skips_placement = [&](const Table::Queue& queue) { return queue.delays_placement(flavor); };
-  const Configuration& configuration = world.given().configuration();
+  const Configuration& configuration = context.given().configuration();
   return configuration.transformations.empty() && configuration.device_mappings.empty() &&
-         world.places_on_given_nodes(flavor) &&
+         context.places_on_given_nodes(flavor) &&
          table.topologies[table.flavors[flavor].topology].ends_in_hosts() &&
          std::ranges::none_of(table.queues, skips_placement);
 }
 
-Overflow::Overflow(smt::Solver& solver, const Floor& floor, std::span<const Tenure> tenures,
-                   std::string_view flavor, std::string_view resource)
-    : solver_(solver), classes_(alike_pools(floor, tenures)) {
+Overflow::Overflow(smt::Solver& solver, const NodeCapacity& capacity,
+                   std::span<const NodeDemand> node_demands, std::string_view flavor,
+                   std::string_view resource)
+    : solver_(solver), classes_(alike_pools(capacity, node_demands)) {
   std::vector<Term> room;
   for (const Pools& pools : classes_) {
     is_picked_.push_back(solver.new_boolean());
-    room.push_back(if_then_else(is_picked_.back(), solver.constant(floor.allocatable(pools, resource)),
+    room.push_back(if_then_else(is_picked_.back(), solver.constant(capacity.allocatable(pools, resource)),
                                 solver.constant({})));
   }
   std::vector<Term> held;
   std::vector<Term> held_by_flavor;
-  for (const Tenure& tenure : tenures) {
+  for (const NodeDemand& node_demand : node_demands) {
     std::vector<Term> reached;
     for (std::size_t index = 0; index < classes_.size(); ++index) {
-      if (classes_[index].anyCommon(tenure.reach)) reached.push_back(is_picked_[index]);
+      if (classes_[index].anyCommon(node_demand.reach)) reached.push_back(is_picked_[index]);
     }
-    held.push_back(if_then_else(solver.all(reached), tenure.amount, solver.constant({})));
-    if (tenure.flavor == flavor) held_by_flavor.push_back(held.back());
+    held.push_back(if_then_else(solver.all(reached), node_demand.amount, solver.constant({})));
+    if (node_demand.flavor == flavor) held_by_flavor.push_back(held.back());
   }
   condition_ = solver.sum(held) > solver.sum(room) && solver.sum(held_by_flavor) > Amount();
   wishes_ = {solver.sum(held_by_flavor) > solver.sum(room)};

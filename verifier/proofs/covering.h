@@ -15,27 +15,27 @@ namespace kueuec::verifier {
 using Pools = llvm::BitVector;
 
 /// Some of one resource, held on one flavor by pods that can run on these pools.
-struct Tenure {
+struct NodeDemand {
   std::string_view flavor;
   Pools reach;
   Term amount;
 };
 
-/// What a rehearsal has admitted onto a set of pools.
-struct Burden {
+/// What a simulator has admitted onto a set of pools.
+struct NodeLoad {
   Amount held;
   std::set<std::string> flavors;
   std::set<std::string> queues;
 };
 
 /// The nodes of a cluster, as pods see them.
-class Floor {
+class NodeCapacity {
  public:
   /// Of nodes that are only supposed, nothing is known but the names of their flavors, which stand as their
   /// labels.
   enum class Nodes : std::uint8_t { Given, Supposed };
 
-  explicit Floor(std::span<const NodePool> pools, Nodes nodes = Nodes::Given)
+  explicit NodeCapacity(std::span<const NodePool> pools, Nodes nodes = Nodes::Given)
       : pools_(pools), nodes_(nodes) {}
 
   std::span<const NodePool> pools() const { return pools_; }
@@ -45,11 +45,13 @@ class Floor {
   Pools reach_of(const Table::Flavor& flavor, const NodeConstraints* pod) const;
   Amount allocatable(const Pools& pools, std::string_view resource) const;
 
-  /// What the queues that a model has one by one hold of a cell. Its crowds are left to the caller.
-  std::vector<Tenure> tenures_in(UsageModel& model, const Table& table, Cell cell) const;
-  /// `earlier` has the same pools, as they were for the jobs that the rehearsal took over.
-  Burden burden_on(const Pools& pools, const std::string& resource, const Rehearsal& rehearsal,
-                   const Floor* earlier = nullptr) const;
+  /// What the queues that a model has one by one hold of a flavor resource. Its crowds are left to the
+  /// caller.
+  std::vector<NodeDemand> node_demands_in(UsageModel& model, const Table& table,
+                                          FlavorResource flavor_resource) const;
+  /// `earlier` has the same pools, as they were for the jobs that the simulator took over.
+  NodeLoad load_on(const Pools& pools, const std::string& resource, const Simulator& simulator,
+                   const NodeCapacity* earlier = nullptr) const;
   /// The last line of a story in which `held` is too much for these pools.
   std::string describe_excess(const Pools& pools, const std::string& resource, Amount held) const;
 
@@ -62,13 +64,13 @@ class Floor {
 std::vector<unsigned> group_by_overlap(std::span<const Pools> sets);
 
 /// Whether pods on a flavor are only ever placed on the input's nodes one by one, and so cannot be too many.
-bool is_always_placed(const World& world, FlavorId flavor);
+bool is_always_placed(const VerificationContext& context, FlavorId flavor);
 
 /// That some set of pools is asked for more of a resource than it has, in part by one flavor.
 class Overflow {
  public:
-  Overflow(smt::Solver& solver, const Floor& floor, std::span<const Tenure> tenures, std::string_view flavor,
-           std::string_view resource);
+  Overflow(smt::Solver& solver, const NodeCapacity& capacity, std::span<const NodeDemand> node_demands,
+           std::string_view flavor, std::string_view resource);
 
   Term condition() const { return condition_; }
   const std::vector<Term>& wishes() const { return wishes_; }
@@ -77,7 +79,7 @@ class Overflow {
 
  private:
   smt::Solver& solver_;
-  /// Pools that the same tenures reach are picked together, so a thousand like nodes are one choice.
+  /// Pools that the same demands reach are picked together, so a thousand like nodes are one choice.
   std::vector<Pools> classes_;
   std::vector<Term> is_picked_;
   Term condition_;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "verifier/stage/cheated.h"
+#include "verifier/simulation/denial.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -39,21 +39,22 @@ bool next_order_of_ties(std::vector<T>& items, auto key) {
 
 class Builder {
  public:
-  Builder(Rehearsal& rehearsal, HolderId root)
-      : world_(rehearsal.world()),
-        table_(world_.table()),
-        engine_(rehearsal.cluster().engine()),
+  Builder(Simulator& simulator, QuotaNodeId root)
+      : context_(simulator.context()),
+        table_(context_.table()),
+        engine_(simulator.cluster().engine()),
         root_(root),
-        graph_{&world_, world_.live_queues(root)} {}
+        graph_{&context_, context_.live_queues(root)} {}
 
   std::optional<CycleGraph> run() && {
-    if (graph_.queues.size() > small_tree || !table_.holders[root_].ways.are_plain() || !add_kinds())
+    if (graph_.queues.size() > small_tree || !table_.quota_nodes[root_].rule_summary.are_plain() ||
+        !add_kinds())
       return std::nullopt;
     state_of({});
     for (; expanded_ < graph_.states.size() && is_within_budget(); ++expanded_)
       expand(static_cast<StateId>(expanded_));
     set_up({});
-    graph_.world->cycles_explored() += spent_;
+    graph_.context->cycles_explored() += spent_;
     return is_within_budget() ? std::optional(std::move(graph_)) : std::nullopt;
   }
 
@@ -64,19 +65,19 @@ class Builder {
         spent_ > budget || spent_ * graph_.states.size() > budget * std::max<std::size_t>(expanded_, 8);
     return !has_given_up_;
   }
-  const WorkloadSpec& spec_of(KindId kind) const { return graph_.kinds[kind].actor.spec; }
-  QueueId queue_of(KindId kind) const { return graph_.kinds[kind].actor.job.queue; }
+  const WorkloadSpec& spec_of(KindId kind) const { return graph_.kinds[kind].prepared.spec; }
+  QueueId queue_of(KindId kind) const { return graph_.kinds[kind].prepared.job.queue; }
 
   bool add_kinds() {
     for (std::size_t position = 0; position < graph_.queues.size(); ++position) {
       const QueueId queue = graph_.queues[position];
-      if (!world_.tenancy(queue).is_narrowed || table_.queues[queue].orders_by_usage ||
-          world_.places_on_given_nodes(queue))
+      if (!context_.traffic(queue).is_narrowed || table_.queues[queue].orders_by_usage ||
+          context_.places_on_given_nodes(queue))
         return false;
-      for (const Sample* sample : world_.tenancy(queue).samples) {
+      for (const Sample* sample : context_.traffic(queue).samples) {
         // One that is invalid is never admitted, but can still be the head.
-        const bool is_queued = is_set(
-            table_.open_queue(table_.find_route(sample->spec.namespace_name, sample->spec.local_queue)));
+        const bool is_queued = is_set(table_.open_queue(
+            table_.find_local_queue(sample->spec.namespace_name, sample->spec.local_queue)));
         const bool has_turns = sample->is_let_in || (is_queued && !sample->spec.invalid.empty());
         if (has_turns && !is_set(graph_.kind_of(*sample)) && !add_kind(*sample, position)) return false;
       }
@@ -85,25 +86,25 @@ class Builder {
   }
 
   bool add_kind(const Sample& sample, std::size_t position) {
-    const KindId id = graph_.kinds.add({Actor(world_, copy_of(sample)), position});
+    const KindId id = graph_.kinds.add({PreparedJob(context_, copy_of(sample)), position});
     CycleGraph::Kind& kind = graph_.kinds[id];
-    const std::vector<GroupDemand>& demands = kind.actor.demands;
-    std::vector<ScanPositions> ways(1);
+    const std::vector<GroupDemand>& demands = kind.prepared.demands;
+    std::vector<ScanPositions> rule_summary(1);
     for (std::size_t scan = 0; scan < sample.spec.pod_sets.size() * demands.size(); ++scan) {
       const GroupDemand& demand = demands[scan % demands.size()];
-      const std::size_t so_far = ways.size();
+      const std::size_t so_far = rule_summary.size();
       // A scan resumes after a flavor at which it stopped.
       for (std::size_t flavor = 1; flavor < demand.usable_by.size(); ++flavor) {
         for (std::size_t way = 0; way < so_far && demand.usable_by[flavor - 1] > 0; ++way) {
-          ScanPositions longer = ways[way];
+          ScanPositions longer = rule_summary[way];
           longer.resize(scan + 1);
           longer.back() = static_cast<std::uint8_t>(flavor);
-          ways.push_back(std::move(longer));
+          rule_summary.push_back(std::move(longer));
         }
       }
-      if (ways.size() > max_heads_of_a_kind) return false;
+      if (rule_summary.size() > max_heads_of_a_kind) return false;
     }
-    for (ScanPositions& scans : ways) kind.heads.push_back(graph_.heads.add({id, std::move(scans)}));
+    for (ScanPositions& scans : rule_summary) kind.heads.push_back(graph_.heads.add({id, std::move(scans)}));
     return graph_.kinds.size() <= max_kinds;
   }
 
@@ -159,7 +160,7 @@ class Builder {
   WorkloadId restore(std::size_t index) {
     ++spent_;
     const CycleGraph::Holding& holding = graph_.holdings[order_[index]];
-    WorkloadSpec& spec = graph_.kinds[holding.kind].actor.spec;
+    WorkloadSpec& spec = graph_.kinds[holding.kind].prepared.spec;
     constexpr std::int64_t long_ago = 1'000'000;
     spec.queued =
         Clock().next_minute().plus_seconds(index < newer_.size() && newer_[index] ? long_ago : -long_ago);
@@ -182,7 +183,7 @@ class Builder {
     std::vector<WorkloadId> workloads;
     Clock clock;
     for (const HeadId head : heads) {
-      WorkloadSpec& spec = graph_.kinds[graph_.heads[head].kind].actor.spec;
+      WorkloadSpec& spec = graph_.kinds[graph_.heads[head].kind].prepared.spec;
       clock.stamp(spec, workloads.size());
       engine_.resume_scans(workloads.emplace_back(engine_.submit(spec)), graph_.heads[head].scans);
     }
@@ -238,7 +239,7 @@ class Builder {
   /// Whether the scan takes a flavor that fits, whatever preempting would do on the others.
   bool takes_what_fits(KindId kind) const {
     const Table::Queue& queue = table_.queues[queue_of(kind)];
-    return !graph_.kinds[kind].actor.job.sample->is_elastic() &&
+    return !graph_.kinds[kind].prepared.job.sample->is_elastic() &&
            (groups_with_a_choice(queue) == 0 || (queue.when_preempting == ScanChoice::TryNext &&
                                                  queue.preference == FlavorPreference::Borrowing));
   }
@@ -267,12 +268,12 @@ class Builder {
     choosy_.clear();
     is_borrowing_.clear();
     for (const QueueId queue : graph_.queues) {
-      is_borrowing_.push_back(std::ranges::any_of(table_.holder_of(queue).slots, [&](SlotId slot) {
+      is_borrowing_.push_back(std::ranges::any_of(table_.quota_node_of(queue).slots, [&](SlotId slot) {
         return engine_.usage(slot) > table_.slots[slot].total;
       }));
     }
     // In a deep tree, a head that gets nothing can still decide which side of a cohort is served first.
-    const bool may_be_idle = !table_.has_fair_sharing() || world_.has_one_cohort(root_);
+    const bool may_be_idle = !table_.has_fair_sharing() || context_.has_one_cohort(root_);
     for (const HeadId head : graph_.heads.ids()) {
       const KindId kind = graph_.heads[head].kind;
       const CycleGraph::Turn alone = play({head}).turns[graph_.kinds[kind].position];
@@ -305,10 +306,10 @@ class Builder {
     set_up(state.running);
     sort_out_heads(state);
     for (const KindId kind : graph_.kinds.ids()) {
-      const Actor& actor = graph_.kinds[kind].actor;
-      for (HolderId owner = table_.queues[queue_of(kind)].holder; is_set(owner);
-           owner = table_.holders[owner].parent) {
-        if (actor.is_claim && !find_home(engine_, queue_of(kind), owner, actor.demands).empty())
+      const PreparedJob& prepared = graph_.kinds[kind].prepared;
+      for (QuotaNodeId owner = table_.queues[queue_of(kind)].quota_node; is_set(owner);
+           owner = table_.quota_nodes[owner].parent) {
+        if (prepared.is_claim && !find_home(engine_, queue_of(kind), owner, prepared.demands).empty())
           state.entitled.emplace_back(kind, owner);
       }
     }
@@ -339,10 +340,10 @@ class Builder {
     graph_.states[id] = std::move(state);
   }
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
   Engine& engine_;
-  HolderId root_;
+  QuotaNodeId root_;
   CycleGraph graph_;
   std::map<std::vector<HoldingId>, StateId> state_ids_;
   bool has_given_up_ = false;
@@ -360,14 +361,15 @@ class Builder {
 
 }  // namespace
 
-std::optional<CycleGraph> CycleGraph::build(Rehearsal& rehearsal, HolderId root) {
-  rehearsal.reset();
-  return Builder(rehearsal, root).run();
+std::optional<CycleGraph> CycleGraph::build(Simulator& simulator, QuotaNodeId root) {
+  simulator.reset();
+  return Builder(simulator, root).run();
 }
 
 KindId CycleGraph::kind_of(const Sample& sample) const {
   for (const KindId id : kinds.ids()) {
-    if (kinds[id].actor.job.queue == sample.queue && are_alike(kinds[id].actor.spec, sample.spec)) return id;
+    if (kinds[id].prepared.job.queue == sample.queue && are_alike(kinds[id].prepared.spec, sample.spec))
+      return id;
   }
   return no_id<KindId>;
 }

@@ -7,7 +7,7 @@
 
 #include <llvm/ADT/SmallVector.h>
 
-#include "verifier/stage/dry_run.h"
+#include "verifier/simulation/dry_run.h"
 
 namespace kueuec::verifier {
 
@@ -27,7 +27,7 @@ struct CycleGraph {
   enum class StateId : std::uint32_t {};
 
   struct Kind {
-    Actor actor;
+    PreparedJob prepared;
     /// Of its queue, in `queues`.
     std::size_t position;
     /// The first starts every scan afresh.
@@ -81,20 +81,22 @@ struct CycleGraph {
     /// Where the end of each holding leads.
     std::map<HoldingId, StateId> endings;
     /// Each kind that fits unused nominal quota here, with the queue or cohort that has it.
-    std::vector<std::pair<KindId, HolderId>> entitled;
+    std::vector<std::pair<KindId, QuotaNodeId>> entitled;
   };
 
   /// Nothing if the tree is too large, or has something that a state does not capture.
-  static std::optional<CycleGraph> build(Rehearsal& rehearsal, HolderId root);
+  static std::optional<CycleGraph> build(Simulator& simulator, QuotaNodeId root);
 
   KindId kind_of(const Sample& sample) const;
-  const Table::Queue& queue_at(std::size_t position) const { return world->table().queues[queues[position]]; }
+  const Table::Queue& queue_at(std::size_t position) const {
+    return context->table().queues[queues[position]];
+  }
   /// Whether a head that was not admitted is still ready afterwards.
   bool stays_ready(const Turn& turn) const;
   /// The turn that a head has in a round, if the round is one in which it could be the head of its queue.
   std::optional<Turn> turn_of(HeadId head, const State& state, const Round& round) const;
 
-  const World* world = nullptr;
+  const VerificationContext* context = nullptr;
   std::vector<QueueId> queues;
   Store<KindId, Kind> kinds;
   Store<HeadId, Head> heads;

@@ -1,10 +1,10 @@
-// A victim holds a cell that the preemptor is short of, if only an amount of zero, and passes its rules. In
-// another queue it must also be exposed, which is a matter of who borrows.
+// A victim holds a flavor resource that the preemptor is short of, if only an amount of zero, and passes its
+// rules. In another queue it must also be exposed, which is a matter of who borrows.
 
 #include "verifier/proofs/evictability.h"
 
-#include "verifier/world/offers.h"
-#include "verifier/world/rules.h"
+#include "verifier/context/offers.h"
+#include "verifier/context/rules.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -12,8 +12,8 @@ namespace {
 /// The formula takes the rest of a tree's narrowed queues to run anything, which keeps it small.
 constexpr std::size_t max_narrowed_queues = 8;
 
-/// Calls `visit(slot, per_pod, least)` for each cell that a pod set of the sample could be given, where
-/// `least` is what it then holds at its smallest.
+/// Calls `visit(slot, per_pod, least)` for each flavor resource that a pod set of the sample could be given,
+/// where `least` is what it then holds at its smallest.
 void for_each_offer(const Table& table, const Sample& sample, auto visit) {
   const Table::Queue& queue = table.queues[sample.queue];
   for (const PodSetSpec& pods : sample.spec.pod_sets) {
@@ -21,7 +21,7 @@ void for_each_offer(const Table& table, const Sample& sample, auto visit) {
       for (const FlavorId flavor : group.flavors) {
         if (!may_be_given(table, {queue, group, flavor}, pods)) continue;
         for (const auto& [resource, per_pod] : per_pod_demand(table, group, pods))
-          visit(table.slots[table.find_slot(queue.holder, {flavor, resource})], per_pod,
+          visit(table.slots[table.find_slot(queue.quota_node, {flavor, resource})], per_pod,
                 per_pod.times(fewest_pods(pods)));
       }
     }
@@ -34,65 +34,69 @@ void for_each_offer(const Table& table, QueueId queue, const Sample* sample, aut
     for_each_offer(table, *sample, visit);
     return;
   }
-  for (const SlotId slot : table.holder_of(queue).slots) visit(table.slots[slot], Amount(1), Amount(1));
+  for (const SlotId slot : table.quota_node_of(queue).slots) visit(table.slots[slot], Amount(1), Amount(1));
 }
 
-std::vector<Cell> as_set(std::vector<Cell> cells) {
-  std::ranges::sort(cells);
-  cells.erase(std::ranges::unique(cells).begin(), cells.end());
-  return cells;
+std::vector<FlavorResource> as_set(std::vector<FlavorResource> flavor_resources) {
+  std::ranges::sort(flavor_resources);
+  flavor_resources.erase(std::ranges::unique(flavor_resources).begin(), flavor_resources.end());
+  return flavor_resources;
 }
 
-std::vector<Cell> cells_held(const Table& table, QueueId queue, const Sample* sample) {
-  std::vector<Cell> cells;
-  for_each_offer(table, queue, sample,
-                 [&](const Table::Slot& slot, Amount, Amount) { cells.push_back(slot.cell); });
-  return as_set(std::move(cells));
-}
-
-std::vector<Cell> cells_contested(const Table& table, QueueId queue, const Sample* sample) {
-  // Pods that find no room on nodes contest every cell that they were given.
-  if (table.queues[queue].some_flavor_has_topology) return cells_held(table, queue, sample);
-  const bool stays_nominal = !evicts_beyond_quota(table, queue);
-  std::vector<Cell> cells;
-  for_each_offer(table, queue, sample, [&](const Table::Slot& slot, Amount per_pod, Amount least) {
-    const Amount most = stays_nominal ? slot.total : slot.ceiling;
-    if (per_pod.is_positive() && !slot.ceiling.is_unlimited() && std::max(least, Amount(1)) <= most)
-      cells.push_back(slot.cell);
+std::vector<FlavorResource> flavor_resources_held(const Table& table, QueueId queue, const Sample* sample) {
+  std::vector<FlavorResource> flavor_resources;
+  for_each_offer(table, queue, sample, [&](const Table::Slot& slot, Amount, Amount) {
+    flavor_resources.push_back(slot.flavor_resource);
   });
-  return as_set(std::move(cells));
+  return as_set(std::move(flavor_resources));
+}
+
+std::vector<FlavorResource> flavor_resources_contested(const Table& table, QueueId queue,
+                                                       const Sample* sample) {
+  // Pods that find no room on nodes contest every flavor resource that they were given.
+  if (table.queues[queue].some_flavor_has_topology) return flavor_resources_held(table, queue, sample);
+  const bool stays_nominal = !evicts_beyond_quota(table, queue);
+  std::vector<FlavorResource> flavor_resources;
+  for_each_offer(table, queue, sample, [&](const Table::Slot& slot, Amount per_pod, Amount least) {
+    const Amount most = stays_nominal ? slot.total : slot.potential_available;
+    if (per_pod.is_positive() && !slot.potential_available.is_unlimited() &&
+        std::max(least, Amount(1)) <= most)
+      flavor_resources.push_back(slot.flavor_resource);
+  });
+  return as_set(std::move(flavor_resources));
 }
 
 /// What a queue does not lend is always free for it, so it gains nothing from another's eviction unless it
 /// may go on to borrow. Only for `pods` does Kueue evict without looking at what is gained.
-bool gains_from_others(const Table& table, QueueId queue, Cell cell) {
-  const Table::Slot& slot = table.slots[table.find_slot(table.queues[queue].holder, cell)];
-  return slot.kept < slot.total || evicts_beyond_quota(table, queue) || cell.resource == table.pods;
+bool gains_from_others(const Table& table, QueueId queue, FlavorResource flavor_resource) {
+  const Table::Slot& slot = table.slots[table.find_slot(table.queues[queue].quota_node, flavor_resource)];
+  return slot.local_quota < slot.total || evicts_beyond_quota(table, queue) ||
+         flavor_resource.resource == table.pods;
 }
 
-/// The holders from one queue up to, and without, the cohort that it has in common with another.
-std::vector<HolderId> side_of(const Table& table, QueueId queue, QueueId other) {
-  std::vector<HolderId> side;
-  HolderId own = table.queues[queue].holder;
-  for (HolderId theirs = table.queues[other].holder; own != theirs;) {
-    if (table.holders[own].depth >= table.holders[theirs].depth) {
-      own = table.holders[side.emplace_back(own)].parent;
+/// The quota nodes from one queue up to, and without, the cohort that it has in common with another.
+std::vector<QuotaNodeId> side_of(const Table& table, QueueId queue, QueueId other) {
+  std::vector<QuotaNodeId> side;
+  QuotaNodeId own = table.queues[queue].quota_node;
+  for (QuotaNodeId theirs = table.queues[other].quota_node; own != theirs;) {
+    if (table.quota_nodes[own].depth >= table.quota_nodes[theirs].depth) {
+      own = table.quota_nodes[side.emplace_back(own)].parent;
     } else {
-      theirs = table.holders[theirs].parent;
+      theirs = table.quota_nodes[theirs].parent;
     }
   }
   return side;
 }
 
-/// The slots of a holder on the victim's side, of which it must borrow one. Fair sharing descends into a
+/// The slots of a quota node on the victim's side, of which it must borrow one. Fair sharing descends into a
 /// cohort that borrows anything at all.
-std::vector<SlotId> exposing_slots(const Table& table, HolderId holder, const Preemptor& preemptor) {
-  const bool takes_any = table.has_fair_sharing() && !is_set(table.holders[holder].queue);
+std::vector<SlotId> exposing_slots(const Table& table, QuotaNodeId quota_node, const Preemptor& preemptor) {
+  const bool takes_any = table.has_fair_sharing() && !is_set(table.quota_nodes[quota_node].queue);
   std::vector<SlotId> slots;
-  for (const SlotId id : table.holders[holder].slots) {
+  for (const SlotId id : table.quota_nodes[quota_node].slots) {
     const Table::Slot& slot = table.slots[id];
-    if (slot.ceiling > slot.total &&
-        (takes_any || std::ranges::binary_search(preemptor.contested, slot.cell)))
+    if (slot.potential_available > slot.total &&
+        (takes_any || std::ranges::binary_search(preemptor.contested, slot.flavor_resource)))
       slots.push_back(id);
   }
   return slots;
@@ -100,18 +104,18 @@ std::vector<SlotId> exposing_slots(const Table& table, HolderId holder, const Pr
 
 class Search {
  public:
-  Search(const World& world, QueueId queue, const Sample* victim)
-      : world_(world),
-        table_(world.table()),
+  Search(const VerificationContext& context, QueueId queue, const Sample* victim)
+      : context_(context),
+        table_(context.table()),
         queue_(queue),
         victim_(victim),
-        profile_(world, queue, victim),
-        held_(cells_held(table_, queue, victim)),
+        profile_(context, queue, victim),
+        held_(flavor_resources_held(table_, queue, victim)),
         may_borrow_(may_borrow(table_, queue)) {}
 
   void run(std::size_t most, std::vector<Preemptor>& found) {
     consider_all_in(queue_, found);
-    for (const QueueId other : world_.live_queues(table_.holder_of(queue_).root)) {
+    for (const QueueId other : context_.live_queues(table_.quota_node_of(queue_).root)) {
       if (found.size() >= most) return;
       if (other != queue_ && (may_borrow_ || ignores_limits(other))) consider_all_in(other, found);
     }
@@ -123,12 +127,12 @@ class Search {
   bool ignores_limits(QueueId preemptor) const { return table_.queues[preemptor].some_flavor_has_topology; }
 
   void consider_all_in(QueueId queue, std::vector<Preemptor>& found) {
-    const Tenancy& tenancy = world_.tenancy(queue);
-    if (!tenancy.is_narrowed) {
+    const QueueTraffic& traffic = context_.traffic(queue);
+    if (!traffic.is_narrowed) {
       consider(queue, nullptr, found);
       return;
     }
-    for (const Sample* sample : tenancy.samples) {
+    for (const Sample* sample : traffic.samples) {
       if (sample->is_let_in) consider(queue, sample, found);
     }
   }
@@ -138,40 +142,42 @@ class Search {
                                  .right(queue == queue_ ? PreemptionScope::Own : PreemptionScope::Borrowers)
                                  .decision;
     if (!table_.decisions[rules].allows_anything()) return;
-    const Profile profile(world_, queue, sample);
+    const Profile profile(context_, queue, sample);
     const auto [allowed, is_new] = allowed_.try_emplace({rules, profile.priorities, sample});
     if (is_new && !must_apply(table_, queue_, Verb::Protect, profile, profile_))
       allowed->second = find_case(table_.decisions[rules], true, profile, profile_);
     if (!allowed->second || (sample && !is_covered(table_, queue, sample->spec))) return;
 
-    Preemptor preemptor{queue, sample, *allowed->second, cells_contested(table_, queue, sample)};
+    Preemptor preemptor{queue, sample, *allowed->second, flavor_resources_contested(table_, queue, sample)};
     std::ranges::set_intersection(held_, preemptor.contested, std::back_inserter(preemptor.shared));
     const bool needs_exposure = queue != queue_ && !ignores_limits(queue);
     if (needs_exposure)
-      std::erase_if(preemptor.shared, [&](Cell cell) { return !gains_from_others(table_, queue, cell); });
+      std::erase_if(preemptor.shared, [&](FlavorResource flavor_resource) {
+        return !gains_from_others(table_, queue, flavor_resource);
+      });
     if (!preemptor.shared.empty() && (!needs_exposure || may_be_exposed(preemptor)))
       found.push_back(std::move(preemptor));
   }
 
   bool may_be_exposed(const Preemptor& preemptor) {
-    const std::vector<HolderId> side = side_of(table_, queue_, preemptor.queue);
+    const std::vector<QuotaNodeId> side = side_of(table_, queue_, preemptor.queue);
     const auto [known, is_new] = exposed_.try_emplace({side.size(), preemptor.contested});
     if (!is_new) return known->second;
-    const auto never_borrows = [&](HolderId holder) {
-      return exposing_slots(table_, holder, preemptor).empty();
+    const auto never_borrows = [&](QuotaNodeId quota_node) {
+      return exposing_slots(table_, quota_node, preemptor).empty();
     };
     return known->second = std::ranges::none_of(side, never_borrows) &&
                            (exposes_itself(side, preemptor) || has_exposed_state(preemptor, side.size() > 1));
   }
 
-  /// Whether the queue makes its whole side borrow just by taking all that it can of one cell.
-  bool exposes_itself(std::span<const HolderId> side, const Preemptor& preemptor) const {
-    if (world_.tenancy(queue_).is_narrowed) return false;
+  /// Whether the queue makes its whole side borrow just by taking all that it can of one flavor resource.
+  bool exposes_itself(std::span<const QuotaNodeId> side, const Preemptor& preemptor) const {
+    if (context_.traffic(queue_).is_narrowed) return false;
     return std::ranges::any_of(exposing_slots(table_, side.front(), preemptor), [&](SlotId id) {
-      Amount used = table_.slots[id].ceiling;
+      Amount used = table_.slots[id].potential_available;
       for (std::size_t step = 0; step < side.size(); ++step, id = table_.slots[id].parent) {
         if (used <= table_.slots[id].total) return false;
-        used -= table_.slots[id].kept;
+        used -= table_.slots[id].local_quota;
       }
       return true;
     });
@@ -179,60 +185,63 @@ class Search {
 
   /// Other queues matter only if they can help a cohort on the victim's side to borrow.
   bool has_exposed_state(const Preemptor& preemptor, bool has_cohorts) {
-    const HolderId root = table_.holder_of(queue_).root;
-    smt::Solver solver(world_.oracle());
-    UsageModel model(world_, solver, root, {&queue_, 1}, has_cohorts ? max_narrowed_queues : 0);
+    const QuotaNodeId root = table_.quota_node_of(queue_).root;
+    smt::Solver solver(context_.solver_cache());
+    UsageModel model(context_, solver, root, {&queue_, 1}, has_cohorts ? max_narrowed_queues : 0);
     return solver.may_hold(is_exposed(table_, solver, model, queue_, preemptor) &&
                            holds_any(solver, model, queue_, victim_, preemptor.shared));
   }
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
   QueueId queue_;
   const Sample* victim_;
   Profile profile_;
-  std::vector<Cell> held_;
+  std::vector<FlavorResource> held_;
   bool may_borrow_;
   // The queues of a wide cohort are mostly alike.
   std::map<std::tuple<DecisionId, Priorities, const Sample*>, std::optional<Facts>> allowed_;
-  std::map<std::pair<std::size_t, std::vector<Cell>>, bool> exposed_;
+  std::map<std::pair<std::size_t, std::vector<FlavorResource>>, bool> exposed_;
 };
 
 }  // namespace
 
 bool evicts_beyond_quota(const Table& table, QueueId queue) {
-  return table.may_evict_to_borrow(queue) || table.holder_of(queue).depth > 1;
+  return table.may_evict_to_borrow(queue) || table.quota_node_of(queue).depth > 1;
 }
 
-bool may_be_preempted(const World& world, QueueId queue, const Sample* sample) {
-  return !world.doubt_about(world.table().holder_of(queue).root).empty() ||
-         !find_preemptors(world, queue, sample, 1).empty();
+bool may_be_preempted(const VerificationContext& context, QueueId queue, const Sample* sample) {
+  return !context.doubt_about(context.table().quota_node_of(queue).root).empty() ||
+         !find_preemptors(context, queue, sample, 1).empty();
 }
 
-std::vector<Preemptor> find_preemptors(const World& world, QueueId queue, const Sample* sample,
-                                       std::size_t most) {
-  const Tenancy& tenancy = world.tenancy(queue);
+std::vector<Preemptor> find_preemptors(const VerificationContext& context, QueueId queue,
+                                       const Sample* sample, std::size_t most) {
+  const QueueTraffic& traffic = context.traffic(queue);
   std::vector<const Sample*> victims = {sample && sample->unknown.empty() ? sample : nullptr};
-  if (!sample && tenancy.is_narrowed) victims = tenancy.samples;
+  if (!sample && traffic.is_narrowed) victims = traffic.samples;
   std::vector<Preemptor> found;
   for (const Sample* victim : victims) {
     const bool can_run =
-        victim ? victim->is_let_in && is_covered(world.table(), queue, victim->spec) : tenancy.is_live;
-    if (can_run && found.size() < most) Search(world, queue, victim).run(most, found);
+        victim ? victim->is_let_in && is_covered(context.table(), queue, victim->spec) : traffic.is_live;
+    if (can_run && found.size() < most) Search(context, queue, victim).run(most, found);
   }
   if (found.size() > most) found.resize(most);
   return found;
 }
 
 Term is_exposed(const Table& table, smt::Solver& solver, UsageModel& model, QueueId queue,
-                const Preemptor& preemptor, Cell extra_cell, const UsageModel::Extra& extra) {
+                const Preemptor& preemptor, FlavorResource extra_flavor_resource,
+                const UsageModel::Extra& extra) {
   std::vector<Term> levels;
-  for (const HolderId holder : side_of(table, queue, preemptor.queue)) {
+  for (const QuotaNodeId quota_node : side_of(table, queue, preemptor.queue)) {
     std::vector<Term> borrows;
-    for (const SlotId id : exposing_slots(table, holder, preemptor)) {
+    for (const SlotId id : exposing_slots(table, quota_node, preemptor)) {
       const Table::Slot& slot = table.slots[id];
       borrows.push_back(
-          model.usage(holder, slot.cell, slot.cell == extra_cell ? extra : UsageModel::Extra()) > slot.total);
+          model.usage(quota_node, slot.flavor_resource,
+                      slot.flavor_resource == extra_flavor_resource ? extra : UsageModel::Extra()) >
+          slot.total);
     }
     levels.push_back(solver.any(borrows));
   }
@@ -240,11 +249,11 @@ Term is_exposed(const Table& table, smt::Solver& solver, UsageModel& model, Queu
 }
 
 Term holds_any(smt::Solver& solver, const UsageModel& model, QueueId queue, const Sample* sample,
-               std::span<const Cell> cells) {
+               std::span<const FlavorResource> flavor_resources) {
   const std::vector<UsageModel::Column>* columns = model.columns(queue);
   if (!columns) return solver.truth(true);
   const auto is_among = [&](const UsageModel::Column::Part& part) {
-    return std::ranges::contains(cells, part.cell);
+    return std::ranges::contains(flavor_resources, part.flavor_resource);
   };
   std::vector<Term> cases;
   for (const UsageModel::Column& column : *columns) {

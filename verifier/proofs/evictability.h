@@ -9,7 +9,7 @@
 namespace kueuec::verifier {
 
 /// False only if no run of the policy evicts a copy of `sample`, or with null any workload, from the queue.
-bool may_be_preempted(const World& world, QueueId queue, const Sample* sample);
+bool may_be_preempted(const VerificationContext& context, QueueId queue, const Sample* sample);
 
 /// Whether the queue seeks victims for more than its nominal quota: by a rule, or on the strength of a cohort
 /// below the root.
@@ -22,23 +22,24 @@ struct Preemptor {
   const Sample* sample;
   /// Priorities, and an order of arrival, at which a rule allows it.
   Facts facts;
-  /// The cells that it can be short of and still look for victims.
-  std::vector<Cell> contested;
+  /// The flavor resources that it can be short of and still look for victims.
+  std::vector<FlavorResource> contested;
   /// Those of them that the victim can hold, and be evicted for.
-  std::vector<Cell> shared;
+  std::vector<FlavorResource> shared;
 };
 
 /// The first `most` of them, beginning with the victim's own queue. The tree must not be in doubt.
-std::vector<Preemptor> find_preemptors(const World& world, QueueId queue, const Sample* sample,
-                                       std::size_t most);
+std::vector<Preemptor> find_preemptors(const VerificationContext& context, QueueId queue,
+                                       const Sample* sample, std::size_t most);
 
 /// That the queue and the cohorts above it borrow what they must for the preemptor to reach into it.
 /// `extra` is more of `extra_cell`.
 Term is_exposed(const Table& table, smt::Solver& solver, UsageModel& model, QueueId queue,
-                const Preemptor& preemptor, Cell extra_cell = {}, const UsageModel::Extra& extra = {});
+                const Preemptor& preemptor, FlavorResource extra_flavor_resource = {},
+                const UsageModel::Extra& extra = {});
 
-/// That a copy of `sample`, or with null any workload, holds one of these cells in the queue.
+/// That a copy of `sample`, or with null any workload, holds one of these flavor resources in the queue.
 Term holds_any(smt::Solver& solver, const UsageModel& model, QueueId queue, const Sample* sample,
-               std::span<const Cell> cells);
+               std::span<const FlavorResource> flavor_resources);
 
 }  // namespace kueuec::verifier

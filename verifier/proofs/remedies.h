@@ -3,19 +3,19 @@
 // The proofs that rest on `reserve` and `protect` alone, whatever else a policy says. docs/proofs.md gives
 // the arguments.
 
-#include "verifier/world/world.h"
+#include "verifier/context/context.h"
 
 namespace kueuec::verifier {
 
 /// Whether the rules leave no way to preempt for ever. `victims` are the queues that can lose a workload.
-bool rules_end_preemption(const World& world, const std::set<QueueId>& preempting,
+bool rules_end_preemption(const VerificationContext& context, const std::set<QueueId>& preempting,
                           const std::set<QueueId>& victims);
 
 /// Whether each workload of the tree that quota is held for starts, and is evicted only so often.
-bool holders_get_through(const World& world, HolderId root);
+bool holders_get_through(const VerificationContext& context, QuotaNodeId root);
 
 /// Whether a copy of `sample`, or with null any admissible workload of the queue, reserves once it has
 /// waited.
-bool ends_up_holding(const World& world, QueueId queue, const Sample* sample);
+bool ends_up_holding(const VerificationContext& context, QueueId queue, const Sample* sample);
 
 }  // namespace kueuec::verifier

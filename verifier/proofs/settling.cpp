@@ -41,7 +41,7 @@ struct Step {
 using Runs = Digraph<Moment, Step>;
 
 Peers peers_of(const CycleGraph& graph, CycleGraph::KindId kind) {
-  return {graph.kinds[kind].position, graph.kinds[kind].actor.spec.priority};
+  return {graph.kinds[kind].position, graph.kinds[kind].prepared.spec.priority};
 }
 Peers peers_of(const CycleGraph& graph, const Victim& victim) {
   return peers_of(graph, graph.holdings[victim.holding].kind);
@@ -56,9 +56,10 @@ Pin pin_after(const CycleGraph& graph, const Pin& before, const Turn& turn, cons
   // Under StrictFIFO it stays the head unless a victim comes back that may be before it.
   const auto may_go_first = [&](const Victim& victim) {
     const auto [position, priority] = peers_of(graph, victim);
-    return position == kind.position && priority >= kind.actor.spec.priority && !victim.is_by_age;
+    return position == kind.position && priority >= kind.prepared.spec.priority && !victim.is_by_age;
   };
-  return kind.actor.spec.invalid.empty() && std::ranges::none_of(round.victims, may_go_first) ? pin : Pin();
+  return kind.prepared.spec.invalid.empty() && std::ranges::none_of(round.victims, may_go_first) ? pin
+                                                                                                 : Pin();
 }
 
 void follow(const CycleGraph& graph, const Moment& now, auto link) {

@@ -2,106 +2,108 @@
 
 #include <fmt/format.h>
 
+#include "verifier/context/rules.h"
 #include "verifier/proofs/overtaking.h"
 #include "verifier/proofs/remedies.h"
-#include "verifier/world/rules.h"
 
 namespace kueuec::verifier {
 namespace {
 
 /// An endless run has finitely many workloads, so some of them preempt or are evicted again and again. The
 /// first of those, in an order that every eviction follows, is not evicted, and so must lose the room that it
-/// makes. A queue in which that cannot happen drops out, and with it the unrest of its victims.
+/// makes. A queue in which that cannot happen drops out, and with it the loop of its victims.
 class Elimination {
  public:
-  Elimination(const World& world, HolderId root) : world_(world), table_(world.table()), root_(root) {}
+  Elimination(const VerificationContext& context, QuotaNodeId root)
+      : context_(context), table_(context.table()), root_(root) {}
 
-  Unrest run() && {
-    for (const QueueId queue : world_.live_queues(root_)) {
+  LoopSuspects run() && {
+    for (const QueueId queue : context_.live_queues(root_)) {
       const auto is_victim = [&](QueueId other) { return may_reclaim(queue, other); };
-      if (habits(queue).evicts_own ||
-          (habits(queue).evicts_others && std::ranges::any_of(world_.live_queues(root_), is_victim)))
-        unrest_.preempting.insert(queue);
+      if (summary(queue).evicts_own ||
+          (summary(queue).evicts_others && std::ranges::any_of(context_.live_queues(root_), is_victim)))
+        suspects_.preempting.insert(queue);
     }
-    if (table_.holders[root_].ways.has(Verb::Protect) && is_ended_by_rules()) return {};
+    if (table_.quota_nodes[root_].rule_summary.has(Verb::Protect) && is_ended_by_rules()) return {};
     do {
       find_exposed();
       if (has_one_order()) return {};
     } while (drop_queues());
-    return std::move(unrest_);
+    return std::move(suspects_);
   }
 
  private:
-  const Habits& habits(QueueId queue) const { return world_.tenancy(queue).habits; }
+  const QueueSummary& summary(QueueId queue) const { return context_.traffic(queue).summary; }
 
   bool may_reclaim(QueueId preemptor, QueueId victim) const {
-    return preemptor != victim && habits(preemptor).evicts_others && habits(victim).borrows &&
-           habits(preemptor).may_meet(habits(victim)) && may_evict(world_, preemptor, victim);
+    return preemptor != victim && summary(preemptor).evicts_others && summary(victim).borrows &&
+           summary(preemptor).may_meet(summary(victim)) && may_evict(context_, preemptor, victim);
   }
 
   bool is_ended_by_rules() {
     find_exposed();
-    std::set<QueueId> victims = unrest_.exposed;
+    std::set<QueueId> victims = suspects_.exposed;
     // Pods that are placed by topology can evict from a queue that borrows nothing.
     const bool reaches_anyone = std::ranges::any_of(
-        unrest_.preempting, [&](QueueId queue) { return table_.queues[queue].some_flavor_has_topology; });
-    for (const QueueId queue : world_.live_queues(root_)) {
-      if (reaches_anyone || habits(queue).evicts_own) victims.insert(queue);
+        suspects_.preempting, [&](QueueId queue) { return table_.queues[queue].some_flavor_has_topology; });
+    for (const QueueId queue : context_.live_queues(root_)) {
+      if (reaches_anyone || summary(queue).evicts_own) victims.insert(queue);
     }
-    return rules_end_preemption(world_, unrest_.preempting, victims);
+    return rules_end_preemption(context_, suspects_.preempting, victims);
   }
 
   void find_exposed() {
-    std::vector<QueueId> reclaimers(std::from_range, unrest_.preempting);
-    std::erase_if(reclaimers, [&](QueueId queue) { return !habits(queue).evicts_others; });
-    unrest_.exposed.clear();
-    for (const QueueId queue : world_.live_queues(root_)) {
-      if (habits(queue).borrows &&
+    std::vector<QueueId> reclaimers(std::from_range, suspects_.preempting);
+    std::erase_if(reclaimers, [&](QueueId queue) { return !summary(queue).evicts_others; });
+    suspects_.exposed.clear();
+    for (const QueueId queue : context_.live_queues(root_)) {
+      if (summary(queue).borrows &&
           std::ranges::any_of(reclaimers, [&](QueueId other) { return may_reclaim(other, queue); }))
-        unrest_.exposed.insert(queue);
+        suspects_.exposed.insert(queue);
     }
   }
 
   /// A queue is evicted only while it borrows. If all its jobs are alike, the next one then needs to borrow
   /// too, and cannot reclaim. So either its evictions or its preemptions come to an end.
   bool stays_above_its_claim(QueueId id) const {
-    const Tenancy& tenancy = world_.tenancy(id);
+    const QueueTraffic& traffic = context_.traffic(id);
     const auto can_run = [](const Sample* sample) { return !sample->flavors.empty(); };
-    if (!tenancy.is_narrowed || std::ranges::count_if(tenancy.samples, can_run) != 1) return false;
-    const Sample& sample = **std::ranges::find_if(tenancy.samples, can_run);
+    if (!traffic.is_narrowed || std::ranges::count_if(traffic.samples, can_run) != 1) return false;
+    const Sample& sample = **std::ranges::find_if(traffic.samples, can_run);
     return !sample.is_elastic() && !sample.has_several_pod_sets() &&
            groups_with_a_choice(table_.queues[id]) == 0 && !table_.queues[id].covers_pods &&
-           !habits(id).evicts_own && !table_.may_evict_to_borrow(id) && table_.holder_of(id).depth <= 1 &&
-           std::ranges::none_of(unrest_.preempting,
+           !summary(id).evicts_own && !table_.may_evict_to_borrow(id) &&
+           table_.quota_node_of(id).depth <= 1 &&
+           std::ranges::none_of(suspects_.preempting,
                                 [&](QueueId other) { return table_.queues[other].some_flavor_has_topology; });
   }
 
   /// Each queue by itself, in its own order.
   bool drop_queues() {
-    unrest_.doubt.clear();
+    suspects_.doubt.clear();
     std::vector<QueueId> dropped;
-    for (const QueueId queue : unrest_.preempting) {
-      const std::string_view doubt = unrest_.exposed.contains(queue) && !stays_above_its_claim(queue)
+    for (const QueueId queue : suspects_.preempting) {
+      const std::string_view doubt = suspects_.exposed.contains(queue) && !stays_above_its_claim(queue)
                                          ? "preempts, and is preempted by others"
                                          : doubt_first_workload(queue, Outranked::Nobody);
       if (doubt.empty()) dropped.push_back(queue);
-      if (!doubt.empty() && unrest_.doubt.empty())
-        unrest_.doubt = fmt::format("queue `{}` {}", table_.name_of(queue), doubt);
+      if (!doubt.empty() && suspects_.doubt.empty())
+        suspects_.doubt = fmt::format("queue `{}` {}", table_.name_of(queue), doubt);
     }
-    for (const QueueId queue : dropped) unrest_.preempting.erase(queue);
+    for (const QueueId queue : dropped) suspects_.preempting.erase(queue);
     return !dropped.empty();
   }
 
   /// All that are left together, by priority and age. Evictions need only follow that order if they can hit a
   /// queue that preempts too.
   bool has_one_order() {
-    const bool orders_everyone = std::ranges::all_of(unrest_.preempting, [&](QueueId queue) {
-      return !habits(queue).evicts_others || unrest_.exposed.empty() ||
+    const bool orders_everyone = std::ranges::all_of(suspects_.preempting, [&](QueueId queue) {
+      return !summary(queue).evicts_others || suspects_.exposed.empty() ||
              evicts_only_those_behind(table_.decision(queue, PreemptionScope::Borrowers));
     });
     const Outranked outranked = orders_everyone ? Outranked::Everyone : Outranked::ThoseThatCannotBorrow;
-    return std::ranges::all_of(unrest_.preempting, [&](QueueId queue) {
-      return (orders_everyone || !unrest_.exposed.contains(queue)) &&
+    return std::ranges::all_of(suspects_.preempting, [&](QueueId queue) {
+      return (orders_everyone || !suspects_.exposed.contains(queue)) &&
              doubt_first_workload(queue, outranked).empty();
     });
   }
@@ -109,48 +111,51 @@ class Elimination {
   /// Why the first restless workload of a queue might preempt for ever, though no other queue evicts it.
   std::string_view doubt_first_workload(QueueId id, Outranked outranked) {
     const Table::Queue& queue = table_.queues[id];
-    const Tenancy& tenancy = world_.tenancy(id);
+    const QueueTraffic& traffic = context_.traffic(id);
     if (queue.orders_by_usage ||
-        (habits(id).evicts_own && !evicts_only_those_behind(table_.decision(id, PreemptionScope::Own))))
+        (summary(id).evicts_own && !evicts_only_those_behind(table_.decision(id, PreemptionScope::Own))))
       return "may evict a workload that is then served before the preemptor";
-    if (world_.places_on_given_nodes(id)) return "preempts for room on nodes, which is not modelled";
-    if (keeps_room_it_makes(world_, id)) return "";
-    if (const Table::Ways& ways = table_.ways_around(id); ways.has(Verb::Boost) || ways.has(Verb::Reserve))
+    if (context_.places_on_given_nodes(id)) return "preempts for room on nodes, which is not modelled";
+    if (keeps_room_it_makes(context_, id)) return "";
+    if (const Table::RuleSummary& rule_summary = table_.rules_around(id);
+        rule_summary.has(Verb::Boost) || rule_summary.has(Verb::Reserve))
       return "might lose the room that it made to a workload that `boost` or `reserve` puts first";
 
-    const std::vector<QueueId> neighbours = neighbours_of(world_, id);
+    const std::vector<QueueId> neighbours = neighbours_of(context_, id);
     const bool has_choice = groups_with_a_choice(queue) > 0;
     const bool is_disturbed = std::ranges::any_of(neighbours, [&](QueueId other) {
-      return unrest_.disturbs(other) || (has_choice && habits(other).is_among(Bookers::Reserving));
+      return suspects_.disturbs(other) || (has_choice && summary(other).is_among(Bookers::Reserving));
     });
     // It stays at the head until it is admitted, and the others can take its room only so often.
     if (!is_disturbed && !has_choice && !queue.covers_pods) return "";
-    if (std::ranges::any_of(tenancy.samples, &Sample::is_elastic))
+    if (std::ranges::any_of(traffic.samples, &Sample::is_elastic))
       return "has a sample that can change its size between two tries";
-    if (!is_disturbed && (!has_choice || (!queue.covers_pods && !habits(id).has_several_pod_sets))) return "";
+    if (!is_disturbed && (!has_choice || (!queue.covers_pods && !summary(id).has_several_pod_sets)))
+      return "";
 
     const bool prefers_what_fits = queue.when_preempting == ScanChoice::TryNext &&
-                                   (queue.preference == FlavorPreference::Borrowing || !habits(id).borrows);
-    if (has_choice && (!prefers_what_fits || habits(id).has_several_pod_sets))
+                                   (queue.preference == FlavorPreference::Borrowing || !summary(id).borrows);
+    if (has_choice && (!prefers_what_fits || summary(id).has_several_pod_sets))
       return "may choose other flavors after it has preempted";
     const auto may_lose = [&](const Sample* sample) { return may_lose_its_room(id, sample, outranked); };
     const bool is_at_risk =
-        tenancy.is_narrowed ? std::ranges::any_of(tenancy.samples, may_lose) : may_lose(nullptr);
+        traffic.is_narrowed ? std::ranges::any_of(traffic.samples, may_lose) : may_lose(nullptr);
     return is_at_risk ? "might lose the room that it made to another queue" : "";
   }
 
   /// Whether a workload whose victims are gone can be served after someone who takes its room.
   bool may_lose_its_room(QueueId id, const Sample* sample, Outranked outranked) {
-    Situation at(world_, {.queue = id, .owner = root_, .sample = sample, .borrows_what_is_free = true});
+    SymbolicState at(context_, {.queue = id, .owner = root_, .sample = sample, .borrows_what_is_free = true});
     const bool has_choice = groups_with_a_choice(at.queue) > 0;
     // Reclaiming in a flat cohort takes a demand within nominal quota, but `pods` and zeros are not in it.
-    if (!has_choice && !table_.may_evict_to_borrow(id) && !habits(id).evicts_own &&
-        table_.holder_of(id).depth <= 1) {
-      at.solver.require(!at.claimant.some_home_cell([&](const Claimant::Want& want) {
-        return want.borrows && want.amount > Amount() && at.solver.truth(want.cell.resource != table_.pods);
+    if (!has_choice && !table_.may_evict_to_borrow(id) && !summary(id).evicts_own &&
+        table_.quota_node_of(id).depth <= 1) {
+      at.solver.require(!at.pending.some_home_flavor_resource([&](const SymbolicWorkload::Want& want) {
+        return want.borrows && want.amount > Amount() &&
+               at.solver.truth(want.flavor_resource.resource != table_.pods);
       }));
     }
-    Rivals rivals{.admitted = [&](QueueId other) { return unrest_.disturbs(other); },
+    Rivals rivals{.admitted = [&](QueueId other) { return suspects_.disturbs(other); },
                   .reserving = Bookers::Reserving,
                   .outranked = outranked};
     if (!at.solver.may_hold(model_overtaking(at, rivals).condition)) return false;
@@ -159,37 +164,40 @@ class Elimination {
     rivals.reserving.reset();
     const Overtaking by_admissions = model_overtaking(at, rivals);
     // The victims of a head that goes before would leave room behind a reservation.
-    const bool others_preempt = unrest_.preempting.size() > 1;
+    const bool others_preempt = suspects_.preempting.size() > 1;
     return at.solver.may_hold(by_admissions.condition ||
                               (by_admissions.is_preceded && at.solver.truth(others_preempt)));
   }
 
   /// With one resource, a head reserves only because it wants more than there is, so nobody slips in after
   /// it.
-  bool reservations_stop_everyone(const Situation& at) const {
-    const std::vector<SlotId>& slots = table_.holders[root_].slots;
+  bool reservations_stop_everyone(const SymbolicState& at) const {
+    const std::vector<SlotId>& slots = table_.quota_nodes[root_].slots;
     const auto is_other_resource = [&](SlotId slot) {
-      return table_.slots[slot].cell.resource != table_.slots[slots.front()].cell.resource;
+      return table_.slots[slot].flavor_resource.resource !=
+             table_.slots[slots.front()].flavor_resource.resource;
     };
     const auto reserves_part = [&](QueueId other) {
       const auto is_limited = [](const Table::Quota& quota) { return quota.borrowing_limit.has_value(); };
-      return habits(other).is_among(Bookers::Reserving) &&
-             (habits(other).has_several_pod_sets || table_.queues[other].some_flavor_has_topology ||
-              (habits(at.claim.queue).borrows &&
-               std::ranges::any_of(table_.holder_of(other).quotas, is_limited)));
+      return summary(other).is_among(Bookers::Reserving) &&
+             (summary(other).has_several_pod_sets || table_.queues[other].some_flavor_has_topology ||
+              (summary(at.claim.queue).borrows &&
+               std::ranges::any_of(table_.quota_node_of(other).quotas, is_limited)));
     };
-    return table_.holders[root_].height <= 1 && std::ranges::none_of(slots, is_other_resource) &&
+    return table_.quota_nodes[root_].height <= 1 && std::ranges::none_of(slots, is_other_resource) &&
            std::ranges::none_of(at.neighbours, reserves_part);
   }
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
-  HolderId root_;
-  Unrest unrest_;
+  QuotaNodeId root_;
+  LoopSuspects suspects_;
 };
 
 }  // namespace
 
-Unrest find_unrest(const World& world, HolderId root) { return Elimination(world, root).run(); }
+LoopSuspects find_suspects(const VerificationContext& context, QuotaNodeId root) {
+  return Elimination(context, root).run();
+}
 
 }  // namespace kueuec::verifier

@@ -5,12 +5,12 @@
 #include <set>
 #include <string>
 
-#include "verifier/world/world.h"
+#include "verifier/context/context.h"
 
 namespace kueuec::verifier {
 
 /// What is left of a tree once every queue is ruled out that can be shown to come to rest.
-struct Unrest {
+struct LoopSuspects {
   /// These might preempt for ever. If there is none, the tree always settles.
   std::set<QueueId> preempting;
   /// Their workloads might be evicted for ever by another queue.
@@ -22,6 +22,6 @@ struct Unrest {
   bool disturbs(QueueId queue) const { return preempting.contains(queue) || exposed.contains(queue); }
 };
 
-Unrest find_unrest(const World& world, HolderId root);
+LoopSuspects find_suspects(const VerificationContext& context, QuotaNodeId root);
 
 }  // namespace kueuec::verifier

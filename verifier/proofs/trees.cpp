@@ -5,21 +5,21 @@
 
 namespace kueuec::verifier {
 
-const CycleGraph* Trees::graph(Rehearsal& rehearsal, HolderId root) {
+const CycleGraph* Trees::graph(Simulator& simulator, QuotaNodeId root) {
   const std::optional<CycleGraph>& graph =
-      graphs_.get(root, [&] { return CycleGraph::build(rehearsal, root); });
+      graphs_.get(root, [&] { return CycleGraph::build(simulator, root); });
   return graph ? &*graph : nullptr;
 }
 
-bool Trees::lets_holders_through(const World& world, HolderId root) {
-  return holders_.get(root, [&] { return holders_get_through(world, root); });
+bool Trees::lets_holders_through(const VerificationContext& context, QuotaNodeId root) {
+  return holders_.get(root, [&] { return holders_get_through(context, root); });
 }
 
-const Unrest& Trees::unrest(Rehearsal& rehearsal, HolderId root) {
-  return unrests_.get(root, [&] {
-    Unrest unrest = find_unrest(rehearsal.world(), root);
-    const CycleGraph* cycles = unrest.preempting.empty() ? nullptr : graph(rehearsal, root);
-    return cycles && always_settles(*cycles) ? Unrest() : unrest;
+const LoopSuspects& Trees::suspects(Simulator& simulator, QuotaNodeId root) {
+  return suspects_.get(root, [&] {
+    LoopSuspects suspects = find_suspects(simulator.context(), root);
+    const CycleGraph* cycles = suspects.preempting.empty() ? nullptr : graph(simulator, root);
+    return cycles && always_settles(*cycles) ? LoopSuspects() : suspects;
   });
 }
 

@@ -8,19 +8,19 @@ namespace kueuec::verifier {
 
 /// What several checks need to know about a tree, worked out when the first one asks. Threads may share it.
 ///
-/// Each function may empty the rehearsal.
+/// Each function may empty the simulator.
 class Trees {
  public:
   /// Null if the tree has none.
-  const CycleGraph* graph(Rehearsal& rehearsal, HolderId root);
+  const CycleGraph* graph(Simulator& simulator, QuotaNodeId root);
   /// What neither the ranking nor the graph rules out.
-  const Unrest& unrest(Rehearsal& rehearsal, HolderId root);
-  bool lets_holders_through(const World& world, HolderId root);
+  const LoopSuspects& suspects(Simulator& simulator, QuotaNodeId root);
+  bool lets_holders_through(const VerificationContext& context, QuotaNodeId root);
 
  private:
-  Memo<HolderId, std::optional<CycleGraph>> graphs_;
-  Memo<HolderId, Unrest> unrests_;
-  Memo<HolderId, bool> holders_;
+  Memo<QuotaNodeId, std::optional<CycleGraph>> graphs_;
+  Memo<QuotaNodeId, LoopSuspects> suspects_;
+  Memo<QuotaNodeId, bool> holders_;
 };
 
 }  // namespace kueuec::verifier

@@ -36,66 +36,69 @@ std::optional<std::vector<std::vector<Pick>>> all_picks(const Table& table, cons
   return ways;
 }
 
-std::vector<Tenant> made_up_tenants(const World& world, QueueId queue, const std::map<Cell, Amount>& cells,
-                                    std::int32_t priority) {
-  const Table& table = world.table();
-  std::vector<Tenant> all;
+std::vector<JobGroup> made_up_job_groups(const VerificationContext& context, QueueId queue,
+                                         const std::map<FlavorResource, Amount>& flavor_resources,
+                                         std::int32_t priority) {
+  const Table& table = context.table();
+  std::vector<JobGroup> all;
   // One job for each flavor. Pods that are only there to be counted are a job of their own.
-  std::map<std::pair<FlavorId, bool>, std::map<Cell, Amount>> jobs;
-  for (const auto& [cell, amount] : cells) jobs[{cell.flavor, cell.resource == table.pods}][cell] = amount;
+  std::map<std::pair<FlavorId, bool>, std::map<FlavorResource, Amount>> jobs;
+  for (const auto& [flavor_resource, amount] : flavor_resources)
+    jobs[{flavor_resource.flavor, flavor_resource.resource == table.pods}][flavor_resource] = amount;
   for (auto& [kind, amounts] : jobs) {
     // The last pod comes alone, so that the first victim frees as few as can be.
-    const Cell pods{kind.first, table.pods};
+    const FlavorResource pods{kind.first, table.pods};
     const bool is_split = kind.second && amounts[pods] > Amount(1);
     if (is_split) amounts[pods] -= Amount(1);
-    all.append_range(tenants_holding(world, queue, amounts, priority));
-    if (is_split) all.push_back({make_job(world, queue, {{pods, Amount(1)}}, priority), 1, {kind.first}});
+    all.append_range(jobs_holding(context, queue, amounts, priority));
+    if (is_split) all.push_back({make_job(context, queue, {{pods, Amount(1)}}, priority), 1, {kind.first}});
   }
   return all;
 }
 
 }  // namespace
 
-Amount UsageModel::Column::per_copy(Cell cell) const {
+Amount UsageModel::Column::per_copy(FlavorResource flavor_resource) const {
   Amount total;
   for (const Part& part : parts) {
-    if (part.cell == cell) total += part.per_pod.times(part.pod_set->count);
+    if (part.flavor_resource == flavor_resource) total += part.per_pod.times(part.pod_set->count);
   }
   return total;
 }
 
-UsageModel::UsageModel(const World& world, smt::Solver& solver, HolderId root, std::span<const QueueId> named,
-                       std::size_t narrowed)
-    : world_(world), table_(world.table()), solver_(solver), root_(root) {
+UsageModel::UsageModel(const VerificationContext& context, smt::Solver& solver, QuotaNodeId root,
+                       std::span<const QueueId> named, std::size_t narrowed)
+    : context_(context), table_(context.table()), solver_(solver), root_(root) {
   modelled_[root];
-  for (const QueueId queue : world.live_queues(root)) {
-    const HolderId holder = table_.queues[queue].holder;
-    const bool is_narrowed = world.tenancy(queue).is_narrowed;
-    if (holder != root && (!is_narrowed || columns_.size() >= narrowed) &&
+  for (const QueueId queue : context.live_queues(root)) {
+    const QuotaNodeId quota_node = table_.queues[queue].quota_node;
+    const bool is_narrowed = context.traffic(queue).is_narrowed;
+    if (quota_node != root && (!is_narrowed || columns_.size() >= narrowed) &&
         !std::ranges::contains(named, queue))
       continue;
     queues_.push_back(queue);
-    for (HolderId above = holder; is_set(above); above = table_.holders[above].parent) modelled_[above];
+    for (QuotaNodeId above = quota_node; is_set(above); above = table_.quota_nodes[above].parent)
+      modelled_[above];
     if (is_narrowed) add_columns(queue);
   }
-  for (const auto& [holder, children] : modelled_) {
-    if (holder != root) modelled_[table_.holders[holder].parent].push_back(holder);
+  for (const auto& [quota_node, children] : modelled_) {
+    if (quota_node != root) modelled_[table_.quota_nodes[quota_node].parent].push_back(quota_node);
   }
-  for (const auto& [holder, children] : modelled_) {
-    if (children.size() < table_.holders[holder].children.size()) crowds_.push_back(holder);
+  for (const auto& [quota_node, children] : modelled_) {
+    if (children.size() < table_.quota_nodes[quota_node].children.size()) summarised_.push_back(quota_node);
   }
-  // The number of copies is bounded by every cell that they hold, and not only by those that a question is
-  // about.
+  // The number of copies is bounded by every flavor resource that they hold, and not only by those that a
+  // question is about.
   for (const auto& [queue, columns] : columns_) {
     for (const Column& column : columns) {
-      for (const Column::Part& part : column.parts) introduce(part.cell);
+      for (const Column::Part& part : column.parts) introduce(part.flavor_resource);
     }
   }
 }
 
 void UsageModel::add_columns(QueueId queue) {
   std::vector<Column> columns;
-  for (const Sample* sample : world_.tenancy(queue).samples) {
+  for (const Sample* sample : context_.traffic(queue).samples) {
     const auto ways = all_picks(table_, *sample);
     if (!ways) return;
     for (const std::vector<Pick>& way : *ways) {
@@ -124,91 +127,100 @@ const std::vector<UsageModel::Column>* UsageModel::columns(QueueId queue) const 
   return found == columns_.end() ? nullptr : &found->second;
 }
 
-const Table::Slot& UsageModel::quota(HolderId holder, Cell cell) const {
+const Table::Slot& UsageModel::quota(QuotaNodeId quota_node, FlavorResource flavor_resource) const {
   static const Table::Slot none;
-  const SlotId slot = table_.find_slot(holder, cell);
+  const SlotId slot = table_.find_slot(quota_node, flavor_resource);
   return is_set(slot) ? table_.slots[slot] : none;
 }
 
-Capacity UsageModel::crowd_capacity(HolderId cohort, Cell cell) const {
-  const SlotId whole = table_.find_slot(cohort, cell);
+Capacity UsageModel::siblings_capacity(QuotaNodeId cohort, FlavorResource flavor_resource) const {
+  const SlotId whole = table_.find_slot(cohort, flavor_resource);
   if (!is_set(whole)) return {};
-  Capacity capacity = world_.capacities().below(whole);
-  for (const HolderId child : modelled_.at(cohort)) {
-    if (const SlotId slot = table_.find_slot(child, cell); is_set(slot))
-      capacity.remove(world_.capacities().of(slot));
+  Capacity capacity = context_.capacities().below(whole);
+  for (const QuotaNodeId child : modelled_.at(cohort)) {
+    if (const SlotId slot = table_.find_slot(child, flavor_resource); is_set(slot))
+      capacity.remove(context_.capacities().of(slot));
   }
   return capacity;
 }
 
-void UsageModel::introduce(Cell cell) {
-  if (!cells_.insert(cell).second) return;
+void UsageModel::introduce(FlavorResource flavor_resource) {
+  if (!flavor_resources_.insert(flavor_resource).second) return;
   for (const QueueId queue : queues_) {
-    const HolderId holder = table_.queues[queue].holder;
+    const QuotaNodeId quota_node = table_.queues[queue].quota_node;
     std::vector<Term> amounts;
     if (const std::vector<Column>* samples = columns(queue)) {
       for (const Column& column : *samples) {
         for (const Column::Part& part : column.parts) {
-          if (part.cell == cell) amounts.push_back(part.amount);
+          if (part.flavor_resource == flavor_resource) amounts.push_back(part.amount);
         }
       }
-    } else if (world_.can_hold(queue, cell)) {
-      amounts.push_back(solver_.new_integer({}, std::min(quota(holder, cell).ceiling, beyond_any_usage)));
+    } else if (context_.can_hold(queue, flavor_resource)) {
+      amounts.push_back(solver_.new_integer(
+          {}, std::min(quota(quota_node, flavor_resource).potential_available, beyond_any_usage)));
     }
-    leaves_[{holder, cell}] = solver_.sum(amounts);
+    leaves_[{quota_node, flavor_resource}] = solver_.sum(amounts);
   }
-  for (const HolderId cohort : crowds_)
-    leaves_[{cohort, cell}] = solver_.new_integer({}, crowd_capacity(cohort, cell).draw);
-  solver_.require(respects_limits(cell));
+  for (const QuotaNodeId cohort : summarised_)
+    leaves_[{cohort, flavor_resource}] =
+        solver_.new_integer({}, siblings_capacity(cohort, flavor_resource).usage_in_parent);
+  solver_.require(respects_limits(flavor_resource));
 }
 
-Term UsageModel::usage(HolderId holder, Cell cell, const Extra& extra) {
-  introduce(cell);
+Term UsageModel::usage(QuotaNodeId quota_node, FlavorResource flavor_resource, const Extra& extra) {
+  introduce(flavor_resource);
   std::vector<Term> parts;
-  if (const auto own = leaves_.find({holder, cell}); own != leaves_.end()) parts.push_back(own->second);
-  if (const auto more = extra.find(holder); more != extra.end()) parts.push_back(more->second);
-  for (const HolderId child : modelled_.at(holder)) parts.push_back(draw(child, cell, extra));
+  if (const auto own = leaves_.find({quota_node, flavor_resource}); own != leaves_.end())
+    parts.push_back(own->second);
+  if (const auto more = extra.find(quota_node); more != extra.end()) parts.push_back(more->second);
+  for (const QuotaNodeId child : modelled_.at(quota_node))
+    parts.push_back(usage_in_parent(child, flavor_resource, extra));
   return solver_.sum(parts);
 }
 
-Term UsageModel::draw(HolderId holder, Cell cell, const Extra& extra) {
-  const Term used = usage(holder, cell, extra);
-  const Amount kept = quota(holder, cell).kept;
+Term UsageModel::usage_in_parent(QuotaNodeId quota_node, FlavorResource flavor_resource, const Extra& extra) {
+  const Term used = usage(quota_node, flavor_resource, extra);
+  const Amount kept = quota(quota_node, flavor_resource).local_quota;
   return kept.is_zero() ? used : or_zero_if_negative(used - solver_.constant(kept));
 }
 
-Term UsageModel::crowd_draw(HolderId cohort, Cell cell) {
-  introduce(cell);
-  return leaves_.at({cohort, cell});
+Term UsageModel::siblings_usage_in_parent(QuotaNodeId cohort, FlavorResource flavor_resource) {
+  introduce(flavor_resource);
+  return leaves_.at({cohort, flavor_resource});
 }
 
-Term UsageModel::crowd_usage(HolderId cohort, Cell cell) {
-  return crowd_draw(cohort, cell) + solver_.constant(crowd_capacity(cohort, cell).kept);
+Term UsageModel::siblings_usage(QuotaNodeId cohort, FlavorResource flavor_resource) {
+  return siblings_usage_in_parent(cohort, flavor_resource) +
+         solver_.constant(siblings_capacity(cohort, flavor_resource).local_quota);
 }
 
-Term UsageModel::respects_limits(Cell cell, const Extra& extra) {
+Term UsageModel::respects_limits(FlavorResource flavor_resource, const Extra& extra) {
   std::vector<Term> limits;
-  for (const auto& [holder, children] : modelled_) {
-    const Table::Slot& slot = quota(holder, cell);
-    const Amount most = holder == root_ ? slot.total : slot.kept + slot.draw_limit;
-    if (!most.is_unlimited()) limits.push_back(usage(holder, cell, extra) <= most);
+  for (const auto& [quota_node, children] : modelled_) {
+    const Table::Slot& slot = quota(quota_node, flavor_resource);
+    const Amount most = quota_node == root_ ? slot.total : slot.local_quota + slot.max_usage_in_parent;
+    if (!most.is_unlimited()) limits.push_back(usage(quota_node, flavor_resource, extra) <= most);
   }
   return solver_.all(limits);
 }
 
-Term UsageModel::available_under(HolderId owner, QueueId queue, Cell cell, const Extra& extra) {
-  return room(owner, table_.queues[queue].holder, cell, extra);
+Term UsageModel::available_under(QuotaNodeId owner, QueueId queue, FlavorResource flavor_resource,
+                                 const Extra& extra) {
+  return room(owner, table_.queues[queue].quota_node, flavor_resource, extra);
 }
 
-Term UsageModel::room(HolderId owner, HolderId holder, Cell cell, const Extra& extra) {
-  const Table::Slot& slot = quota(holder, cell);
-  const Term used = usage(holder, cell, extra);
-  if (holder == owner) return solver_.constant(slot.total) - used;
-  Term from_parent = room(owner, table_.holders[holder].parent, cell, extra);
-  if (!slot.draw_limit.is_unlimited())
-    from_parent = min(from_parent, solver_.constant(slot.draw_limit) - draw(holder, cell, extra));
-  return slot.kept.is_zero() ? from_parent
-                             : or_zero_if_negative(solver_.constant(slot.kept) - used) + from_parent;
+Term UsageModel::room(QuotaNodeId owner, QuotaNodeId quota_node, FlavorResource flavor_resource,
+                      const Extra& extra) {
+  const Table::Slot& slot = quota(quota_node, flavor_resource);
+  const Term used = usage(quota_node, flavor_resource, extra);
+  if (quota_node == owner) return solver_.constant(slot.total) - used;
+  Term from_parent = room(owner, table_.quota_nodes[quota_node].parent, flavor_resource, extra);
+  if (!slot.max_usage_in_parent.is_unlimited())
+    from_parent = min(from_parent, solver_.constant(slot.max_usage_in_parent) -
+                                       usage_in_parent(quota_node, flavor_resource, extra));
+  return slot.local_quota.is_zero()
+             ? from_parent
+             : or_zero_if_negative(solver_.constant(slot.local_quota) - used) + from_parent;
 }
 
 std::vector<Term> UsageModel::wishes() {
@@ -229,53 +241,55 @@ std::vector<Term> UsageModel::wishes() {
   return wished;
 }
 
-void UsageModel::distribute(HolderId cohort, Cell cell, Amount amount, Crowds crowds,
-                            Holdings& holdings) const {
-  for (const HolderId holder : table_.holders[cohort].children) {
-    if (amount.is_zero() && crowds == Crowds::OnlyDraw) return;
-    const SlotId slot = table_.find_slot(holder, cell);
-    const QueueId queue = table_.holders[holder].queue;
-    if (!is_set(slot) || modelled_.contains(holder) || (is_set(queue) && world_.tenancy(queue).is_narrowed))
+void UsageModel::distribute(QuotaNodeId cohort, FlavorResource flavor_resource, Amount amount,
+                            Siblings summarised, Holdings& holdings) const {
+  for (const QuotaNodeId quota_node : table_.quota_nodes[cohort].children) {
+    if (amount.is_zero() && summarised == Siblings::OnlyUsageInParent) return;
+    const SlotId slot = table_.find_slot(quota_node, flavor_resource);
+    const QueueId queue = table_.quota_nodes[quota_node].queue;
+    if (!is_set(slot) || modelled_.contains(quota_node) ||
+        (is_set(queue) && context_.traffic(queue).is_narrowed))
       continue;
-    const Capacity& most = world_.capacities().of(slot);
-    const Amount drawn = std::min(amount, most.draw);
+    const Capacity& most = context_.capacities().of(slot);
+    const Amount drawn = std::min(amount, most.usage_in_parent);
     amount -= drawn;
-    if (drawn.is_zero() && (crowds == Crowds::OnlyDraw || most.kept.is_zero())) continue;
-    const Amount used = std::min(table_.slots[slot].kept + drawn, Amount::largest_request());
+    if (drawn.is_zero() && (summarised == Siblings::OnlyUsageInParent || most.local_quota.is_zero()))
+      continue;
+    const Amount used = std::min(table_.slots[slot].local_quota + drawn, Amount::largest_request());
     if (is_set(queue)) {
-      holdings[queue][cell] = used;
+      holdings[queue][flavor_resource] = used;
     } else {
-      distribute(holder, cell, used, crowds, holdings);
+      distribute(quota_node, flavor_resource, used, summarised, holdings);
     }
   }
 }
 
-std::vector<Tenant> UsageModel::tenants(const std::function<std::int32_t(QueueId)>& priority_in,
-                                        Crowds crowds) {
-  std::vector<Tenant> all;
+std::vector<JobGroup> UsageModel::job_groups(const std::function<std::int32_t(QueueId)>& priority_in,
+                                             Siblings summarised) {
+  std::vector<JobGroup> all;
   for (const auto& [queue, samples] : columns_) {
     for (const Column& column : samples) {
       const auto copies = static_cast<std::size_t>(solver_.value(column.copies).units());
       if (copies == 0) continue;
-      Tenant& tenant = all.emplace_back(copy_of(*column.sample), copies);
-      for (const Column::Part& part : column.parts) tenant.flavors.push_back(part.cell.flavor);
+      JobGroup& job_group = all.emplace_back(copy_of(*column.sample), copies);
+      for (const Column::Part& part : column.parts) job_group.flavors.push_back(part.flavor_resource.flavor);
     }
   }
   Holdings holdings;
   for (const auto& [where, term] : leaves_) {
-    const auto& [holder, cell] = where;
-    const QueueId queue = table_.holders[holder].queue;
+    const auto& [quota_node, flavor_resource] = where;
+    const QueueId queue = table_.quota_nodes[quota_node].queue;
     const Amount amount = solver_.value(term);
-    if (!is_set(queue)) distribute(holder, cell, amount, crowds, holdings);
-    if (is_set(queue) && !columns(queue) && amount.is_positive()) holdings[queue][cell] = amount;
+    if (!is_set(queue)) distribute(quota_node, flavor_resource, amount, summarised, holdings);
+    if (is_set(queue) && !columns(queue) && amount.is_positive()) holdings[queue][flavor_resource] = amount;
   }
-  for (const auto& [queue, cells] : holdings)
-    all.append_range(made_up_tenants(world_, queue, cells, priority_in(queue)));
+  for (const auto& [queue, flavor_resources] : holdings)
+    all.append_range(made_up_job_groups(context_, queue, flavor_resources, priority_in(queue)));
   // A flavor that is tried earlier is filled earlier, since that is what sends later jobs past it.
-  std::ranges::stable_sort(all, {}, [&](const Tenant& tenant) {
+  std::ranges::stable_sort(all, {}, [&](const JobGroup& job_group) {
     std::ptrdiff_t position = 0;
-    for (const Table::Group& group : table_.queues[tenant.job.queue].groups) {
-      const auto found = std::ranges::find_first_of(group.flavors, tenant.flavors);
+    for (const Table::Group& group : table_.queues[job_group.job.queue].groups) {
+      const auto found = std::ranges::find_first_of(group.flavors, job_group.flavors);
       if (found != group.flavors.end()) position += found - group.flavors.begin();
     }
     return position;

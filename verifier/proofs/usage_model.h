@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
+#include "verifier/simulation/simulator.h"
 #include "verifier/smt/smt.h"
-#include "verifier/stage/rehearsal.h"
 
 namespace kueuec::verifier {
 
@@ -25,7 +25,7 @@ class UsageModel {
   struct Column {
     struct Part {
       const PodSetSpec* pod_set;
-      Cell cell;
+      FlavorResource flavor_resource;
       Amount per_pod;
       /// In all the copies together.
       Term amount;
@@ -35,74 +35,79 @@ class UsageModel {
     Term copies;
     std::vector<Part> parts;
 
-    /// The most that one copy holds of a cell.
-    Amount per_copy(Cell cell) const;
+    /// The most that one copy holds of a flavor resource.
+    Amount per_copy(FlavorResource flavor_resource) const;
   };
 
-  /// More of one cell for a queue, or for the crowd of a cohort, on top of what the state has.
-  using Extra = std::map<HolderId, Term>;
+  /// More of one flavor resource for a queue, or for the crowd of a cohort, on top of what the state has.
+  using Extra = std::map<QuotaNodeId, Term>;
 
   /// `named` are modelled one by one, and so are the first `narrowed` queues that are narrowed to their
   /// samples.
-  UsageModel(const World& world, smt::Solver& solver, HolderId root, std::span<const QueueId> named,
-             std::size_t narrowed = std::numeric_limits<std::size_t>::max());
+  UsageModel(const VerificationContext& context, smt::Solver& solver, QuotaNodeId root,
+             std::span<const QueueId> named, std::size_t narrowed = std::numeric_limits<std::size_t>::max());
 
   /// The live queues that are modelled one by one, and the cohorts that have a crowd.
   const std::vector<QueueId>& queues() const { return queues_; }
-  const std::vector<HolderId>& crowds() const { return crowds_; }
-  Capacity crowd_capacity(HolderId cohort, Cell cell) const;
+  const std::vector<QuotaNodeId>& summarised() const { return summarised_; }
+  Capacity siblings_capacity(QuotaNodeId cohort, FlavorResource flavor_resource) const;
   /// Null for a queue whose workloads can be anything.
   const std::vector<Column>* columns(QueueId queue) const;
 
   /// Of a queue that is modelled, or of a cohort above one.
-  Term usage(HolderId holder, Cell cell, const Extra& extra = {});
-  Term borrows(HolderId holder, Cell cell) { return usage(holder, cell) > quota(holder, cell).total; }
-  Term crowd_draw(HolderId cohort, Cell cell);
+  Term usage(QuotaNodeId quota_node, FlavorResource flavor_resource, const Extra& extra = {});
+  Term borrows(QuotaNodeId quota_node, FlavorResource flavor_resource) {
+    return usage(quota_node, flavor_resource) > quota(quota_node, flavor_resource).total;
+  }
+  Term siblings_usage_in_parent(QuotaNodeId cohort, FlavorResource flavor_resource);
   /// The most that a crowd's queues can hold between them, given what it draws.
-  Term crowd_usage(HolderId cohort, Cell cell);
+  Term siblings_usage(QuotaNodeId cohort, FlavorResource flavor_resource);
   /// What more a queue could use. It may be negative.
-  Term available(QueueId queue, Cell cell, const Extra& extra = {}) {
-    return available_under(root_, queue, cell, extra);
+  Term available(QueueId queue, FlavorResource flavor_resource, const Extra& extra = {}) {
+    return available_under(root_, queue, flavor_resource, extra);
   }
   /// The same for the crowd of a cohort.
-  Term available_in(HolderId cohort, Cell cell, const Extra& extra) {
-    return room(root_, cohort, cell, extra);
+  Term available_in(QuotaNodeId cohort, FlavorResource flavor_resource, const Extra& extra) {
+    return room(root_, cohort, flavor_resource, extra);
   }
   /// The same for a queue, if `owner`, which is the queue or a cohort above it, could not borrow.
-  Term available_under(HolderId owner, QueueId queue, Cell cell, const Extra& extra = {});
-  Term respects_limits(Cell cell, const Extra& extra = {});
-  /// With no quota for a cell that nothing at or below the holder declares.
-  const Table::Slot& quota(HolderId holder, Cell cell) const;
+  Term available_under(QuotaNodeId owner, QueueId queue, FlavorResource flavor_resource,
+                       const Extra& extra = {});
+  Term respects_limits(FlavorResource flavor_resource, const Extra& extra = {});
+  /// With no quota for a flavor resource that nothing at or below the quota node declares.
+  const Table::Slot& quota(QuotaNodeId quota_node, FlavorResource flavor_resource) const;
 
   /// That little is running, in round numbers.
   std::vector<Term> wishes();
 
-  enum class Crowds : std::uint8_t { OnlyDraw, AlsoFillWhatTheyKeep };
+  enum class Siblings : std::uint8_t { OnlyUsageInParent, AlsoLocalQuota };
   /// Jobs that bring about the solver's last model. `priority_in` is for those that have to be made up.
-  std::vector<Tenant> tenants(const std::function<std::int32_t(QueueId)>& priority_in, Crowds crowds);
+  std::vector<JobGroup> job_groups(const std::function<std::int32_t(QueueId)>& priority_in,
+                                   Siblings summarised);
 
  private:
-  using Holdings = std::map<QueueId, std::map<Cell, Amount>>;
+  using Holdings = std::map<QueueId, std::map<FlavorResource, Amount>>;
 
   void add_columns(QueueId queue);
-  void introduce(Cell cell);
-  Term room(HolderId owner, HolderId holder, Cell cell, const Extra& extra);
-  Term draw(HolderId holder, Cell cell, const Extra& extra);
+  void introduce(FlavorResource flavor_resource);
+  Term room(QuotaNodeId owner, QuotaNodeId quota_node, FlavorResource flavor_resource, const Extra& extra);
+  Term usage_in_parent(QuotaNodeId quota_node, FlavorResource flavor_resource, const Extra& extra);
   /// Shares an amount out among a cohort's children that are not modelled.
-  void distribute(HolderId cohort, Cell cell, Amount amount, Crowds crowds, Holdings& holdings) const;
+  void distribute(QuotaNodeId cohort, FlavorResource flavor_resource, Amount amount, Siblings summarised,
+                  Holdings& holdings) const;
 
-  const World& world_;
+  const VerificationContext& context_;
   const Table& table_;
   smt::Solver& solver_;
-  HolderId root_;
+  QuotaNodeId root_;
   std::vector<QueueId> queues_;
-  /// For each holder that is modelled, its children that are too.
-  std::map<HolderId, std::vector<HolderId>> modelled_;
-  std::vector<HolderId> crowds_;
+  /// For each quota node that is modelled, its children that are too.
+  std::map<QuotaNodeId, std::vector<QuotaNodeId>> modelled_;
+  std::vector<QuotaNodeId> summarised_;
   std::map<QueueId, std::vector<Column>> columns_;
-  std::set<Cell> cells_;
+  std::set<FlavorResource> flavor_resources_;
   /// A queue's usage, or a crowd's draw.
-  std::map<std::pair<HolderId, Cell>, Term> leaves_;
+  std::map<std::pair<QuotaNodeId, FlavorResource>, Term> leaves_;
 };
 
 }  // namespace kueuec::verifier

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 
-#include "verifier/search/dice.h"
-#include "verifier/stage/rehearsal.h"
+#include "verifier/search/random.h"
+#include "verifier/simulation/simulator.h"
 
 namespace kueuec::verifier {
 
@@ -12,18 +12,18 @@ namespace kueuec::verifier {
 /// seed gives the same script on every machine.
 class RandomScript {
  public:
-  RandomScript(Rehearsal& rehearsal, std::uint64_t seed) : rehearsal_(rehearsal), dice_(seed) {}
+  RandomScript(Simulator& simulator, std::uint64_t seed) : simulator_(simulator), random_(seed) {}
 
   /// Plays one more step, in some of these live queues.
   void step(std::span<const QueueId> queues);
-  std::size_t below(std::size_t bound) { return dice_.below(bound); }
+  std::size_t below(std::size_t bound) { return random_.below(bound); }
 
  private:
   Job job_for(QueueId queue);
-  Amount amount_for(QueueId queue, Cell cell);
+  Amount amount_for(QueueId queue, FlavorResource flavor_resource);
 
-  Rehearsal& rehearsal_;
-  Dice dice_;
+  Simulator& simulator_;
+  Random random_;
 };
 
 }  // namespace kueuec::verifier

@@ -38,7 +38,7 @@ Term Solver::is_multiple(Term term, Amount unit) {
 bool Solver::may_hold(Term question) {
   if (question.is_false()) return false;
   facts_.push_back(question.node);
-  const Answer answer = oracle_.decide(formula_, facts_);
+  const Answer answer = solver_cache_.decide(formula_, facts_);
   facts_.pop_back();
   return answer != Answer::Impossible;
 }
@@ -46,7 +46,7 @@ bool Solver::may_hold(Term question) {
 Answer Solver::ask(Term question, std::span<const Term> wishes) {
   if (!may_hold(question)) return Answer::Impossible;
   facts_.push_back(question.node);
-  const Oracle::Reply& reply = oracle_.solve(formula_, facts_, nodes_of(wishes));
+  const SolverCache::Reply& reply = solver_cache_.solve(formula_, facts_, nodes_of(wishes));
   facts_.pop_back();
   if (reply.answer == Answer::Possible) model_ = &reply.model;
   return reply.answer;

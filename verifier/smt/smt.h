@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "verifier/smt/oracle.h"
+#include "verifier/smt/solver_cache.h"
 
 namespace kueuec::smt {
 
@@ -50,7 +50,7 @@ inline Term or_zero_if_negative(Term a) { return if_then_else(a >= Amount(), a, 
 
 class Solver {
  public:
-  explicit Solver(Oracle& oracle) : oracle_(oracle) {}
+  explicit Solver(SolverCache& solver_cache) : solver_cache_(solver_cache) {}
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
   ~Solver() = default;
@@ -82,7 +82,7 @@ class Solver {
  private:
   Term join(Formula::Op op, std::span<const Term> terms);
 
-  Oracle& oracle_;
+  SolverCache& solver_cache_;
   Formula formula_;
   std::vector<NodeId> facts_;
   const Model* model_ = nullptr;

@@ -88,8 +88,8 @@ double in_whole_units(Amount amount, std::string_view resource) {
 }
 
 std::string queue_of(const WorkloadSpec& spec, const Table& table) {
-  const RouteId route = table.find_route(spec.namespace_name, spec.local_queue);
-  return is_set(route) ? table.routes[route].queue_name.value : "";
+  const LocalQueueId route = table.find_local_queue(spec.namespace_name, spec.local_queue);
+  return is_set(route) ? table.local_queues[route].queue_name.value : "";
 }
 
 struct EvictionLabels {
@@ -195,16 +195,16 @@ bool QueueMetrics::is_measured(std::string_view namespace_name, std::string_view
 
 void QueueMetrics::show(const QueueSurvey& survey) {
   const Table& table = bookkeeper_->table();
-  std::map<RouteId, std::int64_t> ready_by_route = bookkeeper_->count_ready();
+  std::map<LocalQueueId, std::int64_t> ready_by_route = bookkeeper_->count_ready();
   std::map<QueueId, std::int64_t> ready_by_queue;
-  for (const RouteId id : table.routes.ids()) {
-    const Table::Route& route = table.routes[id];
+  for (const LocalQueueId id : table.local_queues.ids()) {
+    const Table::LocalQueue& route = table.local_queues[id];
     ready_by_queue[route.queue] += ready_by_route[id];
     if (is_measured(route.namespace_name, route.name)) show_local_queue(route, survey, ready_by_route[id]);
   }
-  for (const HolderId holder : table.holders.ids()) {
-    const QueueId queue = table.holders[holder].queue;
-    is_set(queue) ? show_queue(queue, survey, ready_by_queue[queue]) : show_cohort(holder, survey);
+  for (const QuotaNodeId quota_node : table.quota_nodes.ids()) {
+    const QueueId queue = table.quota_nodes[quota_node].queue;
+    is_set(queue) ? show_queue(queue, survey, ready_by_queue[queue]) : show_cohort(quota_node, survey);
   }
 }
 
@@ -229,14 +229,16 @@ void QueueMetrics::show_queue(QueueId queue, const QueueSurvey& survey, std::int
 
 void QueueMetrics::show_resources(QueueId queue, const Figures& figures) {
   const Table& table = bookkeeper_->table();
-  const Table::Holder& holder = table.holder_of(queue);
-  const Metrics::Labels of_queue{{"cluster_queue", holder.name},
-                                 {"cohort", is_set(holder.parent) ? table.holders[holder.parent].name : ""}};
+  const Table::QuotaNode& quota_node = table.quota_node_of(queue);
+  const Metrics::Labels of_queue{
+      {"cluster_queue", quota_node.name},
+      {"cohort", is_set(quota_node.parent) ? table.quota_nodes[quota_node.parent].name : ""}};
   if (table.has_fair_sharing())
-    metrics_->show(queue_share, of_queue, bookkeeper_->engine().weighted_share(table.queues[queue].holder));
-  for (const Table::Quota& quota : holder.quotas) {
-    const std::string& flavor = table.flavors[quota.cell.flavor].name;
-    const std::string& resource = table.resources[quota.cell.resource];
+    metrics_->show(queue_share, of_queue,
+                   bookkeeper_->engine().weighted_share(table.queues[queue].quota_node));
+  for (const Table::Quota& quota : quota_node.quotas) {
+    const std::string& flavor = table.flavors[quota.flavor_resource.flavor].name;
+    const std::string& resource = table.resources[quota.flavor_resource.resource];
     const Metrics::Labels labels = with(of_queue, {{"flavor", flavor}, {"resource", resource}});
     const auto show_amount = [&](const Metric& metric, Amount amount) {
       metrics_->show(metric, labels, in_whole_units(amount, resource));
@@ -249,7 +251,7 @@ void QueueMetrics::show_resources(QueueId queue, const Figures& figures) {
   }
 }
 
-void QueueMetrics::show_local_queue(const Table::Route& route, const QueueSurvey& survey,
+void QueueMetrics::show_local_queue(const Table::LocalQueue& route, const QueueSurvey& survey,
                                     std::int64_t ready) {
   const Table& table = bookkeeper_->table();
   const Metrics::Labels labels{{"name", route.name}, {"namespace", route.namespace_name}};
@@ -265,32 +267,32 @@ void QueueMetrics::show_local_queue(const Table::Route& route, const QueueSurvey
     metrics_->show(status.local_queue(), with(labels, {{"active", each}}), each == state ? 1 : 0);
 
   if (!is_set(route.queue)) return;
-  for (const Table::Quota& quota : table.holder_of(route.queue).quotas) {
-    const std::string& flavor = table.flavors[quota.cell.flavor].name;
-    const std::string& resource = table.resources[quota.cell.resource];
-    const Metrics::Labels of_cell = with(labels, {{"flavor", flavor}, {"resource", resource}});
+  for (const Table::Quota& quota : table.quota_node_of(route.queue).quotas) {
+    const std::string& flavor = table.flavors[quota.flavor_resource.flavor].name;
+    const std::string& resource = table.resources[quota.flavor_resource.resource];
+    const Metrics::Labels of_flavor_resource = with(labels, {{"flavor", flavor}, {"resource", resource}});
     const Figures::Use use = figures.use_of(flavor, resource);
-    metrics_->show(reserved_quota.local_queue(), of_cell, in_whole_units(use.reserved, resource));
-    metrics_->show(used_quota.local_queue(), of_cell, in_whole_units(use.admitted, resource));
+    metrics_->show(reserved_quota.local_queue(), of_flavor_resource, in_whole_units(use.reserved, resource));
+    metrics_->show(used_quota.local_queue(), of_flavor_resource, in_whole_units(use.admitted, resource));
   }
 }
 
-void QueueMetrics::show_cohort(HolderId cohort, const QueueSurvey& survey) {
+void QueueMetrics::show_cohort(QuotaNodeId cohort, const QueueSurvey& survey) {
   const Table& table = bookkeeper_->table();
-  const Metrics::Labels labels{{"cohort", table.holders[cohort].name}};
+  const Metrics::Labels labels{{"cohort", table.quota_nodes[cohort].name}};
   if (table.has_fair_sharing())
     metrics_->show(cohort_share, labels, bookkeeper_->engine().weighted_share(cohort));
   const std::vector<QueueId> queues = table.queues_below(cohort);
-  for (const SlotId id : table.holders[cohort].slots) {
+  for (const SlotId id : table.quota_nodes[cohort].slots) {
     const Table::Slot& slot = table.slots[id];
-    const std::string& flavor = table.flavors[slot.cell.flavor].name;
-    const std::string& resource = table.resources[slot.cell.resource];
+    const std::string& flavor = table.flavors[slot.flavor_resource.flavor].name;
+    const std::string& resource = table.resources[slot.flavor_resource.resource];
     Amount held;
     for (const QueueId queue : queues)
       held += survey.tally().of_queue(table.name_of(queue)).use_of(flavor, resource).reserved;
-    const Metrics::Labels of_cell = with(labels, {{"flavor", flavor}, {"resource", resource}});
-    metrics_->show(cohort_quota, of_cell, in_whole_units(slot.total, resource));
-    metrics_->show(cohort_reservations, of_cell, in_whole_units(held, resource));
+    const Metrics::Labels of_flavor_resource = with(labels, {{"flavor", flavor}, {"resource", resource}});
+    metrics_->show(cohort_quota, of_flavor_resource, in_whole_units(slot.total, resource));
+    metrics_->show(cohort_reservations, of_flavor_resource, in_whole_units(held, resource));
   }
 }
 

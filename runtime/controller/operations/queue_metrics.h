@@ -27,8 +27,8 @@ class QueueMetrics {
   bool is_measured(std::string_view namespace_name, std::string_view local_queue) const;
   void show_queue(QueueId queue, const QueueSurvey& survey, std::int64_t ready);
   void show_resources(QueueId queue, const Figures& figures);
-  void show_local_queue(const Table::Route& route, const QueueSurvey& survey, std::int64_t ready);
-  void show_cohort(HolderId cohort, const QueueSurvey& survey);
+  void show_local_queue(const Table::LocalQueue& route, const QueueSurvey& survey, std::int64_t ready);
+  void show_cohort(QuotaNodeId cohort, const QueueSurvey& survey);
 
   Metrics* metrics_;
   const Settings* settings_;

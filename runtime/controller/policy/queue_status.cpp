@@ -36,15 +36,16 @@ std::vector<CellUse> cells_of(QueueId queue, const Figures& figures, const Table
     for (const auto& [cell, use] : figures.uses) cells.emplace_back(cell.first, cell.second);
     return cells;
   }
-  const HolderId holder = table.queues[queue].holder;
+  const QuotaNodeId quota_node = table.queues[queue].quota_node;
   for (const Table::Group& group : table.queues[queue].groups) {
     std::vector<ResourceId> resources = group.resources;
     std::ranges::sort(resources);
     for (const FlavorId flavor : group.flavors) {
       for (const ResourceId resource : resources) {
         CellUse& cell = cells.emplace_back(table.flavors[flavor].name, table.resources[resource]);
-        const Table::Quota* quota = table.find_quota(holder, {flavor, resource});
-        if (quota != nullptr && is_set(table.holders[holder].parent)) cell.nominal = quota->nominal.value;
+        const Table::Quota* quota = table.find_quota(quota_node, {flavor, resource});
+        if (quota != nullptr && is_set(table.quota_nodes[quota_node].parent))
+          cell.nominal = quota->nominal.value;
       }
     }
   }
@@ -53,7 +54,7 @@ std::vector<CellUse> cells_of(QueueId queue, const Figures& figures, const Table
 
 }  // namespace
 
-StatusCondition activity_of(const Table::Route& route, const Table& table) {
+StatusCondition activity_of(const Table::LocalQueue& route, const Table& table) {
   if (route.stop.value != StopPolicy::None) return inactive("Stopped", "It is stopped");
   if (!is_set(route.queue)) return inactive("ClusterQueueDoesNotExist", "Its ClusterQueue does not exist");
   if (!table.queues[route.queue].is_active())
@@ -64,12 +65,12 @@ StatusCondition activity_of(const Table::Route& route, const Table& table) {
 void QueueSurvey::follow_table() {
   inlets_.clear();
   cohorts_.clear();
-  for (const Table::Route& route : table().routes) {
+  for (const Table::LocalQueue& route : table().local_queues) {
     if (route.stop.value == StopPolicy::None)
       inlets_[route.queue_name.value].push_back(kube::key_of(route.namespace_name, route.name));
   }
-  for (const HolderId id : table().holders.ids()) {
-    if (!is_set(table().holders[id].queue)) cohorts_.emplace(table().holders[id].name, id);
+  for (const QuotaNodeId id : table().quota_nodes.ids()) {
+    if (!is_set(table().quota_nodes[id].queue)) cohorts_.emplace(table().quota_nodes[id].name, id);
   }
 }
 
@@ -123,14 +124,14 @@ void QueueSurvey::describe_queue(const Value& object, Value& status, Instant now
   set_condition(status, object, activity_of_queue(object), now);
   set_counts(status, pending_in(name), tally_->of_queue(name));
   describe_use(id, tally_->of_queue(name), /*shows_borrowing=*/true, status);
-  if (is_set(id)) describe_share(table().queues[id].holder, status);
+  if (is_set(id)) describe_share(table().queues[id].quota_node, status);
 }
 
 void QueueSurvey::describe_local_queue(const Value& object, Value& status, Instant now) const {
   const std::string key = kube::key_of(object);
-  const RouteId route = table().find_route(kube::namespace_of(object), kube::name_of(object));
+  const LocalQueueId route = table().find_local_queue(kube::namespace_of(object), kube::name_of(object));
   if (is_set(route)) {
-    set_condition(status, object, activity_of(table().routes[route], table()), now);
+    set_condition(status, object, activity_of(table().local_queues[route], table()), now);
   } else if (const auto defect = source_->defect_of(api::local_queues, key)) {
     set_condition(status, object, inactive("Invalid", defect->cause), now);
   } else {
@@ -140,7 +141,7 @@ void QueueSurvey::describe_local_queue(const Value& object, Value& status, Insta
   }
   const Figures& figures = tally_->of_local_queue(key);
   set_counts(status, figures.pending, figures);
-  describe_use(is_set(route) ? table().routes[route].queue : no_id<QueueId>, figures,
+  describe_use(is_set(route) ? table().local_queues[route].queue : no_id<QueueId>, figures,
                /*shows_borrowing=*/false, status);
 
   if (!table().usage_accounting || !sampled_at_ || !is_set(route)) return;
@@ -173,12 +174,12 @@ void QueueSurvey::describe_use(QueueId queue, const Figures& figures, bool shows
   }
 }
 
-void QueueSurvey::describe_share(HolderId holder, Value& status) const {
+void QueueSurvey::describe_share(QuotaNodeId quota_node, Value& status) const {
   if (!table().has_fair_sharing()) {
     status.erase("fairSharing");
     return;
   }
-  const double share = std::ceil(bookkeeper_->engine().weighted_share(holder));
+  const double share = std::ceil(bookkeeper_->engine().weighted_share(quota_node));
   status.at("fairSharing").at("weightedShare") =
       share < 0x1p63 ? static_cast<std::int64_t>(share) : std::numeric_limits<std::int64_t>::max();
 }

@@ -16,7 +16,7 @@
 namespace kueuec::controller {
 
 /// The `Active` condition of a LocalQueue.
-StatusCondition activity_of(const Table::Route& route, const Table& table);
+StatusCondition activity_of(const Table::LocalQueue& route, const Table& table);
 
 /// Works out what there is to say of each queue.
 class QueueSurvey {
@@ -42,14 +42,14 @@ class QueueSurvey {
   void describe_queue(const Value& object, Value& status, Instant now) const;
   void describe_local_queue(const Value& object, Value& status, Instant now) const;
   void describe_use(QueueId queue, const Figures& figures, bool shows_borrowing, Value& status) const;
-  void describe_share(HolderId holder, Value& status) const;
+  void describe_share(QuotaNodeId quota_node, Value& status) const;
 
   Bookkeeper* bookkeeper_;
   const Tally* tally_;
   const PolicySource* source_;
   /// The keys of the open LocalQueues that lead to each name.
   std::map<std::string, std::vector<std::string>, std::less<>> inlets_;
-  std::map<std::string, HolderId, std::less<>> cohorts_;
+  std::map<std::string, QuotaNodeId, std::less<>> cohorts_;
   std::optional<Instant> sampled_at_;
 };
 

@@ -119,16 +119,17 @@ void Steward::follow_tally() {
     (figures.reserving == 0 && !is_open ? to_tend_ : to_describe_).push(kind, key);
   };
   for (const std::string& key : tally_->take_changed_local_queues()) {
-    const RouteId route = table.find_route(kube::namespace_in(key), kube::name_in(key));
+    const LocalQueueId route = table.find_local_queue(kube::namespace_in(key), kube::name_in(key));
     note(api::local_queues, key, tally_->of_local_queue(key), is_set(route));
-    if (is_set(route)) to_describe_.push(api::cluster_queues, table.routes[route].queue_name.value);
+    if (is_set(route)) to_describe_.push(api::cluster_queues, table.local_queues[route].queue_name.value);
   }
   for (const std::string& name : tally_->take_changed_queues()) {
     const QueueId queue = table.find_queue(name);
     note(api::cluster_queues, name, tally_->of_queue(name), is_set(queue) && table.queues[queue].is_active());
     if (!is_set(queue) || !table.has_fair_sharing()) continue;
-    for (HolderId above = table.holder_of(queue).parent; is_set(above); above = table.holders[above].parent)
-      to_describe_.push(api::cohorts, table.holders[above].name);
+    for (QuotaNodeId above = table.quota_node_of(queue).parent; is_set(above);
+         above = table.quota_nodes[above].parent)
+      to_describe_.push(api::cohorts, table.quota_nodes[above].name);
   }
 }
 

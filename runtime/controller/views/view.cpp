@@ -30,31 +30,31 @@ class Surveyor {
  public:
   explicit Surveyor(Bookkeeper& bookkeeper) : bookkeeper_(&bookkeeper), table_(&bookkeeper.table()) {}
 
-  /// The holder, and then all that are below it.
-  void add(HolderId id) {
-    const Table::Holder& holder = table_->holders[id];
-    Value entry =
-        Value::object({{"name", holder.name},
-                       {"kind", is_set(holder.queue) ? "ClusterQueue" : "Cohort"},
-                       {"parent", is_set(holder.parent) ? table_->holders[holder.parent].name : Value()},
-                       {"depth", holder.depth},
-                       {"resources", resources_of(id)}});
-    if (is_set(holder.queue)) describe_queue(holder.queue, entry);
+  /// The quota node, and then all that are below it.
+  void add(QuotaNodeId id) {
+    const Table::QuotaNode& quota_node = table_->quota_nodes[id];
+    Value entry = Value::object(
+        {{"name", quota_node.name},
+         {"kind", is_set(quota_node.queue) ? "ClusterQueue" : "Cohort"},
+         {"parent", is_set(quota_node.parent) ? table_->quota_nodes[quota_node.parent].name : Value()},
+         {"depth", quota_node.depth},
+         {"resources", resources_of(id)}});
+    if (is_set(quota_node.queue)) describe_queue(quota_node.queue, entry);
     entries_.push_back(std::move(entry));
-    for (const HolderId child : holder.children) add(child);
+    for (const QuotaNodeId child : quota_node.children) add(child);
   }
 
   Value finish() && { return Value::object({{"tree", std::move(entries_)}}); }
 
  private:
-  Value resources_of(HolderId id) const {
-    const Table::Holder& holder = table_->holders[id];
+  Value resources_of(QuotaNodeId id) const {
+    const Table::QuotaNode& quota_node = table_->quota_nodes[id];
     const std::vector<QueueId> queues = table_->queues_below(id);
     Value::Array resources;
-    for (const SlotId slot : holder.slots) {
-      const Cell cell = table_->slots[slot].cell;
-      const std::string& flavor = table_->flavors[cell.flavor].name;
-      const std::string& resource = table_->resources[cell.resource];
+    for (const SlotId slot : quota_node.slots) {
+      const FlavorResource flavor_resource = table_->slots[slot].flavor_resource;
+      const std::string& flavor = table_->flavors[flavor_resource.flavor].name;
+      const std::string& resource = table_->resources[flavor_resource.resource];
       Amount used;
       for (const QueueId queue : queues)
         used += bookkeeper_->engine().usage(table_->name_of(queue), flavor, resource);
@@ -62,18 +62,19 @@ class Surveyor {
       resources.push_back(Value::object(
           {{"flavor", flavor},
            {"resource", resource},
-           {"nominal", show_amount(nominal_below(id, cell), resource)},
+           {"nominal", show_amount(nominal_below(id, flavor_resource), resource)},
            {"used", show_amount(used, resource)},
            {"borrowed",
-            show_amount(is_set(holder.parent) ? std::max(beyond, Amount()) : Amount(), resource)}}));
+            show_amount(is_set(quota_node.parent) ? std::max(beyond, Amount()) : Amount(), resource)}}));
     }
     return resources;
   }
 
-  Amount nominal_below(HolderId id, Cell cell) const {
-    const Table::Quota* own = table_->find_quota(id, cell);
+  Amount nominal_below(QuotaNodeId id, FlavorResource flavor_resource) const {
+    const Table::Quota* own = table_->find_quota(id, flavor_resource);
     Amount sum = own ? own->nominal.value : Amount();
-    for (const HolderId child : table_->holders[id].children) sum += nominal_below(child, cell);
+    for (const QuotaNodeId child : table_->quota_nodes[id].children)
+      sum += nominal_below(child, flavor_resource);
     return sum;
   }
 
@@ -95,16 +96,16 @@ class Surveyor {
 
 }  // namespace
 
-Value::Array pending_workloads(const View& view, QueueId queue, RouteId only, Page page) {
+Value::Array pending_workloads(const View& view, QueueId queue, LocalQueueId only, Page page) {
   const Engine& engine = view.bookkeeper->engine();
-  std::map<RouteId, std::int64_t> seen;
+  std::map<LocalQueueId, std::int64_t> seen;
   std::int64_t position = 0;
   Value::Array items;
   for (const WorkloadId id : engine.line_of(queue)) {
     if (std::ssize(items) == page.limit) break;
     const std::string& key = engine.key(id);
     const WorkloadSpec& spec = *view.bookkeeper->waiting(key);
-    const RouteId route = engine.table().find_route(spec.namespace_name, spec.local_queue);
+    const LocalQueueId route = engine.table().find_local_queue(spec.namespace_name, spec.local_queue);
     const std::int64_t in_queue = position++;
     const std::int64_t in_local_queue = seen[route]++;
     if (is_set(only) ? route != only || in_local_queue < page.offset : in_queue < page.offset) continue;
@@ -117,8 +118,8 @@ Value::Array pending_workloads(const View& view, QueueId queue, RouteId only, Pa
 Value cluster_status(const View& view) {
   Surveyor surveyor(*view.bookkeeper);
   const Table& table = view.bookkeeper->table();
-  for (const HolderId id : table.holders.ids()) {
-    if (!is_set(table.holders[id].parent)) surveyor.add(id);
+  for (const QuotaNodeId id : table.quota_nodes.ids()) {
+    if (!is_set(table.quota_nodes[id].parent)) surveyor.add(id);
   }
   return std::move(surveyor).finish();
 }

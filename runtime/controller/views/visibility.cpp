@@ -199,10 +199,10 @@ void Visibility::answer(const View& view) {
   const Table& table = view.bookkeeper->table();
   for (const Question& question : std::exchange(questions_, {})) {
     const bool is_local = !question.namespace_name.empty();
-    const RouteId route =
-        is_local ? table.find_route(question.namespace_name, question.queue) : no_id<RouteId>;
+    const LocalQueueId route =
+        is_local ? table.find_local_queue(question.namespace_name, question.queue) : no_id<LocalQueueId>;
     QueueId queue = is_local ? no_id<QueueId> : table.find_queue(question.queue);
-    if (is_set(route)) queue = table.routes[route].queue;
+    if (is_set(route)) queue = table.local_queues[route].queue;
     if (!is_set(queue)) {
       question.promise->set_value(failure(
           404, "NotFound",

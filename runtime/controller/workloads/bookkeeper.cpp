@@ -186,10 +186,11 @@ Explanation Bookkeeper::explain(std::string_view key) {
   return engine_.explain(accounts_.find(key)->second.id);
 }
 
-std::map<RouteId, std::int64_t> Bookkeeper::count_ready() const {
-  std::map<RouteId, std::int64_t> counts;
+std::map<LocalQueueId, std::int64_t> Bookkeeper::count_ready() const {
+  std::map<LocalQueueId, std::int64_t> counts;
   for (const auto& [key, account] : accounts_) {
-    const RouteId route = table().find_route(account.spec.namespace_name, account.spec.local_queue);
+    const LocalQueueId route =
+        table().find_local_queue(account.spec.namespace_name, account.spec.local_queue);
     if (!is_set(table().open_queue(route))) continue;
     if (engine_.holds_quota(account.id) ? has_grant(account) : engine_.wait_state(account.id).is_ready)
       ++counts[route];

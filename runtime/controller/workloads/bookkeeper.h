@@ -100,7 +100,7 @@ class Bookkeeper {
   /// For a Workload that is `waiting`.
   Explanation explain(std::string_view key);
   /// For each LocalQueue, how many of its Workloads wait for a turn, rather than for something to change.
-  std::map<RouteId, std::int64_t> count_ready() const;
+  std::map<LocalQueueId, std::int64_t> count_ready() const;
 
  private:
   struct Account {

@@ -8,8 +8,8 @@
 namespace kueuec::controller {
 namespace {
 
-RouteId route_of(const Value& workload, const Table& table) {
-  return table.find_route(kube::namespace_of(workload), workload["spec"]["queueName"].text());
+LocalQueueId route_of(const Value& workload, const Table& table) {
+  return table.find_local_queue(kube::namespace_of(workload), workload["spec"]["queueName"].text());
 }
 
 template <class Applies>
@@ -76,10 +76,10 @@ std::vector<std::string> checks_ahead(const Value& workload, const Table& table)
 }
 
 std::optional<Eviction> stop_of_queue(const Situation& situation, StopPolicy least, const Table& table) {
-  const RouteId route = route_of(*situation.workload, table);
-  if (is_set(route) && table.routes[route].stop.value >= least)
+  const LocalQueueId route = route_of(*situation.workload, table);
+  if (is_set(route) && table.local_queues[route].stop.value >= least)
     return Eviction{EvictionReason::LocalQueueStopped, "Its LocalQueue is stopped"};
-  QueueId queue = is_set(route) ? table.routes[route].queue : no_id<QueueId>;
+  QueueId queue = is_set(route) ? table.local_queues[route].queue : no_id<QueueId>;
   if (situation.object.admission) queue = table.find_queue(situation.object.admission->queue);
   if (is_set(queue) && table.queues[queue].stop.value >= least)
     return Eviction{EvictionReason::QueueStopped, "Its ClusterQueue is stopped"};

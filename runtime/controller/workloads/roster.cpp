@@ -84,8 +84,9 @@ void Roster::on_pod(kube::Change change, const Value& pod) {
 
 void Roster::follow(const Table& table) {
   table_ = &table;
-  lends_job_labels_ = std::ranges::any_of(
-      table.holders, [](const Table::Holder& holder) { return holder.ways.asks(Attribute::Label); });
+  lends_job_labels_ = std::ranges::any_of(table.quota_nodes, [](const Table::QuotaNode& quota_node) {
+    return quota_node.rule_summary.asks(Attribute::Label);
+  });
   const auto has_topology = [](const Table::Flavor& flavor) { return is_set(flavor.topology); };
   if (nodes_ || std::ranges::none_of(table.flavors, has_topology)) return;
   watch_pods();

@@ -1,0 +1,129 @@
+#include "runtime/engine/usage_cache.h"
+
+#include <algorithm>
+
+namespace kueuec::engine {
+
+void accumulate(Charges& charges, SlotId slot, Amount amount) {
+  if (auto* charge = std::ranges::find(charges, slot, &Charge::slot); charge != charges.end()) {
+    charge->amount += amount;
+  } else {
+    charges.push_back({slot, amount});
+  }
+}
+
+Amount amount_at(std::span<const Charge> charges, SlotId slot) {
+  const auto charge = std::ranges::find(charges, slot, &Charge::slot);
+  return charge == charges.end() ? Amount() : charge->amount;
+}
+
+UsageCache::UsageCache(const Table& table) : table_(&table) {
+  accounts_.items().reserve(table.slots.size());
+  for (const Table::Slot& slot : table.slots) accounts_.add({slot});
+}
+
+SlotId UsageCache::find(QuotaNodeId quota_node, FlavorResource flavor_resource) const {
+  const SlotId declared = table_->find_slot(quota_node, flavor_resource);
+  if (is_set(declared)) return declared;
+  const auto added = undeclared_.find({quota_node, flavor_resource});
+  return added == undeclared_.end() ? no_id<SlotId> : added->second;
+}
+
+SlotId UsageCache::find_or_add(QuotaNodeId quota_node, FlavorResource flavor_resource) {
+  if (const SlotId slot = find(quota_node, flavor_resource); is_set(slot)) return slot;
+  const QuotaNodeId parent = table_->quota_nodes[quota_node].parent;
+  const SlotId parent_slot = is_set(parent) ? find_or_add(parent, flavor_resource) : no_id<SlotId>;
+  return undeclared_[{quota_node, flavor_resource}] = accounts_.add(
+             {{.quota_node = quota_node, .flavor_resource = flavor_resource, .parent = parent_slot}});
+}
+
+/// The innermost loop of a search for victims. Usage is never unlimited, so plain integers give the same.
+void UsageCache::add(SlotId slot, Amount amount) {
+  for (Int128 more = amount.units(); is_set(slot) && more != 0;) {
+    Account& account = accounts_[slot];
+    const Int128 before = account.usage.units();
+    const Int128 after = before + more;
+    const Int128 total = account.quota.total.units();
+    const Int128 kept = account.quota.local_quota.units();
+    account.usage = Amount(after);
+    if ((after > total) != (before > total)) note_borrowing(slot, after > total);
+    more = std::max(after, kept) - std::max(before, kept);
+    slot = account.quota.parent;
+  }
+}
+
+void UsageCache::add(std::span<const Charge> charges) {
+  for (const Charge& charge : charges) add(charge.slot, charge.amount);
+}
+
+void UsageCache::subtract(std::span<const Charge> charges) {
+  for (const Charge& charge : charges) add(charge.slot, -charge.amount);
+}
+
+void UsageCache::note_borrowing(SlotId slot, bool borrowing) {
+  if (!is_set(quota(slot).parent)) return;
+  std::vector<SlotId>& borrowers = accounts_[quota(slot).parent].borrowers;
+  std::size_t& position = accounts_[slot].position;
+  if (borrowing) {
+    position = borrowers.size();
+    borrowers.push_back(slot);
+    return;
+  }
+  borrowers[position] = borrowers.back();
+  accounts_[borrowers.back()].position = position;
+  borrowers.pop_back();
+}
+
+bool UsageCache::borrows_any(QuotaNodeId quota_node, std::span<const FlavorResource> flavor_resources) const {
+  return std::ranges::any_of(flavor_resources, [&](FlavorResource flavor_resource) {
+    const SlotId slot = find(quota_node, flavor_resource);
+    return is_set(slot) && borrows(slot);
+  });
+}
+
+Amount UsageCache::available(SlotId slot) const {
+  return available(slot, [&](SlotId at) { return usage(at); });
+}
+
+bool UsageCache::has_room_for(std::span<const Charge> charges) const {
+  return std::ranges::all_of(charges,
+                             [&](const Charge& charge) { return charge.amount <= available(charge.slot); });
+}
+
+bool UsageCache::would_borrow(std::span<const Charge> charges) const {
+  return std::ranges::any_of(charges, [&](const Charge& charge) {
+    return charge.amount.is_positive() && borrows(charge.slot, charge.amount);
+  });
+}
+
+bool UsageCache::eats_into(std::span<const Charge> held, std::span<const Charge> charges) {
+  if (held.empty()) return false;
+  add(held);
+  Charges before;
+  for (const Charge& charge : held) {
+    for (SlotId slot = charge.slot; is_set(slot) && charge.amount.is_positive(); slot = quota(slot).parent)
+      before.push_back({slot, usage(slot)});
+  }
+  add(charges);
+  const bool is_in_the_way = std::ranges::any_of(before, [&](const Charge& was) {
+    const Table::Slot& limits = quota(was.slot);
+    const Amount used = usage(was.slot);
+    return used > was.amount &&
+           (is_set(limits.parent) ? usage_in_parent(was.slot, used) > limits.max_usage_in_parent
+                                  : used > limits.total);
+  });
+  subtract(charges);
+  subtract(held);
+  return is_in_the_way;
+}
+
+BorrowingLevel UsageCache::borrowing_level(SlotId slot, Amount amount) const {
+  if (!borrows(slot, amount) || !is_set(quota(slot).parent)) return {};
+  do {
+    amount = (amount - local_available(slot)).or_zero_if_negative();
+    slot = quota(slot).parent;
+  } while (borrows(slot, amount) && is_set(quota(slot).parent));
+  return {table_->quota_nodes[quota(slot).quota_node].height, is_set(quota(slot).parent)};
+}
+
+}  // namespace kueuec::engine

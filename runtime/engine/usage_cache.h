@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include <llvm/ADT/SmallVector.h>
+
+#include "compiler/table/table.h"
+
+namespace kueuec::engine {
+
+/// An amount of one flavor resource, at a queue's slot.
+struct Charge {
+  SlotId slot;
+  Amount amount;
+};
+using Charges = llvm::SmallVector<Charge, 3>;
+
+/// Adds to the charge for `slot`, making one if there is none.
+void accumulate(Charges& charges, SlotId slot, Amount amount);
+Amount amount_at(std::span<const Charge> charges, SlotId slot);
+
+/// How far up the tree a request reaches for its quota.
+struct BorrowingLevel {
+  /// 0 within the queue's own quota; otherwise the height of the first cohort that can hold it.
+  std::uint32_t level = 0;
+  /// Whether that is a cohort below the root.
+  bool is_below_root = false;
+};
+
+/// The usage of every flavor resource of every queue and cohort. Each operation walks one path to the root.
+class UsageCache {
+ public:
+  explicit UsageCache(const Table& table);
+
+  /// Unset if the quota node neither declares the flavor resource nor has ever been charged for it.
+  SlotId find(QuotaNodeId quota_node, FlavorResource flavor_resource) const;
+  /// A workload can hold a flavor resource that its queue no longer declares, which then has a slot with no
+  /// quota.
+  SlotId find_or_add(QuotaNodeId quota_node, FlavorResource flavor_resource);
+
+  void add(SlotId slot, Amount amount);
+  void add(std::span<const Charge> charges);
+  void subtract(std::span<const Charge> charges);
+
+  const Table::Slot& quota(SlotId slot) const { return accounts_[slot].quota; }
+  Amount usage(SlotId slot) const { return accounts_[slot].usage; }
+  bool borrows(SlotId slot, Amount more = {}) const { return usage(slot) + more > quota(slot).total; }
+  bool borrows_any(QuotaNodeId quota_node, std::span<const FlavorResource> flavor_resources) const;
+  /// What the quota node keeps for itself and does not use.
+  Amount local_available(SlotId slot) const {
+    return (quota(slot).local_quota - usage(slot)).or_zero_if_negative();
+  }
+  /// What more the quota node could use right now.
+  Amount available(SlotId slot) const;
+  /// The same, if each slot's usage were what `usage_at` says.
+  Amount available(SlotId slot, auto usage_at) const {
+    // Every limit on the way up is a bound, on top of the free quota that was kept below it.
+    Amount free_below;
+    Amount bound = Amount::unlimited();
+    for (; is_set(quota(slot).parent); slot = quota(slot).parent) {
+      const Amount used = usage_at(slot);
+      free_below += (quota(slot).local_quota - used).or_zero_if_negative();
+      bound = std::min(bound, free_below + (quota(slot).max_usage_in_parent - usage_in_parent(slot, used)));
+    }
+    return std::min(bound, free_below + (quota(slot).total - usage_at(slot))).or_zero_if_negative();
+  }
+  /// The part of a usage that is not met by what the quota node keeps.
+  Amount usage_in_parent(SlotId slot, Amount used) const {
+    return (used - quota(slot).local_quota).or_zero_if_negative();
+  }
+  bool has_room_for(std::span<const Charge> charges) const;
+  /// Whether the charges would put their queue above its quota.
+  bool would_borrow(std::span<const Charge> charges) const;
+  /// Whether the charges would add to the usage of some queue or cohort whose limit keeps out what is `held`,
+  /// or would then do so. It leaves the usage cache as it was.
+  bool eats_into(std::span<const Charge> held, std::span<const Charge> charges);
+  BorrowingLevel borrowing_level(SlotId slot, Amount amount) const;
+  /// The slots directly below that borrow, in no particular order.
+  std::span<const SlotId> borrowers_below(SlotId slot) const { return accounts_[slot].borrowers; }
+
+ private:
+  struct Account {
+    Table::Slot quota;
+    Amount usage;
+    std::vector<SlotId> borrowers;
+    /// Its place among its parent's borrowers, while it is one.
+    std::size_t position = 0;
+  };
+
+  void note_borrowing(SlotId slot, bool borrowing);
+
+  const Table* table_;
+  Store<SlotId, Account> accounts_;
+  std::map<std::pair<QuotaNodeId, FlavorResource>, SlotId> undeclared_;
+};
+
+}  // namespace kueuec::engine

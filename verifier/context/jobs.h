@@ -1,0 +1,79 @@
+#pragma once
+
+// The workloads that a counterexample submits.
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "verifier/context/context.h"
+
+namespace kueuec::verifier {
+
+struct Job {
+  QueueId queue = no_id<QueueId>;
+  /// What it is a copy of. Null for one that was made up.
+  const Sample* sample = nullptr;
+  /// For one that was made up.
+  Workload made_up;
+
+  const Workload& workload() const { return sample ? sample->workload : made_up; }
+};
+
+Job copy_of(const Sample& sample);
+
+/// A job that asks for these amounts, and that does what selectors and tolerations can do to get these
+/// flavors. An amount of `pods` is its number of pods. It keeps within the bounds of its queue.
+Job make_job(const VerificationContext& context, QueueId queue,
+             const std::map<FlavorResource, Amount>& amounts, std::int32_t priority);
+
+/// Lets a made-up pod set run on any flavor.
+void untie(PodSet& pod_set);
+
+/// How many of a queue's groups have more than one flavor.
+std::size_t groups_with_a_choice(const Table::Queue& queue);
+bool may_borrow(const Table& table, QueueId queue);
+
+/// Whether `quota node` is `leaf` or a cohort above it.
+bool is_on_path(const Table& table, QuotaNodeId quota_node, QuotaNodeId leaf);
+
+/// The smallest amount that a person would call round: a core, a gibibyte, a device.
+Amount round_unit(std::string_view resource);
+
+/// Higher for a resource that makes the better story: a device, then `cpu`, then the rest.
+int interest_in(std::string_view resource);
+/// The flavor resources of a queue but for `pods`, in that order.
+std::vector<FlavorResource> flavor_resources_worth_telling(const Table& table, QueueId queue);
+
+/// What a workload asks of one of a queue's groups, over all its pod sets.
+struct GroupDemand {
+  /// With `pods`, if the group covers it.
+  std::map<ResourceId, Amount> amounts;
+  /// For each of the group's flavors, how many of the pod sets that ask anything of it can use that flavor,
+  /// once it has waited for longer than any rule counts.
+  std::vector<std::size_t> usable_by;
+  std::size_t pod_sets = 0;
+
+  bool all_can_use(std::size_t flavor) const { return usable_by[flavor] == pod_sets; }
+};
+
+/// What one pod of a pod set is charged in a group.
+std::map<ResourceId, Amount> per_pod_demand(const Table& table, const Table::Group& group,
+                                            const PodSetSpec& pod_set);
+GroupDemand demand_on(const Table& table, QueueId queue, const Table::Group& group, const WorkloadSpec& spec);
+
+/// For each of the queue's groups.
+std::vector<GroupDemand> demands_on(const Table& table, QueueId queue, const WorkloadSpec& spec);
+
+/// Whether the queue has a group for everything that the workload must be charged for.
+bool is_covered(const Table& table, QueueId queue, const WorkloadSpec& spec);
+
+/// Whether a job is among those that a guarantee is for: valid, covered, asking for something, and of one pod
+/// set unless it is a sample.
+bool is_claim(const Table& table, const Job& job, const WorkloadSpec& spec);
+
+/// "8 nvidia.com/gpu and 16Gi memory"
+std::string describe_size(const WorkloadSpec& spec);
+
+}  // namespace kueuec::verifier

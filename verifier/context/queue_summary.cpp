@@ -1,0 +1,114 @@
+#include "verifier/context/queue_summary.h"
+
+#include <ranges>
+
+#include "verifier/context/jobs.h"
+#include "verifier/context/priorities.h"
+
+namespace kueuec::verifier {
+namespace {
+
+Amount bounded(Amount amount) { return std::min(amount, beyond_any_usage); }
+
+Bookers narrowest_for(const Table& table, QueueId id, bool has_several_pod_sets) {
+  const Table::Queue& queue = table.queues[id];
+  // An assignment that stops at an ignored pod set is booked in every cycle, and never admitted.
+  if (has_several_pod_sets && table.ignore_undeclared) return Bookers::Persistent;
+  if (table.decision(id, PreemptionScope::Borrowers).allows_everything) return Bookers::All;
+  // A BestEffortFIFO head is set aside once all its scans end together, and two scans can stay out of step.
+  const std::size_t scans = groups_with_a_choice(queue) * (has_several_pod_sets ? 2 : 1);
+  return queue.is_strict() || scans > 1 ? Bookers::Persistent : Bookers::Reserving;
+}
+
+/// A queue that lends nothing always has room within its quota, and so no use for a victim elsewhere.
+bool may_need_others_gone(const Table& table, QueueId id) {
+  const Table::QuotaNode& quota_node = table.quota_node_of(id);
+  const auto lends = [&](SlotId slot) {
+    // Under a cohort that has quota, it can evict for that as well.
+    for (bool is_own = true; is_set(table.slots[slot].parent);
+         slot = table.slots[slot].parent, is_own = false) {
+      if (table.slots[slot].total != (is_own ? table.slots[slot].local_quota : Amount())) return true;
+    }
+    return false;
+  };
+  return table.may_evict_to_borrow(id) || table.queues[id].covers_pods ||
+         table.queues[id].some_flavor_has_topology || std::ranges::any_of(quota_node.slots, lends);
+}
+
+Capacity capacity_of_queue(const VerificationContext& context, QueueId queue, const Table::Slot& slot) {
+  if (!context.can_hold(queue, slot.flavor_resource)) return {};
+  const QueueSummary& summary = context.traffic(queue).summary;
+  Capacity capacity;
+  capacity.usage_in_parent = beyond_any_usage;
+  capacity.overshooting_queues = Amount(summary.overshoots ? 1 : 0);
+  for (std::size_t group = 0; group <= std::to_underlying(summary.narrowest); ++group)
+    capacity.groups[group] = {Amount(1), bounded(slot.total - slot.local_quota)};
+  if (summary.borrows) capacity.borrowers = capacity.groups.front();
+  return capacity;
+}
+
+}  // namespace
+
+QueueSummary::QueueSummary(const VerificationContext& context, QueueId queue) {
+  const Table& table = context.table();
+  const std::vector<Table::Group>& groups = table.queues[queue].groups;
+  has_several_pod_sets = std::ranges::any_of(context.traffic(queue).samples, &Sample::has_several_pod_sets);
+  narrowest = narrowest_for(table, queue, has_several_pod_sets);
+  const QueueTraffic& traffic = context.traffic(queue);
+  for (const SlotId id : table.quota_node_of(queue).slots) {
+    const Table::Slot& slot = table.slots[id];
+    const auto can_get_it = [&](const Sample* sample) {
+      return std::ranges::contains(sample->flavors, slot.flavor_resource.flavor);
+    };
+    if (traffic.is_narrowed && std::ranges::none_of(traffic.samples, can_get_it)) continue;
+    flavors |= std::uint64_t{1} << (std::to_underlying(slot.flavor_resource.flavor) % 64);
+    borrows |= slot.potential_available > slot.total;
+  }
+  evicts_own = may_evict(context, queue, queue);
+  evicts_others = table.decision(queue, PreemptionScope::Borrowers).allows_anything() &&
+                  may_need_others_gone(table, queue);
+  const bool has_one_resource = groups.size() == 1 && groups.front().resources.size() == 1;
+  overshoots = borrows && evicts_own && !has_one_resource && !table.has_fair_sharing();
+}
+
+std::vector<QueueId> neighbours_of(const VerificationContext& context, QueueId queue) {
+  std::vector<QueueId> neighbours = context.live_queues(context.table().quota_node_of(queue).root);
+  const QueueSummary& own = context.traffic(queue).summary;
+  std::erase_if(neighbours, [&](QueueId other) {
+    return other == queue || !own.may_meet(context.traffic(other).summary);
+  });
+  return neighbours;
+}
+
+void Capacity::combine(const Capacity& other, int sign) {
+  const auto change = [&](Amount& sum, Amount part) { sum += Amount(sign * part.units()); };
+  change(usage_in_parent, other.usage_in_parent);
+  change(local_quota, other.local_quota);
+  change(lent, other.lent);
+  change(overshooting_queues, other.overshooting_queues);
+  change(borrowers.queues, other.borrowers.queues);
+  change(borrowers.lent, other.borrowers.lent);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    change(groups[group].queues, other.groups[group].queues);
+    change(groups[group].lent, other.groups[group].lent);
+  }
+}
+
+Capacities::Capacities(const VerificationContext& context)
+    : own_(context.table().slots.size()), below_(context.table().slots.size()) {
+  const Table& table = context.table();
+  for (const Table::QuotaNode& quota_node : std::views::reverse(table.quota_nodes)) {
+    for (const SlotId id : quota_node.slots) {
+      const Table::Slot& slot = table.slots[id];
+      Capacity& own = own_[id] =
+          is_set(quota_node.queue) ? capacity_of_queue(context, quota_node.queue, slot) : below_[id];
+      const Amount kept = std::min(slot.local_quota, bounded(own.usage_in_parent));
+      own.usage_in_parent = std::min(bounded(own.usage_in_parent) - kept, slot.max_usage_in_parent);
+      own.local_quota = bounded(own.local_quota + kept);
+      own.lent = bounded(slot.total - slot.local_quota);
+      if (is_set(slot.parent)) below_[slot.parent].add(own);
+    }
+  }
+}
+
+}  // namespace kueuec::verifier

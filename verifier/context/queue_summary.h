@@ -1,0 +1,93 @@
+#pragma once
+
+// What queues can do to each other, read off the table once so that no question has to walk a wide tree.
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "compiler/table/table.h"
+
+namespace kueuec::verifier {
+
+class VerificationContext;
+
+/// More than any number of workloads can add up to, and far less than `unlimited`.
+inline constexpr Amount beyond_any_usage{Int128{1} << 100};
+
+/// Sets of queues whose heads can book quota in a cycle. Each is within the one before.
+enum class Bookers : std::uint8_t {
+  All,
+  /// Their heads hold on to quota that they cannot get.
+  Reserving,
+  /// And can go on doing so while the cluster is at rest.
+  Persistent,
+};
+
+/// Of a live queue. Each says what may happen, and not what must.
+struct QueueSummary {
+  QueueSummary() = default;
+  QueueSummary(const VerificationContext& context, QueueId queue);
+
+  bool is_among(Bookers bookers) const { return bookers <= narrowest; }
+  bool may_meet(const QueueSummary& other) const { return (flavors & other.flavors) != 0; }
+
+  Bookers narrowest = Bookers::All;
+  bool borrows = false;
+  bool evicts_own = false;
+  bool evicts_others = false;
+  /// A head that is served as one within nominal quota ends up borrowing: its level is measured one flavor
+  /// resource at a time, and its victims are then chosen for all together.
+  bool overshoots = false;
+  bool has_several_pod_sets = false;
+  /// A bit for each flavor. In a large table, flavors share bits.
+  std::uint64_t flavors = 0;
+};
+
+/// With no more queues than this, each is looked at. Of more, a few stand for the rest.
+inline constexpr std::size_t small_tree = 8;
+
+/// The other live queues of a queue's tree that may share a flavor with it.
+std::vector<QueueId> neighbours_of(const VerificationContext& context, QueueId queue);
+
+/// What the live queues in some subtrees can do, between them, with one flavor resource of the cohort above.
+struct Capacity {
+  struct Group {
+    Amount queues;
+    /// The nominal quota that they lend.
+    Amount lent;
+  };
+
+  /// The most that they can take from the cohort.
+  Amount usage_in_parent;
+  /// What they can hold without taking anything.
+  Amount local_quota;
+  /// What the subtrees add to the cohort's total.
+  Amount lent;
+  Amount overshooting_queues;
+  std::array<Group, 3> groups;
+  Group borrowers;
+
+  const Group& of(Bookers bookers) const { return groups[std::to_underlying(bookers)]; }
+  void add(const Capacity& other) { combine(other, 1); }
+  void remove(const Capacity& other) { combine(other, -1); }
+
+ private:
+  void combine(const Capacity& other, int sign);
+};
+
+class Capacities {
+ public:
+  Capacities() = default;
+  explicit Capacities(const VerificationContext& context);
+
+  /// Of the subtree under a slot's quota node, and of all its children's together.
+  const Capacity& of(SlotId slot) const { return own_[slot]; }
+  const Capacity& below(SlotId slot) const { return below_[slot]; }
+
+ private:
+  Store<SlotId, Capacity> own_;
+  Store<SlotId, Capacity> below_;
+};
+
+}  // namespace kueuec::verifier

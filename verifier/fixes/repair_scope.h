@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "verifier/context/context.h"
+#include "verifier/fixes/change.h"
+
+namespace kueuec::fixes {
+
+using Subjects = std::span<const verifier::Result* const>;
+using QuotaNodes = std::set<QuotaNodeId>;
+
+/// A set of quota nodes, by its part in some violations.
+enum class Whom : std::uint8_t {
+  /// The queue or cohort that is violated, or the queue of the workload that is.
+  Subject,
+  /// The live queues at or below that.
+  Members,
+  /// The queues that the story submits to.
+  Story,
+  /// Those of them that are not members.
+  Rivals,
+  /// The live queues of the tree that are not members.
+  Neighbours,
+  /// Every live queue of the tree.
+  Everyone,
+  Cohorts,
+};
+
+/// The `usage` or `never-preempted` that a violation of `assert` is about.
+const Claim& assertion_of(const verifier::Result& result, const Policy& policy);
+
+/// Where some violations with one cause take place: what the search for their fix is aimed by.
+class RepairScope {
+ public:
+  RepairScope(const verifier::VerificationContext& context, Subjects subjects);
+
+  const verifier::VerificationContext& context() const { return *context_; }
+  const Table& table() const { return context_->table(); }
+  const QuotaNodes& operator[](Whom whom) const { return quota_nodes_[std::to_underlying(whom)]; }
+  /// The workloads that are violated in this queue, or else all of its samples.
+  std::vector<const verifier::Sample*> samples_of(QueueId queue) const;
+  /// Whether a change to this flavor resource can matter.
+  bool concerns(FlavorResource flavor_resource) const;
+  Target target(QuotaNodeId quota_node) const;
+
+  /// The policy without the other trees, which cannot change what happens in these.
+  Policy trees() const;
+
+ private:
+  QuotaNodes& quota_nodes(Whom whom) { return quota_nodes_[std::to_underlying(whom)]; }
+  QuotaNodes add_subject(const verifier::Result& result);
+
+  const verifier::VerificationContext* context_;
+  std::array<QuotaNodes, std::to_underlying(Whom::Cohorts) + 1> quota_nodes_;
+  QuotaNodes roots_;
+  std::set<const verifier::Sample*> samples_;
+  /// Empty for all.
+  std::set<FlavorId> flavors_;
+  std::set<ResourceId> resources_;
+};
+
+}  // namespace kueuec::fixes

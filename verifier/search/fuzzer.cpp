@@ -1,0 +1,228 @@
+#include "verifier/search/fuzzer.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "verifier/search/seeds.h"
+#include "verifier/simulation/denial.h"
+
+namespace kueuec::verifier {
+namespace {
+
+constexpr std::size_t cases_for_a_search = 10'000;
+/// For all the queues of a run together, unless that would leave each with too few.
+constexpr std::size_t test_cases_for_a_run = 100'000;
+constexpr std::size_t fewest_test_cases = 100;
+
+// The plainer a story, the more it convinces, so each kind of test case gets a start on the next.
+constexpr std::size_t ordinary_test_cases = 400;
+constexpr std::size_t test_cases_of_one_pod_set = 1000;
+
+constexpr int longest_history = 10;
+
+enum class Observation : std::uint8_t { Turn = 1, Admission, Eviction };
+
+std::uint64_t code_of(Observation event, auto detail, bool flag = false) {
+  return (((static_cast<std::uint64_t>(detail) << 1) + (flag ? 1 : 0)) << 2) + std::to_underlying(event);
+}
+
+bool is_below(const DryRun& run, JobId job, QuotaNodeId owner) {
+  const Table& table = run.engine().table();
+  return is_on_path(table, owner, table.queues[run.prepared(job).job.queue].quota_node);
+}
+
+/// The job that is the only one to wait at or below `owner`, if it fits its unused quota.
+JobId find_pending(const DryRun& run, QuotaNodeId owner) {
+  JobId waiting = no_id<JobId>;
+  for (const JobId job : run.jobs()) {
+    if (is_below(run, job, owner) && run.is_waiting(job) && is_set(std::exchange(waiting, job)))
+      return no_id<JobId>;
+  }
+  if (!is_set(waiting)) return waiting;
+  const PreparedJob& prepared = run.prepared(waiting);
+  return prepared.is_claim && !find_home(run.engine(), prepared.job.queue, owner, prepared.demands).empty()
+             ? waiting
+             : no_id<JobId>;
+}
+
+/// All of a small tree. In a wide one, the nearest neighbour with each property that makes trouble, and then
+/// the nearest.
+std::vector<QueueId> company_of(const VerificationContext& context, QueueId queue) {
+  const std::vector<QueueId>& tree = context.live_queues(context.table().quota_node_of(queue).root);
+  if (tree.size() <= small_tree) return tree;
+  std::vector<QueueId> neighbours = neighbours_of(context, queue);
+  std::ranges::rotate(neighbours, std::ranges::upper_bound(neighbours, queue));
+  std::vector<QueueId> company = {queue};
+  const auto add_nearest = [&](auto has) {
+    const auto found = std::ranges::find_if(neighbours, [&](QueueId other) {
+      return has(context.traffic(other).summary) && !std::ranges::contains(company, other);
+    });
+    if (found != neighbours.end()) company.push_back(*found);
+  };
+  for (const auto property :
+       {&QueueSummary::borrows, &QueueSummary::evicts_others, &QueueSummary::evicts_own})
+    add_nearest(std::mem_fn(property));
+  add_nearest([](const QueueSummary& summary) { return summary.is_among(Bookers::Persistent); });
+  add_nearest([](const QueueSummary&) { return true; });
+  std::ranges::sort(company);
+  return company;
+}
+
+}  // namespace
+
+Fuzzer::Fuzzer(Simulator& simulator, std::vector<QueueId> queues, Jobs jobs, Goal goal, std::uint64_t seed)
+    : simulator_(simulator),
+      context_(simulator.context()),
+      queues_(std::move(queues)),
+      jobs_(jobs),
+      goal_(std::move(goal)),
+      random_(seed),
+      mutator_(context_, queues_, random_) {}
+
+bool Fuzzer::run(std::size_t test_cases) {
+  using enum Mutator::JobKinds;
+  auto kinds = jobs_ == Jobs::Samples ? Samples : Ordinary;
+  const auto widen_to = [&](Mutator::JobKinds wider) {
+    seeds_.append_range(seeds(context_, queues_, kinds = wider));
+  };
+  for (std::size_t played = 0; played < test_cases; ++played) {
+    if (jobs_ >= Jobs::OnePodSet && played == std::min(ordinary_test_cases, test_cases / 3)) widen_to(Zeros);
+    if (jobs_ == Jobs::Any && played == std::min(test_cases_of_one_pod_set, test_cases / 2))
+      widen_to(TwoPodSets);
+    test_case_ = std::make_shared<TestCase>(next_test_case(kinds));
+    if (std::optional<Script> script = play()) {
+      simulator_.play(std::move(*script));
+      if (is_caught()) return true;
+    }
+  }
+  return false;
+}
+
+bool Fuzzer::is_caught() {
+  return (goal_.loop && !simulator_.has_settled()) ||
+         std::ranges::any_of(goal_.guarantees, [&](QuotaNodeId owner) {
+           return find_denied_job(simulator_, owner).has_value();
+         });
+}
+
+TestCase Fuzzer::next_test_case(Mutator::JobKinds kinds) {
+  if (!seeds_.empty()) {
+    TestCase seed = std::move(seeds_.back());
+    seeds_.pop_back();
+    return seed;
+  }
+  // While little is kept, more is to be gained from a fresh start.
+  if (by_upsets_.empty() || random_.one_in(std::min<std::size_t>(kept_.size() / 4 + 2, 12)))
+    return mutator_.invent(kinds);
+  const std::size_t upsets = std::max(random_.below(by_upsets_.size()), random_.below(by_upsets_.size()));
+  return mutator_.vary(*kept_.at(random_.pick(by_upsets_[upsets])), kinds);
+}
+
+std::optional<Script> Fuzzer::play() {
+  DryRun run(simulator_);
+  std::size_t submitted = 0;
+  bool has_arrivals = false;
+  bool is_open = false;
+  bool succeeds = false;
+  const auto goes_on_after_step = [&] {
+    has_arrivals = false;
+    bool has_settled = true;
+    if (std::exchange(is_open, false)) std::tie(succeeds, has_settled) = settle(run);
+    return has_settled && !succeeds;
+  };
+  for (const Event& event : *test_case_) {
+    if (event.arrives) {
+      for (std::size_t copy = 0; copy < event.number; ++copy, ++submitted)
+        run.submit(event.arrives->prepared);
+      has_arrivals = is_open = true;
+    } else if (const auto job = static_cast<JobId>(event.number % std::max<std::size_t>(submitted, 1));
+               submitted > 0 && run.is_present(job)) {
+      if (has_arrivals && !goes_on_after_step()) break;
+      run.finish(job);
+      is_open = true;
+    }
+    if (event.settles && !goes_on_after_step()) break;
+  }
+  goes_on_after_step();
+  return succeeds ? std::optional(run.script()) : std::nullopt;
+}
+
+std::pair<bool, bool> Fuzzer::settle(DryRun& run) {
+  constexpr int in_full = 2 * longest_history;
+  constexpr int a_little = 3;
+  llvm::SmallVector<History, 16> histories;
+  for (const JobId job : run.jobs()) {
+    const bool is_target =
+        goal_.loop || std::ranges::any_of(goal_.guarantees, std::bind_front(is_below, std::cref(run), job));
+    histories.push_back(
+        {std::to_underlying(run.prepared(job).job.queue) + 1U, is_target ? in_full : a_little});
+  }
+  const auto history_of = [&](WorkloadId workload) -> History& {
+    return histories[std::to_underlying(run.job_of(workload))];
+  };
+  const auto queue_of = [&](WorkloadId workload) {
+    return std::to_underlying(run.prepared(run.job_of(workload)).job.queue);
+  };
+  const auto find_pending_jobs = [&] {
+    llvm::SmallVector<JobId, 4> pending_jobs;
+    for (const QuotaNodeId owner : goal_.guarantees) pending_jobs.push_back(find_pending(run, owner));
+    llvm::erase(pending_jobs, no_id<JobId>);
+    return pending_jobs;
+  };
+  History chain{.weight = goal_.loop ? in_full : 2 * a_little};
+  int evictions_before_a_pending = 0;
+
+  const bool has_settled = run.settle([&](const Decisions& decisions) {
+    for (const WorkloadId workload : decisions.admitted)
+      note(history_of(workload), code_of(Observation::Admission, 0), 0);
+    for (const Preemption& preemption : decisions.preempted) {
+      const std::uint64_t event = code_of(Observation::Eviction, queue_of(preemption.preemptor));
+      note(history_of(preemption.victim), event, 1);
+      note(chain, (event << 32) + queue_of(preemption.victim), 1);
+    }
+    const auto pending_jobs = find_pending_jobs();
+    evictions_before_a_pending += !pending_jobs.empty() && !decisions.preempted.empty() ? 1 : 0;
+    for (const WorkloadId workload : decisions.waiting) {
+      const WaitState state = run.engine().wait_state(workload);
+      const bool has_claim = std::ranges::contains(pending_jobs, run.job_of(workload));
+      const int upsets = (state.last_turn >= TurnResult::Overtaken ? 1 : 0) * (has_claim ? 2 : 1);
+      const int detail = std::to_underlying(state.last_turn) * 2 + (state.scans.empty() ? 0 : 1);
+      note(history_of(workload), code_of(Observation::Turn, detail, has_claim), upsets);
+    }
+  });
+  return {has_settled ? !find_pending_jobs().empty() : goal_.loop || evictions_before_a_pending >= 3,
+          has_settled};
+}
+
+void Fuzzer::note(History& history, std::uint64_t event, int upsets) {
+  if ((event == std::exchange(history.last, event) && upsets == 0) || ++history.length > longest_history)
+    return;
+  history.upsets += upsets;
+  history.digest = history.digest * 0x9e3779b97f4a7c15 + event;
+  if (history.upsets == 0) return;
+
+  const auto [entry, is_new] = kept_.try_emplace(history.digest, test_case_);
+  // Taking an equal's place lets the sizes drift.
+  if (test_case_->size() <= entry->second->size()) entry->second = test_case_;
+  if (!is_new) return;
+  const auto tier =
+      std::min(static_cast<std::size_t>(std::min(history.upsets, history.weight) - 1), by_upsets_.size());
+  if (tier == by_upsets_.size()) by_upsets_.emplace_back();
+  by_upsets_[tier].push_back(history.digest);
+}
+
+bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal) {
+  const VerificationContext& context = simulator.context();
+  std::vector<QueueId> company = company_of(context, queue);
+  std::size_t test_cases =
+      std::clamp(test_cases_for_a_run / context.table().queues.size(), fewest_test_cases, cases_for_a_search);
+  if (std::ranges::all_of(company, [&](QueueId other) { return context.traffic(other).is_narrowed; })) {
+    jobs = Fuzzer::Jobs::Samples;
+  } else if (jobs == Fuzzer::Jobs::Samples && !context.options().only_samples) {
+    // A fuzzing run among any jobs follows, so this one only decides the level.
+    test_cases /= 4;
+  }
+  if (!goal.loop) company.insert(company.end(), company.size() / 3, queue);
+  return Fuzzer(simulator, std::move(company), jobs, std::move(goal)).run(test_cases);
+}
+
+}  // namespace kueuec::verifier

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "verifier/search/mutator.h"
+
+namespace kueuec::verifier {
+
+/// A seeded search, among a few queues, for a loop of preemptions or a broken guarantee.
+///
+/// It keeps each test case in which some job goes through a run of turns and evictions that none did before,
+/// and varies those, the most eventful most.
+class Fuzzer {
+ public:
+  enum class Jobs : std::uint8_t {
+    Samples,
+    /// Also any that proofs are about.
+    OnePodSet,
+    Any,
+  };
+
+  /// Any of these will do.
+  struct Goal {
+    bool loop = false;
+    std::vector<QuotaNodeId> guarantees;
+  };
+
+  /// A queue that is listed twice gets twice the jobs.
+  Fuzzer(Simulator& simulator, std::vector<QueueId> queues, Jobs jobs, Goal goal, std::uint64_t seed = 1);
+
+  /// If it finds one within so many test cases, it leaves it in the simulator.
+  bool run(std::size_t test_cases);
+
+ private:
+  /// What happens within one step, to a job or among the queues.
+  struct History {
+    std::uint64_t digest = 0;
+    /// How far its upsets are counted.
+    int weight = 0;
+    std::uint64_t last = 0;
+    int length = 0;
+    /// Preemptions, evictions and lost turns, which count double for a job that has a claim.
+    int upsets = 0;
+  };
+
+  TestCase next_test_case(Mutator::JobKinds kinds);
+  /// Returns the script up to the step at which the test case seems to succeed, if it does.
+  std::optional<Script> play();
+  /// Returns whether the step seems to succeed, and whether it settles.
+  std::pair<bool, bool> settle(DryRun& run);
+  void note(History& history, std::uint64_t event, int upsets);
+  bool is_caught();
+
+  Simulator& simulator_;
+  const VerificationContext& context_;
+  std::vector<QueueId> queues_;
+  Jobs jobs_;
+  Goal goal_;
+  Random random_;
+  Mutator mutator_;
+  std::vector<TestCase> seeds_;
+  std::shared_ptr<const TestCase> test_case_;
+  /// A short test case for each history, and the histories by how many upsets they have.
+  std::unordered_map<std::uint64_t, std::shared_ptr<const TestCase>> kept_;
+  std::vector<std::vector<std::uint64_t>> by_upsets_;
+};
+
+/// Fuzzes among a queue and the others that are likeliest to matter to it, with its share of a run's effort.
+bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal);
+
+}  // namespace kueuec::verifier

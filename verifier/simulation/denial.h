@@ -1,0 +1,37 @@
+#pragma once
+
+// Recognising, on the engine, a queue or a cohort that is kept from its nominal quota.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "verifier/simulation/simulator.h"
+
+namespace kueuec::verifier {
+
+/// What more a queue could use of a flavor resource right now, if `owner` could not borrow. It may be
+/// negative.
+Amount available_under(const Engine& engine, QuotaNodeId owner, SlotId slot);
+
+/// In each group that a job asks anything of, the flavor resources of a flavor on which it fits what `owner`
+/// leaves unused of its nominal quota. Empty if it has no such home.
+std::vector<FlavorResource> find_home(const Engine& engine, QueueId queue, QuotaNodeId owner,
+                                      std::span<const GroupDemand> demands);
+
+/// The only job that waits at or below `owner` right now, if it is one that a guarantee is for.
+std::optional<JobId> find_only_waiting(const Simulator& simulator, QuotaNodeId owner);
+
+/// The same, if it has a home.
+std::optional<JobId> find_entitled(Simulator& simulator, QuotaNodeId owner);
+
+/// The same, at rest or somewhere in a loop of preemptions, where it then leaves the cluster: a violation of
+/// the guarantee.
+std::optional<JobId> find_denied_job(Simulator& simulator, QuotaNodeId owner);
+
+/// Has other queues borrow a flavor resource until `queue` has less than `wanted` of it left. Returns whether
+/// they could.
+bool have_borrowed(Simulator& simulator, QueueId queue, FlavorResource flavor_resource, Amount wanted,
+                   std::span<const QueueId> borrowers, std::int32_t priority);
+
+}  // namespace kueuec::verifier

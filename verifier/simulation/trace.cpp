@@ -1,0 +1,97 @@
+
+
+#include "compiler/base/label_fields.h"
+#include "compiler/jobs/workload_object.h"
+#include "compiler/kueue/cluster_objects.h"
+#include "compiler/kueue/configuration.h"
+#include "compiler/kueue/preemption.h"
+#include "compiler/kueue/writer.h"
+#include "compiler/language/print.h"
+#include "runtime/scenario/outcome.h"
+#include "verifier/simulation/excerpt.h"
+#include "verifier/simulation/story.h"
+
+namespace kueuec::verifier {
+namespace {
+
+/// Takes out of the policy what Kueue's objects cannot say, and says it in the language.
+std::string take_inexpressible(Policy& part, const Policy& whole) {
+  std::string source;
+  for (Queue& queue : part.queues) {
+    Diagnostics problems;
+    write_preemption(queue, problems);
+    if (!problems.has_errors() && queue.rules.empty()) continue;
+    source += print_rules(queue);
+    for (const Rule& rule : queue.rules) {
+      for (const std::string& flavor : rule.flavors) {
+        if (!find_named(part.flavors, flavor)) source += "external flavor " + print_name(flavor) + '\n';
+      }
+    }
+    queue.preemption.clear();
+    queue.rules.clear();
+  }
+  for (const External& external : whole.externals) {
+    if (external.kind != ExternalKind::Queue)
+      source.append("external ").append(spell(external.kind)).append(" \"" + external.meta.name + "\"\n");
+  }
+  return source;
+}
+
+Value write_job(const Simulator& simulator, JobId job) {
+  Workload workload = simulator.script().jobs[job].workload();
+  workload.meta = {.name = simulator.spec(job).name, .namespace_name = simulator.spec(job).namespace_name};
+  if (is_set(simulator.script().jobs[job].queue) &&
+      simulator.context().table().rules_around(simulator.script().jobs[job].queue).asks(Attribute::Label))
+    workload.meta.labels = simulator.spec(job).labels;
+  return write_workload_object(workload, simulator.spec(job).queued);
+}
+
+/// What it took over holds its quota from the start.
+void add_running(const Simulator& simulator, std::vector<Value>& objects) {
+  for (const JobId job : simulator.earlier()->script().jobs.ids()) {
+    if (const std::optional<Admission> held = simulator.earlier()->admission(job))
+      objects.emplace_back(write_job(simulator, job)).at("status").at("admission") = write_admission(*held);
+  }
+}
+
+/// Git holds no status, so a trace says what was assumed of it.
+void state_activity(const Policy& part, std::vector<Value>& objects) {
+  for (Value& object : objects) {
+    if (object["kind"].text() != "AdmissionCheck") continue;
+    const bool is_active = find_named(part.checks, object["metadata"]["name"].text())->active.value_or(true);
+    object.at("status").at("conditions") =
+        Value::Array{Value::object({{"type", "Active"}, {"status", is_active ? "True" : "False"}})};
+  }
+}
+
+}  // namespace
+
+Value write_trace(const Simulator& simulator, std::string_view name) {
+  const Policy& whole = simulator.context().policy();
+  Policy part = excerpt_for(simulator);
+  const std::string source = take_inexpressible(part, whole);
+  Diagnostics none;
+  std::vector<Value> objects = write_cluster_objects(part);
+  objects.append_range(write_kueue_objects(part, ContextObjects::Include, none));
+  state_activity(part, objects);
+  if (!whole.configurations.empty()) objects.push_back(write_configuration(whole.configuration()));
+
+  if (simulator.earlier()) add_running(simulator, objects);
+
+  Value trace = Value::object({{"name", name}});
+  trace.at("objects") = std::move(objects);
+  if (!source.empty()) trace.at("policy").at("source") = source;
+  const std::string_view run = simulator.context().is_timed() ? "forever" : "settle";
+  for (std::size_t index = 0; index < simulator.records().size(); ++index) {
+    const Script::Step& step = simulator.script().steps[index];
+    trace.at("steps").mutable_items().push_back(Value::object(
+        {{"at", simulator.records()[index].at.str()},
+         {"finish", write_list(step.finish, [&](JobId job) { return simulator.spec(job).key(); })},
+         {"apply", write_list(step.submit, [&](JobId job) { return write_job(simulator, job); })},
+         {"run", run},
+         {"expect", write_outcome(simulator.records()[index].outcome)}}));
+  }
+  return trace;
+}
+
+}  // namespace kueuec::verifier

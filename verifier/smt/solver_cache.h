@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "verifier/memo.h"
+#include "verifier/smt/formula.h"
+
+namespace kueuec::smt {
+
+enum class Answer : std::uint8_t { Possible, Impossible, GaveUp };
+
+/// Z3, which only solver cache.cpp sees. Like queues ask like questions, so every reply is remembered.
+/// Threads may share it.
+///
+/// A question has a budget of solver steps rather than of time, so that no verdict depends on the machine.
+class SolverCache {
+ public:
+  struct Reply {
+    Answer answer = Answer::GaveUp;
+    Model model;
+  };
+
+  /// Whether the facts can all hold.
+  Answer decide(const Formula& formula, std::span<const NodeId> facts);
+  /// The same, with a model that also has as many of the wishes as can be granted in their order.
+  const Reply& solve(const Formula& formula, std::span<const NodeId> facts, std::span<const NodeId> wishes);
+
+  /// The size of all the formulas that Z3 has been given.
+  std::size_t nodes_read() const { return nodes_read_; }
+  /// Once it has read that much, `decide` gives up at once. For a run on one thread.
+  void stop_at(std::size_t nodes) { last_node_ = nodes; }
+
+ private:
+  verifier::Memo<Digest, Answer> answers_;
+  verifier::Memo<Digest, Reply> replies_;
+  std::atomic<std::size_t> nodes_read_ = 0;
+  std::size_t last_node_ = std::numeric_limits<std::size_t>::max();
+};
+
+}  // namespace kueuec::smt
