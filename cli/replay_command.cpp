@@ -29,6 +29,7 @@ std::string describe_step(const StepResult& step) {
     text += printable(fmt::format("    {:<9} {}{}{}", verb, workload, rest.empty() ? "" : ": ", rest)) + '\n';
   };
   for (const std::string& workload : step.finished) line("finished", workload);
+  for (const std::string& workload : step.stopped) line("stopped", workload);
   for (const auto& [workload, eviction] : step.outcome.preempted) {
     line("preempted", workload, fmt::format("for `{}` ({})", eviction.preemptor, spell(eviction.reason)));
   }

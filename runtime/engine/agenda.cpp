@@ -52,8 +52,8 @@ std::vector<QueueId> Agenda::take_requeues() {
 }
 
 bool Agenda::is_at_rest() const {
-  return busy_.empty() && std::ranges::all_of(trees_to_requeue_,
-                                              [&](QuotaNodeId root) { return inadmissible_[root].empty(); });
+  const auto has_nobody = [&](QuotaNodeId root) { return inadmissible_[root].empty(); };
+  return busy_.empty() && (are_requeues_delayed_ || std::ranges::all_of(trees_to_requeue_, has_nobody));
 }
 
 void Agenda::end_cycle(ZoneId zone, std::uint64_t heads) {

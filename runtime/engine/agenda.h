@@ -37,6 +37,10 @@ class Agenda {
   bool is_requeue_requested(QueueId queue) const {
     return trees_to_requeue_.contains(table_->quota_node_of(queue).root);
   }
+  bool is_requeue_due() const { return !trees_to_requeue_.empty(); }
+  /// A requeue that is delayed does not keep the agenda from resting.
+  void delay_requeues(bool are_delayed) { are_requeues_delayed_ = are_delayed; }
+  bool are_requeues_delayed() const { return are_requeues_delayed_; }
   /// The queues with inadmissible workloads in the trees that are to be requeued, which are then no longer
   /// noted as such.
   std::vector<QueueId> take_requeues();
@@ -66,6 +70,7 @@ class Agenda {
   /// By the root of their tree.
   Store<QuotaNodeId, std::set<QueueId>> inadmissible_;
   std::set<QuotaNodeId> trees_to_requeue_;
+  bool are_requeues_delayed_ = false;
 };
 
 }  // namespace kueuec::engine

@@ -341,11 +341,7 @@ class Cycle {
 
 Decisions run_cycle(State& state, Instant now) {
   advance(state, now);
-  for (const QueueId queue : state.agenda.take_requeues()) {
-    state.queues[queue].line.requeue(
-        [&](LocalQueueStateId local_queue) { return state.local_queues[local_queue].is_selected; });
-    state.line_changed(queue);
-  }
+  if (!state.agenda.are_requeues_delayed()) state.requeue_inadmissible();
   Decisions decisions;
   for (const ZoneId zone : std::vector(std::from_range, state.agenda.busy_zones())) {
     state.agenda.begin_cycle(zone, digest_of_heads(state, zone));

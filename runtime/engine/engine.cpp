@@ -81,6 +81,20 @@ struct Engine::Impl : engine::State {
     if (is_reshaped) requeue_after(workload);
   }
 
+  /// All that `redefine` reads.
+  WorkloadSpec spec_of(WorkloadId workload) const {
+    const Record& record = records[workload];
+    return {.namespace_name = local_queue_of(workload).namespace_name,
+            .local_queue = local_queue_of(workload).name,
+            .priority = shape_of(workload).priority,
+            .queued = record.queued,
+            .pod_sets = shape_of(workload).pod_sets,
+            .invalid = shape_of(workload).invalid,
+            .labels = record.labels,
+            .max_seconds = record.max_seconds,
+            .evictions = record.evictions};
+  }
+
   /// `spec`, but with the LocalQueue and the pods that the workload was admitted with.
   WorkloadSpec while_running(WorkloadId workload, const WorkloadSpec& spec) const {
     WorkloadSpec running = spec;
@@ -190,6 +204,17 @@ void Engine::update(WorkloadId workload, const WorkloadSpec& spec) {
   impl_->redefine(workload, running);
 }
 
+bool Engine::finish_pods(WorkloadId workload, std::string_view pod_set, std::int32_t count) {
+  if (!holds_quota(workload)) return false;
+  const engine::Reservation& reservation = *impl_->records[workload].reservation;
+  WorkloadSpec spec = reservation.deferred ? *reservation.deferred : impl_->spec_of(workload);
+  const auto pods = std::ranges::find(spec.pod_sets, pod_set, &PodSetSpec::name);
+  if (pods == spec.pod_sets.end() || count < 0 || count > pods->count - pods->reclaimable) return false;
+  pods->reclaimable += count;
+  update(workload, spec);
+  return true;
+}
+
 void Engine::evict(WorkloadId workload) {
   if (holds_quota(workload)) impl_->mark_evicted(workload);
 }
@@ -227,6 +252,10 @@ Decisions Engine::cycle(Instant now) { return engine::run_cycle(*impl_, now); }
 bool Engine::is_at_rest() const {
   return impl_->agenda.is_at_rest() && next_wake() != engine::State::at_once;
 }
+
+void Engine::delay_requeues(bool are_delayed) { impl_->agenda.delay_requeues(are_delayed); }
+bool Engine::is_requeue_due() const { return impl_->agenda.is_requeue_due(); }
+void Engine::requeue_inadmissible() { impl_->requeue_inadmissible(); }
 
 std::optional<Instant> Engine::next_wake() const {
   if (impl_->alarms.empty()) return std::nullopt;

@@ -114,6 +114,9 @@ class Engine {
   /// For one that holds quota, a change to its LocalQueue or to what its pods ask for waits until `release`.
   /// Fewer pods give back quota at once; more take none.
   void update(WorkloadId workload, const WorkloadSpec& spec);
+  /// So many more pods of a workload that holds quota have succeeded. They give their quota back, and do not
+  /// run again. Returns false, and changes nothing, unless the pod set has that many left.
+  bool finish_pods(WorkloadId workload, std::string_view pod_set, std::int32_t count);
   /// Notes that a workload was told to stop for a reason of the caller's. It is then the first choice as a
   /// victim.
   void evict(WorkloadId workload);
@@ -132,6 +135,11 @@ class Engine {
   Decisions cycle(Instant now);
   /// Whether further cycles would decide nothing until the next event or wake-up.
   bool is_at_rest() const;
+  /// Kueue requeues inadmissible workloads up to a second after quota is freed. The engine does so at its next
+  /// cycle, or while requeues are delayed, only at `requeue_inadmissible`.
+  void delay_requeues(bool are_delayed);
+  bool is_requeue_due() const;
+  void requeue_inadmissible();
   /// When a rule may next answer otherwise just because time has passed. Ask once it is at rest.
   std::optional<Instant> next_wake() const;
   /// Tells it the time, which can end its rest. A cycle does so too.

@@ -199,6 +199,13 @@ void State::requeue_after(WorkloadId workload) {
   if (const QueueId queue = local_queue_of(workload).queue; is_set(queue)) agenda.request_requeue(queue);
 }
 
+void State::requeue_inadmissible() {
+  for (const QueueId queue : agenda.take_requeues()) {
+    queues[queue].line.requeue([&](LocalQueueStateId id) { return local_queues[id].is_selected; });
+    line_changed(queue);
+  }
+}
+
 void State::set_alarm(WorkloadId workload, std::optional<Instant> alarm) {
   if (const std::optional<Instant> old = std::exchange(records[workload].alarm, alarm))
     alarms.erase({*old, workload});

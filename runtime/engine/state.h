@@ -104,6 +104,8 @@ struct State {
   bool is_draining(WorkloadId workload) const;
   /// Asks for the wake that follows when a workload leaves or gives back quota.
   void requeue_after(WorkloadId workload);
+  /// Carries out the requeues that were asked for.
+  void requeue_inadmissible();
 
   void set_alarm(WorkloadId workload, std::optional<Instant> alarm);
   /// Has the rules asked about a workload before the next cycle, if its tree has any that need it.

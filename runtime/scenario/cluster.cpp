@@ -29,6 +29,29 @@ class LoopDetector {
 
 }  // namespace
 
+void run_while_victims_hold(Engine& engine, std::span<const WorkloadId> stopped, Requeue requeue,
+                            llvm::function_ref<void()> cycle) {
+  const auto run = [&](Requeue when) {
+    if (when == Requeue::Prompt) engine.requeue_inadmissible();
+    engine.delay_requeues(when == Requeue::Late);
+    while (!engine.is_at_rest()) cycle();
+  };
+  if (stopped.empty()) run(requeue);
+  for (const WorkloadId victim : stopped) {
+    engine.release(victim);
+    run(requeue);
+  }
+  run(Requeue::Prompt);
+}
+
+void run_one_cycle(Engine& engine, std::span<const WorkloadId> stopped, Requeue requeue,
+                   llvm::function_ref<void()> cycle) {
+  for (const WorkloadId victim : stopped) engine.release(victim);
+  engine.delay_requeues(requeue == Requeue::Late);
+  cycle();
+  engine.delay_requeues(false);
+}
+
 Cluster::Cluster(const Policy& policy, std::shared_ptr<const Table> table) : engine_(std::move(table)) {
   describe_cluster(policy);
 }
@@ -74,9 +97,24 @@ void Cluster::restore(const WorkloadSpec& spec, const Admission& admission, Inst
 bool Cluster::finish(std::string_view key) {
   const auto workload = workloads_.find(key);
   if (workload == workloads_.end()) return false;
-  if (engine_.is_evicted(workload->second)) std::erase(stopping_, workload->second);
+  if (engine_.is_evicted(workload->second)) {
+    std::erase(stopping_, workload->second);
+    std::erase(stopped_, workload->second);
+  }
   engine_.remove(workload->second);
   workloads_.erase(workload);
+  return true;
+}
+
+bool Cluster::finish_pods(std::string_view key, std::string_view pod_set, std::int32_t count) {
+  const std::optional<WorkloadId> workload = find(key);
+  return workload && engine_.finish_pods(*workload, pod_set, count);
+}
+
+bool Cluster::stop(std::string_view key) {
+  const std::optional<WorkloadId> workload = find(key);
+  if (!workload || std::erase(stopping_, *workload) == 0) return false;
+  stopped_.push_back(*workload);
   return true;
 }
 
@@ -87,22 +125,29 @@ void Cluster::record(const Decisions& decisions, Outcome& outcome) {
     outcome.preempted.insert_or_assign(
         engine_.key(preemption.victim),
         Outcome::Eviction{preemption.reason, engine_.key(preemption.preemptor)});
+    outcome.admitted.erase(engine_.key(preemption.victim));
     stopping_.push_back(preemption.victim);
   }
   for (const WorkloadId workload : decisions.replaced) outcome.admitted.erase(engine_.key(workload));
 }
 
-void Cluster::cycle(Instant now, Outcome& outcome) { record(engine_.cycle(now), outcome); }
+void Cluster::cycle(Instant now, Outcome& outcome, Requeue requeue) {
+  run_one_cycle(engine_, std::exchange(stopped_, {}), requeue, [&] { record(engine_.cycle(now), outcome); });
+}
+
+void Cluster::hold(Instant now, Outcome& outcome, Requeue requeue) {
+  engine_.advance(now);
+  run_while_victims_hold(engine_, std::exchange(stopped_, {}), requeue,
+                         [&] { record(engine_.cycle(now), outcome); });
+}
 
 void Cluster::settle(Instant now, Outcome& outcome) {
   LoopDetector detector;
   victims_.clear();
   engine_.advance(now);
+  stopping_.append_range(std::exchange(stopped_, {}));
   while (true) {
-    for (const WorkloadId workload : std::exchange(stopping_, {})) {
-      engine_.release(workload);
-      outcome.admitted.erase(engine_.key(workload));
-    }
+    for (const WorkloadId workload : std::exchange(stopping_, {})) engine_.release(workload);
     if (outcome.unsettled || engine_.is_at_rest()) return;
     const Decisions decisions = engine_.cycle(now);
     record(decisions, outcome);
@@ -146,6 +191,11 @@ std::optional<Admission> Cluster::admission(std::string_view key) const {
 bool Cluster::is_waiting(std::string_view key) const {
   const std::optional<WorkloadId> workload = find(key);
   return workload && !engine_.holds_quota(*workload);
+}
+
+bool Cluster::is_stopping(std::string_view key) const {
+  const std::optional<WorkloadId> workload = find(key);
+  return workload && engine_.is_evicted(*workload);
 }
 
 }  // namespace kueuec

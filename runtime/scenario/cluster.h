@@ -6,8 +6,10 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <span>
 
 #include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/STLFunctionalExtras.h>
 
 #include "compiler/policy/policy.h"
 #include "runtime/engine/engine.h"
@@ -21,7 +23,7 @@ struct Outcome {
     std::string preemptor;
   };
 
-  /// Those that reserved quota, and still hold it.
+  /// Those that reserved quota, and were not preempted afterwards.
   std::map<std::string, Admission> admitted;
   /// The last preemption of each.
   std::map<std::string, Eviction> preempted;
@@ -29,7 +31,24 @@ struct Outcome {
   bool unsettled = false;
 };
 
-/// The engine in a cluster where time is told, and where a workload stops the moment that it is asked to.
+/// When inadmissible workloads return to their queues, once quota has been freed.
+enum class Requeue : std::uint8_t {
+  /// Before the next cycle.
+  Prompt,
+  /// After the scheduler has served everyone else, as in Kueue.
+  Late,
+};
+constexpr auto spellings(Requeue) { return spelled_as("prompt", "late"); }
+
+/// Releases the `stopped` victims one after another. After each, it calls `cycle` until nothing more happens,
+/// while every other victim goes on holding its quota.
+void run_while_victims_hold(Engine& engine, std::span<const WorkloadId> stopped, Requeue requeue,
+                            llvm::function_ref<void()> cycle);
+/// Releases them together, and calls `cycle` once. A late requeue is still due afterwards.
+void run_one_cycle(Engine& engine, std::span<const WorkloadId> stopped, Requeue requeue,
+                   llvm::function_ref<void()> cycle);
+
+/// The engine in a cluster where the caller says what time it is, and when victims stop.
 class Cluster {
  public:
   Cluster(const Policy& policy, std::shared_ptr<const Table> table);
@@ -42,8 +61,15 @@ class Cluster {
   /// Returns false if there is no such workload.
   bool finish(std::string_view key);
 
-  /// One cycle. Its victims keep their quota until the next `settle`.
-  void cycle(Instant now, Outcome& outcome);
+  /// Returns false unless the workload holds quota, and the pod set has that many pods left.
+  bool finish_pods(std::string_view key, std::string_view pod_set, std::int32_t count);
+  /// Has a victim stop at the start of the next run. Returns false unless it is one that is still stopping.
+  bool stop(std::string_view key);
+
+  /// One cycle. Its victims keep their quota until they `stop`, or until the next `settle`.
+  void cycle(Instant now, Outcome& outcome, Requeue requeue = Requeue::Prompt);
+  /// Cycles until nothing more happens, while victims keep their quota.
+  void hold(Instant now, Outcome& outcome, Requeue requeue = Requeue::Late);
   /// Cycles, with the clock standing still, until nothing more happens or it is certain that this is never.
   void settle(Instant now, Outcome& outcome);
   /// Settles, and again at each wake-up up to `until`.
@@ -55,6 +81,8 @@ class Cluster {
   /// The quota that a workload holds, if it exists and holds any.
   std::optional<Admission> admission(std::string_view key) const;
   bool is_waiting(std::string_view key) const;
+  /// Whether it was evicted, and still holds quota.
+  bool is_stopping(std::string_view key) const;
   Engine& engine() { return engine_; }
 
  private:
@@ -66,6 +94,8 @@ class Cluster {
   std::set<std::string> nodes_;
   /// Evicted, and still holding quota.
   std::vector<WorkloadId> stopping_;
+  /// Those that `stop` has named, in its order.
+  std::vector<WorkloadId> stopped_;
   /// Of the latest `settle`.
   std::set<WorkloadId> victims_;
 };

@@ -33,8 +33,8 @@ bool is_submission(const Value& object) {
 
 using Texts = std::vector<std::string_view>;
 
-enum class Run : std::uint8_t { Settle, Cycle, Forever };
-constexpr auto spellings(Run) { return spelled_as("settle", "cycle", "forever"); }
+enum class Run : std::uint8_t { Settle, Cycle, Hold, Forever };
+constexpr auto spellings(Run) { return spelled_as("settle", "cycle", "hold", "forever"); }
 
 class Replay {
  public:
@@ -52,6 +52,8 @@ class Replay {
     ReplayResult result{scenario["name"].string(sources_.location(scenario.span()))};
     set_policy(scenario["policy"]);
     set_up(scenario["objects"]);
+    // Describing the cluster asks for a requeue, which no step should see.
+    if (cluster_) cluster_->engine().requeue_inadmissible();
     for (const Field& step : steps) {
       if (diagnostics_.has_errors()) break;
       result.steps.push_back(run_step(step, applied.empty() ? Texts() : applied[result.steps.size()]));
@@ -217,7 +219,7 @@ class Replay {
   }
 
   StepResult run_step(const Field& step, const Texts& applied) {
-    step.allow_only({"at", "finish", "apply", "policy", "run", "expect"});
+    step.allow_only({"at", "finish", "stop", "finishPods", "apply", "policy", "run", "requeue", "expect"});
     StepResult result{.span = step.span()};
     now_ = step["at"].instant().value_or(now_.plus_seconds(std::exchange(has_begun_, true) ? 60 : 0));
     for (const Field& name : step["finish"].items()) {
@@ -227,25 +229,48 @@ class Replay {
                     Code::UndefinedName);
       cluster_->finish(key);
     }
+    for (const Field& name : step["stop"].items()) {
+      if (const std::string& key = result.stopped.emplace_back(name.string()); !cluster_->stop(key))
+        name.refuse(fmt::format("names `{}`, which is not a victim that still holds quota at this step", key),
+                    Code::UndefinedName);
+    }
+    for (const Field& workload : step["finishPods"].entries()) finish_pods(workload);
     set_policy(step["policy"]);
     result.submitted = apply_all(step["apply"], applied);
     if (diagnostics_.has_errors()) return result;
 
-    run_engine(step["run"], result.outcome);
+    run_engine(step["run"], step["requeue"], result.outcome);
     result.differences = compare_outcome(step["expect"], result.outcome);
     if (options_.explain && !result.outcome.unsettled) explain(result);
     return result;
   }
 
-  void run_engine(const Field& run, Outcome& outcome) {
-    if (run.value().type() == Value::Type::Object) {
+  void finish_pods(const Field& workload) {
+    const std::string key(workload.name());
+    if (!cluster_->admission(key)) {
+      workload.refuse("holds no quota at this step, so none of its pods can finish", Code::UndefinedName);
+      return;
+    }
+    for (const Field& pod_set : workload.entries()) {
+      const std::optional<std::int32_t> count = pod_set.int32();
+      if (count && !cluster_->finish_pods(key, pod_set.name(), *count))
+        pod_set.refuse(fmt::format("must be a pod set of `{}`, with no more pods than it has left", key));
+    }
+  }
+
+  void run_engine(const Field& run, const Field& requeue, Outcome& outcome) {
+    const bool has_end = run.value().type() == Value::Type::Object;
+    const Run kind = has_end ? Run::Settle : run.choice<Run>().value_or(Run::Settle);
+    if (requeue && kind != Run::Cycle && kind != Run::Hold) requeue.refuse("needs `run: cycle` or `run: hold`");
+    if (has_end) {
       run.allow_only({"until"});
       run_until(std::max(run.required("until").instant().value_or(now_), now_), outcome);
       return;
     }
-    switch (run.choice<Run>().value_or(Run::Settle)) {
+    switch (kind) {
       case Run::Settle: cluster_->settle(now_, outcome); break;
-      case Run::Cycle: cluster_->cycle(now_, outcome); break;
+      case Run::Cycle: cluster_->cycle(now_, outcome, requeue.choice<Requeue>().value_or(Requeue::Prompt)); break;
+      case Run::Hold: cluster_->hold(now_, outcome, requeue.choice<Requeue>().value_or(Requeue::Late)); break;
       case Run::Forever: now_ = cluster_->settle_for_good(now_, outcome); break;
     }
   }

@@ -27,6 +27,7 @@ struct ReplayOptions {
 struct StepResult {
   Span span;
   std::vector<std::string> finished;
+  std::vector<std::string> stopped;
   std::vector<std::string> submitted;
   Outcome outcome;
   /// By workload, if `explain` is on.

@@ -46,6 +46,8 @@ std::string pod_of(std::string_view cpu) {
 }
 
 TEST_CASE("the corpus's jobs for which Kueue's answer is not on record") {
+  // A skip from inside a CHECK would count as a failure.
+  corpus_path("manifests/jobs");
   CHECK(read_corpus({"cronjob.yaml"}) == "main:3*1");
   CHECK(read_corpus({"deployment-basic.yaml"}) == "main:1*100m");
   CHECK(read_corpus({"deployment-gke-inference.yaml"}) == "main:1*4");
