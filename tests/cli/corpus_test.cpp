@@ -10,10 +10,11 @@ namespace kueuec::testing {
 namespace {
 
 TEST_CASE("a real outage is named, and its fix passes") {
-  const Finished outage = shell(corpus_path("manifests"), "kueuec verify konflux-stg-rh01-outage");
+  const std::filesystem::path manifests = corpus_path("manifests");
+  const Finished outage = shell(manifests, "kueuec verify konflux-stg-rh01-outage");
   CHECK(outage.status == 1);
   CHECK(outage.output.contains("it needs AdmissionCheck `static-admission`, which is not defined"));
-  CHECK(shell(corpus_path("manifests"), "kueuec verify konflux-stg-rh01-fixed").status == 0);
+  CHECK(shell(manifests, "kueuec verify konflux-stg-rh01-fixed").status == 0);
 }
 
 TEST_CASE("on real manifests, the only errors are the names that Kueue too found missing") {
