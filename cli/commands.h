@@ -58,6 +58,8 @@ struct VerifyArguments {
   std::string traces;
   std::string report;
   std::string new_baseline;
+  std::string smt_folder;
+  std::string history;
 };
 ExitStatus verify_command(const VerifyArguments& arguments);
 

@@ -59,7 +59,7 @@ ExitStatus exit_status_of(std::span<const verifier::Result> results, std::option
   ExitStatus status = ExitStatus::Fine;
   for (const verifier::Result& result : results) {
     if (!reports::fails(result, fail_on)) continue;
-    if (result.verdict == verifier::Verdict::Violated) return ExitStatus::No;
+    if (result.verdict() == verifier::Verdict::Violated) return ExitStatus::No;
     status = ExitStatus::Undecided;
   }
   return status;

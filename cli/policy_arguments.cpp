@@ -96,6 +96,8 @@ void add_gate(CLI::App& command, GateArguments& gate) {
       ->default_str("error");
   command.add_flag("--only-samples", options.only_samples,
                    "A queue that has sample workloads gets only copies of them");
+  add_choice(command, "--timing", options.timing,
+             "Whether victims may be slow to stop, as on a real cluster, or everything happens at once");
   command.add_flag("--complete", options.complete,
                    "The input is the whole cluster: assume no namespace, LocalQueue or node");
   add_threads(command, options.threads);
@@ -130,6 +132,12 @@ void add_verify(CLI::App& app, ExitStatus& status) {
   add_output(command, arguments.output);
   command.add_option("--traces", arguments.traces, "Write each violation as a scenario for `kueuec replay`")
       ->type_name("DIR");
+  command
+      .add_option("--dump-smt", arguments.smt_folder,
+                  "Write each question for Z3 as SMT-LIB, with its answer")
+      ->type_name("DIR");
+  add_file(command, "--trace", arguments.history,
+           "A history, as for `simulate`: its jobs are samples, and its loops are tried first");
   add_file(command, "--report", arguments.report, "Draw each violation as a timeline, on one HTML page");
 }
 

@@ -12,7 +12,8 @@ namespace {
 std::map<std::string, std::string> find_violations(const Policy& policy) {
   std::map<std::string, std::string> violations;
   for (const verifier::Result& result : verifier::verify(policy, {}).results) {
-    if (result.verdict == verifier::Verdict::Violated && result.level == Level::Error && result.is_finding())
+    if (result.verdict() == verifier::Verdict::Violated && result.level == Level::Error &&
+        result.is_finding())
       violations.emplace(result.identity(), result.message);
   }
   return violations;

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <filesystem>
 #include <set>
 
@@ -10,16 +11,22 @@
 #include "compiler/base/text.h"
 #include "reports/timeline.h"
 #include "reports/verdicts.h"
+#include "simulator/history_samples.h"
 #include "verifier/baseline.h"
 #include "verifier/findings.h"
+#include "verifier/smt/solver_cache.h"
 
 namespace kueuec::cli {
 namespace {
 
-bool write_traces(const verifier::Report& report, const std::filesystem::path& folder) {
-  // If this fails, so does the first write, which says why.
+/// If this fails, so does the first write, which says why.
+void make_folder(const std::filesystem::path& folder) {
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
+}
+
+bool write_traces(const verifier::Report& report, const std::filesystem::path& folder) {
+  make_folder(folder);
   std::set<std::string> taken;
   for (const verifier::Result& result : report.results) {
     if (result.trace.is_null()) continue;
@@ -81,11 +88,32 @@ ExitStatus verify_command(const VerifyArguments& arguments) {
   GateArguments gate = arguments.gate;
   gate.options.traces =
       arguments.format == VerifyFormat::Json || !arguments.traces.empty() || !arguments.report.empty();
-  const verifier::Report report = read_policy(arguments.policy, sources, diagnostics, &inputs)
-                                      .and_then([&](const Policy& policy) {
-                                        return verify_at_gate(policy, inputs, gate, sources, diagnostics);
-                                      })
-                                      .value_or(verifier::Report());
+  smt::SolverCache solver_cache;
+  std::atomic<bool> has_dumped_all = true;
+  if (!arguments.smt_folder.empty()) {
+    const std::filesystem::path folder = arguments.smt_folder;
+    make_folder(folder);
+    solver_cache.set_listener([&has_dumped_all, folder](const std::string& name, const std::string& text) {
+      if (has_dumped_all && !write_result(folder / (name + ".smt2"), text)) has_dumped_all = false;
+    });
+  }
+  gate.options.solver_cache = &solver_cache;
+
+  std::optional<Policy> policy = read_policy(arguments.policy, sources, diagnostics, &inputs);
+  std::vector<verifier::ObservedLoop> loops;
+  if (policy && !arguments.history.empty()) {
+    const std::optional<simulator::Load> load =
+        read_source(arguments.history, sources, diagnostics).and_then([&](FileId file) {
+          return simulator::read_history(sources, file, diagnostics);
+        });
+    if (load) loops = simulator::add_history(*policy, *load, gate.options.threads);
+    gate.options.observed_loops = loops;
+  }
+  const verifier::Report report =
+      policy && !diagnostics.has_errors()
+          ? verify_at_gate(*policy, inputs, gate, sources, diagnostics).value_or(verifier::Report())
+          : verifier::Report();
+  if (!has_dumped_all) return ExitStatus::BadInput;
   print_diagnostics(diagnostics, sources);
   const bool has_run = !diagnostics.has_errors();
   if (has_run && !arguments.new_baseline.empty())

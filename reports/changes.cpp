@@ -106,13 +106,13 @@ std::vector<Entry> entries_of(const diff::Diff& diff) {
 }
 
 std::string describe(const diff::Relief& relief) {
-  std::string state = relief.before.verdict == Verdict::Violated ? "mended" : "no longer in doubt";
+  std::string state = relief.before.verdict() == Verdict::Violated ? "mended" : "no longer in doubt";
   if (!relief.after) {
     state = "no longer applies";
   } else if (!relief.after->allowed.empty()) {
     state = fmt::format("now allowed, because {}", in_quotes(relief.after->allowed));
   } else if (!relief.is_mended()) {
-    state = relief.after->verdict == relief.before.verdict
+    state = relief.after->verdict() == relief.before.verdict()
                 ? fmt::format("now only a {}", spell(relief.after->level))
                 : "now neither shown nor ruled out";
   }
@@ -149,7 +149,7 @@ Lines summary_of(const diff::Diff& diff) {
     return object.fate != Fate::Affected && object.is_behaviour;
   };
   const auto is_put_right = [](const diff::Relief& relief) {
-    return relief.after && relief.is_mended() && relief.before.verdict == Verdict::Violated;
+    return relief.after && relief.is_mended() && relief.before.verdict() == Verdict::Violated;
   };
   Lines clauses = {"no change in behaviour"};
   if (diff.changes_behaviour()) {

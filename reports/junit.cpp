@@ -47,9 +47,9 @@ class Suite {
 };
 
 std::string_view outcome_of(const Result& result, std::optional<Level> fail_on) {
-  if (result.verdict == Verdict::Proved) return "";
-  if (fails(result, fail_on)) return result.verdict == Verdict::Violated ? "failure" : "error";
-  return result.is_silenced() || result.verdict == Verdict::Unknown ? "skipped" : "system-out";
+  if (result.verdict() == Verdict::Proved) return "";
+  if (fails(result, fail_on)) return result.verdict() == Verdict::Violated ? "failure" : "error";
+  return result.is_silenced() || result.verdict() == Verdict::Unknown ? "skipped" : "system-out";
 }
 
 }  // namespace

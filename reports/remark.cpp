@@ -45,7 +45,7 @@ std::string Remark::str() const {
 
 Remark remark_on(const Result& result) {
   // A note is worth a line and a place, and no more.
-  const bool is_brief = result.level == Level::Note || result.verdict == verifier::Verdict::Unknown;
+  const bool is_brief = result.level == Level::Note || result.verdict() == verifier::Verdict::Unknown;
   return {.level = result.level,
           .code = std::string(spell(result.check)),
           .message = result.message,

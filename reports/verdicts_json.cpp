@@ -42,7 +42,7 @@ Value write_result(const Result& result, const Sources& sources, FixSet& fixes_w
       Value::object({{"check", spell(result.check)},
                      {"subject", result.subject},
                      {"subjectKind", spell(result.subject_kind)},
-                     {"verdict", spell(result.verdict)},
+                     {"verdict", spell(result.verdict())},
                      {"level", spell(result.level)},
                      {"aspect", unless_empty(result.aspect)},
                      {"allowed", unless_empty(result.allowed)},
@@ -51,6 +51,14 @@ Value write_result(const Result& result, const Sources& sources, FixSet& fixes_w
                      {"location", write_location(result.span, sources)},
                      {"story", write_list(result.story, std::identity())},
                      {"causes", write_list(result.causes, write_cause)}});
+  if (const verifier::Proof* proof = result.proof()) {
+    written.at("proof") = Value::object(
+        {{"method", spell(proof->method)}, {"assumptions", write_list(proof->assumptions, std::identity())}});
+  }
+  if (const verifier::Counterexample* counterexample = result.counterexample()) {
+    if (counterexample->needs_real_timing()) written.at("timing") = spell(verifier::Timing::Any);
+    if (counterexample->needs_coincidence) written.at("coincidence") = true;
+  }
   if (result.fix) write_fix(*result.fix, sources, fixes_written, written);
   if (!result.trace.is_null()) written.at("trace") = result.trace;
   return written;

@@ -29,7 +29,7 @@ constexpr auto spellings(Standing) {
 
 Standing standing_of(const Result& result) {
   if (!result.allowed.empty()) return Standing::Allowed;
-  return result.is_in_baseline ? Standing::InBaseline : *parse_spelling<Standing>(spell(result.verdict));
+  return result.is_in_baseline ? Standing::InBaseline : *parse_spelling<Standing>(spell(result.verdict()));
 }
 
 }  // namespace

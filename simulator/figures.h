@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "compiler/base/amount.h"
+#include "compiler/base/workload.h"
+#include "simulator/load.h"
 
 namespace kueuec::simulator {
 
@@ -61,11 +63,17 @@ struct Figures {
   void add(const Figures& other);
 };
 
+/// The jobs that run, in the order in which they started and with their quota, and then those that wait.
+using Snapshot = std::vector<std::pair<KindId, std::optional<Admission>>>;
+
 struct Simulation {
   Figures cluster;
   /// Each cohort is followed by all that is below it.
   std::vector<Figures> tree;
   std::vector<std::string> notes;
+  std::vector<KindId> kinds_with_a_queue;
+  /// At some of the moments when preemptions went round.
+  std::vector<Snapshot> loops;
 };
 
 }  // namespace kueuec::simulator

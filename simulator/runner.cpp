@@ -37,6 +37,7 @@ void Runner::run(std::span<const Arrival* const> arrivals, const std::function<v
   // Past usage must not be from the future.
   if (!cluster_ || table_.usage_accounting) cluster_.emplace(context_.policy(), context_.shared_table());
   coming_ = arrivals;
+  first_loops_ = &books_.first_loops.at(arrivals.front());
   now_ = load_.start();
   next_sample_ = table_.usage_accounting ? now_ : never;
   std::size_t unreported = 0;
@@ -114,9 +115,26 @@ bool Runner::settle() {
       stop(preemption.victim);
       is_looping |= ++preemptions[preemption.victim] > max_preemptions_at_once;
     }
-    if (is_looping) ++books_.loops;
+    if (is_looping) note_loop();
   }
   return !preemptions.empty();
+}
+
+void Runner::note_loop() {
+  constexpr std::size_t few = 40;
+  ++books_.loops;
+  if (first_loops_->size() == few) return;
+  std::vector<WorkloadId> present;
+  for (const WorkloadId workload : jobs_.ids()) {
+    if (jobs_[workload].arrival != nullptr) present.push_back(workload);
+  }
+  std::ranges::sort(present, {}, [&](WorkloadId workload) {
+    const Job& job = jobs_[workload];
+    return std::tuple(job.run == 0, job.run, job.arrival);
+  });
+  Snapshot& snapshot = first_loops_->emplace_back();
+  for (const WorkloadId workload : present)
+    snapshot.emplace_back(jobs_[workload].arrival->kind, engine().admission(workload));
 }
 
 void Runner::start(WorkloadId workload) {

@@ -37,6 +37,8 @@ struct Books {
   std::atomic<std::size_t> late = 0;
   /// The moments at which preemptions went round and round.
   std::atomic<std::size_t> loops = 0;
+  /// The first few of them in each zone, by the zone's first job.
+  std::map<const Arrival*, std::vector<Snapshot>> first_loops;
 };
 
 /// Runs the jobs of one zone after another. The context's samples are the load's kinds.
@@ -81,6 +83,7 @@ class Runner {
   /// Returns whether anyone was preempted.
   bool settle();
   void start(WorkloadId workload);
+  void note_loop();
   void stop(WorkloadId workload);
   void read_meters();
   void remove_stranded();
@@ -96,6 +99,7 @@ class Runner {
   Instant now_;
   Instant next_sample_;
   std::span<const Arrival* const> coming_;
+  std::vector<Snapshot>* first_loops_ = nullptr;
   Store<WorkloadId, Job> jobs_;
   std::priority_queue<Ending, std::vector<Ending>, std::greater<>> endings_;
   std::uint64_t runs_ = 0;

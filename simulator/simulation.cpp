@@ -40,6 +40,7 @@ class Simulator {
   /// Zones cannot affect each other, so each is run by itself, on whichever thread is free.
   Simulation run(unsigned threads, const std::function<void(std::size_t)>& on_progress) && {
     const std::vector<std::vector<const Arrival*>> zones = split_into_zones();
+    for (const std::vector<const Arrival*>& zone : zones) books_.first_loops[zone.front()];
     std::atomic<std::size_t> next = 0;
     std::mutex reporting;
     const auto report = [&] {
@@ -126,6 +127,10 @@ class Simulator {
       simulation.cluster.add(simulation.tree[position]);
     }
     simulation.notes = notes_on(unrouted);
+    for (const auto& [first_job, loops] : books_.first_loops) simulation.loops.append_range(loops);
+    for (const KindId kind : load_.kinds.ids()) {
+      if (is_set(sample_of(kind).queue)) simulation.kinds_with_a_queue.push_back(kind);
+    }
     return simulation;
   }
 
@@ -141,8 +146,10 @@ class Simulator {
       notes.push_back(fmt::format("{} started too late for the time over which usage is measured",
                                   count_of(books_.late, "job")));
     if (books_.loops > 0)
-      notes.push_back(fmt::format("preemptions went round in a loop at {}; `kueuec verify` shows why",
-                                  count_of(books_.loops, "moment")));
+      notes.push_back(
+          fmt::format("preemptions went round in a loop at {}; `kueuec verify` looks for the cause, and "
+                      "takes a history as `--trace`",
+                      count_of(books_.loops, "moment")));
     const auto doubted = std::ranges::find_if(table_.quota_nodes, [&](const Table::QuotaNode& quota_node) {
       return !context_.doubt_about(quota_node.root).empty();
     });

@@ -12,26 +12,28 @@ namespace {
 constexpr std::string_view version_key = "kueuecBaseline";
 constexpr int version = 1;
 
-Result read_finding(const Field& field) {
+void read_finding(const Field& field, std::vector<Result>& findings) {
   field.allow_only({"check", "subjectKind", "subject", "aspect", "verdict", "level"});
-  return {.check = field.required("check").choice<Check>().value_or(Check{}),
-          .subject_kind = field.required("subjectKind").choice<SubjectKind>().value_or(SubjectKind{}),
-          .subject = field.required("subject").string(),
-          .verdict = field.required("verdict").choice<Verdict>().value_or(Verdict{}),
-          .level = field.required("level").choice<Level>().value_or(Level{}),
-          .aspect = field["aspect"].string()};
+  Result finding{.check = field.required("check").choice<Check>().value_or(Check{}),
+                 .subject_kind = field.required("subjectKind").choice<SubjectKind>().value_or(SubjectKind{}),
+                 .subject = field.required("subject").string(),
+                 .level = field.required("level").choice<Level>().value_or(Level{}),
+                 .aspect = field["aspect"].string()};
+  const std::optional<Verdict> verdict = field.required("verdict").choice<Verdict>();
+  if (verdict == Verdict::Violated) finding.evidence = Counterexample();
+  if (verdict != Verdict::Proved) findings.push_back(std::move(finding));
 }
 
 }  // namespace
 
 Baseline::Baseline(const Report& report) {
   for (const Result& result : report.results) {
-    if (result.verdict == Verdict::Proved || !result.allowed.empty() || covers(result)) continue;
+    if (result.verdict() == Verdict::Proved || !result.allowed.empty() || covers(result)) continue;
     findings_[result.identity()] = {.check = result.check,
                                     .subject_kind = result.subject_kind,
                                     .subject = result.subject,
-                                    .verdict = result.verdict,
                                     .level = result.level,
+                                    .evidence = result.evidence,
                                     .aspect = result.aspect};
   }
 }
@@ -52,7 +54,7 @@ std::optional<Baseline> Baseline::read(const Sources& sources, FileId file, Diag
   }
   root.allow_only({version_key, "findings"});
   Report report;
-  for (const Field& finding : root["findings"].items()) report.results.push_back(read_finding(finding));
+  for (const Field& finding : root["findings"].items()) read_finding(finding, report.results);
   return diagnostics.error_count() > earlier_errors ? std::nullopt : std::optional(Baseline(report));
 }
 
@@ -64,7 +66,7 @@ std::string Baseline::write() const {
                                   {"subjectKind", spell(finding.subject_kind)},
                                   {"subject", finding.subject},
                                   {"aspect", unless_empty(finding.aspect)},
-                                  {"verdict", spell(finding.verdict)},
+                                  {"verdict", spell(finding.verdict())},
                                   {"level", spell(finding.level)}}));
   }
   return to_yaml({&document, 1});
@@ -72,14 +74,14 @@ std::string Baseline::write() const {
 
 bool Baseline::covers(const Result& result) const {
   const auto known = findings_.find(result.identity());
-  return result.verdict != Verdict::Proved && known != findings_.end() &&
-         known->second.verdict <= result.verdict && known->second.level >= result.level;
+  return result.verdict() != Verdict::Proved && known != findings_.end() &&
+         known->second.verdict() <= result.verdict() && known->second.level >= result.level;
 }
 
 std::size_t Baseline::count_outdated(const Report& report, const Options& options) const {
   std::set<std::string> present;
   for (const Result& result : report.results) {
-    if (result.verdict != Verdict::Proved) present.insert(result.identity());
+    if (result.verdict() != Verdict::Proved) present.insert(result.identity());
   }
   return static_cast<std::size_t>(std::ranges::count_if(findings_, [&](const auto& finding) {
     return is_selected(finding.second.check, options) && !present.contains(finding.first);

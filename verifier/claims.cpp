@@ -19,7 +19,7 @@ Level level_for(const Result& result, bool is_advice, const Options& options) {
   const auto chosen = options.levels.find(result.check);
   if (chosen == options.levels.end() || !chosen->second) return result.level;
   const bool may_be_raised =
-      !is_advice && (result.verdict != Verdict::Unknown || chosen->second == Level::Error);
+      !is_advice && (result.verdict() != Verdict::Unknown || chosen->second == Level::Error);
   return may_be_raised ? *chosen->second : std::min(result.level, *chosen->second);
 }
 
@@ -55,13 +55,13 @@ std::string why_no_subject(const kueuec::Claim& claim, const VerificationContext
 }
 
 /// A result about the claim itself.
-Result about(const kueuec::Claim& claim, Check check, Verdict verdict, Level level) {
+Result about(const kueuec::Claim& claim, Check check, Level level) {
   const kueuec::Claim::Subject& subject = claim.subject;
   return {.check = check,
           .subject_kind = subject.kind.value_or(SubjectKind::Queue),
           .subject = subject.kind ? subject.pattern : "*",
           .span = claim.span,
-          .verdict = verdict,
+
           .level = level,
           .aspect = claim.str()};
 }
@@ -74,8 +74,8 @@ auto precedence(const kueuec::Claim& claim) {
 }
 
 void hold_to_deadline(Result& result, Duration within) {
-  if (result.verdict != Verdict::Proved || result.delay <= within) return;
-  result.verdict = Verdict::Unknown;
+  if (result.verdict() != Verdict::Proved || result.delay <= within) return;
+  result.evidence = {};
   result.message += fmt::format(", but it is not shown that it does within {}", within.str());
 }
 
@@ -94,13 +94,14 @@ class Judge {
     const auto [name, resources] = has_resources
                                        ? llvm::StringRef(result.subject).split(':')
                                        : std::pair(llvm::StringRef(result.subject), llvm::StringRef());
-    // What a queue does not cover is advice beside the check, and not the check itself.
-    const bool is_advice = has_resources && result.check == Check::NeverAdmitted;
+    // What a queue does not cover is advice beside the check too.
+    const bool is_advice =
+        (has_resources && result.check == Check::NeverAdmitted) || result.aspect == placement_aspect;
 
     // One result can be about several resources, and is allowed only if each of them is.
     std::vector<const kueuec::Claim*> allows;
     bool is_asserted = false;
-    bool is_allowed = result.verdict != Verdict::Proved;
+    bool is_allowed = result.verdict() != Verdict::Proved;
     llvm::SmallVector<llvm::StringRef, 2> each;
     resources.split(each, ',');
     for (const std::string_view resource : each) {
@@ -165,7 +166,8 @@ class Judge {
       return other.check == Check::Unused && other.kind == Kind::Assert &&
              other.subject == kueuec::Claim::Subject();
     };
-    Result result = about(claim, Check::Unused, Verdict::Violated, Level::Note);
+    Result result = about(claim, Check::Unused, Level::Note);
+    result.evidence = Counterexample();
     result.level = std::ranges::any_of(context_.given().claims, is_about_all)
                        ? Level::Error
                        : level_for(result, false, options_);
@@ -227,7 +229,7 @@ void judge_levels(const VerificationContext& context, std::span<Result> results)
 }
 
 Result has_no_subject(const kueuec::Claim& claim, const VerificationContext& context) {
-  Result result = about(claim, Check::Assert, Verdict::Unknown, Level::Error);
+  Result result = about(claim, Check::Assert, Level::Error);
   result.message = fmt::format("`assert {}` has no subject: {}", claim.str(), why_no_subject(claim, context));
   return result;
 }

@@ -13,8 +13,9 @@ Entitlements::Entitlements(const VerificationContext& context, const Report& rep
     : context_(context), verdicts_(context.table().queues.size(), Verdict::Unknown) {
   const Table& table = context.table();
   for (const Result& result : report.results) {
-    if (result.check == Check::Guarantee && result.subject_kind == SubjectKind::Queue)
-      verdicts_[table.find_queue(result.subject)] = result.verdict;
+    if (result.check == Check::Guarantee && result.subject_kind == SubjectKind::Queue &&
+        result.aspect.empty())
+      verdicts_[table.find_queue(result.subject)] = result.verdict();
   }
   for (const QueueId queue : table.queues.ids()) {
     const QueueTraffic& traffic = context.traffic(queue);

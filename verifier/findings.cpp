@@ -11,7 +11,7 @@ std::vector<SameCause> group_by_cause(std::span<const Result> results) {
     if (!result.is_finding()) continue;
     std::size_t position = findings.size();
     if (!result.cause.empty())
-      position = positions.try_emplace({result.check, result.verdict, result.level, result.cause}, position)
+      position = positions.try_emplace({result.check, result.verdict(), result.level, result.cause}, position)
                      .first->second;
     if (position == findings.size()) findings.emplace_back();
     findings[position].push_back(&result);

@@ -1,5 +1,6 @@
 #include "verifier/verifier.h"
 
+#include "compiler/base/text.h"
 #include "verifier/baseline.h"
 #include "verifier/checks/checks.h"
 #include "verifier/claims.h"
@@ -25,11 +26,31 @@ constexpr auto procedures = std::to_array<Procedure>({
     {Check::Unused, check_unused},
 });
 
+/// Says in the headline what a violation takes, and lowers its level to match.
+void qualify(Result& result) {
+  const Counterexample* counterexample = result.counterexample();
+  if (counterexample == nullptr) return;
+  std::vector<std::string> needs;
+  if (counterexample->needs_partial_admission) needs.emplace_back("a job accepts partial admission");
+  if (counterexample->needs_slow_victims) needs.emplace_back("victims are slow to stop");
+  if (counterexample->needs_coincidence) needs.emplace_back("events coincide");
+  if (!needs.empty()) {
+    const std::string condition =
+        (counterexample->needs_coincidence ? ", but only if " : ", if ") + join_words(needs);
+    result.message += condition;
+    if (!result.cause.empty()) result.cause += condition;
+  }
+  if (result.check == Check::Assert) return;
+  if (counterexample->needs_slow_victims || counterexample->needs_late_requeue)
+    result.level = std::min(result.level, Level::Warning);
+  if (counterexample->is_unlikely()) result.level = Level::Note;
+}
+
 }  // namespace
 
 bool Report::has_error(Verdict verdict) const {
   return std::ranges::any_of(results, [&](const Result& result) {
-    return result.verdict == verdict && result.level == Level::Error && !result.is_silenced();
+    return result.verdict() == verdict && result.level == Level::Error && !result.is_silenced();
   });
 }
 
@@ -40,7 +61,10 @@ Report verify(const Policy& policy, const Options& options) {
   for (const Procedure& procedure : procedures) {
     if (is_to_run(procedure.check, context)) procedure.run(worker_pool, report);
   }
-  for (Result& result : report.results) std::ranges::stable_sort(result.causes, {}, &Label::span);
+  for (Result& result : report.results) {
+    std::ranges::stable_sort(result.causes, {}, &Label::span);
+    qualify(result);
+  }
   apply_claims(context, report);
   for (Result& result : report.results)
     result.is_in_baseline =

@@ -10,12 +10,15 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/value.h"
+#include "compiler/base/workload.h"
 #include "compiler/policy/claims.h"
 #include "compiler/policy/policy.h"
+#include "verifier/evidence.h"
 
 namespace kueuec::smt {
 class SolverCache;
@@ -28,6 +31,25 @@ struct Fix;
 
 enum class Verdict : std::uint8_t { Violated, Unknown, Proved };
 constexpr auto spellings(Verdict) { return spelled_as("violated", "unknown", "proved"); }
+
+enum class Timing : std::uint8_t {
+  /// Victims stop and workloads are requeued after any delay, pods finish one by one, and a job has any
+  /// number of pod sets and may accept partial admission.
+  Any,
+  /// None of that, apart from what the samples have.
+  Instant,
+};
+constexpr auto spellings(Timing) { return spelled_as("any", "instant"); }
+
+/// A copy of a sample that was in the cluster when a simulation met a loop of preemptions.
+struct ObservedJob {
+  /// Its position among the policy's samples.
+  std::size_t sample = 0;
+  /// Unset if it waited.
+  std::optional<Admission> admission;
+};
+/// Those that ran come first, in the order in which they started.
+using ObservedLoop = std::vector<ObservedJob>;
 
 /// How far a check has come.
 struct Progress {
@@ -52,6 +74,9 @@ struct Options {
   /// Findings that are known already.
   const Baseline* baseline = nullptr;
   std::span<const Worker> workers;
+  Timing timing = Timing::Any;
+  /// The search for a loop tries these first.
+  std::span<const ObservedLoop> observed_loops;
   /// A queue that has samples gets only copies of them.
   bool only_samples = false;
   /// The input is the whole cluster: what it does not define does not exist.
@@ -78,13 +103,17 @@ struct Options {
 
 inline constexpr Duration unbounded_delay{std::numeric_limits<std::int64_t>::max()};
 
+/// Of a `guarantee` that is about room on nodes. It is advice beside the check, and not the check itself.
+inline constexpr std::string_view placement_aspect = "placement";
+
 struct Result {
   Check check;
   SubjectKind subject_kind;
   std::string subject;
   Span span;
-  Verdict verdict = Verdict::Unknown;
   Level level = Level::Error;
+  /// Without any, the verdict is `unknown`.
+  std::variant<std::monostate, Counterexample, Proof> evidence;
   std::string message;
   /// What happens, in order.
   std::vector<std::string> story;
@@ -108,6 +137,13 @@ struct Result {
   std::string aspect;
   bool is_in_baseline = false;
 
+  const Proof* proof() const { return std::get_if<Proof>(&evidence); }
+  const Counterexample* counterexample() const { return std::get_if<Counterexample>(&evidence); }
+  Verdict verdict() const {
+    if (proof() != nullptr) return Verdict::Proved;
+    return counterexample() != nullptr ? Verdict::Violated : Verdict::Unknown;
+  }
+
   /// The same in every run, wherever its lines move.
   std::string identity() const {
     return std::string(spell(check)) + ' ' + std::string(spell(subject_kind)) + ' ' + subject +
@@ -116,7 +152,7 @@ struct Result {
   /// It then fails no run, and is not shown as text.
   bool is_silenced() const { return !allowed.empty() || is_in_baseline; }
   /// Whether it is something to show.
-  bool is_finding() const { return verdict != Verdict::Proved && !is_silenced(); }
+  bool is_finding() const { return verdict() != Verdict::Proved && !is_silenced(); }
 };
 
 struct Report {

@@ -37,7 +37,8 @@ std::string describe_queue(const std::string& name, const Policy& policy) {
   if (!grid.rows.empty()) text += "\n\n" + grid.as_markdown();
   for (const verifier::Result& result : report.results) {
     if (result.subject_kind == SubjectKind::Queue)
-      text += fmt::format("\n**{}**: {}\n", spell(result.verdict), reports::escape_markdown(result.message));
+      text +=
+          fmt::format("\n**{}**: {}\n", spell(result.verdict()), reports::escape_markdown(result.message));
   }
   return text + '\n';
 }

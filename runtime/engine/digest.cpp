@@ -46,15 +46,21 @@ llvm::hash_code digest_times(const State& state, QueueId id, std::span<const Ins
 std::uint64_t digest_around(const State& state, WorkloadId workload) {
   if (!is_set(state.queue_of(workload))) return 0;
   const ZoneId zone = state.agenda.zone_of(state.queue_of(workload));
+  // Most queues of a wide tree have no workload, and then nothing that a later cycle could tell.
+  std::vector<QueueId> in_use;
+  std::ranges::copy_if(state.agenda.queues_in(zone), std::back_inserter(in_use), [&](QueueId id) {
+    const QueueState& queue = state.queues[id];
+    return !queue.admitted.empty() || queue.line.has_ready() || queue.line.has_anything_to_requeue();
+  });
   std::vector<Instant> starts = {state.now};
-  for (const QueueId id : state.agenda.queues_in(zone)) {
+  for (const QueueId id : in_use) {
     for (const PreemptionCandidate& candidate : state.queues[id].admitted)
       starts.push_back(candidate.reserved_at);
   }
   std::ranges::sort(starts);
 
   llvm::hash_code hash = llvm::hash_value(std::ranges::lower_bound(starts, state.now) - starts.begin());
-  for (const QueueId id : state.agenda.queues_in(zone))
+  for (const QueueId id : in_use)
     hash = llvm::hash_combine(hash, digest_of(state, id), digest_times(state, id, starts));
   for (const auto& [tree, reservers] : state.reservers) {
     if (tree.first != zone) continue;

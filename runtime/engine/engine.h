@@ -135,8 +135,8 @@ class Engine {
   Decisions cycle(Instant now);
   /// Whether further cycles would decide nothing until the next event or wake-up.
   bool is_at_rest() const;
-  /// Kueue requeues inadmissible workloads up to a second after quota is freed. The engine does so at its next
-  /// cycle, or while requeues are delayed, only at `requeue_inadmissible`.
+  /// Kueue requeues inadmissible workloads up to a second after quota is freed. The engine does so at its
+  /// next cycle, or while requeues are delayed, only at `requeue_inadmissible`.
   void delay_requeues(bool are_delayed);
   bool is_requeue_due() const;
   void requeue_inadmissible();

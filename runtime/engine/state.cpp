@@ -195,7 +195,7 @@ bool State::is_draining(WorkloadId workload) const {
 }
 
 void State::requeue_after(WorkloadId workload) {
-  // Kueue finds the tree through the LocalQueue, and so wakes nobody if that is stopped or gone.
+  // Kueue finds the tree through the LocalQueue, and so requeues nobody if that is stopped or gone.
   if (const QueueId queue = local_queue_of(workload).queue; is_set(queue)) agenda.request_requeue(queue);
 }
 

@@ -102,7 +102,7 @@ struct State {
   void vacate(WorkloadId workload);
   void mark_evicted(WorkloadId workload);
   bool is_draining(WorkloadId workload) const;
-  /// Asks for the wake that follows when a workload leaves or gives back quota.
+  /// Asks for the requeue that follows when a workload leaves or gives back quota.
   void requeue_after(WorkloadId workload);
   /// Carries out the requeues that were asked for.
   void requeue_inadmissible();

@@ -18,7 +18,7 @@ class WaitingLine {
  public:
   WaitingLine(const Records& records, const Shapes& shapes) : order_{&records}, shapes_(&shapes) {}
 
-  /// It is inadmissible at once if its shape has failed since the last wake.
+  /// It is inadmissible at once if its shape has failed since the last requeue.
   void add(WorkloadId workload);
   void add_ready(WorkloadId workload);
   void remove(WorkloadId workload);
@@ -27,7 +27,7 @@ class WaitingLine {
   void reorder(WorkloadId workload, llvm::function_ref<void()> change);
 
   void mark_inadmissible(WorkloadId workload);
-  /// Parks every workload of a shape, and those that arrive before the next wake.
+  /// Makes every workload of a shape inadmissible, and those that arrive before the next requeue.
   void fail(ShapeId shape);
 
   /// Readies the inadmissible workloads of each LocalQueue that `may_wake`.

@@ -5,11 +5,11 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <string>
 #include <span>
+#include <string>
 
-#include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/StringMap.h>
 
 #include "compiler/policy/policy.h"
 #include "runtime/engine/engine.h"
@@ -84,6 +84,7 @@ class Cluster {
   /// Whether it was evicted, and still holds quota.
   bool is_stopping(std::string_view key) const;
   Engine& engine() { return engine_; }
+  const Engine& engine() const { return engine_; }
 
  private:
   void describe_cluster(const Policy& policy);

@@ -261,7 +261,8 @@ class Replay {
   void run_engine(const Field& run, const Field& requeue, Outcome& outcome) {
     const bool has_end = run.value().type() == Value::Type::Object;
     const Run kind = has_end ? Run::Settle : run.choice<Run>().value_or(Run::Settle);
-    if (requeue && kind != Run::Cycle && kind != Run::Hold) requeue.refuse("needs `run: cycle` or `run: hold`");
+    if (requeue && kind != Run::Cycle && kind != Run::Hold)
+      requeue.refuse("needs `run: cycle` or `run: hold`");
     if (has_end) {
       run.allow_only({"until"});
       run_until(std::max(run.required("until").instant().value_or(now_), now_), outcome);
@@ -269,7 +270,9 @@ class Replay {
     }
     switch (kind) {
       case Run::Settle: cluster_->settle(now_, outcome); break;
-      case Run::Cycle: cluster_->cycle(now_, outcome, requeue.choice<Requeue>().value_or(Requeue::Prompt)); break;
+      case Run::Cycle:
+        cluster_->cycle(now_, outcome, requeue.choice<Requeue>().value_or(Requeue::Prompt));
+        break;
       case Run::Hold: cluster_->hold(now_, outcome, requeue.choice<Requeue>().value_or(Requeue::Late)); break;
       case Run::Forever: now_ = cluster_->settle_for_good(now_, outcome); break;
     }

@@ -80,6 +80,14 @@ std::vector<Case> verifier_cases() {
     }
     add(shape, Health::Violated, 1000, true);
   }
+  const auto add_reclaimers = [&](std::string_view what, int count, Reclaimers size) {
+    cases.push_back({fmt::format("verify-reclaiming-{}-{}", what, count),
+                     std::bind_back(verify_reclaimers, size), verifying_header()});
+  };
+  for (const int queues : {3, 50, 100, 1000, 10'000}) add_reclaimers("queues", queues, {.queues = queues});
+  for (const int depth : {4, 40}) add_reclaimers("depth", depth, {.queues = 80, .depth = depth});
+  for (const int samples : {100, 1000})
+    add_reclaimers("samples", samples, {.queues = 20, .samples = samples});
   const auto add_compile = [&](std::string name, const std::function<std::string()>& write) {
     cases.push_back({std::move(name), std::bind_back(compile_policy, write), verifying_header()});
   };

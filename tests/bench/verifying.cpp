@@ -91,6 +91,13 @@ bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health
   return run.status == 0;
 }
 
+bool verify_reclaimers(const std::string& name, Reclaimers size) {
+  const ScratchFile policy("policy.kq", reclaiming_policy(size));
+  const Measured run = measure_kueuec({"verify", policy.path()});
+  print_timing(name, run);
+  return run.status == 0 || run.status == 1;
+}
+
 bool diff_wide_policy(const std::string& name, int queues) {
   const std::string text = wide_policy(queues, Shape::Tree, Health::Healthy);
   const ScratchFile before("before.kq", text);

@@ -53,6 +53,25 @@ std::string wide_policy(int queues, Shape shape, Health health) {
   return text;
 }
 
+std::string reclaiming_policy(Reclaimers size) {
+  std::string text = "resource gpu = \"nvidia.com/gpu\"\nflavor f\ncohort level-0 { preempt borrowers }\n";
+  for (int level = 1; level < size.depth; ++level)
+    text += fmt::format("cohort level-{} in level-{}\n", level, level - 1);
+  for (int index = 0; index < size.queues; ++index) {
+    text += fmt::format(
+        "queue team-{0} in level-{1} {{\n  namespaces = [\"team-{0}\"]\n"
+        "  quota f {{ gpu = {2}; cpu = {3}; memory = {4}Gi }}\n}}\n",
+        index, index % size.depth, 4 + index % 29, 100 + index, 512 + 3 * index);
+  }
+  for (int index = 0; index < size.samples; ++index) {
+    text += fmt::format(
+        "workload job-{0} in team-{1} {{ pods = {2}; requests = {{ gpu: 1, cpu: {3}, memory: {4}Gi }}; "
+        "priority = {5} }}\n",
+        index, index % size.queues, 1 + index % 4, 1 + index % 23, 4 + index % 101, 100 * (index % 3));
+  }
+  return text;
+}
+
 std::string looped_policy(int queues, int flavor_count) {
   return fmt::format("let groups = {}\nlet kinds = range({})\n", queues / 100, flavor_count) + R"(
     import "std/preemption"

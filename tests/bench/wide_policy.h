@@ -17,4 +17,13 @@ std::string wide_policy(int queues, Shape shape, Health health);
 /// Queues of 3 resources in cohorts of a hundred, written as loops.
 std::string looped_policy(int queues, int flavor_count);
 
+struct Reclaimers {
+  int queues = 0;
+  /// Of a chain of cohorts, among which the queues are dealt out.
+  int depth = 1;
+  int samples = 0;
+};
+/// Every queue borrows, and reclaims from any borrower.
+std::string reclaiming_policy(Reclaimers size);
+
 }  // namespace kueuec::bench

@@ -1,5 +1,5 @@
 kueuec_test(cli
-  SOURCES adoption_test.cpp commands_test.cpp corpus_test.cpp diff_test.cpp documents_test.cpp editors_test.cpp
+  SOURCES adoption_test.cpp commands_test.cpp corpus_test.cpp diff_test.cpp documents_test.cpp editors_test.cpp evidence_test.cpp
           examples_test.cpp explain_test.cpp fixes_test.cpp formats_test.cpp language_test.cpp pages_test.cpp
           shipping_test.cpp simulate_test.cpp ../verifier/generator.cpp
   USES base)

@@ -68,8 +68,9 @@ TEST_CASE("Kueue's quirks break guarantees that quota alone would keep") {
           "violated warning");
   }
   SECTION("a scan that lost its turn resumes past the flavor with the quota") {
+    // The rival must arrive in the same cycle.
     CHECK(guarantee_of_owner("quota a { gpu = 4 }; quota b { gpu = 0 }; preempt borrowers",
-                             "queue third { quota a { gpu = 4 } }") == "violated warning");
+                             "queue third { quota a { gpu = 4 } }") == "violated note");
   }
   SECTION("too few victims are picked for a shortage of pods") {
     const Verified verified = verify(R"(cohort c {
@@ -107,24 +108,29 @@ TEST_CASE("a preemptor that must borrow can lose its room to its victim for ever
   };
   const Verified looping = verify_with("");
   REQUIRE(looping.answer(PreemptionCycle, "c") == "violated warning");
-  CHECK(looping.result(PreemptionCycle, "c").trace["steps"].items().back()["expect"]["unsettled"].is_true());
+  CHECK(looping.result(PreemptionCycle, "c").trace.find("loop") != nullptr);
   CHECK(verify_with("borrow 0").answer(PreemptionCycle, "c") == "proved");
+  // These loop only by a coincidence, which must not hide the loop of other jobs.
   CHECK(verify_with("", R"(workload big in owner { requests = { gpu: 6 }; priority = 2 }
     workload steady in owner { requests = { gpu: 2 }; priority = 2 }
     workload small in owner { requests = { gpu: 2 }; priority = 1 }
     workload visitor in guest { requests = { gpu: 5 }; priority = 2 })")
-            .answer(PreemptionCycle, "c") == "violated error");
+            .answer(PreemptionCycle, "c") == "violated warning");
 }
 
 TEST_CASE("preemption within one queue ends if it only goes down the queue's order") {
-  const auto answer = [](std::string_view rule) {
+  const auto answer = [](std::string_view rule, verifier::Timing timing = verifier::Timing::Instant) {
     return verify(
                fmt::format("queue q {{ namespaces = all; quota a {{ gpu = 4 }}; quota b {{ gpu = 4 }}; {} }}",
-                           rule))
+                           rule),
+               "", {.timing = timing})
         .answer(PreemptionCycle, "q");
   };
   CHECK(answer("") == "proved");
   CHECK(answer("preempt own when victim.priority < workload.priority") == "proved");
+  // A job of three pod sets can miss the room that it made on one of two flavors.
+  CHECK(answer("preempt own when victim.priority < workload.priority", verifier::Timing::Any) ==
+        "violated warning");
   CHECK(answer("preempt own when victim.priority <= workload.priority") == "violated warning");
 }
 
@@ -283,7 +289,8 @@ TEST_CASE("a flavor with a topology is verified on assumed nodes, or on the give
   const Verified given =
       verify(fmt::format("{}nodes n {{ labels = placed.labels; allocatable = {{ gpu: 8 }} }}", source), yaml);
   CHECK(given.answer(NeverAdmitted, "ml/big") == "violated error");
-  CHECK(given.answer(Guarantee, "q") == "unknown note");
+  CHECK(given.answer(Guarantee, "q") == "proved");
+  CHECK(given.result(Guarantee, "q").message.ends_with("as long as the nodes have room for its pods"));
   CHECK(given.answer(OverCommit, "placed") == "proved");
 }
 

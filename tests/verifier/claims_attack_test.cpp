@@ -108,7 +108,7 @@ class Refuter {
 void attack(const Verified& verified, const verifier::Options& options, std::uint64_t seed) {
   std::vector<const Result*> targets;
   for (const Result& result : verified.report().results) {
-    if (result.verdict == Verdict::Proved || result.message.contains("can never evict anything"))
+    if (result.verdict() == Verdict::Proved || result.message.contains("can never evict anything"))
       targets.push_back(&result);
   }
   const verifier::VerificationContext context(verified.policy(), options);
@@ -157,7 +157,7 @@ TEST_CASE("no assertion that is proved of a generated policy is refuted by rando
       const auto claim = std::ranges::find(verified.policy().claims, result.span, &Claim::span);
       if (!result.message.contains("has no subject"))
         ++counts[{std::string(result.check == Check::Assert ? spell(claim->kind) : spell(result.check)),
-                  result.verdict}];
+                  result.verdict()}];
     }
     attack(verified, options, seed);
   }

@@ -40,7 +40,7 @@ std::string verdict_on(const std::string& source, std::string_view assertion, st
   REQUIRE(verified.report().results.size() == 1);
   const Result& result = verified.report().results.front();
   CHECK(result.level == Level::Error);
-  return result.message.contains("has no subject") ? "no subject" : std::string(spell(result.verdict));
+  return result.message.contains("has no subject") ? "no subject" : std::string(spell(result.verdict()));
 }
 
 TEST_CASE("an assertion raises its subjects to errors, and no others") {
@@ -81,7 +81,7 @@ TEST_CASE("an assertion about nothing does not pass") {
 TEST_CASE("what is allowed keeps its verdict, and fails no run") {
   const Verified verified(two_teams() + R"(allow guarantee(all) because "best effort")", "",
                           {.checks = {Check::Guarantee}});
-  CHECK(verified.result(Check::Guarantee, "team-a").verdict == Verdict::Violated);
+  CHECK(verified.result(Check::Guarantee, "team-a").verdict() == Verdict::Violated);
   CHECK(verified.result(Check::Guarantee, "team-a").allowed == "best effort");
   CHECK_FALSE(verified.report().has_error(Verdict::Violated));
 }
@@ -175,7 +175,7 @@ TEST_CASE("stories keep within what `only` says") {
     assert never-preempted(queue team-a))");
   for (const char* subject : {"all-teams", "team-a"}) {
     const Result& result = verified.result(Check::Assert, subject);
-    REQUIRE(result.verdict == Verdict::Violated);
+    REQUIRE(result.verdict() == Verdict::Violated);
     CHECK(result.story.front().contains("jobs of 2 example.com/gpu each, priority 7"));
   }
 }

@@ -17,8 +17,8 @@ TEST_CASE("each hazard is found from its policy alone, and each repaired twin is
     const Check check = parse_spelling<Check>(expected["check"].text()).value();
     INFO(folder);
     const Verified verified("", contents_of(folder / "policy.yaml"),
-                            {.checks = {check}, .only_samples = true});
-    CHECK(spell(verified.result(check, expected["subject"].text()).verdict) == expected["verdict"].text());
+                            {.checks = {check}, .timing = verifier::Timing::Instant, .only_samples = true});
+    CHECK(spell(verified.result(check, expected["subject"].text()).verdict()) == expected["verdict"].text());
     ++cases;
   }
   CHECK(cases >= 76);

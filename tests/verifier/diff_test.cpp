@@ -22,7 +22,7 @@ diff::Diff compare(std::string_view before, std::string_view after) {
   diff::Diff diff = diff::compare(was.policy(), is.policy(), is.sources, {}, {.traces = true});
   for (const diff::Transition* transition : {&diff.roll_out, &diff.roll_back}) {
     for (const verifier::Result& result : transition->results) {
-      if (result.verdict != Verdict::Violated) continue;
+      if (result.verdict() != Verdict::Violated) continue;
       Sources sources;
       Diagnostics diagnostics;
       INFO(result.message);
@@ -48,7 +48,7 @@ const diff::ObjectChange& change_of(const diff::Diff& diff, std::string_view nam
 /// The worst finding, such as "over-commit f error".
 std::string worst_of(const diff::Transition& transition) {
   for (const verifier::Result& result : transition.results) {
-    if (result.verdict == Verdict::Violated)
+    if (result.verdict() == Verdict::Violated)
       return fmt::format("{} {} {}", spell(result.check), result.subject, spell(result.level));
   }
   return std::string(spell(transition.verdict()));

@@ -54,7 +54,7 @@ TEST_CASE("a namespace or a queue that a worker lacks is named") {
     return verify_fleet(manager, east, west).result(Check::Dispatch, "a/a");
   };
   const std::string good = queue("a", "cpu = 1");
-  CHECK(result(good, good).verdict == verifier::Verdict::Proved);
+  CHECK(result(good, good).verdict() == verifier::Verdict::Proved);
   CHECK(result(good, queue("b", "cpu = 1")).message.contains("`west` has no LocalQueue `a/a`"));
   CHECK(result(good, queue("b", "cpu = 1")).level == Level::Warning);
   const verifier::Result nowhere = result(good + "namespace b", queue("a", "cpu = 1", "stop = Hold"));

@@ -30,7 +30,7 @@ TEST_CASE("the manual has an example of each check, which is violated, and a fix
       const Verified verified(without(diff, mark), "",
                               {.checks = {parse_spelling<Check>(name).value()}, .workers = workers});
       return std::ranges::count_if(verified.report().results, [&](const verifier::Result& result) {
-        return result.verdict == verdict &&
+        return result.verdict() == verdict &&
                (result.check != Check::NeverAdmitted || result.subject_kind != SubjectKind::Resource);
       });
     };

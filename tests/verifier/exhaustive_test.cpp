@@ -32,8 +32,8 @@ class Explorer {
     simulator_.play(script);
     ++scripts_;
     std::erase_if(unrefuted_, [&](const Result& result) {
-      if (result.verdict == Verdict::Proved) return fails_on(simulator_, result);
-      return is_refuted(simulator_, result) && (refuted_.push_back(result.verdict), true);
+      if (result.verdict() == Verdict::Proved) return fails_on(simulator_, result);
+      return is_refuted(simulator_, result) && (refuted_.push_back(result.verdict()), true);
     });
     if (events == 0 || !simulator_.has_settled()) return;
     for (const Script& longer : continuations(script)) explore(longer, events - 1);

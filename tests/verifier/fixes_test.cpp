@@ -32,7 +32,7 @@ class Fixed {
       return result.check == check && result.subject == subject;
     });
     REQUIRE(found != report_.results.end());
-    REQUIRE(found->verdict == verifier::Verdict::Violated);
+    REQUIRE(found->verdict() == verifier::Verdict::Violated);
     return found->fix.get();
   }
 
@@ -71,7 +71,8 @@ TEST_CASE("a number is moved no further than it must be") {
   CHECK(words("queue a { quota f { gpu = 20; memory = 50Gi } }; queue b { quota f { gpu = 10; memory = 1Gi } "
               "}") == "in queue `a`, set the nominal quota to 14 for gpu on `f`");
   CHECK(words("queue a { quota f { memory = unlimited } }") ==
-        "in queue `a`, set the nominal quota to 98Gi for memory on `f`");
+        "in queue `a`, set the nominal quota to 98Gi for memory on `f`; in return, starvation is no longer "
+        "proved for `a`");
   CHECK(words("cohort c { queue a { quota f { gpu = 20 lend 15 } }; queue b { quota f { gpu = 20 } } }") ==
         "in queue `a`, set the nominal quota to 12 for gpu on `f`, and set the lending limit to 12 for gpu "
         "on `f`; "

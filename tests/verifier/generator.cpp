@@ -10,7 +10,10 @@ namespace {
 
 class Generator {
  public:
-  Generator(std::uint64_t seed, bool is_tiny) : random_(seed), is_tiny_(is_tiny) {}
+  enum class Variant : std::uint8_t { Usual, Tiny, Wide, Placed };
+
+  Generator(std::uint64_t seed, Variant variant)
+      : random_(seed), variant_(variant), is_tiny_(variant == Variant::Tiny) {}
 
   GeneratedPolicy run() {
     flavors_ = is_tiny_ ? pick({1, 1, 2}) : pick({1, 1, 1, 2, 2, 3});
@@ -24,6 +27,7 @@ class Generator {
     const int cohorts = pick({1, 1, 1, 2, 3});
     for (int cohort = 0; cohort < cohorts; ++cohort) write_cohort(cohort);
     queues_ = is_tiny_ ? 2 : pick({1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 7, 11});
+    if (variant_ == Variant::Wide) queues_ = 14 + below(6);
     const bool only_samples = is_tiny_ || one_in(2);
     for (int queue = 0; queue < queues_; ++queue) write_queue(queue, cohorts, only_samples);
     const char* fair_sharing =
@@ -78,7 +82,24 @@ class Generator {
     return choices.begin()[below(static_cast<int>(choices.size()))];
   }
 
+  /// Few nodes, with less room than there is quota as often as not.
+  void write_placed_flavors() {
+    text_ += "topology hosts { levels = [\"kubernetes.io/hostname\"] }\n";
+    for (int flavor = 0; flavor < flavors_; ++flavor) {
+      const int size = 2 + below(4);
+      text_ += fmt::format(
+          "flavor f{0} {{ labels = {{ pool: \"p{0}\" }}; topology = hosts }}\n"
+          "nodes n{0} {{ count = {1}; labels = f{0}.labels; allocatable = {{ gpu: {2}, cpu: {3} }} }}\n",
+          flavor, 2 + below(3), size, 2 * size);
+    }
+  }
+
   void write_flavors() {
+    if (variant_ == Variant::Placed) {
+      has_second_group_ = false;
+      write_placed_flavors();
+      return;
+    }
     for (int flavor = 0; flavor < flavors_; ++flavor) {
       text_ += one_in(5) ? fmt::format("flavor f{}\n", flavor)
                          : fmt::format("flavor f{0} {{ labels = {{ pool: \"p{0}\" }} }}\n", flavor);
@@ -178,6 +199,7 @@ class Generator {
   }
 
   std::mt19937_64 random_;
+  Variant variant_;
   bool is_tiny_;
   std::string text_;
   std::string manifests_;
@@ -191,15 +213,25 @@ class Generator {
 
 }  // namespace
 
-GeneratedPolicy generate_policy(std::uint64_t seed) { return Generator(seed, false).run(); }
+GeneratedPolicy generate_policy(std::uint64_t seed) {
+  return Generator(seed, Generator::Variant::Usual).run();
+}
 
 GeneratedPolicy generate_ruled_policy(std::uint64_t seed) {
-  Generator generator(seed, false);
+  Generator generator(seed, Generator::Variant::Usual);
   GeneratedPolicy policy = generator.run();
   policy.source += generator.write_rules();
   return policy;
 }
 
-GeneratedPolicy generate_tiny_policy(std::uint64_t seed) { return Generator(seed, true).run(); }
+GeneratedPolicy generate_wide_policy(std::uint64_t seed) {
+  return Generator(seed, Generator::Variant::Wide).run();
+}
+GeneratedPolicy generate_placed_policy(std::uint64_t seed) {
+  return Generator(seed, Generator::Variant::Placed).run();
+}
+GeneratedPolicy generate_tiny_policy(std::uint64_t seed) {
+  return Generator(seed, Generator::Variant::Tiny).run();
+}
 
 }  // namespace kueuec::testing

@@ -22,5 +22,9 @@ GeneratedPolicy generate_ruled_policy(std::uint64_t seed);
 
 /// Two queues, both narrowed to a sample or two.
 GeneratedPolicy generate_tiny_policy(std::uint64_t seed);
+/// With more queues than a proof has one by one.
+GeneratedPolicy generate_wide_policy(std::uint64_t seed);
+/// With a topology and nodes for each flavor.
+GeneratedPolicy generate_placed_policy(std::uint64_t seed);
 
 }  // namespace kueuec::testing

@@ -10,25 +10,27 @@ namespace {
 
 using enum Check;
 
-Verified verify(Check check, std::string_view source, std::string_view yaml = "") {
+Verified verify(Check check, std::string_view source, std::string_view yaml = "",
+                verifier::Timing timing = verifier::Timing::Any) {
   return {fmt::format("resource gpu = \"example.com/gpu\"\nflavor a {{ labels = {{ pool: \"a\" }} }}\n"
                       "flavor b {{ labels = {{ pool: \"b\" }} }}\n{}",
                       source),
           yaml,
-          {.checks = {check}, .only_samples = true}};
+          {.checks = {check}, .timing = timing, .only_samples = true}};
 }
 
 std::string verdict(const Verified& verified, Check check, std::string_view subject) {
-  return std::string(spell(verified.result(check, subject).verdict));
+  return std::string(spell(verified.result(check, subject).verdict()));
 }
 
 TEST_CASE("a wide job is backfilled for ever, however large the quota") {
-  const auto with = [](std::string_view strategy) {
+  const auto with = [](std::string_view strategy, verifier::Timing timing = verifier::Timing::Any) {
     return verify(Starvation,
                   fmt::format(R"(queue q {{ namespaces = ["n"]; strategy = {}; quota a {{ cpu = 600 }} }}
       workload wide in q {{ requests = {{ cpu: 400 }} }}
       workload small in q {{ requests = {{ cpu: 1 }} }})",
-                              strategy));
+                              strategy),
+                  "", timing);
   };
   const Verified best_effort = with("BestEffortFIFO");
   const verifier::Result& starved = best_effort.result(Starvation, "n/wide");
@@ -36,7 +38,9 @@ TEST_CASE("a wide job is backfilled for ever, however large the quota") {
   CHECK(starved.story.front().contains("202 copies"));
   CHECK(starved.story.size() == 5);
   CHECK(starved.trace["loop"] == 2);
-  CHECK(verdict(best_effort, Starvation, "n/small") == "proved");
+  // A new job can take freed quota before the waiting ones are requeued.
+  CHECK(verdict(best_effort, Starvation, "n/small") != "proved");
+  CHECK(verdict(with("BestEffortFIFO", verifier::Timing::Instant), Starvation, "n/small") == "proved");
   CHECK(verdict(with("StrictFIFO"), Starvation, "n/wide") == "proved");
 }
 

@@ -33,7 +33,8 @@ bool is_over_committed(const Simulator& simulator, const std::string& flavor, co
     Amount spare;
     for (std::size_t index = 0; index < policy.nodes.size(); ++index) {
       if ((pools >> index & 1U) != 0)
-        spare += policy.nodes[index].allocatable.at(resource).as_request(resource);
+        spare += policy.nodes[index].allocatable.at(resource).as_request(resource).times(
+            policy.nodes[index].count);
     }
     bool is_involved = false;
     for (const JobId job : simulator.script().jobs.ids()) {

@@ -34,7 +34,7 @@ void search_lassos(Simulator& simulator, const Result& proof, std::uint64_t seed
     subjects = verifier::typical_jobs(simulator, context.table().find_queue(proof.subject));
   }
   for (const verifier::Job& subject : subjects) {
-    verifier::LassoSearch search(simulator, subject, Fuzzer::Jobs::OnePodSet, seed);
+    verifier::LassoSearch search(simulator, subject, Fuzzer::Jobs::Modelled, seed);
     if (const std::optional<verifier::Lasso> lasso = search.search(streams_per_proof)) {
       simulator.play(lasso->script);
       fail_with_story(simulator, proof);
@@ -56,7 +56,7 @@ void fuzz(Simulator& simulator, std::span<const Result> proofs, std::uint64_t se
     // A fuzzing run feeds on evictions and lost turns, of which a queue that is alone has few.
     const std::size_t test_cases =
         context.live_queues(root).size() > 1 ? test_cases_per_tree : test_cases_per_tree / 8;
-    if (Fuzzer(simulator, context.live_queues(root), Fuzzer::Jobs::OnePodSet, goal, seed).run(test_cases))
+    if (Fuzzer(simulator, context.live_queues(root), Fuzzer::Jobs::Modelled, goal, seed).run(test_cases))
       CHECK(std::ranges::any_of(proofs, [&](const Result& proof) { return fails_on(simulator, proof); }));
   }
 }
@@ -68,7 +68,10 @@ void play_at_random(Simulator& simulator, std::span<const Result> proofs, std::u
   }
   verifier::RandomScript random(simulator, seed);
   for (int script = 0; script < scripts_per_policy && !queues.empty(); ++script) {
-    simulator.reset();
+    using enum verifier::Schedule::Stops;
+    constexpr auto schedules = std::to_array<verifier::Schedule>(
+        {{AtOnce, 0}, {AtOnce, 1}, {AtOnce, 8}, {InQuickSuccession, 1}, {OneByOne, 0}, {OneByOne, 1}});
+    simulator.reset(schedules[simulator.context().is_instant() ? 0 : script % schedules.size()]);
     for (int step = 0; step < steps_per_script && simulator.has_settled(); ++step) {
       random.step(queues);
       if (std::ranges::any_of(proofs, [&](const Result& proof) { return fails_on(simulator, proof); }))
@@ -78,19 +81,22 @@ void play_at_random(Simulator& simulator, std::span<const Result> proofs, std::u
 }
 
 // KUEUEC_ATTACK_POLICIES and KUEUEC_ATTACK_SEED make this a long run, or one of a single policy.
-void attack(GeneratedPolicy (*generate)(std::uint64_t)) {
+void attack(GeneratedPolicy (*generate)(std::uint64_t), std::uint64_t policies,
+            std::size_t checks_with_proofs, verifier::Timing timing = verifier::Timing::Any) {
   const std::uint64_t first = from_environment("KUEUEC_ATTACK_SEED", 0);
   std::map<Check, int> counts;
-  for (std::uint64_t seed = first; seed < first + from_environment("KUEUEC_ATTACK_POLICIES", 100); ++seed) {
+  for (std::uint64_t seed = first; seed < first + from_environment("KUEUEC_ATTACK_POLICIES", policies);
+       ++seed) {
     const GeneratedPolicy generated = generate(seed);
     INFO(describe(generated, seed));
     const verifier::Options options{.checks = {Check::OverCommit, Check::PreemptionCycle, Check::Guarantee,
                                                Check::Reclaim, Check::Starvation},
+                                    .timing = timing,
                                     .only_samples = generated.only_samples,
                                     .refutes = false};
     const Verified verified(generated.source, generated.configuration, options);
     std::vector<Result> proofs = verified.report().results;
-    std::erase_if(proofs, [](const Result& result) { return result.verdict != Verdict::Proved; });
+    std::erase_if(proofs, [](const Result& result) { return result.verdict() != Verdict::Proved; });
 
     const verifier::VerificationContext context(verified.policy(), options);
     Simulator simulator(context);
@@ -104,12 +110,28 @@ void attack(GeneratedPolicy (*generate)(std::uint64_t)) {
   for (const auto& [check, count] : counts)
     std::cout << fmt::format("{}: {} proofs attacked\n", spell(check), count);
   // An attack on nothing would pass.
-  CHECK(counts.size() == 5);
+  CHECK(counts.size() >= checks_with_proofs);
 }
 
-TEST_CASE("no proof about a generated policy is refuted by random scripts") { attack(generate_policy); }
+TEST_CASE("no proof about a generated policy is refuted by random scripts") {
+  attack(generate_policy, 100, 5);
+}
 
-TEST_CASE("no proof about generated rules is refuted by random scripts") { attack(generate_ruled_policy); }
+TEST_CASE("no proof about generated rules is refuted by random scripts") {
+  attack(generate_ruled_policy, 100, 5);
+}
+
+TEST_CASE("no proof about a wide cohort is refuted by random scripts") {
+  attack(generate_wide_policy, 20, 3);
+}
+
+TEST_CASE("no proof about placed pods is refuted by random scripts") {
+  attack(generate_placed_policy, 50, 3);
+}
+
+TEST_CASE("no proof under instant timing is refuted by random scripts") {
+  attack(generate_policy, 50, 5, verifier::Timing::Instant);
+}
 
 TEST_CASE("the report on a generated policy replays, and does not depend on the number of threads") {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {

@@ -153,7 +153,7 @@ TEST_CASE("no roll-out that is proved safe goes wrong on the engine") {
     const verifier::Entitlements entitlements(context, verify(is.policy(), options));
     std::map<std::string, Verdict> by_subject;
     for (const verifier::Result& result : diff.roll_out.results)
-      ++verdicts[by_subject[result.subject] = result.verdict];
+      ++verdicts[by_subject[result.subject] = result.verdict()];
     const auto is_proved = [&](const std::string& subject) {
       return !by_subject.contains(subject) || by_subject[subject] == Verdict::Proved;
     };

@@ -23,7 +23,7 @@ Verified::Verified(std::string_view source, std::string_view yaml, verifier::Opt
   report_ = verifier::verify(policy_, options);
   for (const verifier::Result& found : report_.results) {
     // That something never happens has no story.
-    if (found.verdict != verifier::Verdict::Violated || found.check == Check::Unused ||
+    if (found.verdict() != verifier::Verdict::Violated || found.check == Check::Unused ||
         found.check == Check::Dispatch)
       continue;
     const std::string trace = to_json(found.trace);
@@ -49,9 +49,9 @@ const verifier::Result& Verified::result(Check check, std::string_view subject) 
 
 std::string Verified::answer(Check check, std::string_view subject) const {
   const verifier::Result& found = result(check, subject);
-  return found.verdict == verifier::Verdict::Proved
+  return found.verdict() == verifier::Verdict::Proved
              ? "proved"
-             : fmt::format("{} {}", spell(found.verdict), spell(found.level));
+             : fmt::format("{} {}", spell(found.verdict()), spell(found.level));
 }
 
 }  // namespace kueuec::testing

@@ -120,7 +120,7 @@ void check_assertions(WorkerPool& worker_pool, Report& report) {
     if (assertion.claim) {
       (assertion.claim->kind == Kind::Usage ? check_usage_bound : check_never_preempted)(simulator, assertion,
                                                                                          result);
-      if (result.verdict == Verdict::Violated) {
+      if (result.verdict() == Verdict::Violated) {
         result.cause = assertion.claim->str();
         result.causes.push_back({result.span, "asserted here"});
       }

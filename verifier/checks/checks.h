@@ -21,10 +21,15 @@ inline SubjectKind kind_of(const Table::QuotaNode& quota_node) {
   return is_set(quota_node.queue) ? SubjectKind::Queue : SubjectKind::Cohort;
 }
 
-/// Leaves a result unknown because the input is not all there is. That alone does not fail a run.
+inline void prove(Result& result, std::string claim, Proof proof) {
+  result.message = std::move(claim);
+  result.evidence = std::move(proof);
+}
+
+/// Says why a result is unknown. That alone does not fail a run.
 inline void leave_in_doubt(Result& result, std::string_view question, std::string_view reason) {
   std::string aspect = std::move(result.aspect);
-  result = {result.check, result.subject_kind, result.subject, result.span, Verdict::Unknown, Level::Note};
+  result = {result.check, result.subject_kind, result.subject, result.span, Level::Note};
   result.aspect = std::move(aspect);
   result.message.append("cannot tell whether ").append(question).append(": ").append(reason);
   result.cause = reason;

@@ -79,7 +79,7 @@ smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::S
       }
       inflows[index].push_back(sent.emplace_back(solver.new_integer({}, amount)));
     }
-    solver.require(solver.sum(sent) >= amount);
+    solver.suppose(solver.sum(sent) >= amount);
   }
 
   std::map<Tree, std::vector<QueueId>> named;
@@ -98,7 +98,7 @@ smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::S
           cluster->context().can_hold(queue, quota.flavor_resource))
         held.push_back(model.usage(table.queues[queue].quota_node, quota.flavor_resource));
     }
-    solver.require(solver.sum(inflow) <= solver.sum(held));
+    solver.suppose(solver.sum(inflow) <= solver.sum(held));
   }
   return solver.ask(solver.truth(true));
 }
@@ -253,19 +253,21 @@ class Checker {
       if (table_.slots[slot].potential_available.is_positive())
         resources.insert(table_.slots[slot].flavor_resource.resource);
     }
-    result.verdict = Verdict::Proved;
-    result.message = question;
     has_given_up_ = false;
     for (const ResourceId resource : resources) {
       const auto excess = find_excess(source, resource);
-      if (!excess || (result.verdict == Verdict::Violated && excess->first <= result.level)) continue;
-      result.verdict = Verdict::Violated;
+      if (!excess || (result.verdict() == Verdict::Violated && excess->first <= result.level)) continue;
+      result.evidence = Counterexample();
       result.level = excess->first;
       result.message = fmt::format("queue `{}` {}", quota_node.name, excess->second);
       result.causes = quota_behind(source, resource);
     }
-    if (has_given_up_ && result.verdict == Verdict::Proved)
+    if (result.verdict() == Verdict::Violated) return;
+    if (has_given_up_) {
       leave_in_doubt(result, question, "the solver gave up");
+    } else {
+      prove(result, question, Proof(Proof::Method::Witness));
+    }
   }
 
   std::vector<Label> quota_behind(const Source& source, ResourceId resource) const {
@@ -297,13 +299,15 @@ class Checker {
         result.causes.push_back({there.error().span, "on " + ticked(cluster->name())});
     }
     if (faults.empty()) {
-      result.verdict = Verdict::Proved;
-      result.message = question;
-      if (!targets.doubt.empty()) leave_in_doubt(result, question, targets.doubt);
+      if (targets.doubt.empty()) {
+        prove(result, question, Proof(Proof::Method::Enumeration));
+      } else {
+        leave_in_doubt(result, question, targets.doubt);
+      }
       return;
     }
     const bool is_cut_off = faults.size() == targets.given.size() && targets.doubt.empty();
-    result.verdict = Verdict::Violated;
+    result.evidence = Counterexample();
     result.level = is_cut_off ? Level::Error : Level::Warning;
     result.message =
         fmt::format("{} takes the workloads of LocalQueue `{}`: {}",
@@ -332,16 +336,15 @@ class Checker {
       if (Simulator simulator(worker); !open.empty()) {
         doubt = fmt::format("on worker `{}`, {}", cluster->name(), open);
       } else if (is_admitted_alone(simulator, copy_of(copy))) {
-        result = {Check::Dispatch, SubjectKind::Workload, sample.subject(), sample.workload.meta.span,
-                  Verdict::Proved};
-        result.message = question + " on an empty cluster";
+        result.story.clear();
+        prove(result, question + " on an empty cluster", Proof(Proof::Method::Witness));
         return;
       } else {
         result.story.push_back(fmt::format("On worker `{}` it waits for ever, because {}.", cluster->name(),
                                            simulator.explain(JobId{}).str()));
       }
     }
-    result.verdict = Verdict::Violated;
+    result.evidence = Counterexample();
     result.message = fmt::format("no worker admits workload `{}`", result.subject);
     if (!doubt.empty()) leave_in_doubt(result, question, doubt);
   }

@@ -6,7 +6,9 @@
 #include "compiler/base/text.h"
 #include "verifier/checks/checks.h"
 #include "verifier/checks/guarantee_decision.h"
+#include "verifier/search/fragmentation.h"
 #include "verifier/simulation/denial.h"
+#include "verifier/simulation/robustness.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
@@ -32,12 +34,21 @@ struct Diagnosis {
   std::string reason;
 };
 
-Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> homes, bool reclaims) {
+Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> homes, bool reclaims,
+                   bool has_several_pod_sets) {
+  if (has_several_pod_sets && explanation.cause == Explanation::Cause::None) {
+    return {
+        "can leave a job of several pod sets waiting beside free quota",
+        "each try resumes the flavor scans where the last one stopped, and there is always one pod set that "
+        "starts past the free flavor"};
+  }
   if (explanation.cause == Explanation::Cause::SetAside) {
     return {"can be set aside while its quota is free",
             "it lost one turn to another queue, went on with the later flavors only, and was set aside when "
             "they failed"};
   }
+  if (explanation.cause == Explanation::Cause::Invalid)
+    return {"never admits some jobs that fit its quota", "it stays out: " + explanation.summary};
   if (explanation.cause == Explanation::Cause::TakenToFit)
     return {"can fail to preempt for its quota", "it stays out: " + explanation.summary};
   const auto is_short_of_pods = [](const FlavorAttempt& attempt) {
@@ -68,6 +79,10 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
                         "may not reclaim",
                         chosen->flavor)};
   }
+  if (has_several_pod_sets && chosen != explanation.attempts.end()) {
+    return {"can fail to reclaim for a job of several pod sets",
+            "one pod set takes another flavor, where it borrows, and then the rest may not reclaim"};
+  }
   const bool has_one_cause =
       explanation.attempts.size() == 1 && explanation.attempts.front().shortages.size() == 1;
   return {
@@ -78,8 +93,9 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
 void show(Simulator& simulator, QuotaNodeId owner, std::string_view place, Result& result) {
   const Table& table = simulator.context().table();
   const bool has_settled = simulator.has_settled();
-  simulator.shrink(
-      [&] { return (simulator.has_settled() || !has_settled) && find_denied_job(simulator, owner); });
+  const Counterexample counterexample = minimize(simulator, [&] {
+    return (simulator.has_settled() || !has_settled) && find_denied_job(simulator, owner);
+  });
   const JobId job = *find_denied_job(simulator, owner);
   const QueueId queue = simulator.script().jobs[job].queue;
   std::vector<std::string> homes;
@@ -96,7 +112,8 @@ void show(Simulator& simulator, QuotaNodeId owner, std::string_view place, Resul
   if (simulator.has_settled()) {
     const Explanation explanation = simulator.explain(job);
     diagnosis =
-        diagnose(explanation, homes, table.decision(queue, PreemptionScope::Borrowers).allows_anything());
+        diagnose(explanation, homes, table.decision(queue, PreemptionScope::Borrowers).allows_anything(),
+                 simulator.spec(job).pod_sets.size() > 1);
     const std::size_t line = lines_of_jobs(simulator).at(job);
     const bool is_last = line + 1 == line_of_step(simulator, simulator.records().size());
     const std::string where = explanation.attempts.size() > 1 ? " on " + join_words(homes) : "";
@@ -114,9 +131,37 @@ void show(Simulator& simulator, QuotaNodeId owner, std::string_view place, Resul
                     describe_loop(simulator, result.causes), lines_of_jobs(simulator).at(job), quota),
         result);
   }
+  result.evidence = counterexample;
   result.message = fmt::format("{} {}", place, diagnosis.headline);
   result.cause =
       fmt::format("{} {}", table.quota_nodes[table.quota_nodes[owner].root].name, diagnosis.headline);
+}
+
+std::string qualification_of(const Finding& finding) {
+  std::string text = std::ranges::contains(finding.proof->assumptions, with_room_on_nodes)
+                         ? fmt::format(", as long as {}", with_room_on_nodes)
+                         : "";
+  if (finding.delay == unbounded_delay) return text + ", though rules that look at the time can delay it";
+  if (finding.delay == Duration()) return text;
+  return fmt::format("{}, within {} of the last arrival or completion in its tree", text,
+                     finding.delay.str());
+}
+
+/// No setting of Kueue's keeps jobs from fragmenting the nodes, so this is a note beside the guarantee.
+void check_placement(Simulator& simulator, QueueId queue, std::vector<Result>& results) {
+  const Table& table = simulator.context().table();
+  const Table::QuotaNode& quota_node = table.quota_node_of(queue);
+  const std::optional<JobId> job = fragment_nodes(simulator, queue);
+  if (!job) return;
+  Result& result = results.emplace_back(Check::Guarantee, SubjectKind::Queue, quota_node.name,
+                                        quota_node.span, Level::Note);
+  show_violation(simulator,
+                 fmt::format("The job from line {} fits its own quota, and would fit empty nodes, yet {}.",
+                             lines_of_jobs(simulator).at(*job), simulator.explain(*job).summary),
+                 result);
+  result.aspect = placement_aspect;
+  result.message = fmt::format("queue `{}` can have quota left and no room on the nodes", quota_node.name);
+  result.cause = fmt::format("{} {}", table.quota_nodes[quota_node.root].name, placement_aspect);
 }
 
 void check(Trees& trees, Simulator& simulator, QuotaNodeId owner, std::vector<Result>& results) {
@@ -129,21 +174,21 @@ void check(Trees& trees, Simulator& simulator, QuotaNodeId owner, std::vector<Re
   if (!finding.has_subject) return;
 
   Result& result = results.emplace_back(Check::Guarantee, kind_of(quota_node), quota_node.name,
-                                        quota_node.span, Verdict::Proved, Level::Warning);
+                                        quota_node.span, Level::Warning);
   const std::string place = fmt::format("{} `{}`", spell(result.subject_kind), quota_node.name);
-  const std::string claim = result.message = place + " always gets its nominal quota";
+  const std::string claim = place + " always gets its nominal quota";
   if (!context.doubt_about(quota_node.root).empty()) {
     leave_in_doubt(result, claim, context.doubt_about(quota_node.root));
   } else if (finding.is_violated) {
     show(simulator, owner, place, result);
-  } else if (!finding.obstacle.empty()) {
-    leave_in_doubt(result, claim, finding.obstacle);
-  } else if (finding.delay > Duration()) {
+  } else if (!finding.proof) {
+    leave_in_doubt(result, claim, finding.proof.error());
+  } else {
+    prove(result, claim + qualification_of(finding), *finding.proof);
     result.delay = finding.delay;
-    result.message +=
-        finding.delay == unbounded_delay
-            ? ", though rules that look at the time can delay it"
-            : fmt::format(", within {} of the last arrival or completion in its tree", finding.delay.str());
+    if (is_set(quota_node.queue) && context.options().refutes &&
+        context.places_on_given_nodes(quota_node.queue))
+      check_placement(simulator, quota_node.queue, results);
   }
 }
 

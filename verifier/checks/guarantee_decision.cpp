@@ -7,6 +7,7 @@
 #include "verifier/proofs/verification_conditions.h"
 #include "verifier/search/fuzzer.h"
 #include "verifier/simulation/denial.h"
+#include "verifier/simulation/robustness.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -49,16 +50,27 @@ class GuaranteeCheck {
     const QueueTraffic& traffic = context_.traffic(queue_);
     if (!traffic.is_narrowed) decide(nullptr);
     for (const Sample* sample : traffic.samples) {
-      // A sample of one fixed size is among the workloads that can be anything.
-      const bool is_distinct = traffic.is_narrowed || sample->has_several_pod_sets();
+      // A sample is among the workloads that can be anything, unless those have only one pod set.
+      const bool is_distinct =
+          traffic.is_narrowed || (context_.is_instant() && sample->has_several_pod_sets());
       if (is_distinct && sample->is_let_in && is_covered(table_, queue_, sample->spec) &&
           !finding_.is_violated)
         decide(sample);
     }
-    if (context_.places_on_given_nodes(queue_))
-      leave_open("its pods must also find room on nodes, which is not modelled");
-    if (refutes_ && finding_.has_subject && !finding_.is_violated && !finding_.obstacle.empty())
-      finding_.is_violated = fuzz_around(simulator_, queue_, Fuzzer::Jobs::Any, {.guarantees = {owner_}});
+    if (obstacle_.empty()) {
+      finding_.proof = Proof(method_);
+      if (context_.places_on_given_nodes(queue_)) finding_.proof->assumptions.push_back(with_room_on_nodes);
+      return finding_;
+    }
+    finding_.proof = std::unexpected(obstacle_);
+    if (!refutes_ || !finding_.has_subject) return finding_;
+    if (is_everyday_) return finding_;
+    // The search goes on from a violation that takes luck.
+    Fuzzer::Goal goal{.guarantees = {owner_}};
+    if (finding_.is_violated) goal.leads.push_back(simulator_.script());
+    if (std::optional<Script> lead = with_ignored_pod_set()) goal.leads.push_back(std::move(*lead));
+    finding_.is_violated = fuzz_around(simulator_, queue_, Fuzzer::Jobs::Any, std::move(goal),
+                                       is_safe_at_rest_ ? Effort::Reduced : Effort::Full);
     return finding_;
   }
 
@@ -87,7 +99,41 @@ class GuaranteeCheck {
 
  private:
   void leave_open(std::string obstacle) {
-    if (finding_.obstacle.empty()) finding_.obstacle = std::move(obstacle);
+    if (obstacle_.empty()) obstacle_ = std::move(obstacle);
+  }
+
+  /// A job that begins with a pod set whose requests are all ignored.
+  std::optional<Script> with_ignored_pod_set() const {
+    const std::vector<FlavorResource> all = flavor_resources_worth_telling(table_, queue_);
+    const auto own = std::ranges::find_if(all, [&](FlavorResource flavor_resource) {
+      return table_.slots[table_.find_slot(owner_, flavor_resource)].total.is_positive();
+    });
+    if (!table_.ignore_undeclared || context_.is_instant() || context_.traffic(queue_).is_narrowed ||
+        own == all.end())
+      return std::nullopt;
+    const Amount quota = table_.slots[table_.find_slot(owner_, *own)].total;
+    Job job =
+        make_job(context_, queue_, {{*own, std::min(quota, round_unit(table_.resources[own->resource]))}}, 0);
+    job.made_up.pod_sets.insert(job.made_up.pod_sets.begin(), pod_set_not_covered());
+    Script script;
+    script.steps.push_back({.submit = {script.jobs.add(std::move(job))}});
+    return script;
+  }
+
+  /// That it is the only one to wait in a queue within its quota rules out some loops.
+  bool may_suffer_from_loop(SymbolicState& at) {
+    const auto may_suffer = [&](const LoopSuspects& suspects) {
+      return !suspects.proof &&
+             (at.pending.is_splittable_sample() || context_.places_on_given_nodes(queue_) ||
+              at.solver.may_hold(suffers_from(suspects, at)));
+    };
+    const LoopSuspects& suspects = trees_.suspects(simulator_, root_);
+    if (!may_suffer(suspects)) return false;
+    const bool may_differ =
+        owner_ == table_.queues[queue_].quota_node && suspects.preempting.contains(queue_) &&
+        context_.traffic(queue_).summary.accepts_partial_admission &&
+        groups_with_a_choice(table_.queues[queue_]) == 0 && suspects.preempting.size() <= small_tree;
+    return !may_differ || may_suffer(find_suspects(context_, root_, queue_));
   }
 
   /// A claim that holds in some state holds on an empty cluster.
@@ -111,17 +157,24 @@ class GuaranteeCheck {
     finding_.has_subject = true;
     SymbolicState at(context_, {queue_, owner_, sample});
 
-    std::string obstacle = find_obstacle_at_rest(at);
-    if (finding_.is_violated) return;
-    if (const CycleGraph* graph = obstacle.empty() || !sample ? nullptr : trees_.graph(simulator_, root_);
-        graph && never_rests_denied(*graph, *sample, owner_))
+    // The engine has a state in which it has a claim. A model without one would prove anything.
+    std::string obstacle = at.solver.may_hold(at.solver.truth(true))
+                               ? find_obstacle_at_rest(at)
+                               : "the model has no state in which it has a claim";
+    if (const CycleGraph* graph =
+            obstacle.empty() || !sample || finding_.is_violated ? nullptr : trees_.graph(simulator_, root_);
+        graph && never_rests_denied(*graph, *sample, owner_)) {
       obstacle.clear();
+      method_ = Proof::Method::CycleGraph;
+    }
+
     if (!obstacle.empty()) {
       leave_open(std::move(obstacle));
-    } else if (const LoopSuspects& suspects = trees_.suspects(simulator_, root_);
-               !suspects.preempting.empty() &&
-               (at.pending.may_split() || at.solver.may_hold(suffers_from(suspects, at)))) {
-      leave_open("it does whenever preemptions in its cohort come to an end, which is not shown");
+    } else if (may_suffer_from_loop(at)) {
+      leave_open(
+          "it does unless preemptions in its cohort go on for ever and take its room each time, and a search "
+          "found no such run; a `borrowingLimit` of 0 on the queues that preempt rules out the commonest "
+          "loops");
     } else if (table_.rules_around(queue_).are_timed()) {
       finding_.delay = std::max(finding_.delay, bound_delay(sample));
     }
@@ -159,15 +212,29 @@ class GuaranteeCheck {
     for (const VerificationCondition& vc : verification_conditions) {
       if (!at.solver.may_hold(vc.condition)) continue;
       if (obstacle.empty()) obstacle = describe_open(vc.kind);
-      finding_.is_violated = refutes_ && bring_about(vc, at);
+      is_safe_at_rest_ = false;
+      finding_.is_violated = refutes_ && (is_shown_by_seed() || bring_about(vc, at));
       if (finding_.is_violated || !refutes_) break;
     }
     if (!obstacle.empty()) return obstacle;
-    if (at.pending.may_split())
+    if (at.pending.is_splittable_sample())
       return "the pod sets of a sample choose their flavors one after another, which is not modelled";
-    if (at.claim.sample && at.claim.sample->has_several_pod_sets() && table_.ignore_undeclared)
+    if (table_.ignore_undeclared &&
+        (at.claim.sample ? at.claim.sample->has_several_pod_sets() : !context_.is_instant()))
       return "a pod set whose requests are all ignored ends an assignment";
     return "";
+  }
+
+  /// Z3's models make the plainest stories, but in a wide tree they take far longer than the known patterns.
+  bool is_shown_by_seed() {
+    if (context_.live_queues(root_).size() <= small_tree || std::exchange(has_tried_seeds_, true) ||
+        !fuzz_around(simulator_, queue_, Fuzzer::Jobs::Any, {.guarantees = {owner_}}, Effort::SeedsOnly))
+      return false;
+    Script script = simulator_.script();
+    is_everyday_ = !needs_of(simulator_).is_unlikely() &&
+                   happens_live(simulator_, [&] { return find_denied_job(simulator_, owner_).has_value(); });
+    simulator_.play(std::move(script));
+    return is_everyday_;
   }
 
   bool bring_about(const VerificationCondition& vc, SymbolicState& at) {
@@ -234,6 +301,13 @@ class GuaranteeCheck {
   QuotaNodeId root_;
   bool refutes_;
   Finding finding_;
+  /// The first reason why it is not proved.
+  std::string obstacle_;
+  bool is_safe_at_rest_ = true;
+  bool has_tried_seeds_ = false;
+  /// The violation in the simulator takes no luck.
+  bool is_everyday_ = false;
+  Proof::Method method_ = Proof::Method::Invariant;
 };
 
 }  // namespace
@@ -255,12 +329,11 @@ Finding decide_guarantee(Trees& trees, Simulator& simulator, QuotaNodeId owner) 
     std::optional<Finding> finding;
     if (own != owner && !context.traffic(queue).summary.borrows)
       finding = GuaranteeCheck(trees, simulator, queue, own).prove();
-    if (!finding || !finding->obstacle.empty())
-      finding = GuaranteeCheck(trees, simulator, queue, owner).run();
+    if (!finding || !finding->proof) finding = GuaranteeCheck(trees, simulator, queue, owner).run();
     if (!finding->has_subject) continue;
-    suspects += finding->obstacle.empty() ? 0 : 1;
+    suspects += finding->proof ? 0 : 1;
     finding->delay = std::max(finding->delay, all.delay);
-    if (finding->is_violated || all.obstacle.empty()) all = std::move(*finding);
+    if (finding->is_violated || !all.has_subject || all.proof) all = std::move(*finding);
     if (all.is_violated || suspects >= (context.options().refutes ? max_suspects : 1)) break;
   }
   return all;

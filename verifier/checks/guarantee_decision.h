@@ -10,8 +10,7 @@ struct Finding {
   /// False if no workload fits the nominal quota, so that there is nothing to guarantee.
   bool has_subject = false;
   bool is_violated = false;
-  /// Why it is not proved, if it is not.
-  std::string obstacle;
+  ProofAttempt proof = std::unexpected("nothing was tried");
   Duration delay;
 };
 

@@ -96,8 +96,8 @@ class Checker {
       wishes.push_back(
           solver.is_multiple(amount, round_unit(table_.resources[slot.flavor_resource.resource])));
     }
-    if (!asked.empty() || pods.empty()) solver.require(equals(solver.count(asked), Amount(1)));
-    if (!pods.empty()) solver.require(equals(solver.count(pods), Amount(1)));
+    if (!asked.empty() || pods.empty()) solver.suppose(equals(solver.count(asked), Amount(1)));
+    if (!pods.empty()) solver.suppose(equals(solver.count(pods), Amount(1)));
 
     constexpr int max_tries = 16;
     for (int tries = 0; tries < max_tries; ++tries) {
@@ -114,7 +114,7 @@ class Checker {
       }
       admitted = make_job(context_, queue, chosen, 0);
       if (is_admitted_alone(simulator_, *admitted)) return smt::Answer::Possible;
-      solver.require(solver.any(others));
+      solver.suppose(solver.any(others));
     }
     return find_admissible_sample(queue, admitted);
   }
@@ -145,8 +145,7 @@ class Checker {
     }
     const std::string& doubt = context_.doubt_about(table_.quota_node_of(queue).root);
     if (answer == smt::Answer::Possible) {
-      result.verdict = Verdict::Proved;
-      result.message = fmt::format("queue `{}` admits workloads", name);
+      prove(result, fmt::format("queue `{}` admits workloads", name), Proof(Proof::Method::Witness));
       if (!doubt.empty()) leave_in_doubt(result, fmt::format("queue `{}` admits anything", name), doubt);
       if (!context_.traffic(queue).is_narrowed && witness->sample == nullptr)
         check_usual_resources(queue, *witness);
@@ -278,8 +277,7 @@ class Checker {
     const std::string doubt =
         is_set(sample.queue) ? context_.doubt_about(table_.quota_node_of(sample.queue).root) : "";
     if (is_admitted_alone(simulator_, copy_of(sample))) {
-      result.verdict = Verdict::Proved;
-      result.message = question + " on an empty cluster";
+      prove(result, question + " on an empty cluster", Proof(Proof::Method::Witness));
       if (!doubt.empty()) leave_in_doubt(result, question, doubt);
       return;
     }

@@ -8,6 +8,7 @@
 #include "verifier/context/rules.h"
 #include "verifier/proofs/evictability.h"
 #include "verifier/search/setup.h"
+#include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
@@ -151,8 +152,7 @@ class Checker {
       }
     }
     if (suspects.empty()) {
-      result.verdict = Verdict::Proved;
-      result.message = promise;
+      prove(result, promise, Proof(Proof::Method::Invariant));
       return;
     }
     leave_in_doubt(result, promise,

@@ -9,7 +9,9 @@
 #include "compiler/base/text.h"
 #include "verifier/checks/checks.h"
 #include "verifier/context/node_reach.h"
+#include "verifier/proofs/confinement.h"
 #include "verifier/proofs/covering.h"
+#include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
@@ -107,36 +109,63 @@ class Checker {
       leave_in_doubt(result, question_about(flavor), context_.doubt_about(root));
       return;
     }
-    result.verdict = Verdict::Proved;
-    result.message = fmt::format("flavor `{}` never holds more than its nodes allocate", result.subject);
-    if (std::ranges::all_of(group, std::bind_front(is_always_placed, std::cref(context_)))) return;
+    std::vector<FlavorResource> subjects(std::from_range, flavor_resources_ | std::views::filter(is_checked));
+    if (std::ranges::all_of(group, std::bind_front(is_always_placed, std::cref(context_)))) subjects.clear();
     needs_growth_ = false;
-    for (const FlavorResource flavor_resource : flavor_resources_) {
-      if (is_checked(flavor_resource) && result.verdict != Verdict::Violated)
-        check(flavor_resource, group, roots, result);
+    bool is_safe = true;
+    for (const Pods pods : {Pods::OnOneFlavor, Pods::Confined}) {
+      for (const FlavorResource subject : subjects) {
+        is_safe &= check(subject, group, roots, pods, result);
+        if (result.verdict() == Verdict::Violated) return;
+      }
+      if (!is_safe) return;
     }
-    if (result.verdict == Verdict::Proved && needs_growth_)
-      result.message += ", once the autoscaler has added them";
+
+    Proof proof(Proof::Method::Invariant);
+    std::string claim = fmt::format("flavor `{}` never holds more than its nodes allocate", result.subject);
+    if (needs_growth_) claim += ", once the autoscaler has added them";
+    std::ranges::stable_sort(subjects, std::greater(), [&](FlavorResource subject) {
+      return interest_in(table_.resources[subject.resource]);
+    });
+    for (const FlavorResource subject : subjects) {
+      const Amount most = most_while_victims_stop(context_, trees_using_[flavor], subject);
+      const std::string& resource = table_.resources[subject.resource];
+      if (most <= capacity_.allocatable(capacity_.reach_of(table_.flavors[flavor], nullptr), resource))
+        continue;
+      claim += fmt::format(", though its quota can count up to {} {} while victims stop",
+                           show_amount(most, resource), resource);
+      break;
+    }
+    if (!context_.is_instant()) proof.assumptions.push_back(without_stopping_victims);
+    prove(result, std::move(claim), std::move(proof));
   }
 
-  void check(FlavorResource subject, std::span<const FlavorId> group, const std::set<QuotaNodeId>& roots,
-             Result& result) {
-    smt::Solver solver(context_.solver_cache());
-    std::deque<UsageModel> models;
-    std::vector<NodeDemand> node_demands;
-    for (const QuotaNodeId root : roots) {
-      UsageModel& model = models.emplace_back(context_, solver, root, std::span<const QueueId>());
-      for (const FlavorId id : group) {
-        const Table::Flavor& flavor = table_.flavors[id];
-        for (const QuotaNodeId cohort : model.summarised())
-          node_demands.push_back({flavor.name, capacity_.reach_of(flavor, nullptr),
-                                  model.siblings_usage(cohort, {id, subject.resource})});
-        node_demands.append_range(capacity_.node_demands_in(model, table_, {id, subject.resource}));
-      }
-    }
-    const Overflow overflow(solver, capacity_, node_demands, result.subject,
-                            table_.resources[subject.resource]);
-    std::vector<Term> wishes = overflow.wishes();
+  /// What a workload that can be anything is given.
+  enum class Pods : std::uint8_t {
+    OnOneFlavor,
+    /// Also flavors of other groups.
+    Confined,
+  };
+
+  /// What one tree holds of a flavor resource, by the nodes that its pods may run on.
+  void add_demands(smt::Solver& solver, UsageModel& model, QuotaNodeId root, FlavorResource held,
+                   std::vector<Confinement> confinements, std::vector<NodeDemand>& node_demands) const {
+    const Table::Flavor& flavor = table_.flavors[held.flavor];
+    std::vector<NodeDemand> in_tree = capacity_.node_demands_in(model, table_, held);
+    // In a cohort, the queues that the model has one by one are the narrowed ones, whose flavors are all
+    // known.
+    const std::size_t first_open = is_set(table_.quota_nodes[root].queue) ? 0 : in_tree.size();
+    for (const QuotaNodeId cohort : model.summarised())
+      in_tree.push_back(
+          {flavor.name, capacity_.reach_of(flavor, nullptr), model.siblings_usage(cohort, held)});
+    std::erase_if(confinements,
+                  [&](const Confinement& one) { return table_.quota_node_of(one.queue).root != root; });
+    for (NodeDemand& demand : in_tree | std::views::drop(confinements.empty() ? in_tree.size() : first_open))
+      demand.amount = split_by_confinement(solver, demand, confinements, node_demands);
+    node_demands.append_range(in_tree);
+  }
+
+  void add_wishes(std::deque<UsageModel>& models, FlavorResource subject, std::vector<Term>& wishes) const {
     for (UsageModel& model : models) wishes.append_range(model.wishes());
     // A queue that takes just its quota reads best.
     for (UsageModel& model : models) {
@@ -145,43 +174,88 @@ class Checker {
         wishes.push_back(equals(model.usage(quota_node, subject), model.quota(quota_node, subject).total));
       }
     }
+  }
+
+  /// Returns whether an excess is ruled out. If not, the result says why.
+  bool check(FlavorResource subject, std::span<const FlavorId> group, const std::set<QuotaNodeId>& roots,
+             Pods pods, Result& result) {
+    std::map<FlavorId, std::vector<Confinement>> confinements;
+    for (const FlavorId id : pods == Pods::Confined ? group : std::span<const FlavorId>()) {
+      std::optional<std::vector<Confinement>> found =
+          find_confinements(context_, capacity_, roots, {id, subject.resource});
+      if (!found) return give_up(subject, "a queue has too many combinations of flavors", result);
+      if (!found->empty()) confinements[id] = std::move(*found);
+    }
+    if (pods == Pods::Confined && confinements.empty()) return true;
+
+    smt::Solver solver(context_.solver_cache());
+    std::deque<UsageModel> models;
+    std::vector<NodeDemand> node_demands;
+    for (const QuotaNodeId root : roots) {
+      UsageModel& model = models.emplace_back(context_, solver, root, std::span<const QueueId>());
+      for (const FlavorId id : group)
+        add_demands(solver, model, root, {id, subject.resource}, confinements[id], node_demands);
+    }
+    const Overflow overflow(solver, capacity_, node_demands, result.subject,
+                            table_.resources[subject.resource]);
+    std::vector<Term> wishes = overflow.wishes();
+    add_wishes(models, subject, wishes);
     const smt::Answer answer = solver.ask(overflow.condition(), wishes);
     if (answer == smt::Answer::Impossible) {
-      if (std::ranges::none_of(pools_, &NodePool::can_shrink)) return;
+      if (std::ranges::none_of(pools_, &NodePool::can_shrink)) return true;
       const Overflow at_least(solver, NodeCapacity(shrunk_pools_), node_demands, result.subject,
                               table_.resources[subject.resource]);
       needs_growth_ |= solver.may_hold(at_least.condition());
-      return;
+      return true;
     }
-    if (answer == smt::Answer::Possible && bring_about(models, subject, overflow.picked())) {
-      show(subject, overflow.picked(), result);
-      return;
+    if (answer == smt::Answer::GaveUp) return give_up(subject, "the solver gave up", result);
+
+    const Pools pools = overflow.picked();
+    const auto is_shown = [&] { return is_over_committed(subject, pools); };
+    const std::vector<Confinement> all(std::from_range, confinements | std::views::values | std::views::join);
+    if (pods == Pods::Confined ? fill_confined(simulator_, all, pools, false, is_shown)
+                               : bring_about(models, is_shown)) {
+      simulator_.shrink(is_shown);
+      show(subject, pools, result);
+    } else if (pods == Pods::Confined && fill_confined(simulator_, all, pools, true, is_shown)) {
+      simulator_.shrink(is_shown);
+      show(subject, pools, result);
+      // Some job can always ask for much of one thing and little of another. That is news only if the samples
+      // do.
+      result.level = Level::Note;
+      result.message += ", for jobs that another flavor keeps to those nodes";
+      result.help = "to ask about the jobs that you run, add their manifests and `--only-samples`";
+    } else {
+      give_up(subject,
+              fmt::format("its quota of `{}` allows it, but no run was found in which that much is admitted",
+                          table_.resources[subject.resource]),
+              result);
+      if (pods == Pods::Confined) result.level = Level::Note;
     }
-    result.verdict = Verdict::Unknown;
-    result.message = fmt::format(
-        "cannot tell whether {}: {}", question_about(subject.flavor),
-        answer == smt::Answer::GaveUp
-            ? "the solver gave up"
-            : fmt::format("its quota of `{}` allows it, but no run was found in which that much is admitted",
-                          table_.resources[subject.resource]));
+    return false;
   }
 
-  bool bring_about(std::deque<UsageModel>& models, FlavorResource subject, const Pools& pools) {
+  bool give_up(FlavorResource subject, std::string_view reason, Result& result) const {
+    if (result.message.empty())
+      result.message = fmt::format("cannot tell whether {}: {}", question_about(subject.flavor), reason);
+    return false;
+  }
+
+  bool is_over_committed(FlavorResource subject, const Pools& pools) const {
+    const std::string& resource = table_.resources[subject.resource];
+    const NodeLoad load = capacity_.load_on(pools, resource, simulator_);
+    return simulator_.has_settled() && load.flavors.contains(table_.flavors[subject.flavor].name) &&
+           load.held > capacity_.allocatable(pools, resource);
+  }
+
+  bool bring_about(std::deque<UsageModel>& models, const std::function<bool()>& is_shown) {
     simulator_.reset();
     for (UsageModel& model : models) {
       for (const JobGroup& job_group :
            model.job_groups([](QueueId) { return 0; }, UsageModel::Siblings::AlsoLocalQuota))
         admit_group(simulator_, job_group);
     }
-    const auto is_shown = [&] {
-      const std::string& resource = table_.resources[subject.resource];
-      const NodeLoad load = capacity_.load_on(pools, resource, simulator_);
-      return simulator_.has_settled() && load.flavors.contains(table_.flavors[subject.flavor].name) &&
-             load.held > capacity_.allocatable(pools, resource);
-    };
-    if (!is_shown()) return false;
-    simulator_.shrink(is_shown);
-    return true;
+    return is_shown();
   }
 
   void show(FlavorResource subject, const Pools& pools, Result& result) {

@@ -7,10 +7,28 @@
 
 #include "verifier/checks/checks.h"
 #include "verifier/search/fuzzer.h"
+#include "verifier/simulation/robustness.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
+
+/// The loops that a simulation met in this tree, from the state that it was in.
+std::vector<Script> observed_loops(const VerificationContext& context, QuotaNodeId root) {
+  std::vector<Script> scripts;
+  for (const ObservedLoop& loop : context.options().observed_loops) {
+    Script script{.steps = {{}, {}}};
+    for (const ObservedJob& observed : loop) {
+      const Sample& sample = context.samples()[observed.sample];
+      if (!sample.is_let_in || context.table().quota_node_of(sample.queue).root != root) continue;
+      Job job = copy_of(sample);
+      if (observed.admission) job.admission = &*observed.admission;
+      script.steps[observed.admission ? 0 : 1].submit.push_back(script.jobs.add(std::move(job)));
+    }
+    if (!script.jobs.empty() && script.jobs.size() <= max_jobs) scripts.push_back(std::move(script));
+  }
+  return scripts;
+}
 
 /// Leaves a script that never settles in the simulator.
 bool search_for_loop(Simulator& simulator, QuotaNodeId root, const LoopSuspects& suspects,
@@ -21,18 +39,25 @@ bool search_for_loop(Simulator& simulator, QuotaNodeId root, const LoopSuspects&
   if (jobs == Fuzzer::Jobs::Any &&
       std::ranges::all_of(tree, [&](QueueId queue) { return context.traffic(queue).is_narrowed; }))
     return false;
+
+  Fuzzer::Goal goal{.loop = true};
   std::vector<QueueId> queues(std::from_range, suspects.preempting);
-  if (jobs == Fuzzer::Jobs::Samples)
+  if (jobs == Fuzzer::Jobs::Samples) {
     std::erase_if(queues, [&](QueueId queue) { return context.traffic(queue).samples.empty(); });
-  // One fuzzing run takes in all of a small tree.
-  queues.resize(std::min<std::size_t>(queues.size(), tree.size() <= small_tree ? 1 : tree.size() / 4));
-  return std::ranges::any_of(
-      queues, [&](QueueId queue) { return fuzz_around(simulator, queue, jobs, {.loop = true}); });
+    goal.leads = observed_loops(context, root);
+  }
+  // One search takes in all of a small tree.
+  constexpr std::size_t max_searches = 16;
+  queues.resize(std::min({queues.size(), tree.size() <= small_tree ? 1 : tree.size() / 4, max_searches}));
+  return std::ranges::any_of(queues, [&](QueueId queue) {
+    return fuzz_around(simulator, queue, jobs, std::exchange(goal, {.loop = true}));
+  });
 }
 
 void show(Simulator& simulator, std::string_view place, Result& result) {
-  simulator.shrink([&] { return !simulator.has_settled(); });
+  const Counterexample counterexample = minimize(simulator, [&] { return !simulator.has_settled(); });
   show_violation(simulator, describe_loop(simulator, result.causes), result);
+  result.evidence = counterexample;
   result.message = fmt::format("preemptions in {} can go on for ever", place);
 }
 
@@ -40,23 +65,31 @@ void check(Trees& trees, Simulator& simulator, QuotaNodeId root, std::vector<Res
   const VerificationContext& context = simulator.context();
   const Table::QuotaNode& quota_node = context.table().quota_nodes[root];
   if (context.live_queues(root).empty() || !context.asks_about(quota_node.name)) return;
+
   Result& result = results.emplace_back(Check::PreemptionCycle, kind_of(quota_node), quota_node.name,
-                                        quota_node.span, Verdict::Proved, Level::Warning);
+                                        quota_node.span, Level::Warning);
   const std::string place = fmt::format("{} `{}`", spell(result.subject_kind), result.subject);
-  const std::string claim = result.message = fmt::format("preemptions in {} come to an end", place);
+  const std::string claim = fmt::format("preemptions in {} come to an end", place);
   if (!context.doubt_about(root).empty()) {
     leave_in_doubt(result, claim, context.doubt_about(root));
     return;
   }
   const LoopSuspects& suspects = trees.suspects(simulator, root);
-  if (suspects.preempting.empty()) return;
-  if (context.options().refutes && search_for_loop(simulator, root, suspects, Fuzzer::Jobs::Samples)) {
-    result.level = Level::Error;
-    show(simulator, place, result);
-  } else if (context.options().refutes && search_for_loop(simulator, root, suspects, Fuzzer::Jobs::Any)) {
-    show(simulator, place, result);
-  } else {
-    leave_in_doubt(result, claim, suspects.doubt + ", though a search found no loop");
+  if (suspects.proof) {
+    prove(result, claim, *suspects.proof);
+    return;
+  }
+
+  const Result blank = result;
+  leave_in_doubt(result, claim, suspects.doubt + ", though a search found no loop");
+  for (const Fuzzer::Jobs jobs : {Fuzzer::Jobs::Samples, Fuzzer::Jobs::Any}) {
+    if (!context.options().refutes || !search_for_loop(simulator, root, suspects, jobs)) continue;
+    Result found = blank;
+    if (jobs == Fuzzer::Jobs::Samples) found.level = Level::Error;
+    show(simulator, place, found);
+    const bool is_unlikely = found.counterexample()->is_unlikely();
+    if (!is_unlikely || result.verdict() == Verdict::Unknown) result = std::move(found);
+    if (!is_unlikely) return;
   }
 }
 

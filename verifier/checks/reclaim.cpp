@@ -1,6 +1,8 @@
 // reclaim: a queue cannot get back its nominal quota of one resource, because the workload must borrow
 // another.
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "verifier/checks/checks.h"
@@ -12,6 +14,11 @@
 
 namespace kueuec::verifier {
 namespace {
+
+std::string_view why_borrowers_fail(const Table& table) {
+  return table.has_fair_sharing() ? "then its share is too high to preempt"
+                                  : "a job that borrows may not reclaim";
+}
 
 using Want = SymbolicWorkload::Want;
 
@@ -25,39 +32,48 @@ class Checker {
         resource_(resource) {}
 
   void run(Result& result) {
-    const std::string claim = result.message =
-        fmt::format("queue `{}` can reclaim {} while it borrows other resources", table_.name_of(queue_),
-                    table_.resources[resource_]);
+    const std::string claim = fmt::format("queue `{}` can reclaim {} while it borrows other resources",
+                                          table_.name_of(queue_), table_.resources[resource_]);
     const QueueTraffic& traffic = context_.traffic(queue_);
     if (const std::string& doubt = context_.doubt_about(table_.quota_node_of(queue_).root); !doubt.empty()) {
       leave_in_doubt(result, claim, doubt);
       return;
     }
     // Under fair sharing, the right to evict rests on the resources that are short, and on no others.
-    if ((table_.has_fair_sharing() && !may_refuse_whatever_it_may_evict()) || !traffic.summary.borrows)
+    if ((table_.has_fair_sharing() && !may_refuse_whatever_it_may_evict()) || !traffic.summary.borrows) {
+      prove(result, claim, Proof(Proof::Method::Enumeration));
       return;
+    }
 
-    const bool by_sample = std::ranges::any_of(traffic.samples, [&](const Sample* sample) {
-      return sample->is_let_in && is_covered(table_, queue_, sample->spec) && refute(sample);
-    });
+    // Where jobs can be anything, the samples only decide the level, and a few of them will do.
+    constexpr std::size_t few = 8;
+    const std::size_t most =
+        traffic.is_narrowed ? traffic.samples.size() : tries_for_each(context_.samples().size(), few);
+    const bool by_sample =
+        std::ranges::any_of(traffic.samples | std::views::take(most), [&](const Sample* sample) {
+          return sample->is_let_in && is_covered(table_, queue_, sample->spec) && refute(sample);
+        });
     if (by_sample || (!traffic.is_narrowed && (is_plainly_refused() || refute(nullptr))) || search()) {
       show(result);
     } else if (is_open_) {
       leave_in_doubt(result, claim,
                      "its quota allows a job to be refused, but no run was found in which one is");
+    } else {
+      prove(result, claim, Proof(Proof::Method::Invariant));
     }
   }
 
  private:
   /// A flavor is as good as its worst flavor resource, and by this preference one that borrows is worse than
-  /// one that needs victims. Rules, for their part, can answer otherwise for a job that asks for more.
+  /// one that needs victims. Pods that are placed by topology contest all that they ask for. Rules, for their
+  /// part, can answer otherwise for a job that asks for more.
   bool may_refuse_whatever_it_may_evict() const {
     using enum Attribute;
     const Table::RuleSummary& rule_summary = table_.rules_around(queue_);
     return table_.queues[queue_].preference != FlavorPreference::Borrowing ||
-           rule_summary.has(Verb::Reserve) || rule_summary.has(Verb::Flavors) ||
-           rule_summary.tells_alike_apart || rule_summary.asks(Borrowing) || rule_summary.asks(Request) ||
-           rule_summary.asks(Pods);
+           table_.queues[queue_].some_flavor_has_topology || rule_summary.has(Verb::Reserve) ||
+           rule_summary.has(Verb::Flavors) || rule_summary.tells_alike_apart ||
+           rule_summary.asks(Borrowing) || rule_summary.asks(Request) || rule_summary.asks(Pods);
   }
 
   const Table::Slot& slot_of(FlavorResource flavor_resource) const {
@@ -81,26 +97,53 @@ class Checker {
     const auto too_much = [&](FlavorResource flavor_resource) {
       return slot_of(flavor_resource).total + round_unit(table_.resources[flavor_resource.resource]);
     };
-    const auto other = std::ranges::find_if(flavor_resources, [&](FlavorResource flavor_resource) {
+    const auto can_be_borrowed = [&](FlavorResource flavor_resource) {
       const bool goes_with_it =
           flavor_resource.flavor == lent.flavor || table_.queues[queue_].group_of(flavor_resource.resource) !=
                                                        table_.queues[queue_].group_of(resource_);
       return flavor_resource.resource != resource_ && goes_with_it &&
              !too_much(flavor_resource).is_unlimited() &&
              too_much(flavor_resource) <= slot_of(flavor_resource).potential_available;
-    });
+    };
+    const auto other = std::ranges::find_if(flavor_resources, can_be_borrowed);
     // From a cohort further away it could reclaim by its own cohort's right.
     std::vector<QueueId> borrowers = neighbours_of(context_, queue_);
     std::ranges::stable_partition(borrowers, [&](QueueId borrower) {
       return table_.quota_node_of(borrower).parent == table_.quota_node_of(queue_).parent;
     });
     simulator_.reset();
-    if (other == flavor_resources.end() || !have_borrowed(simulator_, queue_, lent, unit, borrowers, 0))
-      return false;
+    // Each pod of a job that is too large for a node needs its part of everything.
+    const Amount asked = context_.places_on_given_nodes(queue_) ? slot_of(lent).total : unit;
+    if (other == flavor_resources.end()) return false;
+    if (table_.has_fair_sharing())
+      return std::ranges::any_of(other, flavor_resources.end(), [&](FlavorResource borrowed) {
+        return can_be_borrowed(borrowed) && is_refused_for_its_share(lent, asked, borrowed);
+      });
+    if (!have_borrowed(simulator_, queue_, lent, unit, borrowers, 0)) return false;
     const bool may_evict_equals = table_.decision(queue_, PreemptionScope::Borrowers).allows({0, 0, -1});
-    simulator_.step(
-        {make_job(context_, queue_, {{lent, unit}, {*other, too_much(*other)}}, may_evict_equals ? 0 : 100)});
+    simulator_.step({make_job(context_, queue_, {{lent, asked}, {*other, too_much(*other)}},
+                              may_evict_equals ? 0 : 100)});
     return find_refusal(simulator_, queue_, resource_).has_value();
+  }
+
+  /// It borrows so much of something else that its share is above that of those who have its quota.
+  bool is_refused_for_its_share(FlavorResource lent, Amount asked, FlavorResource borrowed) {
+    simulator_.reset();
+    if (!have_borrowed_evenly(simulator_, queue_, lent, round_unit(table_.resources[resource_])))
+      return false;
+    const Table::Slot& slot = slot_of(borrowed);
+    const Int128 unit = round_unit(table_.resources[borrowed.resource]).units();
+    const Int128 units =
+        (std::min(slot.potential_available, Amount::largest_request()) - slot.total).units() / unit;
+    constexpr Int128 smallest_part = 64;
+    for (Int128 part = smallest_part; part > 0; part /= 2) {
+      const Amount amount = slot.total + Amount(std::max<Int128>(units / part, 1) * unit);
+      const Script before = simulator_.script();
+      simulator_.step({make_job(context_, queue_, {{lent, asked}, {borrowed, amount}}, 0)});
+      if (find_refusal(simulator_, queue_, resource_)) return true;
+      simulator_.play(before);
+    }
+    return false;
   }
 
   /// That some neighbour can have a workload that it may evict, though not while it borrows.
@@ -184,7 +227,7 @@ class Checker {
                     own, other,
                     is_taken_to_fit
                         ? "a queue that prefers preempting then takes it to fit, and never preempts"
-                        : "a job that borrows may not reclaim"),
+                        : why_borrowers_fail(table_)),
         result);
     result.message = fmt::format("queue `{}` cannot reclaim its {} for a job that borrows {}",
                                  table_.name_of(queue_), own, other);
@@ -228,7 +271,7 @@ void check(Simulator& simulator, QueueId queue, std::vector<Result>& results) {
     if (!context.asks_about(subject)) continue;
     Checker(simulator, queue, resource)
         .run(results.emplace_back(Check::Reclaim, SubjectKind::Resource, std::move(subject), quota_node.span,
-                                  Verdict::Proved, Level::Warning));
+                                  Level::Warning));
   }
 }
 

@@ -67,6 +67,9 @@ void show(Simulator& simulator, const Lasso& lasso, std::string_view who, Result
                                    "the job from line {} never ends.",
                                    line_of_step(simulator, lasso.loop), line),
                  result, lasso.loop);
+  // Each time round, a job must arrive between the end of another and the requeue that follows.
+  if (!lasso.script.schedule.is_instant())
+    result.evidence = Counterexample{.needs_late_requeue = true, .needs_coincidence = true};
   result.message = fmt::format("{} {}", who, diagnosis.headline);
   result.causes = std::move(diagnosis.causes);
   result.cause = diagnosis.headline;
@@ -88,23 +91,29 @@ class Checker {
     if (!sample_) subjects_ = typical_jobs(simulator_, queue_);
     if (subjects_.empty()) return;
 
-    Result& result = results.emplace_back(
-        Check::Starvation, sample_ ? SubjectKind::Workload : SubjectKind::Queue, subject,
-        sample_ ? sample_->workload.meta.span : quota_node.span, Verdict::Proved, Level::Warning);
-    const std::string claim = result.message = fmt::format(
+    Result& result =
+        results.emplace_back(Check::Starvation, sample_ ? SubjectKind::Workload : SubjectKind::Queue, subject,
+                             sample_ ? sample_->workload.meta.span : quota_node.span, Level::Warning);
+    const std::string claim = fmt::format(
         fmt::runtime(sample_ ? "workload `{}` gets its turn" : "every job of queue `{}` gets its turn"),
         subject);
     if (!context_.doubt_about(quota_node.root).empty()) {
       leave_in_doubt(result, claim, context_.doubt_about(quota_node.root));
       return;
     }
-    const std::string doubt = doubt_fair_turn(trees_, simulator_, queue_, sample_);
-    if (doubt.empty() || refute(0, result)) return;
-    const CycleGraph* graph = sample_ ? trees_.graph(simulator_, quota_node.root) : nullptr;
-    if (graph && never_starves(*graph, *sample_)) return;
+    ProofAttempt proof = prove_fair_turn(trees_, simulator_, queue_, sample_);
+    if (!proof && refute(0, result)) return;
+    if (const CycleGraph* graph = !proof && sample_ ? trees_.graph(simulator_, quota_node.root) : nullptr;
+        graph && never_starves(*graph, *sample_))
+      proof = Proof(Proof::Method::CycleGraph);
+    if (proof) {
+      prove(result, claim, std::move(*proof));
+      return;
+    }
     const std::size_t mixtures =
         mixtures_for_a_run / (context_.table().queues.size() + context_.samples().size());
-    if (!refute(std::min(mixtures, mixtures_for_a_subject), result)) leave_in_doubt(result, claim, doubt);
+    if (!refute(std::min(mixtures, mixtures_for_a_subject), result))
+      leave_in_doubt(result, claim, proof.error());
   }
 
  private:

@@ -176,9 +176,11 @@ class Checker {
                           names_of(misfits_.front().choice));
     }
     if (!is_admitted_alone(simulator_, copy_of(sample_))) return false;
-    result.verdict = Verdict::Proved;
-    result.message = question;
-    if (!doubt.empty()) leave_in_doubt(result, question, doubt);
+    if (doubt.empty()) {
+      prove(result, question, Proof(Proof::Method::Enumeration));
+    } else {
+      leave_in_doubt(result, question, doubt);
+    }
     return true;
   }
 
@@ -200,7 +202,7 @@ class Checker {
 
   /// Nothing if there are too many.
   std::optional<std::vector<Choice>> choices_for(std::size_t index) const {
-    const PodSetSpec& pod_set = sample_.spec.pod_sets[index];
+    const PodSetSpec& pod_set = sample_.smallest.pod_sets[index];
     std::vector<Choice> choices = {{index}};
     for (const Table::Group& group : queue_.groups) {
       const std::map<ResourceId, Amount> demand = per_pod_demand(table_, group, pod_set);
@@ -362,7 +364,7 @@ void check(Simulator& simulator, const Nodes& nodes, const Sample& sample, std::
     leave_in_doubt(result, question, doubt);
   } else if (!may_be_admitted || !Checker(simulator, nodes, sample).run(question, result)) {
     return;
-  } else if (result.verdict == Verdict::Proved && takes_devices(sample.workload, context.policy())) {
+  } else if (result.verdict() == Verdict::Proved && takes_devices(sample.workload, context.policy())) {
     leave_in_doubt(result, question, "which nodes have its devices is not modelled");
   }
   results.push_back(std::move(result));

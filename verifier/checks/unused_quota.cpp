@@ -59,7 +59,7 @@ class Auditor {
   }
 
  private:
-  /// Cells that are idle for one reason.
+  /// Flavor resources that are idle for one reason.
   struct FlavorResources {
     std::vector<FlavorResource> flavor_resources;
     Span first;

@@ -8,6 +8,7 @@
 #include "verifier/checks/checks.h"
 #include "verifier/proofs/usage_model.h"
 #include "verifier/search/setup.h"
+#include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
@@ -42,8 +43,13 @@ class Checker {
 
     const smt::Answer answer = solver_.ask(held > most_, wishes);
     if (answer == smt::Answer::Impossible && is_counted_everywhere()) {
-      result.verdict = Verdict::Proved;
-      result.message = promise;
+      Proof proof(Proof::Method::Invariant);
+      const bool counts_twice = std::ranges::any_of(assertion_.quota_nodes, [&](QuotaNodeId top) {
+        return may_exceed_quota_while_victims_stop(context_, top);
+      });
+      if (counts_twice) proof.assumptions.push_back(without_stopping_victims);
+      prove(result, promise + (counts_twice ? ", apart from victims that are still stopping" : ""),
+            std::move(proof));
     } else if (answer == smt::Answer::Impossible) {
       leave_in_doubt(result, promise,
                      "the Configuration lets a queue admit what it has no quota for, without counting it");

@@ -9,6 +9,7 @@
 #include "compiler/jobs/requests.h"
 #include "compiler/policy/names.h"
 #include "compiler/policy/normalize.h"
+#include "verifier/context/jobs.h"
 #include "verifier/context/label_solving.h"
 #include "verifier/context/offers.h"
 #include "verifier/context/rules.h"
@@ -73,6 +74,8 @@ VerificationContext::VerificationContext(const Policy& given, Options options)
   assume_nodes();
   table_ = std::make_shared<const Table>(lower(policy_));
   add_samples();
+  shrink_samples();
+  measure_nodes();
   bound_traffic();
   live_queues_.items().resize(table_->quota_nodes.size());
   for (const QueueId queue : table_->queues.ids()) {
@@ -267,6 +270,43 @@ void VerificationContext::add_samples() {
   }
 }
 
+void VerificationContext::shrink_samples() {
+  std::set<QuotaNodeId> reclaiming_roots;
+  for (const QueueId queue : table_->queues.ids()) {
+    if (table_->decision(queue, PreemptionScope::Borrowers).allows_anything())
+      reclaiming_roots.insert(table_->quota_node_of(queue).root);
+  }
+  for (Sample& sample : samples_) {
+    sample.smallest = sample.spec;
+    if (is_instant() || sample.flavors.empty()) continue;
+    const bool may_be_evicted = table_->decision(sample.queue, PreemptionScope::Own).allows_anything() ||
+                                (may_borrow(*table_, sample.queue) &&
+                                 reclaiming_roots.contains(table_->quota_node_of(sample.queue).root));
+    if (!may_be_evicted) continue;
+    const std::int32_t fewest = sample.has_several_pod_sets() ? 0 : 1;
+    for (PodSetSpec& pods : sample.smallest.pod_sets)
+      pods.reclaimable = std::max(pods.reclaimable, pods.count - fewest);
+    sample.flavors = flavors_within_reach(*table_, sample.queue, sample.smallest);
+  }
+}
+
+void VerificationContext::measure_nodes() {
+  for (const FlavorId flavor : table_->flavors.ids()) {
+    for (const NodePool& pool : given_.nodes) {
+      if (!pool.schedulable || !has_all(pool.meta.labels, table_->flavors[flavor].labels)) continue;
+      for (const auto& [name, quantity] : pool.allocatable) {
+        Amount& largest = largest_nodes_[{flavor, table_->find_resource(name)}];
+        largest = std::max(largest, quantity.as_request(name));
+      }
+    }
+  }
+}
+
+Amount VerificationContext::largest_node(FlavorResource flavor_resource) const {
+  const auto found = largest_nodes_.find(flavor_resource);
+  return found == largest_nodes_.end() ? Amount() : found->second;
+}
+
 void VerificationContext::bound_traffic() {
   for (const QueueId queue : table_->queues.ids()) {
     QueueTraffic& traffic = traffics_[queue];
@@ -337,10 +377,12 @@ void VerificationContext::state_assumptions() {
       fmt::format("Kueue {} with {}{}", kueue_version,
                   given_.configurations.empty() ? "default settings" : "the given Configuration",
                   configuration.fair_strategies.empty() ? "" : " (fair sharing on)"));
-  assumptions_.emplace_back(options_.only_samples &&
-                                    std::ranges::any_of(traffics_, &QueueTraffic::is_narrowed)
-                                ? "only copies of its samples in a queue that has any"
-                                : "jobs of one pod set, of any size and priority");
+  if (options_.only_samples && std::ranges::any_of(traffics_, &QueueTraffic::is_narrowed)) {
+    assumptions_.emplace_back("only copies of its samples in a queue that has any");
+  } else {
+    assumptions_.emplace_back(is_instant() ? "jobs of one pod set, of any size and priority"
+                                           : "jobs of any shape, size and priority");
+  }
   assume_if(std::ranges::any_of(given_.queues, &Traffic::says_anything, &Queue::traffic),
             "jobs keep to what `only` says");
   // Only there is starvation proved of jobs that are not samples, and one that fits nowhere would block the
@@ -352,7 +394,8 @@ void VerificationContext::state_assumptions() {
             "jobs of a bounded StrictFIFO queue ask only for what it covers, and accept its flavors");
   assumptions_.emplace_back("an empty start");
   assume_if(is_timed(), "time passes between the lines of a story");
-  assumptions_.emplace_back("victims stop and waiting jobs wake at once");
+  assumptions_.emplace_back(is_instant() ? "victims stop and waiting jobs are requeued at once"
+                                         : "victims stop and waiting jobs are requeued in the end");
   const auto has_assumed_labels = [&](const Namespace& space) {
     return !knows_namespace(space.meta.name) && space.labels().size() > 1;
   };

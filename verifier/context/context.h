@@ -18,6 +18,8 @@ struct Sample {
   /// With its namespace, its LocalQueue and its priority as a number.
   Workload workload;
   WorkloadSpec spec;
+  /// The least that a copy can ask for. A victim whose pods have partly finished queues again with the rest.
+  WorkloadSpec smallest;
   /// Unset if its LocalQueue leads to no queue.
   QueueId queue = no_id<QueueId>;
   /// Why nothing can be said about it, if so.
@@ -34,6 +36,7 @@ struct Sample {
                                [](const PodSetSpec& pods) { return pods.min_count.has_value(); });
   }
   std::string subject() const { return workload.meta.key(); }
+  bool may_come_back_smaller() const { return smallest.pod_sets != spec.pod_sets; }
 };
 
 /// Who submits to a queue.
@@ -70,6 +73,7 @@ class VerificationContext {
   ~VerificationContext() = default;
 
   const Options& options() const { return options_; }
+  bool is_instant() const { return options_.timing == Timing::Instant; }
   bool asks_about(std::string_view subject) const {
     return (options_.subject.empty() || options_.subject == subject) &&
            (!options_.is_of_interest || options_.is_of_interest(subject));
@@ -108,6 +112,9 @@ class VerificationContext {
   /// suffice.
   bool places_on_given_nodes(FlavorId flavor) const;
   bool places_on_given_nodes(QueueId queue) const;
+  /// The most that one of the input's nodes with the flavor's labels allocates. Zero if there is none.
+  Amount largest_node(FlavorResource flavor_resource) const;
+
   const std::vector<std::string>& assumptions() const { return assumptions_; }
 
  private:
@@ -116,6 +123,8 @@ class VerificationContext {
   void assume_nodes();
   void add_samples();
   void bound_traffic();
+  void shrink_samples();
+  void measure_nodes();
   std::string doubt_about_growth(const Table::QuotaNode& quota_node) const;
   void find_doubts();
   void state_assumptions();
@@ -133,6 +142,7 @@ class VerificationContext {
   Capacities capacities_;
   Store<QuotaNodeId, std::string> doubts_;
   std::vector<std::string> flavors_on_assumed_nodes_;
+  std::map<FlavorResource, Amount> largest_nodes_;
   std::vector<std::string> assumptions_;
 };
 

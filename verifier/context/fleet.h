@@ -12,7 +12,7 @@ namespace kueuec::verifier {
 inline constexpr std::string_view how_to_give_workers =
     "give the policy of each MultiKueue worker with `--worker NAME=PATH`";
 
-/// The workers of a MultiKueue manager, each as a world to which the manager's samples are submitted.
+/// The workers of a MultiKueue manager, each as a context to which the manager's samples are submitted.
 class Fleet {
  public:
   class Cluster {

@@ -1,5 +1,8 @@
 #include "verifier/context/jobs.h"
 
+#include <numeric>
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "compiler/base/text.h"
@@ -25,12 +28,51 @@ void steer(const Table& table, const Table::Group& group, FlavorId wanted, NodeC
   }
 }
 
+/// Into how many pods an amount divides that fill nodes of this size with little or nothing to spare.
+Int128 pods_to_fill_nodes(Int128 amount, Int128 node, bool is_device) {
+  if (is_device) return amount / std::gcd(static_cast<std::int64_t>(amount), static_cast<std::int64_t>(node));
+  constexpr Int128 pods_per_node = 16;
+  const Int128 fewest = (amount * pods_per_node + node - 1) / node;
+  for (Int128 count = fewest; count < 2 * fewest; ++count) {
+    if (amount % count == 0) return count;
+  }
+  return fewest;
+}
+
+/// By the most telling resource of which it asks for more than a node has.
+std::int32_t pods_to_fit_nodes(const VerificationContext& context, QueueId queue,
+                               const std::map<FlavorResource, Amount>& amounts) {
+  constexpr Int128 max_nodes = 10'000;
+  const Table& table = context.table();
+  // More pods would take more of that quota.
+  if (table.queues[queue].covers_pods && !context.places_on_given_nodes(queue)) return 1;
+  std::pair<int, Int128> best(-1, 1);
+  for (const auto& [flavor_resource, amount] : amounts) {
+    const Int128 node = context.largest_node(flavor_resource).units();
+    const std::string& resource = table.resources[flavor_resource.resource];
+    if (node == 0 || amount.units() <= node || amount.units() / node > max_nodes) continue;
+    const bool is_device = round_unit(resource) == Amount(1);
+    best = std::max(best, {interest_in(resource), pods_to_fill_nodes(amount.units(), node, is_device)});
+  }
+  for (const auto& [flavor_resource, amount] : amounts) {
+    const Int128 node = context.largest_node(flavor_resource).units();
+    if (node > 0 && amount.units() / best.second > node && amount.units() / node <= max_nodes)
+      best.second = pods_to_fill_nodes(amount.units(), node, false);
+  }
+  // Each pod must get some of everything.
+  for (const Amount amount : std::views::values(amounts)) {
+    if (amount.is_positive()) best.second = std::min(best.second, amount.units());
+  }
+  return static_cast<std::int32_t>(std::min<Int128>(best.second, std::numeric_limits<std::int32_t>::max()));
+}
+
 }  // namespace
 
 Job copy_of(const Sample& sample) { return {.queue = sample.queue, .sample = &sample}; }
 
 Job make_job(const VerificationContext& context, QueueId queue,
-             const std::map<FlavorResource, Amount>& amounts, std::int32_t priority) {
+             const std::map<FlavorResource, Amount>& amounts, std::int32_t priority,
+             std::optional<std::int32_t> pods) {
   const Table& table = context.table();
   const Table::Queue& described = table.queues[queue];
   const QueueTraffic& traffic = context.traffic(queue);
@@ -38,6 +80,8 @@ Job make_job(const VerificationContext& context, QueueId queue,
     return std::min(amount, traffic.largest_request(flavor_resource.resource)).units();
   };
   PodSet pod_set{.pod = {.containers = {Container()}}};
+  // A bound can be on the number of pods, too.
+  if (traffic.largest.empty()) pod_set.count = pods ? *pods : pods_to_fit_nodes(context, queue, amounts);
   for (const auto& [flavor_resource, amount] : amounts) {
     if (flavor_resource.resource == table.pods)
       pod_set.count = static_cast<std::int32_t>(
@@ -57,6 +101,12 @@ Job make_job(const VerificationContext& context, QueueId queue,
                       .local_queue = Reference{traffic.local_queue},
                       .priority = std::clamp(priority, traffic.lowest_priority, traffic.highest_priority),
                       .pod_sets = {std::move(pod_set)}}};
+}
+
+PodSet pod_set_not_covered() {
+  PodSet pod_set{.name = "other", .pod = {.containers = {Container()}}};
+  pod_set.pod.containers.front().requests["example.com/not-covered"] = Quantity::whole(1);
+  return pod_set;
 }
 
 void untie(PodSet& pod_set) {
@@ -148,13 +198,15 @@ bool is_covered(const Table& table, QueueId queue, const WorkloadSpec& spec) {
          });
 }
 
-bool is_claim(const Table& table, const Job& job, const WorkloadSpec& spec) {
+bool is_claim(const VerificationContext& context, const Job& job, const WorkloadSpec& spec) {
+  const Table& table = context.table();
   const auto asks_for_something = [&](const PodSetSpec& pod_set) {
     return table.queues[job.queue].covers_pods ||
            std::ranges::any_of(pod_set.requests, &Amount::is_positive, &Amounts::value_type::second);
   };
-  return (job.sample != nullptr || spec.pod_sets.size() == 1) && spec.invalid.empty() &&
-         is_covered(table, job.queue, spec) && std::ranges::any_of(spec.pod_sets, asks_for_something);
+  return (job.sample != nullptr || spec.pod_sets.size() == 1 || !context.is_instant()) &&
+         spec.invalid.empty() && is_covered(table, job.queue, spec) &&
+         std::ranges::any_of(spec.pod_sets, asks_for_something);
 }
 
 std::string describe_size(const WorkloadSpec& spec) {

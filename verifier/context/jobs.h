@@ -17,17 +17,29 @@ struct Job {
   const Sample* sample = nullptr;
   /// For one that was made up.
   Workload made_up;
+  /// Once it is evicted, it stops after the victims for which this is lower.
+  std::uint8_t stop_delay = 0;
+  /// If it is not submitted but already runs, as it did in a history. Only the first step may have such jobs.
+  const Admission* admission = nullptr;
 
   const Workload& workload() const { return sample ? sample->workload : made_up; }
+  /// Of one that was made up.
+  bool accepts_partial_admission() const {
+    return std::ranges::any_of(made_up.pod_sets,
+                               [](const PodSet& pods) { return pods.min_count.has_value(); });
+  }
 };
 
 Job copy_of(const Sample& sample);
 
 /// A job that asks for these amounts, and that does what selectors and tolerations can do to get these
-/// flavors. An amount of `pods` is its number of pods. It keeps within the bounds of its queue.
+/// flavors. It keeps within the bounds of its queue. Its number of pods is the amount of `pods`, or else
+/// `pods`, or else enough for each to fit a node.
 Job make_job(const VerificationContext& context, QueueId queue,
-             const std::map<FlavorResource, Amount>& amounts, std::int32_t priority);
-
+             const std::map<FlavorResource, Amount>& amounts, std::int32_t priority,
+             std::optional<std::int32_t> pods = std::nullopt);
+/// One that asks for nothing but a resource which no queue has.
+PodSet pod_set_not_covered();
 /// Lets a made-up pod set run on any flavor.
 void untie(PodSet& pod_set);
 
@@ -69,9 +81,9 @@ std::vector<GroupDemand> demands_on(const Table& table, QueueId queue, const Wor
 /// Whether the queue has a group for everything that the workload must be charged for.
 bool is_covered(const Table& table, QueueId queue, const WorkloadSpec& spec);
 
-/// Whether a job is among those that a guarantee is for: valid, covered, asking for something, and of one pod
-/// set unless it is a sample.
-bool is_claim(const Table& table, const Job& job, const WorkloadSpec& spec);
+/// Whether a job is among those that a guarantee is for: valid, covered, and asking for something. Under
+/// instant timing, only a sample may have several pod sets.
+bool is_claim(const VerificationContext& context, const Job& job, const WorkloadSpec& spec);
 
 /// "8 nvidia.com/gpu and 16Gi memory"
 std::string describe_size(const WorkloadSpec& spec);

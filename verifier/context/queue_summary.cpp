@@ -20,6 +20,14 @@ Bookers narrowest_for(const Table& table, QueueId id, bool has_several_pod_sets)
   return queue.is_strict() || scans > 1 ? Bookers::Persistent : Bookers::Reserving;
 }
 
+/// Without leave to borrow by preempting, a head preempts only for what is within some nominal quota.
+bool may_preempt_at_all(const Table& table, QueueId id) {
+  const Table::QuotaNode& quota_node = table.quota_node_of(id);
+  return table.may_evict_to_borrow(id) || quota_node.depth > 1 || table.queues[id].some_flavor_has_topology ||
+         std::ranges::any_of(quota_node.slots,
+                             [&](SlotId slot) { return table.slots[slot].total.is_positive(); });
+}
+
 /// A queue that lends nothing always has room within its quota, and so no use for a victim elsewhere.
 bool may_need_others_gone(const Table& table, QueueId id) {
   const Table::QuotaNode& quota_node = table.quota_node_of(id);
@@ -52,9 +60,11 @@ Capacity capacity_of_queue(const VerificationContext& context, QueueId queue, co
 QueueSummary::QueueSummary(const VerificationContext& context, QueueId queue) {
   const Table& table = context.table();
   const std::vector<Table::Group>& groups = table.queues[queue].groups;
-  has_several_pod_sets = std::ranges::any_of(context.traffic(queue).samples, &Sample::has_several_pod_sets);
-  narrowest = narrowest_for(table, queue, has_several_pod_sets);
   const QueueTraffic& traffic = context.traffic(queue);
+  const bool has_any_shape = !traffic.is_narrowed && !context.is_instant();
+  has_several_pod_sets = has_any_shape || std::ranges::any_of(traffic.samples, &Sample::has_several_pod_sets);
+  accepts_partial_admission = has_any_shape || std::ranges::any_of(traffic.samples, &Sample::is_elastic);
+  narrowest = narrowest_for(table, queue, has_several_pod_sets);
   for (const SlotId id : table.quota_node_of(queue).slots) {
     const Table::Slot& slot = table.slots[id];
     const auto can_get_it = [&](const Sample* sample) {
@@ -64,7 +74,7 @@ QueueSummary::QueueSummary(const VerificationContext& context, QueueId queue) {
     flavors |= std::uint64_t{1} << (std::to_underlying(slot.flavor_resource.flavor) % 64);
     borrows |= slot.potential_available > slot.total;
   }
-  evicts_own = may_evict(context, queue, queue);
+  evicts_own = may_evict(context, queue, queue) && may_preempt_at_all(table, queue);
   evicts_others = table.decision(queue, PreemptionScope::Borrowers).allows_anything() &&
                   may_need_others_gone(table, queue);
   const bool has_one_resource = groups.size() == 1 && groups.front().resources.size() == 1;
@@ -78,6 +88,46 @@ std::vector<QueueId> neighbours_of(const VerificationContext& context, QueueId q
     return other == queue || !own.may_meet(context.traffic(other).summary);
   });
   return neighbours;
+}
+
+bool may_exceed_quota_while_victims_stop(const VerificationContext& context, QuotaNodeId cohort) {
+  const std::vector<QueueId>& tree = context.live_queues(context.table().quota_nodes[cohort].root);
+  const auto preempts = [&](QueueId queue) {
+    return context.traffic(queue).summary.evicts_own || context.traffic(queue).summary.evicts_others;
+  };
+  return !context.is_instant() && tree.size() > 2 && std::ranges::any_of(tree, preempts) &&
+         context.live_queues_below(cohort).size() > 1;
+}
+
+/// Each of `k` heads fits what is free, and all together fit what is in use by victims besides. So the excess
+/// is greatest where a `k`th of the pool is free.
+Amount most_while_victims_stop(const VerificationContext& context, const std::set<QuotaNodeId>& roots,
+                               FlavorResource flavor_resource) {
+  const Table& table = context.table();
+  Amount most;
+  bool has_excess = false;
+  for (const QuotaNodeId root : roots) {
+    const SlotId top = table.find_slot(root, flavor_resource);
+    if (!is_set(top)) continue;
+    Amount limits;
+    Amount local;
+    Int128 heads = 0;
+    for (const QueueId queue : context.live_queues(root)) {
+      if (!context.can_hold(queue, flavor_resource)) continue;
+      const Table::Slot& slot = table.slots[table.find_slot(table.queues[queue].quota_node, flavor_resource)];
+      limits += bounded(slot.potential_available);
+      local += bounded(slot.local_quota);
+      ++heads;
+    }
+    const Amount pool = bounded(table.slots[top].total);
+    const Amount kept = context.capacities().below(top).local_quota;
+    const bool exceeds = heads > 1 && may_exceed_quota_while_victims_stop(context, root);
+    has_excess |= exceeds;
+    const Amount excess(exceeds ? pool.units() * (heads - 1) / heads : 0);
+    // What a cohort below the root keeps to itself is a pool of its own.
+    most += exceeds && kept > local ? limits : std::min(limits, pool + kept + excess);
+  }
+  return has_excess ? most : Amount();
 }
 
 void Capacity::combine(const Capacity& other, int sign) {

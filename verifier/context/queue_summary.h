@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "compiler/table/table.h"
@@ -40,6 +41,7 @@ struct QueueSummary {
   /// resource at a time, and its victims are then chosen for all together.
   bool overshoots = false;
   bool has_several_pod_sets = false;
+  bool accepts_partial_admission = false;
   /// A bit for each flavor. In a large table, flavors share bits.
   std::uint64_t flavors = 0;
 };
@@ -49,6 +51,14 @@ inline constexpr std::size_t small_tree = 8;
 
 /// The other live queues of a queue's tree that may share a flavor with it.
 std::vector<QueueId> neighbours_of(const VerificationContext& context, QueueId queue);
+
+/// A cycle counts its victims as gone, so heads that each fit by themselves can together be admitted to quota
+/// that a victim still holds. That takes a preemptor, and two such heads in the cohort.
+bool may_exceed_quota_while_victims_stop(const VerificationContext& context, QuotaNodeId cohort);
+/// A bound on what the queues of these trees then hold, victims included. Zero if none of the trees can
+/// exceed its quota.
+Amount most_while_victims_stop(const VerificationContext& context, const std::set<QuotaNodeId>& roots,
+                               FlavorResource flavor_resource);
 
 /// What the live queues in some subtrees can do, between them, with one flavor resource of the cohort above.
 struct Capacity {

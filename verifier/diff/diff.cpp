@@ -19,7 +19,7 @@ void compare_verdicts(const verifier::Report& before, const verifier::Report& af
   std::map<std::string, const Result*> worst;
   for (const Result& result : after.results) {
     const Result*& known = worst[result.identity()];
-    if (known == nullptr || result.verdict < known->verdict) known = &result;
+    if (known == nullptr || result.verdict() < known->verdict()) known = &result;
     if (result.is_finding()) diff.findings.push_back(result);
     if (result.is_in_baseline && result.level > Level::Note) ++diff.old_findings;
   }
@@ -28,8 +28,8 @@ void compare_verdicts(const verifier::Report& before, const verifier::Report& af
     const Result* is = worst[was.identity()];
     if (is == nullptr) {
       diff.reliefs.push_back({was});
-    } else if (is->verdict > was.verdict || !is->allowed.empty() ||
-               (is->verdict == was.verdict && is->level < was.level)) {
+    } else if (is->verdict() > was.verdict() || !is->allowed.empty() ||
+               (is->verdict() == was.verdict() && is->level < was.level)) {
       diff.reliefs.push_back({was, *is});
     }
   }
@@ -103,8 +103,8 @@ bool may_differ_in_configuration(const Policy& before, const Policy& after, cons
 Verdict Transition::verdict() const {
   Verdict worst = skipped.empty() ? Verdict::Proved : Verdict::Unknown;
   for (const Result& result : results) {
-    if (result.is_finding() && (result.verdict == Verdict::Unknown || result.level > Level::Note))
-      worst = std::min(worst, result.verdict);
+    if (result.is_finding() && (result.verdict() == Verdict::Unknown || result.level > Level::Note))
+      worst = std::min(worst, result.verdict());
   }
   return worst;
 }

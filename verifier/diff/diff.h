@@ -66,7 +66,7 @@ struct Relief {
   /// Unset if the new policy has no such subject.
   std::optional<verifier::Result> after;
 
-  bool is_mended() const { return !after || after->verdict == verifier::Verdict::Proved; }
+  bool is_mended() const { return !after || after->verdict() == verifier::Verdict::Proved; }
 };
 
 /// Going from one policy to another while workloads run. It has a result for each flavor and each queue that

@@ -52,8 +52,8 @@ class TreeChecker {
     if (promises.empty()) return;
     const Table::QuotaNode& quota_node = table_.quota_node_of(queue);
     Result& result = transition.results.emplace_back(Check::Guarantee, SubjectKind::Queue, quota_node.name,
-                                                     Span(), Verdict::Proved, Level::Warning);
-    const std::string claim = result.message =
+                                                     Span(), Level::Warning);
+    const std::string claim =
         fmt::format("queue `{}` gets its quota in spite of old workloads", quota_node.name);
     std::string doubt = to_.context.doubt_about(root_);
     for (const QuotaNodeId old : old_roots_) {
@@ -69,7 +69,11 @@ class TreeChecker {
                   ? "they can hold that quota, and too many queues are concerned to try each"
                   : "they can hold that quota, but no run was found in which it has to wait";
     }
-    if (!doubt.empty()) verifier::leave_in_doubt(result, claim, doubt);
+    if (doubt.empty()) {
+      verifier::prove(result, claim, verifier::Proof(verifier::Proof::Method::Invariant));
+    } else {
+      verifier::leave_in_doubt(result, claim, doubt);
+    }
   }
 
  private:
@@ -191,7 +195,7 @@ class TreeChecker {
     wishes.append_range(overlap.wishes(flavor_of(flavor_resource), resource));
     if (solver.ask(question, wishes) != smt::Answer::Possible) return Verdict::Unknown;
 
-    // Priorities at which its rules, if they depend on any, leave the quota nodes alone.
+    // Priorities at which its rules, if they depend on any, leave the borrowers alone.
     const Facts spared = find_case(table_.decision(queue, PreemptionScope::Borrowers), false,
                                    verifier::Profile(to_.context, queue, nullptr))
                              .value_or(Facts());

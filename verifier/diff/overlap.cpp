@@ -1,5 +1,7 @@
 #include "verifier/diff/overlap.h"
 
+#include "verifier/simulation/job_groups.h"
+
 namespace kueuec::diff {
 namespace {
 

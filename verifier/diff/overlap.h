@@ -28,7 +28,7 @@ class Overlap {
   /// What the old workloads add to the new trees. The first call for a flavor resource also says what then
   /// holds of it.
   const UsageModel::Extra& legacy(const std::string& flavor, const std::string& resource);
-  /// The model in which a cohort of the other side has a crowd, which is then the same one. Or null.
+  /// The model in which a cohort of the other side has an aggregate, which is then the same one. Or null.
   UsageModel* find_siblings(const Side& side, QuotaNodeId cohort);
 
   /// That little is new, and that an old queue which holds anything holds just its quota.

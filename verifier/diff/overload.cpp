@@ -13,6 +13,7 @@
 #include "verifier/diff/overlap.h"
 #include "verifier/proofs/covering.h"
 #include "verifier/simulation/denial.h"
+#include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::diff {
@@ -106,13 +107,13 @@ class Checker {
                    ? NodeCapacity::Nodes::Supposed
                    : NodeCapacity::Nodes::Given),
         pools_{pools_of(from_, to_), pools_of(to_, from_)},
-        floors_{NodeCapacity(pools_.before, nodes_), NodeCapacity(pools_.after, nodes_)},
+        capacities_{NodeCapacity(pools_.before, nodes_), NodeCapacity(pools_.after, nodes_)},
         earlier_(from_.context),
         later_(to_.context) {}
 
   void run(Transition& transition) {
-    find_uses(from_, floors_.before, &Pair<std::set<QuotaNodeId>>::before);
-    find_uses(to_, floors_.after, &Pair<std::set<QuotaNodeId>>::after);
+    find_uses(from_, capacities_.before, &Pair<std::set<QuotaNodeId>>::before);
+    find_uses(to_, capacities_.after, &Pair<std::set<QuotaNodeId>>::after);
     const std::vector<Pools> labelled(std::from_range,
                                       uses_ | std::views::values | std::views::transform(&Use::labelled));
     const std::vector<unsigned> numbers = verifier::group_by_overlap(labelled);
@@ -165,7 +166,7 @@ class Checker {
       if (!side.context.doubt_about(root).empty()) return side.context.doubt_about(root);
     }
     const bool is_at_fault = std::ranges::any_of(side.report.results, [&](const Result& result) {
-      return result.check == Check::OverCommit && result.verdict == Verdict::Violated &&
+      return result.check == Check::OverCommit && result.verdict() == Verdict::Violated &&
              std::ranges::contains(group, result.subject);
     });
     return is_at_fault && nodes_ == NodeCapacity::Nodes::Given ? "one of the policies does so by itself" : "";
@@ -176,9 +177,8 @@ class Checker {
                   SubjectKind::Flavor,
                   flavor,
                   {},
-                  Verdict::Proved,
                   nodes_ == NodeCapacity::Nodes::Given ? Level::Error : Level::Warning};
-    result.message =
+    const std::string claim =
         fmt::format("flavor `{}` stays within {}", flavor,
                     nodes_ == NodeCapacity::Nodes::Given ? "its nodes" : "the larger of its two totals");
     Pair<std::set<QuotaNodeId>> roots;
@@ -193,10 +193,9 @@ class Checker {
       verifier::leave_in_doubt(result, question, doubt);
       return result;
     }
-    if (std::ranges::all_of(group, [&](const std::string& name) { return uses_[name].is_placed; }))
-      return result;
-
-    std::vector<std::string> resources(std::from_range, uses_[flavor].resources);
+    std::vector<std::string> resources;
+    if (!std::ranges::all_of(group, [&](const std::string& name) { return uses_[name].is_placed; }))
+      resources.assign_range(uses_[flavor].resources);
     std::ranges::stable_sort(resources, std::greater(), verifier::interest_in);
     std::string doubt;
     for (const std::string& resource : resources) {
@@ -205,15 +204,19 @@ class Checker {
       if (verdict == Verdict::Unknown)
         doubt = fmt::format("its quota of `{}` may allow it, but no such run was found", resource);
     }
-    if (!doubt.empty()) verifier::leave_in_doubt(result, question, doubt);
+    if (doubt.empty()) {
+      verifier::prove(result, claim, verifier::Proof(verifier::Proof::Method::Invariant));
+    } else {
+      verifier::leave_in_doubt(result, question, doubt);
+    }
     return result;
   }
 
-  /// What a crowd keeps to itself is counted once, with the old workloads.
+  /// What an aggregate keeps to itself is counted once, with the old workloads.
   void add_node_demands(Overlap& overlap, const Side& side, FlavorResource flavor_resource,
                         std::vector<verifier::NodeDemand>& node_demands) const {
     const bool is_old = &side == &from_;
-    const NodeCapacity& capacity = is_old ? floors_.before : floors_.after;
+    const NodeCapacity& capacity = is_old ? capacities_.before : capacities_.after;
     const Table::Flavor& flavor = side.table().flavors[flavor_resource.flavor];
     for (auto& [root, model] : is_old ? overlap.before() : overlap.after()) {
       node_demands.append_range(capacity.node_demands_in(model, side.table(), flavor_resource));
@@ -236,7 +239,7 @@ class Checker {
   Verdict check(const std::string& resource, std::span<const std::string> group,
                 const Pair<std::set<QuotaNodeId>>& roots, Result& result) {
     if (nodes_ == NodeCapacity::Nodes::Supposed &&
-        floors_.after.allocatable(uses_[result.subject].labelled, resource) >= Amount::largest_request())
+        capacities_.after.allocatable(uses_[result.subject].labelled, resource) >= Amount::largest_request())
       return Verdict::Proved;
     smt::Solver solver(to_.context.solver_cache());
     Overlap overlap(change_, solver, roots.before, roots.after);
@@ -249,16 +252,16 @@ class Checker {
           add_node_demands(overlap, *side, *flavor_resource, node_demands);
       }
     }
-    const verifier::Overflow overflow(solver, floors_.after, node_demands, result.subject, resource);
+    const verifier::Overflow overflow(solver, capacities_.after, node_demands, result.subject, resource);
     if (!solver.may_hold(overflow.condition())) return Verdict::Proved;
     std::vector<Term> wishes = overflow.wishes();
     wishes.append_range(overlap.wishes(result.subject, resource));
     if (solver.ask(overflow.condition(), wishes) != smt::Answer::Possible) return Verdict::Unknown;
 
     const Pools pools = overflow.picked();
-    const auto load = [&] { return floors_.after.load_on(pools, resource, later_, &floors_.before); };
+    const auto load = [&] { return capacities_.after.load_on(pools, resource, later_, &capacities_.before); };
     const auto is_too_much = [&] {
-      return later_.has_settled() && load().held > floors_.after.allocatable(pools, resource);
+      return later_.has_settled() && load().held > capacities_.after.allocatable(pools, resource);
     };
     if (!overlap.bring_about(earlier_, later_, 0, is_too_much) &&
         !overlap.bring_about(earlier_, later_, 0, [&] { return top_up(group, resource, is_too_much); }))
@@ -267,7 +270,7 @@ class Checker {
     return Verdict::Violated;
   }
 
-  /// A model does not say which queues of a crowd have room left, so each takes what it can.
+  /// A model does not say which queues of an aggregate have room left, so each takes what it can.
   bool top_up(std::span<const std::string> group, const std::string& resource,
               const std::function<bool()>& is_enough) {
     const Table& table = to_.table();
@@ -292,7 +295,7 @@ class Checker {
   void show(const verifier::NodeLoad& load, const Pools& pools, const std::string& resource,
             Result& result) const {
     std::vector<std::string> flavors(std::from_range, std::views::transform(load.flavors, ticked));
-    show_violation(later_, floors_.after.describe_excess(pools, resource, load.held), result);
+    show_violation(later_, capacities_.after.describe_excess(pools, resource, load.held), result);
     result.queues.assign_range(load.queues);
     result.aspect = resource;
     result.cause = result.message = fmt::format(
@@ -306,7 +309,7 @@ class Checker {
   const Side& to_;
   NodeCapacity::Nodes nodes_;
   Pair<std::vector<NodePool>> pools_;
-  Pair<NodeCapacity> floors_;
+  Pair<NodeCapacity> capacities_;
   Simulator earlier_;
   Simulator later_;
   std::map<std::string, Use> uses_;

@@ -56,7 +56,7 @@ class Easing {
     return subjects;
   }
 
-  /// Of a limit, often only the last notch works, and a operator from `unlimited` has billions. So the steps
+  /// Of a limit, often only the last notch works, and the way from `unlimited` has billions. So the steps
   /// start small, and grow.
   void bisect(RepairOperator& repair_operator) {
     constexpr Int128 growth = 64;

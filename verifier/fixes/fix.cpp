@@ -23,14 +23,16 @@ Effort budget_for(const Policy& policy, const Options& options) {
   // A small policy is verified in the blink of an eye, and its fixes must not spoil that.
   constexpr Effort queues_of_a_small_one = 12;
   const Effort queues = std::ssize(policy.queues);
+  // A cycle graph has victims that are still stopping, and so a trial among samples can take half of `ample`.
+  const Effort patient = options.only_samples && options.timing == Timing::Any ? 4 * ample : ample;
   const Effort fixed =
-      is_patient(options) ? ample : std::clamp(least * queues / queues_of_a_small_one, least, ample);
+      is_patient(options) ? patient : std::clamp(least * queues / queues_of_a_small_one, least, ample);
   return fixed + for_each_queue * queues;
 }
 
 bool deserves_a_search(const SameCause& finding) {
   const Result& result = *finding.front();
-  return result.verdict == Verdict::Violated && result.level != Level::Note;
+  return result.verdict() == Verdict::Violated && result.level != Level::Note;
 }
 
 std::vector<std::string> caveats_of(const fixes::Remedy& remedy, const SameCause& finding) {

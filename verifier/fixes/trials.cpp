@@ -59,7 +59,7 @@ Trials::Trials(const verifier::VerificationContext& context, const verifier::Rep
   }
   for (const Result& result : report.results) {
     // Of a check that ran only for its assertions, the report has only some results.
-    if (result.verdict == Verdict::Proved && proved_before_.contains(result.check))
+    if (result.verdict() == Verdict::Proved && proved_before_.contains(result.check))
       proved_before_[result.check]->insert(key_of(result));
   }
 }
@@ -126,7 +126,8 @@ std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<cons
     left_ -=
         effort_for(report.results.size()) + effort_per_cycle * static_cast<Effort>(report.cycles_explored);
     Verdicts verdicts;
-    for (const Result& result : report.results) verdicts[key_of(result)] = result.verdict == Verdict::Proved;
+    for (const Result& result : report.results)
+      verdicts[key_of(result)] = result.verdict() == Verdict::Proved;
     return verdicts;
   } catch (const TooMuchWork&) {
     return std::nullopt;

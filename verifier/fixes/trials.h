@@ -37,7 +37,7 @@ using Mended = std::vector<const verifier::Result*>;
 
 class Trials {
  public:
-  /// `report` is of the world's policy and options, which must have an solver cache.
+  /// `report` is of the context's policy and options, which must have a solver cache.
   Trials(const verifier::VerificationContext& context, const verifier::Report& report, Effort budget);
 
   /// The last trial may overdraw it.

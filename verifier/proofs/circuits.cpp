@@ -41,12 +41,14 @@ class Wait {
     StateId state;
     HeadId subject;
     /// A bit for each kind that is set aside.
-    std::uint32_t parked = 0;
+    std::uint32_t inadmissible = 0;
     /// Another workload of its queue that is sticky.
     HeadId sticky = no_id<HeadId>;
     bool is_subject_sticky = false;
     /// Jobs arrive and end only then.
     bool may_be_at_rest = false;
+    /// Never, if timing is instant.
+    bool is_requeue_due = false;
 
     auto operator<=>(const Moment&) const = default;
   };
@@ -96,8 +98,8 @@ class Wait {
   /// Whether a workload other than the subject can have the next turn as this head.
   bool may_have_turn(HeadId head, const Moment& now) const {
     const KindId kind = graph_.heads[head].kind;
-    if (graph_.kinds[kind].position != position_ || (now.parked & bit(kind)) != 0) return false;
-    if ((now.parked & bit(subject_)) != 0 || now.sticky == head ||
+    if (graph_.kinds[kind].position != position_ || (now.inadmissible & bit(kind)) != 0) return false;
+    if ((now.inadmissible & bit(subject_)) != 0 || now.sticky == head ||
         (is_sticky(kind, now) && graph_.heads[head].scans.empty()))
       return true;
     if (now.is_subject_sticky || priority_of(kind) < priority_of(subject_)) return false;
@@ -107,7 +109,7 @@ class Wait {
   void follow(const Moment& now, auto link) const {
     const CycleGraph::State& state = graph_.states[now.state];
     for (const Round& round : state.rounds) {
-      if ((now.parked & bit(subject_)) == 0) {
+      if ((now.inadmissible & bit(subject_)) == 0) {
         const std::optional<Turn> turn = graph_.turn_of(now.subject, state, round);
         if (turn && !turn->is_admitted()) link(after(now, round, *turn, true), {&round});
       } else if (!is_set(round.turns[position_].head)) {
@@ -118,7 +120,7 @@ class Wait {
         const std::optional<Turn> turn =
             may_have_turn(head, now) ? graph_.turn_of(head, state, round) : std::nullopt;
         if (!turn) continue;
-        const bool is_older = (now.parked & bit(subject_)) == 0 && !is_sticky(kind, now) &&
+        const bool is_older = (now.inadmissible & bit(subject_)) == 0 && !is_sticky(kind, now) &&
                               priority_of(kind) == priority_of(subject_);
         const Step step{&round, no_id<HoldingId>, true,
                         is_older && turn->is_admitted() && !evictable_.contains(kind)};
@@ -129,34 +131,47 @@ class Wait {
           link(next, step);
       }
     }
-    if (!now.may_be_at_rest) return;
-    Moment woken = now;
-    woken.parked = 0;
-    link(woken, {});
-    for (const auto& [holding, rest] : state.endings) {
-      woken.state = rest;
-      link(woken, {.ended = holding});
-    }
+    follow_events(now, link);
+  }
+
+  void follow_events(const Moment& now, auto link) const {
+    const CycleGraph::State& state = graph_.states[now.state];
+    Moment requeued = now;
+    requeued.inadmissible = 0;
+    requeued.is_requeue_due = false;
+    if (now.is_requeue_due) link(requeued, {});
+
+    Moment freed = now;
+    freed.is_requeue_due = true;
+    if (graph_.context->is_instant()) freed = requeued;
+    // A job that waits can end too.
+    if (now.may_be_at_rest) link(freed, {});
+    const auto end = [&](HoldingId holding, StateId rest) {
+      freed.state = rest;
+      if (now.may_be_at_rest || graph_.holdings[holding].is_evicted) link(freed, {.ended = holding});
+    };
+    for (const auto& [holding, rest] : state.endings) end(holding, rest);
+    for (const auto& [holding, rest] : state.pod_endings) end(holding, rest);
   }
 
   Moment after(Moment moment, const Round& round, const Turn& turn, bool is_subject) const {
     const KindId kind = is_set(turn.head) ? graph_.heads[turn.head].kind : no_id<KindId>;
     const bool stays = is_set(turn.next) && graph_.stays_ready(turn);
-    const bool was_parked = (moment.parked & bit(subject_)) != 0;
-    if (is_set(turn.next) && !stays) moment.parked |= bit(kind);
+    const bool was_inadmissible = (moment.inadmissible & bit(subject_)) != 0;
+    if (is_set(turn.next) && !stays) moment.inadmissible |= bit(kind);
     if (is_subject) moment.subject = turn.next;
     if (!is_subject && is_set(kind) && is_sticky(kind, moment)) moment.sticky = turn.next;
     if (turn.result == TurnResult::Preempted && !is_strict_) {
       moment.sticky = is_subject ? no_id<HeadId> : turn.next;
       moment.is_subject_sticky = is_subject;
     }
-    moment.may_be_at_rest =
-        round.after == moment.state && round.victims.empty() && (stays || (was_parked && !is_set(turn.head)));
+    moment.may_be_at_rest = round.after == moment.state && round.victims.empty() &&
+                            (stays || (was_inadmissible && !is_set(turn.head)));
     for (std::size_t other = 0; other < round.turns.size(); ++other) {
       if (other != position_ && is_set(round.turns[other].next) && !graph_.stays_ready(round.turns[other]))
         moment.may_be_at_rest = false;
     }
-    if (!round.victims.empty()) moment.parked = 0;
+    if (!round.victims.empty() && graph_.context->is_instant()) moment.inadmissible = 0;
     moment.state = round.after;
     return moment;
   }
@@ -172,22 +187,24 @@ class Wait {
 
 using WaitEdge = Digraph<Wait::Moment, Wait::Step>::Edge;
 
-/// Whether going round could be a real run: cycles are run, whatever runs ends, and a head that is set aside
-/// comes back only after a wake.
+/// Whether going round could be a real run: cycles are run, whatever runs ends, each requeue comes, and a
+/// head that is set aside comes back only after one.
 bool is_fair(const CycleGraph& graph, const Wait& wait, std::span<const WaitEdge* const> circuit) {
   std::set<HoldingId> ended;
   bool has_cycle = false;
-  bool has_wake = false;
+  bool may_requeue = false;
+  bool is_requeued = false;
   for (const WaitEdge* edge : circuit) {
     ended.insert(edge->label.ended);
-    has_wake |= wait.moments()[edge->to].may_be_at_rest;
+    may_requeue |= wait.moments()[edge->to].may_be_at_rest;
+    is_requeued |= !wait.moments()[edge->to].is_requeue_due;
     if (!edge->label.round) continue;
     has_cycle = true;
-    has_wake |= !edge->label.round->victims.empty();
+    may_requeue |= !edge->label.round->victims.empty();
     for (const Victim& victim : edge->label.round->victims) ended.insert(victim.holding);
   }
   // What never ends in a circuit runs in all its states.
-  return has_cycle && has_wake &&
+  return has_cycle && may_requeue && is_requeued &&
          std::ranges::all_of(graph.states[wait.moments()[circuit.front()->from].state].running,
                              [&](HoldingId holding) { return ended.contains(holding); });
 }
@@ -214,6 +231,10 @@ bool never_starves(const CycleGraph& graph, const Sample& sample) {
   const KindId subject = graph.kind_of(sample);
   const std::size_t position = graph.kinds[subject].position;
 
+  // Which of several sizes is the oldest changes from one copy to the next.
+  if (graph.kinds_of(sample).size() > 1 &&
+      evictable_kinds(graph, [](const Victim&, const Round&) { return true; }).contains(subject))
+    return false;
   if (!graph.queue_at(position).is_strict()) return oldest_never_starves(graph, subject);
   // Under StrictFIFO, whatever is before it has to get through first.
   return std::ranges::all_of(graph.kinds, [&](const CycleGraph::Kind& kind) {
@@ -223,12 +244,17 @@ bool never_starves(const CycleGraph& graph, const Sample& sample) {
   });
 }
 
-bool never_rests_denied(const CycleGraph& graph, const Sample& sample, QuotaNodeId owner) {
-  const KindId subject = graph.kind_of(sample);
+namespace {
+
+bool never_rests_denied(const CycleGraph& graph, KindId subject, QuotaNodeId owner) {
   Wait wait(graph, subject, Wait::Seniority::Any, {});
   const auto is_denied_at_rest = [&](const WaitEdge& edge) {
     const Wait::Moment& moment = wait.moments()[edge.to];
-    if (!edge.label.round || edge.label.is_turn_of_another || !moment.may_be_at_rest) return false;
+    if (!edge.label.round || edge.label.is_turn_of_another || !moment.may_be_at_rest ||
+        moment.is_requeue_due ||
+        std::ranges::any_of(graph.states[moment.state].running,
+                            [&](HoldingId holding) { return graph.holdings[holding].is_evicted; }))
+      return false;
     for (std::size_t position = 0; position < graph.queues.size(); ++position) {
       const bool is_inside = is_on_path(graph.context->table(), owner, graph.queue_at(position).quota_node);
       if (is_inside && position != graph.kinds[subject].position &&
@@ -238,6 +264,13 @@ bool never_rests_denied(const CycleGraph& graph, const Sample& sample, QuotaNode
     return std::ranges::contains(graph.states[moment.state].entitled, std::pair(subject, owner));
   };
   return wait.explore() && wait.moments().circuits(is_denied_at_rest).empty();
+}
+
+}  // namespace
+
+bool never_rests_denied(const CycleGraph& graph, const Sample& sample, QuotaNodeId owner) {
+  return std::ranges::all_of(graph.kinds_of(sample),
+                             [&](KindId kind) { return never_rests_denied(graph, kind, owner); });
 }
 
 }  // namespace kueuec::verifier

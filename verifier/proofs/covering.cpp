@@ -57,6 +57,22 @@ Pools NodeCapacity::reach_of(const Table::Flavor& flavor, const NodeConstraints*
   return reach;
 }
 
+Pools NodeCapacity::reach_of(const Table& table, std::span<const FlavorId> flavors,
+                             const NodeConstraints* pod) const {
+  Table::Flavor all = table.flavors[flavors.front()];
+  if (nodes_ == Nodes::Supposed) return labelled_for(all);
+  Pools labelled = labelled_for(all);
+  for (const FlavorId id : flavors.subspan(1)) {
+    // Admission itself finds room for a pod that is placed by topology.
+    const Table::Flavor& other = table.flavors[id];
+    if (is_set(other.topology)) continue;
+    labelled &= labelled_for(other);
+    all.taints.append_range(other.taints);
+    all.tolerations.append_range(other.tolerations);
+  }
+  return labelled &= reach_of(all, pod);
+}
+
 Amount NodeCapacity::allocatable(const Pools& pools, std::string_view resource) const {
   Amount total;
   for (const unsigned index : pools.set_bits()) {
@@ -81,8 +97,12 @@ std::vector<NodeDemand> NodeCapacity::node_demands_in(UsageModel& model, const T
     }
     for (const UsageModel::Column& column : *columns) {
       for (const UsageModel::Column::Part& part : column.parts) {
-        if (part.flavor_resource == flavor_resource)
-          node_demands.push_back({flavor.name, reach_of(flavor, &part.pod_set->nodes), part.amount});
+        if (part.flavor_resource != flavor_resource) continue;
+        std::vector<FlavorId> flavors = {flavor_resource.flavor};
+        for (const UsageModel::Column::Part& other : column.parts) {
+          if (other.pod_set == part.pod_set) flavors.push_back(other.flavor_resource.flavor);
+        }
+        node_demands.push_back({flavor.name, reach_of(table, flavors, &part.pod_set->nodes), part.amount});
       }
     }
   }
@@ -100,10 +120,12 @@ NodeLoad NodeCapacity::load_on(const Pools& pools, const std::string& resource, 
     for (std::size_t index = 0; index < admission.pod_sets.size(); ++index) {
       const PodSetAssignment& pod_set = admission.pod_sets[index];
       if (!pod_set.flavors.contains(resource)) continue;
-      const Table::Flavor& flavor = table.flavors[table.find_flavor(pod_set.flavors.at(resource))];
-      if (!capacity.reach_of(flavor, &simulator.spec(job).pod_sets[index].nodes).subsetOf(pools)) continue;
+      std::vector<FlavorId> flavors = {table.find_flavor(pod_set.flavors.at(resource))};
+      for (const auto& [other, flavor] : pod_set.flavors) flavors.push_back(table.find_flavor(flavor));
+      if (!capacity.reach_of(table, flavors, &simulator.spec(job).pod_sets[index].nodes).subsetOf(pools))
+        continue;
       load.held += pod_set.usage.at(resource);
-      load.flavors.insert(flavor.name);
+      load.flavors.insert(pod_set.flavors.at(resource));
       load.queues.insert(admission.queue);
     }
   }

@@ -43,9 +43,12 @@ class NodeCapacity {
   Pools labelled_for(const Table::Flavor& flavor) const;
   /// Where a pod can run once it is admitted on a flavor. Null stands for a pod that can be anything.
   Pools reach_of(const Table::Flavor& flavor, const NodeConstraints* pod) const;
+  /// The same for a pod that is charged to the first of these flavors, and gets the labels and tolerations of
+  /// all.
+  Pools reach_of(const Table& table, std::span<const FlavorId> flavors, const NodeConstraints* pod) const;
   Amount allocatable(const Pools& pools, std::string_view resource) const;
 
-  /// What the queues that a model has one by one hold of a flavor resource. Its crowds are left to the
+  /// What the queues that a model has one by one hold of a flavor resource. Its aggregates are left to the
   /// caller.
   std::vector<NodeDemand> node_demands_in(UsageModel& model, const Table& table,
                                           FlavorResource flavor_resource) const;

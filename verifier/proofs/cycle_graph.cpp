@@ -1,5 +1,6 @@
 #include "verifier/proofs/cycle_graph.h"
 
+#include <ranges>
 #include <set>
 
 #include "verifier/simulation/denial.h"
@@ -79,15 +80,31 @@ class Builder {
         const bool is_queued = is_set(table_.open_queue(
             table_.find_local_queue(sample->spec.namespace_name, sample->spec.local_queue)));
         const bool has_turns = sample->is_let_in || (is_queued && !sample->spec.invalid.empty());
-        if (has_turns && !is_set(graph_.kind_of(*sample)) && !add_kind(*sample, position)) return false;
+        if (has_turns && !add_kinds(*sample, sample->spec, position)) return false;
       }
     }
     return !has_other_test_of_age();
   }
 
-  bool add_kind(const Sample& sample, std::size_t position) {
+  /// `spec`, and all that is left of it as more of its pods finish.
+  bool add_kinds(const Sample& sample, const WorkloadSpec& spec, std::size_t position) {
+    if (is_set(graph_.kind_of(sample.queue, spec))) return true;
+    if (!add_kind(sample, spec, position)) return false;
+    std::int64_t pods = 0;
+    for (const PodSetSpec& pod_set : spec.pod_sets) pods += pod_set.count - pod_set.reclaimable;
+    for (std::size_t index = 0; index < spec.pod_sets.size() && pods > 1; ++index) {
+      WorkloadSpec smaller = spec;
+      if (++smaller.pod_sets[index].reclaimable <= sample.smallest.pod_sets[index].reclaimable &&
+          !add_kinds(sample, smaller, position))
+        return false;
+    }
+    return true;
+  }
+
+  bool add_kind(const Sample& sample, const WorkloadSpec& spec, std::size_t position) {
     const KindId id = graph_.kinds.add({PreparedJob(context_, copy_of(sample)), position});
     CycleGraph::Kind& kind = graph_.kinds[id];
+    kind.prepared.spec = spec;
     const std::vector<GroupDemand>& demands = kind.prepared.demands;
     std::vector<ScanPositions> rule_summary(1);
     for (std::size_t scan = 0; scan < sample.spec.pod_sets.size() * demands.size(); ++scan) {
@@ -150,11 +167,30 @@ class Builder {
     return known->second;
   }
 
-  HoldingId holding_of(KindId kind, Admission admission) {
+  HoldingId id_of(CycleGraph::Holding holding) {
     for (const HoldingId id : graph_.holdings.ids()) {
-      if (graph_.holdings[id].kind == kind && graph_.holdings[id].admission == admission) return id;
+      const CycleGraph::Holding& known = graph_.holdings[id];
+      if (known.kind == holding.kind && known.is_evicted == holding.is_evicted &&
+          known.admission == holding.admission)
+        return id;
     }
-    return graph_.holdings.add({kind, std::move(admission)});
+    return graph_.holdings.add(std::move(holding));
+  }
+
+  void add_pod_endings(CycleGraph::State& state, std::size_t index) {
+    const CycleGraph::Holding whole = graph_.holdings[state.running[index]];
+    const auto counts = whole.admission.pod_sets | std::views::transform(&PodSetAssignment::count);
+    if (context_.is_instant() || std::ranges::fold_left(counts, std::int64_t{0}, std::plus()) <= 1) return;
+    for (std::size_t pod_set = 0; pod_set < counts.size(); ++pod_set) {
+      CycleGraph::Holding smaller = whole;
+      PodSetAssignment& pods = smaller.admission.pod_sets[pod_set];
+      if (pods.count == 0) continue;
+      for (auto& [resource, amount] : pods.usage) amount -= Amount(amount.units() / pods.count);
+      --pods.count;
+      std::vector<HoldingId> after = state.running;
+      after[index] = id_of(std::move(smaller));
+      state.pod_endings.emplace_back(state.running[index], state_of(std::move(after)));
+    }
   }
 
   WorkloadId restore(std::size_t index) {
@@ -164,7 +200,10 @@ class Builder {
     constexpr std::int64_t long_ago = 1'000'000;
     spec.queued =
         Clock().next_minute().plus_seconds(index < newer_.size() && newer_[index] ? long_ago : -long_ago);
-    return engine_.restore(spec, holding.admission, Instant().plus_seconds(static_cast<std::int64_t>(index)));
+    const WorkloadId workload =
+        engine_.restore(spec, holding.admission, Instant().plus_seconds(static_cast<std::int64_t>(index)));
+    if (holding.is_evicted) engine_.evict(workload);
+    return workload;
   }
 
   /// Has the engine run these, in the order in which they started. `newer` says which are newer than the
@@ -195,7 +234,7 @@ class Builder {
       const KindId kind = graph_.heads[heads[index]].kind;
       CycleGraph::Turn& turn = round.turns[graph_.kinds[kind].position] = {heads[index]};
       if (std::optional<Admission> admission = engine_.admission(workloads[index])) {
-        after.push_back(holding_of(kind, std::move(*admission)));
+        after.push_back(id_of({kind, std::move(*admission)}));
       } else {
         const WaitState state = engine_.wait_state(workloads[index]);
         turn.result = std::max(state.last_turn, TurnResult::Failed);
@@ -217,6 +256,8 @@ class Builder {
               .kind;
       round.victims.push_back({order_[index], allows_by_age(preemptor, graph_.holdings[order_[index]].kind)});
       after.erase(std::ranges::find(after, order_[index]));
+      if (const CycleGraph::Holding& held = graph_.holdings[order_[index]]; !context_.is_instant())
+        after.push_back(id_of({held.kind, held.admission, true}));
       engine_.remove(preemption.victim);
       running_[index] = restore(index);
     }
@@ -317,6 +358,7 @@ class Builder {
       std::vector<HoldingId> rest = state.running;
       rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(index));
       state.endings[state.running[index]] = state_of(std::move(rest));
+      add_pod_endings(state, index);
     }
 
     // Only those that a choosy head may evict change places.
@@ -366,12 +408,27 @@ std::optional<CycleGraph> CycleGraph::build(Simulator& simulator, QuotaNodeId ro
   return Builder(simulator, root).run();
 }
 
-KindId CycleGraph::kind_of(const Sample& sample) const {
+KindId CycleGraph::kind_of(const Sample& sample) const { return kind_of(sample.queue, sample.spec); }
+
+KindId CycleGraph::kind_of(QueueId queue, const WorkloadSpec& spec) const {
   for (const KindId id : kinds.ids()) {
-    if (kinds[id].prepared.job.queue == sample.queue && are_alike(kinds[id].prepared.spec, sample.spec))
-      return id;
+    if (kinds[id].prepared.job.queue == queue && are_alike(kinds[id].prepared.spec, spec)) return id;
   }
   return no_id<KindId>;
+}
+
+std::vector<KindId> CycleGraph::kinds_of(const Sample& sample) const {
+  const auto as_submitted = [](WorkloadSpec spec) {
+    for (PodSetSpec& pods : spec.pod_sets) pods.reclaimable = 0;
+    return spec;
+  };
+  std::vector<KindId> found;
+  for (const KindId id : kinds.ids()) {
+    if (kinds[id].prepared.job.queue == sample.queue &&
+        are_alike(as_submitted(kinds[id].prepared.spec), as_submitted(sample.spec)))
+      found.push_back(id);
+  }
+  return found;
 }
 
 bool CycleGraph::stays_ready(const Turn& turn) const {

@@ -18,7 +18,7 @@ namespace kueuec::verifier {
 /// newer than the head. So the graph holds all that any number of workloads can do, in any order, and it is
 /// the engine itself that says what that is.
 struct CycleGraph {
-  /// Samples of one queue that the engine cannot tell apart.
+  /// Samples of one queue that the engine cannot tell apart, with so many of their pods finished.
   enum class KindId : std::uint32_t {};
   /// A kind, and where its scans resume.
   enum class HeadId : std::uint32_t {};
@@ -42,6 +42,8 @@ struct CycleGraph {
   struct Holding {
     KindId kind;
     Admission admission;
+    /// Unless timing is instant, a victim holds its quota until it stops, which is one of the `endings`.
+    bool is_evicted = false;
   };
 
   struct Turn {
@@ -80,6 +82,8 @@ struct CycleGraph {
     std::map<HeadId, Turn> idle;
     /// Where the end of each holding leads.
     std::map<HoldingId, StateId> endings;
+    /// The same for the end of one of its pods.
+    std::vector<std::pair<HoldingId, StateId>> pod_endings;
     /// Each kind that fits unused nominal quota here, with the queue or cohort that has it.
     std::vector<std::pair<KindId, QuotaNodeId>> entitled;
   };
@@ -88,6 +92,9 @@ struct CycleGraph {
   static std::optional<CycleGraph> build(Simulator& simulator, QuotaNodeId root);
 
   KindId kind_of(const Sample& sample) const;
+  KindId kind_of(QueueId queue, const WorkloadSpec& spec) const;
+  /// Those of its copies, whole or with some pods finished.
+  std::vector<KindId> kinds_of(const Sample& sample) const;
   const Table::Queue& queue_at(std::size_t position) const {
     return context->table().queues[queues[position]];
   }

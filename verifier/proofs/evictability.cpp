@@ -16,7 +16,7 @@ constexpr std::size_t max_narrowed_queues = 8;
 /// where `least` is what it then holds at its smallest.
 void for_each_offer(const Table& table, const Sample& sample, auto visit) {
   const Table::Queue& queue = table.queues[sample.queue];
-  for (const PodSetSpec& pods : sample.spec.pod_sets) {
+  for (const PodSetSpec& pods : sample.smallest.pod_sets) {
     for (const Table::Group& group : queue.groups) {
       for (const FlavorId flavor : group.flavors) {
         if (!may_be_given(table, {queue, group, flavor}, pods)) continue;
@@ -123,8 +123,11 @@ class Search {
 
  private:
   /// Pods whose nodes were taken look for victims again, and then what the cycle has booked counts as
-  /// borrowed.
-  bool ignores_limits(QueueId preemptor) const { return table_.queues[preemptor].some_flavor_has_topology; }
+  /// borrowed. A queue books beyond its limit only for a head whose victims are its own.
+  bool ignores_limits(QueueId preemptor) const {
+    return table_.queues[preemptor].some_flavor_has_topology &&
+           (may_borrow_ || context_.traffic(queue_).summary.evicts_own);
+  }
 
   void consider_all_in(QueueId queue, std::vector<Preemptor>& found) {
     const QueueTraffic& traffic = context_.traffic(queue);
@@ -161,6 +164,9 @@ class Search {
 
   bool may_be_exposed(const Preemptor& preemptor) {
     const std::vector<QuotaNodeId> side = side_of(table_, queue_, preemptor.queue);
+    // While victims stop, a cohort can be above its limit, which the model of its states leaves out.
+    if (side.size() > 1 && may_exceed_quota_while_victims_stop(context_, side.back()))
+      return !exposing_slots(table_, side.front(), preemptor).empty();
     const auto [known, is_new] = exposed_.try_emplace({side.size(), preemptor.contested});
     if (!is_new) return known->second;
     const auto never_borrows = [&](QuotaNodeId quota_node) {

@@ -53,45 +53,50 @@ class Prover {
         traffic_(context_.traffic(queue)),
         is_alone_(neighbours_of(context_, queue).empty()) {}
 
-  std::string run(const Sample* subject) {
+  ProofAttempt run(const Sample* subject) {
     if (context_.places_on_given_nodes(id_))
-      return "its pods must also find room on nodes, which is not modelled";
+      return std::unexpected("its pods must also find room on nodes, which is not modelled");
     if (ends_up_holding(context_, id_, subject) &&
         trees_.lets_holders_through(context_, table_.quota_node_of(id_).root))
-      return "";
+      return Proof(Proof::Method::Ranking);
     if (table_.rules_around(id_).has(Verb::Reserve) &&
         (may_hold_quota(context_, id_) || context_.live_queues(table_.quota_node_of(id_).root).size() > 1))
-      return "quota might always be held for others";
+      return std::unexpected("quota might always be held for others");
     if (has_timed_rule(table_, id_, Verb::Flavors) || has_timed_rule(table_, id_, Verb::Reject))
-      return "what it may be given changes while it waits";
-    if (queue_.orders_by_usage) return "its queue admits by past usage, which is not modelled";
-    if (may_be_evicted_for_ever(subject)) return "it might be preempted each time that it starts";
+      return std::unexpected("what it may be given changes while it waits");
+    if (queue_.orders_by_usage)
+      return std::unexpected("its queue admits by past usage, which is not modelled");
+    if (may_be_evicted_for_ever(subject))
+      return std::unexpected("it might be preempted each time that it starts");
+    if (!queue_.is_strict() && is_never_short()) return Proof(Proof::Method::Ranking);
     if (!queue_.is_strict()) {
       const bool is_not_passed = subject != nullptr && traffic_.is_narrowed &&
                                  table_.rules_around(id_).are_plain() && is_never_passed(*subject);
-      return is_not_passed ? doubt_room(subject) : "other jobs of its queue might keep passing it";
+      if (is_not_passed) return prove_room(subject);
+      return std::unexpected("other jobs of its queue might keep passing it");
     }
-    return doubt_strict_order(subject);
+    return prove_strict_order(subject);
   }
 
  private:
   /// Under StrictFIFO only finitely many are before it, and each of those has to get through.
-  std::string doubt_strict_order(const Sample* subject) {
+  ProofAttempt prove_strict_order(const Sample* subject) {
     const std::int64_t rank = ranks_of(table_, id_, Profile(context_, id_, subject).aged()).first;
     const auto highest = [&](const Sample* other) {
       return ranks_of(table_, id_, Profile(context_, id_, other)).second;
     };
     if (!traffic_.is_narrowed && (highest(nullptr) > rank || !is_every_size_admissible()))
-      return "a job of higher priority, or one that never fits, might always be before it";
+      return std::unexpected("a job of higher priority, or one that never fits, might always be before it");
     for (const Sample* other : traffic_.samples) {
       if (highest(other) < rank || (!other->is_let_in && other->spec.invalid.empty())) continue;
       const bool is_admissible = is_admitted_alone(simulator_, copy_of(*other));
       if (!is_admissible && simulator_.explain(JobId{}).cause == Explanation::Cause::Rejected) continue;
       if (highest(other) > rank || !is_admissible || may_be_evicted_for_ever(other))
-        return "another job might always be before it";
-      if (std::string doubt = doubt_room(other); !doubt.empty()) return doubt;
+        return std::unexpected("another job might always be before it");
+      if (ProofAttempt room = prove_room(other); !room) return room;
     }
-    return traffic_.is_narrowed ? "" : doubt_room(nullptr);
+    if (traffic_.is_narrowed) return Proof(Proof::Method::Ranking);
+    return prove_room(nullptr);
   }
 
   /// Older jobs of its own priority do not count if they get their turn too, as its copies do, and as all do
@@ -110,6 +115,27 @@ class Prover {
                                 is_harmless);
   }
 
+  /// Whether each job that is admissible fits at its first turn.
+  bool is_never_short() const {
+    return table_.rules_around(id_).are_plain() && groups_with_a_choice(queue_) == 0 &&
+           !table_.ignore_undeclared &&
+           std::ranges::all_of(table_.quota_node_of(id_).slots, [&](SlotId slot) {
+             return table_.slots[slot].total.is_unlimited() &&
+                    (is_alone_ || table_.slots[slot].local_quota.is_unlimited());
+           });
+  }
+
+  /// While jobs keep arriving, the cluster need never be at rest, and each queue can go on as in a loop.
+  LoopSuspects everyone() const {
+    LoopSuspects all;
+    for (const QueueId queue : context_.live_queues(table_.quota_node_of(id_).root)) {
+      const QueueSummary& summary = context_.traffic(queue).summary;
+      if (summary.evicts_own || summary.evicts_others) all.preempting.insert(queue);
+      if (queue != id_) all.exposed.insert(queue);
+    }
+    return all;
+  }
+
   /// Workloads of any kind are taken to ask only for what the queue covers, and to accept its flavors.
   bool is_every_size_admissible() const {
     return std::ranges::all_of(table_.quota_node_of(id_).slots, [&](SlotId slot) {
@@ -121,6 +147,8 @@ class Prover {
   /// Whether, while it waits, no newer job of its queue is admitted to one of its flavor resources, or stays
   /// at the head.
   bool is_never_passed(const Sample& sample) {
+    // What is left of it after an eviction is not set aside together with its copies.
+    if (sample.may_come_back_smaller() && may_be_preempted(context_, id_, &sample)) return false;
     const PreparedJob subject(context_, copy_of(sample));
     const bool may_preempt = traffic_.summary.evicts_own || traffic_.summary.evicts_others;
     const bool has_steady_turns = is_alone_ || groups_with_a_choice(queue_) == 0;
@@ -139,30 +167,32 @@ class Prover {
       if (may_stick || !has_steady_turns) return false;
       const PreparedJob rival(context_, copy_of(*other));
       if (!is_admitted_alone(simulator_, rival.job)) return !other->has_several_pod_sets();
-      // An older one is admitted once, unless it can be evicted.
+      // An older one is admitted once, unless it can be evicted. A new one can come before a late requeue.
       return never_meet(rival, subject) ||
-             (other->spec.priority <= sample.spec.priority && is_at_least(rival, subject) &&
-              !may_be_preempted(context_, id_, other));
+             (context_.is_instant() && other->spec.priority <= sample.spec.priority &&
+              is_at_least(rival, subject) && !may_be_preempted(context_, id_, other));
     });
   }
 
   /// Its own queue's usage runs out, since nothing passes it. What is left is up to the other queues.
-  std::string doubt_room(const Sample* sample) {
-    if (is_alone_) return "";
-    if (!fits_nominal_quota(sample)) return "it must borrow, and other queues might never leave it the room";
+  ProofAttempt prove_room(const Sample* sample) {
+    if (is_alone_) return Proof(Proof::Method::Ranking);
+    if (!fits_nominal_quota(sample))
+      return std::unexpected("it must borrow, and other queues might never leave it the room");
     const QuotaNodeId root = table_.quota_node_of(id_).root;
     SymbolicState at(context_,
                      {.queue = id_, .owner = queue_.quota_node, .sample = sample, .has_time_passed = false});
-    const LoopSuspects& suspects = trees_.suspects(simulator_, root);
+    const LoopSuspects suspects = context_.is_instant() ? trees_.suspects(simulator_, root) : everyone();
     const auto may_strike = [&](const VerificationCondition& vc) {
       return at.solver.may_hold(vc.condition) &&
              (vc.kind != VerificationCondition::Kind::Lent || !waits_out_borrowers(at));
     };
-    const bool is_at_risk = at.pending.may_split() ||
+    const bool is_at_risk = at.pending.is_splittable_sample() ||
                             (table_.ignore_undeclared && traffic_.summary.has_several_pod_sets) ||
                             std::ranges::any_of(conditions_at_rest(at), may_strike) ||
                             (!suspects.preempting.empty() && at.solver.may_hold(suffers_from(suspects, at)));
-    return is_at_risk ? "other queues might keep it from its nominal quota" : "";
+    if (is_at_risk) return std::unexpected("other queues might keep it from its nominal quota");
+    return Proof(Proof::Method::Ranking);
   }
 
   bool fits_nominal_quota(const Sample* sample) {
@@ -201,7 +231,7 @@ class Prover {
 
 }  // namespace
 
-std::string doubt_fair_turn(Trees& trees, Simulator& simulator, QueueId queue, const Sample* sample) {
+ProofAttempt prove_fair_turn(Trees& trees, Simulator& simulator, QueueId queue, const Sample* sample) {
   return Prover(trees, simulator, queue).run(sample);
 }
 

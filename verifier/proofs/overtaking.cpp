@@ -38,7 +38,7 @@ class Encoder {
   }
 
  private:
-  /// Of a queue, or of the crowd under a cohort.
+  /// Of a queue, or of the aggregate under a cohort.
   bool is_rival(QuotaNodeId quota_node) const {
     return !is_on_path(at_.table, rivals_.are_outsiders ? at_.claim.owner : at_.queue.quota_node, quota_node);
   }

@@ -34,7 +34,7 @@ using Peers = std::pair<std::size_t, std::int32_t>;
 
 struct Step {
   const Round* round;
-  /// Those of which one had preempted, and is still not admitted.
+  /// Those of which one had preempted, and may have lost its place at the head without being admitted.
   llvm::SmallVector<Peers, 1> delayed;
 };
 
@@ -62,6 +62,18 @@ Pin pin_after(const CycleGraph& graph, const Pin& before, const Turn& turn, cons
                                                                                                  : Pin();
 }
 
+/// A victim is back in its queue, where under StrictFIFO it may be before the head.
+void follow_stop(const CycleGraph& graph, Moment next, CycleGraph::KindId victim, auto link) {
+  static const Round no_round{};
+  Step step{&no_round};
+  const auto [position, priority] = peers_of(graph, victim);
+  if (Pin& pin = next.pins[position]; is_set(pin.head) && graph.queue_at(position).is_strict()) {
+    const Peers peers = peers_of(graph, graph.heads[pin.head].kind);
+    if (priority >= peers.second && std::exchange(pin, {}).has_preempted) step.delayed.push_back(peers);
+  }
+  link(next, std::move(step));
+}
+
 void follow(const CycleGraph& graph, const Moment& now, auto link) {
   const CycleGraph::State& state = graph.states[now.state];
   for (const Round& round : state.rounds) {
@@ -73,11 +85,15 @@ void follow(const CycleGraph& graph, const Moment& now, auto link) {
           is_set(pin.head) ? graph.turn_of(pin.head, state, round) : round.turns[position];
       if (!turn) break;
       next.pins.push_back(pin_after(graph, pin, *turn, round));
-      const bool loses_its_place = turn->result == TurnResult::Preempted && !is_set(next.pins.back().head);
-      if ((pin.has_preempted && !turn->is_admitted()) || loses_its_place)
+      if ((pin.has_preempted || turn->result == TurnResult::Preempted) && !turn->is_admitted() &&
+          !is_set(next.pins.back().head))
         step.delayed.push_back(peers_of(graph, graph.heads[turn->head].kind));
     }
     if (next.pins.size() == now.pins.size()) link(next, std::move(step));
+  }
+  for (const auto& [holding, rest] : state.endings) {
+    if (graph.holdings[holding].is_evicted)
+      follow_stop(graph, {rest, now.pins}, graph.holdings[holding].kind, link);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "verifier/proofs/symbolic_state.h"
 
+#include "verifier/simulation/job_groups.h"
+
 namespace kueuec::verifier {
 namespace {
 
@@ -22,7 +24,7 @@ constexpr std::size_t max_narrowed_queues = 16;
 
 }  // namespace
 
-SymbolicState::SymbolicState(const VerificationContext& of_context, const Entitlement& made)
+SymbolicState::SymbolicState(const VerificationContext& of_context, const QuotaClaim& made)
     : context(of_context),
       table(context.table()),
       claim(made),
@@ -33,7 +35,7 @@ SymbolicState::SymbolicState(const VerificationContext& of_context, const Entitl
             representatives(context, claim.queue, neighbours), max_narrowed_queues),
       pending(context, solver, model, claim),
       borrower_priority(new_priority(solver, context, neighbours)) {
-  solver.require(pending.premise());
+  solver.suppose(pending.premise());
 }
 
 bool SymbolicState::some_neighbour(const std::function<bool(const QueueSummary&)>& has) const {

@@ -10,7 +10,7 @@ namespace kueuec::verifier {
 /// A claim, in any state of its tree in which it holds. Most questions for Z3 are about one of these.
 class SymbolicState {
  public:
-  SymbolicState(const VerificationContext& of_context, const Entitlement& made);
+  SymbolicState(const VerificationContext& of_context, const QuotaClaim& made);
 
   /// Whether a neighbour has this property.
   bool some_neighbour(const std::function<bool(const QueueSummary&)>& has) const;
@@ -33,7 +33,7 @@ class SymbolicState {
 
   const VerificationContext& context;
   const Table& table;
-  const Entitlement claim;
+  const QuotaClaim claim;
   const Table::Queue& queue;
   const std::vector<QueueId> neighbours;
   smt::Solver solver;

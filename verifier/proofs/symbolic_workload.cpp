@@ -1,5 +1,9 @@
 #include "verifier/proofs/symbolic_workload.h"
 
+#include <ranges>
+
+#include "verifier/context/offers.h"
+
 namespace kueuec::verifier {
 
 Term allows(smt::Solver& solver, const Decision& decision, Term workload_priority, Term victim_priority,
@@ -48,13 +52,25 @@ Term new_priority(smt::Solver& solver, const VerificationContext& context, std::
 }
 
 SymbolicWorkload::SymbolicWorkload(const VerificationContext& context, smt::Solver& solver, UsageModel& model,
-                                   const Entitlement& claim)
+                                   const QuotaClaim& claim)
     : context_(context),
       solver_(solver),
       claim_(claim),
       priority_(claim.sample ? solver.constant(Amount(claim.sample->spec.priority))
                              : new_priority(solver, context, {&claim.queue, 1})) {
   wishes_.push_back(equals(priority_, {}));
+  const bool may_split = claim.sample == nullptr && !context.is_instant() &&
+                         groups_with_a_choice(context.table().queues[claim.queue]) > 0;
+  is_split_ = may_split ? solver.new_boolean() : solver.truth(false);
+  wishes_.push_back(!is_split_);
+  for (std::size_t index = 0; claim.sample != nullptr && index < claim.sample->spec.pod_sets.size();
+       ++index) {
+    const PodSetSpec& pods = claim.sample->smallest.pod_sets[index];
+    const std::int32_t fewest =
+        claim.may_be_partial ? fewest_pods(pods) : std::max(pods.count - pods.reclaimable, 0);
+    pods_.push_back(solver.new_integer(Amount(fewest), Amount(pods.count)));
+    wishes_.push_back(equals(pods_.back(), Amount(pods.count)));
+  }
   std::vector<Term> premises;
   std::vector<Term> resources;
   for (const Table::Group& group : context.table().queues[claim.queue].groups)
@@ -63,8 +79,8 @@ SymbolicWorkload::SymbolicWorkload(const VerificationContext& context, smt::Solv
   std::vector<Term> homes;
   homes.reserve(options_.size());
   for (const Option& option : options_) homes.push_back(option.is_home);
-  groups_asked_ = solver.count(homes);
-  resources_asked_ = solver.count(resources);
+  has_several_scans_ = solver.count(homes) > Amount(1) || is_split_;
+  asks_for_several_ = solver.count(resources) > Amount(1) || is_split_;
   premises.push_back(some_home_flavor_resource([](const Want& want) { return want.amount > Amount(); }));
   premise_ = solver.all(premises);
   const bool stays_nominal =
@@ -88,6 +104,25 @@ SymbolicWorkload::Request SymbolicWorkload::any_request(ResourceId resource) {
   return request;
 }
 
+SymbolicWorkload::Request SymbolicWorkload::sample_request(const Table::Group& group, ResourceId resource) {
+  std::vector<Term> parts;
+  for (const auto [pod_set, pods] : std::views::zip(claim_.sample->spec.pod_sets, pods_))
+    parts.push_back(per_pod_demand(context_.table(), group, pod_set)[resource] * pods);
+  return {solver_.sum(parts), solver_.truth(true)};
+}
+
+/// A pod set on such a flavor makes a claim like that of a smaller workload whose home it is.
+bool SymbolicWorkload::keeps_part_within_nominal(const Table::Group& group, FlavorId flavor,
+                                                 const UsageModel& model) const {
+  const QuotaNodeId own = context_.table().queues[claim_.queue].quota_node;
+  return std::ranges::all_of(group.resources, [&](ResourceId resource) {
+    const Table::Slot& quota = model.quota(own, {flavor, resource});
+    return quota.potential_available.is_zero() ||
+           (claim_.owner == own && quota.potential_available <= quota.total &&
+            !context_.traffic(claim_.queue).summary.evicts_own);
+  });
+}
+
 void SymbolicWorkload::add_group(const Table::Group& group, UsageModel& model, std::vector<Term>& premises,
                                  std::vector<Term>& resources) {
   const Table& table = context_.table();
@@ -95,8 +130,9 @@ void SymbolicWorkload::add_group(const Table::Group& group, UsageModel& model, s
   const GroupDemand demand =
       claim_.sample ? demand_on(table, claim_.queue, group, claim_.sample->spec) : GroupDemand();
   if (claim_.sample && demand.pod_sets == 0) return;
-  may_split_ |= demand.pod_sets > 1 &&
-                std::ranges::count_if(demand.usable_by, [](std::size_t users) { return users > 0; }) > 1;
+  is_splittable_sample_ |=
+      demand.pod_sets > 1 &&
+      std::ranges::count_if(demand.usable_by, [](std::size_t users) { return users > 0; }) > 1;
 
   std::map<ResourceId, Request> requests;
   std::vector<Term> asked;
@@ -106,9 +142,7 @@ void SymbolicWorkload::add_group(const Table::Group& group, UsageModel& model, s
                            [&](ResourceId resource) { return interest_in(table.resources[resource]); });
   for (const ResourceId resource : commonest_first) {
     if (claim_.sample && !demand.amounts.contains(resource)) continue;
-    requests[resource] = claim_.sample
-                             ? Request{solver_.constant(demand.amounts.at(resource)), solver_.truth(true)}
-                             : any_request(resource);
+    requests[resource] = claim_.sample ? sample_request(group, resource) : any_request(resource);
     asked.push_back(requests[resource].is_asked);
   }
   resources.append_range(asked);
@@ -141,9 +175,12 @@ void SymbolicWorkload::add_group(const Table::Group& group, UsageModel& model, s
            request.is_asked && model.usage(quota_node, flavor_resource) + request.amount > quota.total});
     }
     option.is_home = homes.emplace_back(solver_.new_boolean());
-    option.is_alternative = !option.is_home && solver_.all(feasible);
+    // A part of it can be as small as it likes.
+    const bool is_part_safe = keeps_part_within_nominal(group, group.flavors[position], model);
+    const Term takes_part = is_split_ && solver_.any(asked);
+    option.is_alternative = !option.is_home && (solver_.all(feasible) || takes_part);
     option.fits = solver_.all(fits);
-    option.is_within_nominal = solver_.all(nominal);
+    option.is_within_nominal = solver_.all(nominal) || (takes_part && solver_.truth(is_part_safe));
     premises.push_back(implies(option.is_home, solver_.all(feasible) && solver_.all(claimed)));
   }
   premises.push_back(solver_.count(homes) == solver_.count(std::array{solver_.any(asked)}));

@@ -16,17 +16,19 @@ Term allows(smt::Solver& solver, const Decision& decision, Term workload_priorit
 Term new_priority(smt::Solver& solver, const VerificationContext& context, std::span<const QueueId> queues);
 
 /// Who asks for quota, and by what right.
-struct Entitlement {
+struct QuotaClaim {
   QueueId queue;
   /// Whose unused nominal quota it fits: its queue's, or that of a cohort above. The root's is all that is
   /// free.
   QuotaNodeId owner;
-  /// Null for any workload of one pod set.
+  /// Null for any workload.
   const Sample* sample = nullptr;
   /// Whether a flavor resource also counts that is beyond the owner's quota, and free to be borrowed.
   bool borrows_what_is_free = false;
   /// Whether the question is about a cluster in which nothing has happened for longer than any rule counts.
   bool has_time_passed = true;
+  /// Whether a sample that accepts partial admission can have any of its sizes, and not only the full one.
+  bool may_be_partial = false;
 };
 
 /// A workload that makes a claim, in some state of the tree.
@@ -66,7 +68,7 @@ class SymbolicWorkload {
   };
 
   SymbolicWorkload(const VerificationContext& context, smt::Solver& solver, UsageModel& model,
-                   const Entitlement& claim);
+                   const QuotaClaim& claim);
 
   Term priority() const { return priority_; }
   const std::vector<Option>& options() const { return options_; }
@@ -74,10 +76,13 @@ class SymbolicWorkload {
   Term premise() const { return premise_; }
   /// That at home it is served after the heads that do not borrow.
   Term borrows() const { return borrows_; }
-  Term groups_asked() const { return groups_asked_; }
-  Term resources_asked() const { return resources_asked_; }
-  /// Whether its pod sets might be given different flavors of one group, which the terms here cannot say.
-  bool may_split() const { return may_split_; }
+  /// That its pod sets are given different flavors of one group.
+  Term is_split() const { return is_split_; }
+  /// That it takes more than one scan to give it flavors.
+  Term has_several_scans() const { return has_several_scans_; }
+  Term asks_for_several() const { return asks_for_several_; }
+  /// Whether it is a sample that might be split, which the terms here cannot say.
+  bool is_splittable_sample() const { return is_splittable_sample_; }
 
   /// That `holds` of some option.
   Term some(const std::function<Term(const Option&)>& holds) const;
@@ -98,19 +103,24 @@ class SymbolicWorkload {
   };
 
   Request any_request(ResourceId resource);
+  Request sample_request(const Table::Group& group, ResourceId resource);
+  bool keeps_part_within_nominal(const Table::Group& group, FlavorId flavor, const UsageModel& model) const;
   void add_group(const Table::Group& group, UsageModel& model, std::vector<Term>& premises,
                  std::vector<Term>& resources);
 
   const VerificationContext& context_;
   smt::Solver& solver_;
-  Entitlement claim_;
+  QuotaClaim claim_;
   Term priority_;
   std::vector<Option> options_;
   Term premise_;
   Term borrows_;
-  Term groups_asked_;
-  Term resources_asked_;
-  bool may_split_ = false;
+  Term is_split_;
+  Term has_several_scans_;
+  Term asks_for_several_;
+  bool is_splittable_sample_ = false;
+  /// For each pod set of a sample.
+  std::vector<Term> pods_;
   std::vector<Term> wishes_;
 };
 

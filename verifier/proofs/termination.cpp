@@ -4,6 +4,7 @@
 
 #include "verifier/context/rules.h"
 #include "verifier/proofs/overtaking.h"
+#include "verifier/proofs/preemptor.h"
 #include "verifier/proofs/remedies.h"
 
 namespace kueuec::verifier {
@@ -14,8 +15,8 @@ namespace {
 /// makes. A queue in which that cannot happen drops out, and with it the loop of its victims.
 class Elimination {
  public:
-  Elimination(const VerificationContext& context, QuotaNodeId root)
-      : context_(context), table_(context.table()), root_(root) {}
+  Elimination(const VerificationContext& context, QuotaNodeId root, QueueId within_quota)
+      : context_(context), table_(context.table()), root_(root), within_quota_(within_quota) {}
 
   LoopSuspects run() && {
     for (const QueueId queue : context_.live_queues(root_)) {
@@ -24,19 +25,31 @@ class Elimination {
           (summary(queue).evicts_others && std::ranges::any_of(context_.live_queues(root_), is_victim)))
         suspects_.preempting.insert(queue);
     }
-    if (table_.quota_nodes[root_].rule_summary.has(Verb::Protect) && is_ended_by_rules()) return {};
+    if (table_.quota_nodes[root_].rule_summary.has(Verb::Protect) && is_ended_by_rules()) return none();
     do {
       find_exposed();
-      if (has_one_order()) return {};
+      if (has_one_order()) return none();
     } while (drop_queues());
     return std::move(suspects_);
   }
 
  private:
+  static LoopSuspects none() { return {.proof = Proof(Proof::Method::Ranking)}; }
+
+  bool is_elastic(QueueId queue) const {
+    return summary(queue).accepts_partial_admission && queue != within_quota_;
+  }
+
+  /// Pods that are placed on nodes take what a queue has booked in this cycle to be borrowed.
+  bool may_seem_to_borrow(QueueId victim, QueueId preemptor) const {
+    return summary(victim).borrows ||
+           (summary(victim).evicts_own && context_.places_on_given_nodes(preemptor));
+  }
+
   const QueueSummary& summary(QueueId queue) const { return context_.traffic(queue).summary; }
 
   bool may_reclaim(QueueId preemptor, QueueId victim) const {
-    return preemptor != victim && summary(preemptor).evicts_others && summary(victim).borrows &&
+    return preemptor != victim && summary(preemptor).evicts_others && may_seem_to_borrow(victim, preemptor) &&
            summary(preemptor).may_meet(summary(victim)) && may_evict(context_, preemptor, victim);
   }
 
@@ -57,7 +70,7 @@ class Elimination {
     std::erase_if(reclaimers, [&](QueueId queue) { return !summary(queue).evicts_others; });
     suspects_.exposed.clear();
     for (const QueueId queue : context_.live_queues(root_)) {
-      if (summary(queue).borrows &&
+      if ((summary(queue).borrows || summary(queue).evicts_own) &&
           std::ranges::any_of(reclaimers, [&](QueueId other) { return may_reclaim(other, queue); }))
         suspects_.exposed.insert(queue);
     }
@@ -70,7 +83,7 @@ class Elimination {
     const auto can_run = [](const Sample* sample) { return !sample->flavors.empty(); };
     if (!traffic.is_narrowed || std::ranges::count_if(traffic.samples, can_run) != 1) return false;
     const Sample& sample = **std::ranges::find_if(traffic.samples, can_run);
-    return !sample.is_elastic() && !sample.has_several_pod_sets() &&
+    return !sample.is_elastic() && !sample.has_several_pod_sets() && !sample.may_come_back_smaller() &&
            groups_with_a_choice(table_.queues[id]) == 0 && !table_.queues[id].covers_pods &&
            !summary(id).evicts_own && !table_.may_evict_to_borrow(id) &&
            table_.quota_node_of(id).depth <= 1 &&
@@ -115,42 +128,100 @@ class Elimination {
     if (queue.orders_by_usage ||
         (summary(id).evicts_own && !evicts_only_those_behind(table_.decision(id, PreemptionScope::Own))))
       return "may evict a workload that is then served before the preemptor";
-    if (context_.places_on_given_nodes(id)) return "preempts for room on nodes, which is not modelled";
     if (keeps_room_it_makes(context_, id)) return "";
     if (const Table::RuleSummary& rule_summary = table_.rules_around(id);
         rule_summary.has(Verb::Boost) || rule_summary.has(Verb::Reserve))
       return "might lose the room that it made to a workload that `boost` or `reserve` puts first";
 
+    if (context_.places_on_given_nodes(id)) return doubt_on_nodes(id, outranked);
+
     const std::vector<QueueId> neighbours = neighbours_of(context_, id);
     const bool has_choice = groups_with_a_choice(queue) > 0;
+    const bool may_be_set_aside = has_choice && !queue.is_strict();
     const bool is_disturbed = std::ranges::any_of(neighbours, [&](QueueId other) {
-      return suspects_.disturbs(other) || (has_choice && summary(other).is_among(Bookers::Reserving));
+      return suspects_.disturbs(other) || (may_be_set_aside && summary(other).is_among(Bookers::Reserving));
     });
     // It stays at the head until it is admitted, and the others can take its room only so often.
-    if (!is_disturbed && !has_choice && !queue.covers_pods) return "";
-    if (std::ranges::any_of(traffic.samples, &Sample::is_elastic))
-      return "has a sample that can change its size between two tries";
-    if (!is_disturbed && (!has_choice || (!queue.covers_pods && !summary(id).has_several_pod_sets)))
-      return "";
-
+    if (!is_disturbed && !may_be_set_aside) return "";
+    const bool keeps_its_shape = !summary(id).has_several_pod_sets && !is_elastic(id);
+    if (!is_disturbed && keeps_its_shape && !queue.covers_pods) return "";
     const bool prefers_what_fits = queue.when_preempting == ScanChoice::TryNext &&
                                    (queue.preference == FlavorPreference::Borrowing || !summary(id).borrows);
-    if (has_choice && (!prefers_what_fits || summary(id).has_several_pod_sets))
+    if (has_choice && (!prefers_what_fits || !keeps_its_shape))
       return "may choose other flavors after it has preempted";
+    if (is_elastic(id) && queue.covers_pods) return "may choose another size after it has preempted";
+
     const auto may_lose = [&](const Sample* sample) { return may_lose_its_room(id, sample, outranked); };
-    const bool is_at_risk =
-        traffic.is_narrowed ? std::ranges::any_of(traffic.samples, may_lose) : may_lose(nullptr);
-    return is_at_risk ? "might lose the room that it made to another queue" : "";
+    if (traffic.is_narrowed ? std::ranges::any_of(traffic.samples, may_lose) : may_lose(nullptr))
+      return "might lose the room that it made to another queue";
+    return is_disturbed ? doubt_while_victims_stop(id, neighbours, outranked) : "";
+  }
+
+  /// While its victims stop, a preemptor holds its room only in the cycles in which it books it again.
+  std::string_view doubt_while_victims_stop(QueueId id, std::span<const QueueId> neighbours,
+                                            Outranked outranked) const {
+    if (context_.is_instant()) return "";
+    if (may_lose_its_victims(context_, id, neighbours))
+      return "might find too few victims once some of them have stopped";
+    const auto may_claim_them_first = [&](QueueId other) {
+      return suspects_.preempting.contains(other) &&
+             (summary(id).evicts_others || summary(other).evicts_others) &&
+             may_be_served_before(other, id, outranked);
+    };
+    return std::ranges::any_of(neighbours, may_claim_them_first)
+               ? "might lose its turn to another queue that has the same victims"
+               : "";
+  }
+
+  /// Whether a head of `other` can be served before one of the queue that has preempted.
+  bool may_be_served_before(QueueId other, QueueId id, Outranked outranked) const {
+    if (table_.quota_node_of(other).root != root_ || !order_respects_nominal(context_, root_) ||
+        (summary(id).borrows && (is_elastic(id) || !preempts_only_as_owner(context_, id))))
+      return true;
+    const bool is_outranked =
+        outranked >= (summary(other).borrows ? Outranked::Everyone : Outranked::ThoseThatCannotBorrow);
+    return !is_outranked && may_be_served_as_owner(context_, other) &&
+           highest_priority(context_, other) >= lowest_priority(context_, id);
+  }
+
+  /// Nodes are shared by all flavors and trees, so whoever is served first may take the room.
+  std::string_view doubt_on_nodes(QueueId id, Outranked outranked) const {
+    const Table::Queue& queue = table_.queues[id];
+    std::vector<QueueId> rivals;
+    for (const QueueId other : table_.queues.ids()) {
+      const bool is_in_tree = table_.quota_node_of(other).root == root_;
+      if (other == id || !context_.traffic(other).is_live ||
+          (!is_in_tree && !context_.places_on_given_nodes(other)))
+        continue;
+      // The suspects of another tree are not known here.
+      if (!is_in_tree || suspects_.disturbs(other) || summary(other).is_among(Bookers::Reserving))
+        rivals.push_back(other);
+    }
+    const bool has_one_shape = groups_with_a_choice(queue) == 0 && !is_elastic(id);
+    if (rivals.empty() && (queue.is_strict() || has_one_shape)) return "";
+    // Pods of one kind that have room go on having it. Where there are several kinds, the placement is
+    // greedy.
+    const bool is_first = has_one_shape && !summary(id).has_several_pod_sets && !queue.covers_pods &&
+                          std::ranges::none_of(rivals, [&](QueueId other) {
+                            return may_be_served_before(other, id, outranked);
+                          });
+    if (!is_first) return "might lose the room that it made on the nodes";
+    return doubt_while_victims_stop(id, neighbours_of(context_, id), outranked);
   }
 
   /// Whether a workload whose victims are gone can be served after someone who takes its room.
   bool may_lose_its_room(QueueId id, const Sample* sample, Outranked outranked) {
-    SymbolicState at(context_, {.queue = id, .owner = root_, .sample = sample, .borrows_what_is_free = true});
+    SymbolicState at(context_, {.queue = id,
+                                .owner = root_,
+                                .sample = sample,
+                                .borrows_what_is_free = true,
+                                .may_be_partial = true});
     const bool has_choice = groups_with_a_choice(at.queue) > 0;
-    // Reclaiming in a flat cohort takes a demand within nominal quota, but `pods` and zeros are not in it.
-    if (!has_choice && !table_.may_evict_to_borrow(id) && !summary(id).evicts_own &&
+    // Reclaiming in a flat cohort takes a demand within nominal quota, but `pods` and zeros are not in it. A
+    // job that did so at less than its full size asks for all of that once there is room.
+    if (!has_choice && !is_elastic(id) && !table_.may_evict_to_borrow(id) && !summary(id).evicts_own &&
         table_.quota_node_of(id).depth <= 1) {
-      at.solver.require(!at.pending.some_home_flavor_resource([&](const SymbolicWorkload::Want& want) {
+      at.solver.suppose(!at.pending.some_home_flavor_resource([&](const SymbolicWorkload::Want& want) {
         return want.borrows && want.amount > Amount() &&
                at.solver.truth(want.flavor_resource.resource != table_.pods);
       }));
@@ -191,13 +262,14 @@ class Elimination {
   const VerificationContext& context_;
   const Table& table_;
   QuotaNodeId root_;
+  QueueId within_quota_;
   LoopSuspects suspects_;
 };
 
 }  // namespace
 
-LoopSuspects find_suspects(const VerificationContext& context, QuotaNodeId root) {
-  return Elimination(context, root).run();
+LoopSuspects find_suspects(const VerificationContext& context, QuotaNodeId root, QueueId within_quota) {
+  return Elimination(context, root, within_quota).run();
 }
 
 }  // namespace kueuec::verifier

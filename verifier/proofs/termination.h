@@ -17,11 +17,15 @@ struct LoopSuspects {
   std::set<QueueId> exposed;
   /// Why the first of `preempting` is not ruled out.
   std::string doubt;
+  /// Set exactly when there is no suspect.
+  std::optional<Proof> proof;
 
   /// Whether the queue's heads might go on booking quota that they can have.
   bool disturbs(QueueId queue) const { return preempting.contains(queue) || exposed.contains(queue); }
 };
 
-LoopSuspects find_suspects(const VerificationContext& context, QuotaNodeId root);
+/// With `within_quota`, for the runs in which that queue's jobs together fit its nominal quota.
+LoopSuspects find_suspects(const VerificationContext& context, QuotaNodeId root,
+                           QueueId within_quota = no_id<QueueId>);
 
 }  // namespace kueuec::verifier

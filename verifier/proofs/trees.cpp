@@ -19,7 +19,8 @@ const LoopSuspects& Trees::suspects(Simulator& simulator, QuotaNodeId root) {
   return suspects_.get(root, [&] {
     LoopSuspects suspects = find_suspects(simulator.context(), root);
     const CycleGraph* cycles = suspects.preempting.empty() ? nullptr : graph(simulator, root);
-    return cycles && always_settles(*cycles) ? LoopSuspects() : suspects;
+    return cycles && always_settles(*cycles) ? LoopSuspects{.proof = Proof(Proof::Method::CycleGraph)}
+                                             : suspects;
   });
 }
 

@@ -1,6 +1,10 @@
 #include "verifier/proofs/usage_model.h"
 
+#include <ranges>
+
 #include "compiler/table/eligibility.h"
+#include "verifier/context/offers.h"
+#include "verifier/simulation/job_groups.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -18,15 +22,14 @@ struct Pick {
 /// Every way of giving each pod set a flavor for each group. Nothing if there are too many.
 std::optional<std::vector<std::vector<Pick>>> all_picks(const Table& table, const Sample& sample) {
   const Table::Queue& queue = table.queues[sample.queue];
-  std::vector<std::vector<Pick>> ways(sample.is_let_in && is_covered(table, sample.queue, sample.spec) ? 1
-                                                                                                       : 0);
+  std::vector<std::vector<Pick>> ways(sample.flavors.empty() ? 0 : 1);
   for (std::size_t index = 0; index < sample.spec.pod_sets.size(); ++index) {
     const PodSetSpec& pod_set = sample.spec.pod_sets[index];
     for (const Table::Group& group : queue.groups) {
       if (per_pod_demand(table, group, pod_set).empty()) continue;
       std::vector<std::vector<Pick>> longer;
       for (const FlavorId flavor : group.flavors) {
-        if (!why_unsuitable(table, {queue, group, flavor}, pod_set).empty()) continue;
+        if (!may_be_given(table, {queue, group, flavor}, sample.smallest.pod_sets[index])) continue;
         for (const std::vector<Pick>& way : ways) longer.emplace_back(way).push_back({index, flavor, &group});
       }
       if (longer.size() > max_columns_per_sample) return std::nullopt;
@@ -104,13 +107,17 @@ void UsageModel::add_columns(QueueId queue) {
     for (const std::vector<Pick>& way : *ways) {
       Column& column = columns.emplace_back(
           sample, solver_.new_integer({}, Amount(std::numeric_limits<std::uint32_t>::max())));
-      std::vector<Term> pods;
+      std::vector<Term>& pods = column.pods;
       for (const PodSetSpec& pod_set : sample->spec.pod_sets) {
+        // Any number of a job's pods may have finished.
+        const std::int32_t fewest = context_.is_instant() ? pod_set.min_count.value_or(pod_set.count) : 0;
         const Term most = Amount(pod_set.count) * column.copies;
-        pods.push_back(pod_set.min_count ? solver_.new_integer({}, Amount::largest_request()) : most);
-        if (pod_set.min_count)
-          solver_.require(Amount(*pod_set.min_count) * column.copies <= pods.back() && pods.back() <= most);
+        const bool is_whole =
+            fewest == pod_set.count || (pod_set.count == 1 && !sample->has_several_pod_sets());
+        pods.push_back(is_whole ? most : solver_.new_integer({}, Amount::largest_request()));
+        if (!is_whole) solver_.require(Amount(fewest) * column.copies <= pods.back() && pods.back() <= most);
       }
+      solver_.require(column.copies <= solver_.sum(pods) || solver_.truth(context_.is_instant()));
       for (const Pick& pick : way) {
         const PodSetSpec& pod_set = sample->spec.pod_sets[pick.pod_set];
         for (const auto& [resource, per_pod] : per_pod_demand(table_, *pick.group, pod_set)) {
@@ -226,12 +233,16 @@ Term UsageModel::room(QuotaNodeId owner, QuotaNodeId quota_node, FlavorResource 
 std::vector<Term> UsageModel::wishes() {
   std::vector<Term> wished;
   for (const auto& [queue, samples] : columns_) {
+    for (const Column& column : samples) {
+      for (const auto [pod_set, pods] : std::views::zip(column.sample->spec.pod_sets, column.pods))
+        wished.push_back(pods == Amount(pod_set.count) * column.copies);
+    }
+  }
+  for (const auto& [queue, samples] : columns_) {
     for (const Column& column : samples) wished.push_back(equals(column.copies, {}));
     for (const Column& column : samples) {
       for (const std::size_t most : {max_jobs, max_jobs / 10, max_jobs / 100})
         wished.push_back(column.copies <= Amount(most));
-      for (const Column::Part& part : column.parts)
-        wished.push_back(part.amount == part.per_pod.times(part.pod_set->count) * column.copies);
     }
   }
   for (const auto& [where, amount] : leaves_) wished.push_back(equals(amount, {}));
@@ -264,17 +275,40 @@ void UsageModel::distribute(QuotaNodeId cohort, FlavorResource flavor_resource, 
   }
 }
 
+/// Those with finished pods come first, since each starts at its full size.
+std::vector<JobGroup> UsageModel::copies_in(const Column& column) const {
+  constexpr std::size_t max_partial_copies = 16;
+  const std::vector<PodSetSpec>& pod_sets = column.sample->spec.pod_sets;
+  JobGroup whole{copy_of(*column.sample), static_cast<std::size_t>(solver_.value(column.copies).units())};
+  for (const Column::Part& part : column.parts) whole.flavors.push_back(part.flavor_resource.flavor);
+
+  std::vector<Int128> finished;
+  for (const auto [pod_set, pods] : std::views::zip(pod_sets, column.pods))
+    finished.push_back(
+        context_.is_instant() ? 0 : Int128{pod_set.count} * whole.copies - solver_.value(pods).units());
+  std::vector<JobGroup> groups;
+  const auto is_positive = [](Int128 count) { return count > 0; };
+  for (; whole.copies > 0 && groups.size() < max_partial_copies && std::ranges::any_of(finished, is_positive);
+       --whole.copies) {
+    JobGroup& partial = groups.emplace_back(whole.job, 1, whole.flavors);
+    for (const auto [pod_set, left] : std::views::zip(pod_sets, finished)) {
+      const std::int32_t most = pod_set.count - (pod_sets.size() == 1 ? 1 : 0);
+      left -= partial.finished_pods.emplace_back(static_cast<std::int32_t>(std::min<Int128>(left, most)));
+    }
+  }
+  if (whole.copies > 0) groups.push_back(std::move(whole));
+  return groups;
+}
+
 std::vector<JobGroup> UsageModel::job_groups(const std::function<std::int32_t(QueueId)>& priority_in,
                                              Siblings summarised) {
   std::vector<JobGroup> all;
   for (const auto& [queue, samples] : columns_) {
     for (const Column& column : samples) {
-      const auto copies = static_cast<std::size_t>(solver_.value(column.copies).units());
-      if (copies == 0) continue;
-      JobGroup& job_group = all.emplace_back(copy_of(*column.sample), copies);
-      for (const Column::Part& part : column.parts) job_group.flavors.push_back(part.flavor_resource.flavor);
+      all.append_range(copies_in(column));
     }
   }
+
   Holdings holdings;
   for (const auto& [where, term] : leaves_) {
     const auto& [quota_node, flavor_resource] = where;

@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/simulator.h"
 #include "verifier/smt/smt.h"
 
@@ -17,7 +18,7 @@ using smt::Term;
 /// Every admission keeps usage within the limits, and giving quota back never breaks them, so the states that
 /// can be reached are among those that respect the limits. That is a formula in linear arithmetic.
 ///
-/// Only some queues are modelled one by one. The other children of a cohort are a *crowd*, of which only the
+/// Only some queues are modelled one by one. The other children of a cohort are *aggregated*: only the
 /// sum that they draw from it is known, so the formula follows the depth of the tree and not its width.
 class UsageModel {
  public:
@@ -34,12 +35,14 @@ class UsageModel {
     const Sample* sample;
     Term copies;
     std::vector<Part> parts;
+    /// For each pod set, how many pods hold quota in all the copies together.
+    std::vector<Term> pods;
 
     /// The most that one copy holds of a flavor resource.
     Amount per_copy(FlavorResource flavor_resource) const;
   };
 
-  /// More of one flavor resource for a queue, or for the crowd of a cohort, on top of what the state has.
+  /// More of one flavor resource for a queue, or for the aggregate of a cohort, on top of what the state has.
   using Extra = std::map<QuotaNodeId, Term>;
 
   /// `named` are modelled one by one, and so are the first `narrowed` queues that are narrowed to their
@@ -47,7 +50,7 @@ class UsageModel {
   UsageModel(const VerificationContext& context, smt::Solver& solver, QuotaNodeId root,
              std::span<const QueueId> named, std::size_t narrowed = std::numeric_limits<std::size_t>::max());
 
-  /// The live queues that are modelled one by one, and the cohorts that have a crowd.
+  /// The live queues that are modelled one by one, and the cohorts that have an aggregate.
   const std::vector<QueueId>& queues() const { return queues_; }
   const std::vector<QuotaNodeId>& summarised() const { return summarised_; }
   Capacity siblings_capacity(QuotaNodeId cohort, FlavorResource flavor_resource) const;
@@ -60,13 +63,13 @@ class UsageModel {
     return usage(quota_node, flavor_resource) > quota(quota_node, flavor_resource).total;
   }
   Term siblings_usage_in_parent(QuotaNodeId cohort, FlavorResource flavor_resource);
-  /// The most that a crowd's queues can hold between them, given what it draws.
+  /// The most that an aggregate's queues can hold between them, given what it draws.
   Term siblings_usage(QuotaNodeId cohort, FlavorResource flavor_resource);
   /// What more a queue could use. It may be negative.
   Term available(QueueId queue, FlavorResource flavor_resource, const Extra& extra = {}) {
     return available_under(root_, queue, flavor_resource, extra);
   }
-  /// The same for the crowd of a cohort.
+  /// The same for the aggregate of a cohort.
   Term available_in(QuotaNodeId cohort, FlavorResource flavor_resource, const Extra& extra) {
     return room(root_, cohort, flavor_resource, extra);
   }
@@ -89,6 +92,7 @@ class UsageModel {
   using Holdings = std::map<QueueId, std::map<FlavorResource, Amount>>;
 
   void add_columns(QueueId queue);
+  std::vector<JobGroup> copies_in(const Column& column) const;
   void introduce(FlavorResource flavor_resource);
   Term room(QuotaNodeId owner, QuotaNodeId quota_node, FlavorResource flavor_resource, const Extra& extra);
   Term usage_in_parent(QuotaNodeId quota_node, FlavorResource flavor_resource, const Extra& extra);
@@ -106,7 +110,7 @@ class UsageModel {
   std::vector<QuotaNodeId> summarised_;
   std::map<QueueId, std::vector<Column>> columns_;
   std::set<FlavorResource> flavor_resources_;
-  /// A queue's usage, or a crowd's draw.
+  /// A queue's usage, or an aggregate's draw.
   std::map<std::pair<QuotaNodeId, FlavorResource>, Term> leaves_;
 };
 

@@ -31,6 +31,7 @@ class Encoder {
     add_reserved();
     add_strays();
     add_scans_past();
+    add_out_of_step();
     return std::move(conditions_);
   }
 
@@ -217,10 +218,10 @@ class Encoder {
     if (!may_preempt() ||
         (at_.neighbours.empty() && !queue_.covers_pods && queue_.preference == FlavorPreference::Borrowing))
       return;
-    const Term asks_for_several = pending_.resources_asked() > Amount(1) || truth(queue_.covers_pods);
+    const Term asks_for_several = pending_.asks_for_several() || truth(queue_.covers_pods);
     const Term strays = pending_.some([&](const Option& option) {
       return option.is_alternative && !option.is_within_nominal &&
-             (!option.fits || pending_.groups_asked() > Amount(1));
+             (!option.fits || pending_.has_several_scans());
     });
     const Term looks_reclaimable = pending_.some([&](const Option& option) {
       std::vector<Term> flavor_resources;
@@ -243,7 +244,7 @@ class Encoder {
     if (queue_.is_strict() || at_.neighbours.empty() || groups_with_a_choice(queue_) == 0) return;
     Rivals rivals{[](QueueId) { return true; }, Bookers::Reserving};
     VerificationCondition displaced = as_condition(ScansPast, model_overtaking(at_, rivals));
-    displaced.condition = displaced.condition && home_is_not_last();
+    displaced.condition = displaced.condition && (home_is_not_last() || pending_.is_split());
     conditions_.push_back(std::move(displaced));
 
     // It can also lose its turn away from home: on a later flavor, in another group, to a head that has the
@@ -251,17 +252,38 @@ class Encoder {
     const Term stops_later = pending_.some([&](const Option& option) {
       return option.is_alternative && truth(!option.is_last() && !option.is_first());
     });
+    // Pod sets that all fit the first flavor look at no other.
+    const Term may_leave_home =
+        !pending_.is_split() || at_.is_short() || !pending_.some([&](const Option& option) {
+          return option.is_home && truth(option.is_first() && queue_.groups.size() == 1);
+        });
     const bool shares_victims = at_.some_neighbour([](const QueueSummary& other) {
       return other.evicts_own || other.evicts_others;
     }) && may_preempt() && (queue_.when_preempting == ScanChoice::Stop || queue_.groups.size() > 1);
     conditions_.push_back(
         {ScansPast, home_is_not_last() && ((at_.is_short() && (stops_later || truth(shares_victims))) ||
-                                           (may_stray() && pending_.groups_asked() > Amount(1)) ||
+                                           (may_stray() && pending_.has_several_scans() && may_leave_home) ||
                                            truth(may_stop_while_borrowing() &&
                                                  std::ranges::any_of(at_.neighbours, [&](QueueId other) {
                                                    return stands(other);
                                                  })))});
     add_scans_past_eviction(rivals);
+  }
+
+  /// Pod sets that compete for a flavor can go on resuming their scans for ever, one of them always past
+  /// home.
+  void add_out_of_step() {
+    const Term has_later_flavor = pending_.some([&](const Option& home) {
+      return home.is_home && pending_.some([&](const Option& other) {
+        const auto can_be_had = [&](const Want& want) {
+          return model_.quota(queue_.quota_node, want.flavor_resource).potential_available.is_positive();
+        };
+        return truth(other.group == home.group && other.position != home.position &&
+                     (other.position > home.position || home.is_movable) &&
+                     std::ranges::any_of(other.wants, can_be_had));
+      });
+    });
+    conditions_.push_back({ScansPast, pending_.is_split() && has_later_flavor});
   }
 
   /// It loses its turn as a borrower, and a neighbour's preemption then brings it within its quota.

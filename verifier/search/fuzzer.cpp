@@ -4,6 +4,7 @@
 
 #include "verifier/search/seeds.h"
 #include "verifier/simulation/denial.h"
+#include "verifier/simulation/robustness.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -11,11 +12,15 @@ namespace {
 constexpr std::size_t cases_for_a_search = 10'000;
 /// For all the queues of a run together, unless that would leave each with too few.
 constexpr std::size_t test_cases_for_a_run = 100'000;
-constexpr std::size_t fewest_test_cases = 100;
+constexpr std::size_t fewest_test_cases = 40;
 
 // The plainer a story, the more it convinces, so each kind of test case gets a start on the next.
 constexpr std::size_t ordinary_test_cases = 400;
 constexpr std::size_t test_cases_of_one_pod_set = 1000;
+constexpr std::size_t test_cases_of_fixed_size = 3000;
+
+/// Of those that reach the goal. Each is played under several schedules.
+constexpr std::size_t max_considered = 60;
 
 constexpr int longest_history = 10;
 
@@ -34,7 +39,8 @@ bool is_below(const DryRun& run, JobId job, QuotaNodeId owner) {
 JobId find_pending(const DryRun& run, QuotaNodeId owner) {
   JobId waiting = no_id<JobId>;
   for (const JobId job : run.jobs()) {
-    if (is_below(run, job, owner) && run.is_waiting(job) && is_set(std::exchange(waiting, job)))
+    if (is_below(run, job, owner) &&
+        (run.is_stopping(job) || (run.is_waiting(job) && is_set(std::exchange(waiting, job)))))
       return no_id<JobId>;
   }
   if (!is_set(waiting)) return waiting;
@@ -78,26 +84,75 @@ Fuzzer::Fuzzer(Simulator& simulator, std::vector<QueueId> queues, Jobs jobs, Goa
       random_(seed),
       mutator_(context_, queues_, random_) {}
 
-bool Fuzzer::run(std::size_t test_cases) {
+Mutator::JobKinds Fuzzer::widest_kinds() const {
   using enum Mutator::JobKinds;
-  auto kinds = jobs_ == Jobs::Samples ? Samples : Ordinary;
-  const auto widen_to = [&](Mutator::JobKinds wider) {
-    seeds_.append_range(seeds(context_, queues_, kinds = wider));
-  };
-  for (std::size_t played = 0; played < test_cases; ++played) {
-    if (jobs_ >= Jobs::OnePodSet && played == std::min(ordinary_test_cases, test_cases / 3)) widen_to(Zeros);
-    if (jobs_ == Jobs::Any && played == std::min(test_cases_of_one_pod_set, test_cases / 2))
-      widen_to(TwoPodSets);
-    test_case_ = std::make_shared<TestCase>(next_test_case(kinds));
-    if (std::optional<Script> script = play()) {
-      simulator_.play(std::move(*script));
-      if (is_caught()) return true;
-    }
-  }
-  return false;
+  if (jobs_ == Jobs::Samples) return Samples;
+  if (!context_.is_instant()) return best_likelihood_ < Likelihood::UnusualJob ? Elastic : SeveralPodSets;
+  return jobs_ == Jobs::Any ? SeveralPodSets : Zeros;
 }
 
-bool Fuzzer::is_caught() {
+bool Fuzzer::run(std::size_t test_cases) {
+  using enum Mutator::JobKinds;
+  const auto is_done = [&] {
+    return best_likelihood_ == Likelihood::Everyday || considered_ >= max_considered;
+  };
+  for (Script& lead : goal_.leads) {
+    if (!is_done()) consider(std::move(lead));
+  }
+  std::vector<QueueId> owners = queues_;
+  std::erase_if(owners, [&](QueueId queue) {
+    return !goal_.loop && std::ranges::none_of(goal_.guarantees, [&](QuotaNodeId owner) {
+      return is_on_path(context_.table(), owner, context_.table().queues[queue].quota_node);
+    });
+  });
+  const std::vector<Seed> all_seeds =
+      is_done() || jobs_ == Jobs::Samples ? std::vector<Seed>() : seeds(context_, owners, queues_);
+  auto seed = all_seeds.begin();
+  const auto try_seeds = [&](Mutator::JobKinds kinds) {
+    for (; seed != all_seeds.end() && seed->kinds <= std::min(kinds, widest_kinds()) && !is_done(); ++seed)
+      try_out(seed->make());
+  };
+
+  // There is a guarantee to search for each queue, and only one loop for a tree, which is worth a plainer
+  // story.
+  if (!goal_.loop) try_seeds(Elastic);
+  const std::size_t to_improve = test_cases / (goal_.loop ? 4 : 8);
+  for (std::size_t played = 0, improving = 0; played < test_cases && improving < to_improve; ++played) {
+    auto kinds = Ordinary;
+    if (played >= std::min(ordinary_test_cases, test_cases / 3)) kinds = Zeros;
+    if (played >= std::min(test_cases_of_one_pod_set, test_cases / 2)) kinds = SeveralPodSets;
+    if (played >= std::min(test_cases_of_fixed_size, test_cases * 2 / 3)) kinds = Elastic;
+    try_seeds(improving > to_improve / 2 ? Elastic : kinds);
+    if (is_done()) break;
+    try_out(next_test_case(std::min(kinds, widest_kinds())));
+    if (best_likelihood_ != Likelihood::NotFound) ++improving;
+  }
+  if (best_likelihood_ == Likelihood::NotFound) return false;
+  simulator_.play(std::move(best_));
+  return is_reached();
+}
+
+void Fuzzer::try_out(TestCase test_case) {
+  test_case_ = std::make_shared<TestCase>(std::move(test_case));
+  if (std::optional<Script> script = play()) consider(std::move(*script));
+}
+
+void Fuzzer::consider(Script script) {
+  const auto is_elastic = [](const Job& job) { return job.accepts_partial_admission(); };
+  if (best_likelihood_ == Likelihood::UnusualJob && std::ranges::any_of(script.jobs, is_elastic)) return;
+  simulator_.play(std::move(script));
+  if (!is_reached()) return;
+  ++considered_;
+  Script played = simulator_.script();
+  Likelihood likelihood =
+      needs_of(simulator_).needs_partial_admission ? Likelihood::UnusualJob : Likelihood::Everyday;
+  if (!happens_live(simulator_, [&] { return is_reached(); })) likelihood = Likelihood::Coincidence;
+  if (likelihood <= best_likelihood_) return;
+  best_likelihood_ = likelihood;
+  best_ = std::move(played);
+}
+
+bool Fuzzer::is_reached() {
   return (goal_.loop && !simulator_.has_settled()) ||
          std::ranges::any_of(goal_.guarantees, [&](QuotaNodeId owner) {
            return find_denied_job(simulator_, owner).has_value();
@@ -105,11 +160,6 @@ bool Fuzzer::is_caught() {
 }
 
 TestCase Fuzzer::next_test_case(Mutator::JobKinds kinds) {
-  if (!seeds_.empty()) {
-    TestCase seed = std::move(seeds_.back());
-    seeds_.pop_back();
-    return seed;
-  }
   // While little is kept, more is to be gained from a fresh start.
   if (by_upsets_.empty() || random_.one_in(std::min<std::size_t>(kept_.size() / 4 + 2, 12)))
     return mutator_.invent(kinds);
@@ -118,43 +168,48 @@ TestCase Fuzzer::next_test_case(Mutator::JobKinds kinds) {
 }
 
 std::optional<Script> Fuzzer::play() {
-  DryRun run(simulator_);
+  DryRun run(simulator_, test_case_->schedule);
   std::size_t submitted = 0;
   bool has_arrivals = false;
   bool is_open = false;
   bool succeeds = false;
-  const auto goes_on_after_step = [&] {
+  const auto goes_on_after_step = [&](bool is_cut_short) {
     has_arrivals = false;
     bool has_settled = true;
-    if (std::exchange(is_open, false)) std::tie(succeeds, has_settled) = settle(run);
+    if (std::exchange(is_open, false)) std::tie(succeeds, has_settled) = settle(run, is_cut_short);
     return has_settled && !succeeds;
   };
-  for (const Event& event : *test_case_) {
+
+  for (const Event& event : test_case_->events) {
     if (event.arrives) {
       for (std::size_t copy = 0; copy < event.number; ++copy, ++submitted)
-        run.submit(event.arrives->prepared);
+        run.submit(event.arrives->prepared, event.stop_delay);
       has_arrivals = is_open = true;
     } else if (const auto job = static_cast<JobId>(event.number % std::max<std::size_t>(submitted, 1));
                submitted > 0 && run.is_present(job)) {
-      if (has_arrivals && !goes_on_after_step()) break;
-      run.finish(job);
-      is_open = true;
+      if (has_arrivals && !goes_on_after_step(false)) break;
+      if (!event.pod_set) run.finish(job);
+      is_open |= !event.pod_set || run.finish_pod(job, *event.pod_set);
     }
-    if (event.settles && !goes_on_after_step()) break;
+    const bool is_cut_short = event.pause == Event::Pause::UntilIdle &&
+                              test_case_->schedule.has_slow_victims() && &event != &test_case_->events.back();
+    if (event.pause != Event::Pause::None && !goes_on_after_step(is_cut_short)) break;
   }
-  goes_on_after_step();
+  goes_on_after_step(false);
   return succeeds ? std::optional(run.script()) : std::nullopt;
 }
 
-std::pair<bool, bool> Fuzzer::settle(DryRun& run) {
+std::pair<bool, bool> Fuzzer::settle(DryRun& run, bool is_cut_short) {
   constexpr int in_full = 2 * longest_history;
   constexpr int a_little = 3;
+  // What is new under slow victims is worth keeping, though it was seen under quick ones.
+  const std::uint64_t first_digest = test_case_->schedule.has_slow_victims() ? std::uint64_t{1} << 32 : 1;
   llvm::SmallVector<History, 16> histories;
   for (const JobId job : run.jobs()) {
     const bool is_target =
         goal_.loop || std::ranges::any_of(goal_.guarantees, std::bind_front(is_below, std::cref(run), job));
     histories.push_back(
-        {std::to_underlying(run.prepared(job).job.queue) + 1U, is_target ? in_full : a_little});
+        {first_digest + std::to_underlying(run.prepared(job).job.queue), is_target ? in_full : a_little});
   }
   const auto history_of = [&](WorkloadId workload) -> History& {
     return histories[std::to_underlying(run.job_of(workload))];
@@ -171,7 +226,7 @@ std::pair<bool, bool> Fuzzer::settle(DryRun& run) {
   History chain{.weight = goal_.loop ? in_full : 2 * a_little};
   int evictions_before_a_pending = 0;
 
-  const bool has_settled = run.settle([&](const Decisions& decisions) {
+  const auto watch = [&](const Decisions& decisions) {
     for (const WorkloadId workload : decisions.admitted)
       note(history_of(workload), code_of(Observation::Admission, 0), 0);
     for (const Preemption& preemption : decisions.preempted) {
@@ -188,7 +243,12 @@ std::pair<bool, bool> Fuzzer::settle(DryRun& run) {
       const int detail = std::to_underlying(state.last_turn) * 2 + (state.scans.empty() ? 0 : 1);
       note(history_of(workload), code_of(Observation::Turn, detail, has_claim), upsets);
     }
-  });
+  };
+  if (is_cut_short) {
+    run.cut_short(watch);
+    return {false, true};
+  }
+  const bool has_settled = run.settle(watch);
   return {has_settled ? !find_pending_jobs().empty() : goal_.loop || evictions_before_a_pending >= 3,
           has_settled};
 }
@@ -202,7 +262,7 @@ void Fuzzer::note(History& history, std::uint64_t event, int upsets) {
 
   const auto [entry, is_new] = kept_.try_emplace(history.digest, test_case_);
   // Taking an equal's place lets the sizes drift.
-  if (test_case_->size() <= entry->second->size()) entry->second = test_case_;
+  if (test_case_->events.size() <= entry->second->events.size()) entry->second = test_case_;
   if (!is_new) return;
   const auto tier =
       std::min(static_cast<std::size_t>(std::min(history.upsets, history.weight) - 1), by_upsets_.size());
@@ -210,7 +270,7 @@ void Fuzzer::note(History& history, std::uint64_t event, int upsets) {
   by_upsets_[tier].push_back(history.digest);
 }
 
-bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal) {
+bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal, Effort effort) {
   const VerificationContext& context = simulator.context();
   std::vector<QueueId> company = company_of(context, queue);
   std::size_t test_cases =
@@ -221,6 +281,8 @@ bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer:
     // A fuzzing run among any jobs follows, so this one only decides the level.
     test_cases /= 4;
   }
+  if (effort == Effort::Reduced) test_cases /= 4;
+  if (effort == Effort::SeedsOnly) test_cases = 0;
   if (!goal.loop) company.insert(company.end(), company.size() / 3, queue);
   return Fuzzer(simulator, std::move(company), jobs, std::move(goal)).run(test_cases);
 }

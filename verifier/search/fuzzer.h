@@ -16,7 +16,8 @@ class Fuzzer {
   enum class Jobs : std::uint8_t {
     Samples,
     /// Also any that proofs are about.
-    OnePodSet,
+    Modelled,
+    /// Under instant timing, also those of several pod sets.
     Any,
   };
 
@@ -24,12 +25,15 @@ class Fuzzer {
   struct Goal {
     bool loop = false;
     std::vector<QuotaNodeId> guarantees;
+    /// Scripts that may well reach it. They are tried first.
+    std::vector<Script> leads;
   };
 
   /// A queue that is listed twice gets twice the jobs.
   Fuzzer(Simulator& simulator, std::vector<QueueId> queues, Jobs jobs, Goal goal, std::uint64_t seed = 1);
 
-  /// If it finds one within so many test cases, it leaves it in the simulator.
+  /// If it reaches the goal within so many test cases, it leaves the script in the simulator. One that takes
+  /// luck or unusual jobs does not end the search for a better one.
   bool run(std::size_t test_cases);
 
  private:
@@ -44,13 +48,17 @@ class Fuzzer {
     int upsets = 0;
   };
 
+  void try_out(TestCase test_case);
   TestCase next_test_case(Mutator::JobKinds kinds);
   /// Returns the script up to the step at which the test case seems to succeed, if it does.
   std::optional<Script> play();
   /// Returns whether the step seems to succeed, and whether it settles.
-  std::pair<bool, bool> settle(DryRun& run);
+  std::pair<bool, bool> settle(DryRun& run, bool is_cut_short);
   void note(History& history, std::uint64_t event, int upsets);
-  bool is_caught();
+  bool is_reached();
+  /// Keeps the script if it reaches the goal, and is likelier than the best so far.
+  void consider(Script script);
+  Mutator::JobKinds widest_kinds() const;
 
   Simulator& simulator_;
   const VerificationContext& context_;
@@ -59,14 +67,21 @@ class Fuzzer {
   Goal goal_;
   Random random_;
   Mutator mutator_;
-  std::vector<TestCase> seeds_;
+  /// From the least likely to happen.
+  enum class Likelihood : std::uint8_t { NotFound, Coincidence, UnusualJob, Everyday };
+  Likelihood best_likelihood_ = Likelihood::NotFound;
+  Script best_;
+  std::size_t considered_ = 0;
   std::shared_ptr<const TestCase> test_case_;
   /// A short test case for each history, and the histories by how many upsets they have.
   std::unordered_map<std::uint64_t, std::shared_ptr<const TestCase>> kept_;
   std::vector<std::vector<std::uint64_t>> by_upsets_;
 };
 
+enum class Effort : std::uint8_t { SeedsOnly, Reduced, Full };
+
 /// Fuzzes among a queue and the others that are likeliest to matter to it, with its share of a run's effort.
-bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal);
+bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal,
+                 Effort effort = Effort::Full);
 
 }  // namespace kueuec::verifier

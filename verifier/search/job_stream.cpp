@@ -18,7 +18,7 @@ llvm::hash_code digest_of(const Admission& admission) {
 
 class Run {
  public:
-  Run(Simulator& simulator, const JobStream& stream) : run_(simulator), stream_(stream) {}
+  Run(Simulator& simulator, const JobStream& stream) : run_(simulator, stream.schedule), stream_(stream) {}
 
   std::optional<Lasso> find_lasso() {
     if (!begin()) return std::nullopt;
@@ -161,7 +161,7 @@ Lasso shrink_stream(Simulator& simulator, JobStream stream) {
       }
     }
   }
-  if (stream.batch > 1) improves({stream.subject, stream.rivals, 1});
+  if (stream.batch > 1) improves({stream.subject, stream.rivals, 1, stream.schedule});
   return best;
 }
 

@@ -25,6 +25,7 @@ struct JobStream {
   std::vector<Rivals> rivals;
   /// How many end at a time.
   std::size_t batch = 1;
+  Schedule schedule;
 };
 
 /// A script whose end can be repeated for ever.

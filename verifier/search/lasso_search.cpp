@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "verifier/search/setup.h"
+
 namespace kueuec::verifier {
 namespace {
 
@@ -46,15 +48,21 @@ std::vector<Job> typical_jobs(Simulator& simulator, QueueId queue) {
   const QueueTraffic& traffic = context.traffic(queue);
   const std::int32_t priority =
       traffic.highest_priority > 0 && traffic.lowest_priority <= 0 ? 0 : traffic.lowest_priority;
-  for (const FlavorResource flavor_resource : flavor_resources_worth_telling(table, queue)) {
+  std::vector<FlavorResource> flavor_resources = flavor_resources_worth_telling(table, queue);
+  std::ranges::stable_partition(flavor_resources, [&](FlavorResource flavor_resource) {
+    return !table.slots[table.find_slot(table.queues[queue].quota_node, flavor_resource)]
+                .potential_available.is_unlimited();
+  });
+  for (const FlavorResource flavor_resource : flavor_resources) {
     const Amount potential_available =
         table.slots[table.find_slot(table.queues[queue].quota_node, flavor_resource)].potential_available;
-    if (potential_available.is_zero() || potential_available.is_unlimited()) continue;
+    if (potential_available.is_zero()) continue;
     Job small = make_job(context, queue,
                          {{flavor_resource, std::min(round_unit(table.resources[flavor_resource.resource]),
                                                      potential_available)}},
                          priority);
     if (!is_admitted_alone(simulator, small)) continue;
+    if (potential_available.is_unlimited()) return {std::move(small)};
     Job large = make_job(context, queue, {{flavor_resource, potential_available}}, priority);
     // A rule can keep it out.
     if (!is_admitted_alone(simulator, large)) return {std::move(small)};
@@ -84,24 +92,32 @@ void LassoSearch::add_rival(Job job) {
     rivals_.pop_back();
 }
 
-void LassoSearch::make_up_rivals(QueueId queue) {
-  if (queue == subject_.job.queue && table_.queues[queue].is_strict()) {
-    // One that never fits.
-    std::map<FlavorResource, Amount> amounts;
-    for (const Table::Group& group : table_.queues[queue].groups) {
-      for (const ResourceId resource : group.resources) {
-        Amount& amount = amounts[{group.flavors.front(), resource}];
-        for (const FlavorId flavor : group.flavors)
-          amount = std::max(
-              amount, table_.slots[table_.find_slot(table_.queues[queue].quota_node, {flavor, resource})]
-                          .potential_available);
-        amount = resource == table_.pods
-                     ? Amount(1)
-                     : std::min(amount + round_unit(table_.resources[resource]), Amount::largest_request());
-      }
+void LassoSearch::add_rival_that_never_fits() {
+  const QueueId queue = subject_.job.queue;
+  std::map<FlavorResource, Amount> amounts;
+  for (const Table::Group& group : table_.queues[queue].groups) {
+    for (const ResourceId resource : group.resources) {
+      Amount& amount = amounts[{group.flavors.front(), resource}];
+      for (const FlavorId flavor : group.flavors)
+        amount = std::max(amount,
+                          table_.slots[table_.find_slot(table_.queues[queue].quota_node, {flavor, resource})]
+                              .potential_available);
+      amount = resource == table_.pods
+                   ? Amount(1)
+                   : std::min(amount + round_unit(table_.resources[resource]), Amount::largest_request());
     }
-    add_rival(make_job(context_, queue, amounts, subject_.spec.priority));
   }
+  Job too_large = make_job(context_, queue, amounts, subject_.spec.priority);
+  add_rival(too_large);
+  // Where nothing is too large, one that asks for what the queue does not cover.
+  if (context_.traffic(queue).largest.empty() && is_admitted_alone(simulator_, too_large)) {
+    too_large.made_up.pod_sets.front() = pod_set_not_covered();
+    add_rival(std::move(too_large));
+  }
+}
+
+void LassoSearch::make_up_rivals(QueueId queue) {
+  if (queue == subject_.job.queue && table_.queues[queue].is_strict()) add_rival_that_never_fits();
   for (const std::vector<FlavorResource>& flavor_resources : flavor_resources_wanted_by(table_, subject_)) {
     for (const FlavorResource flavor_resource : flavor_resources) {
       if (!context_.can_hold(queue, flavor_resource)) continue;
@@ -122,7 +138,7 @@ void LassoSearch::make_up_rivals(QueueId queue) {
 
 std::size_t LassoSearch::copies_to_fill(const PreparedJob& prepared) const {
   const Table::Queue& queue = table_.queues[prepared.job.queue];
-  Int128 fewest = max_copies;
+  Int128 fewest = is_covered(table_, prepared.job.queue, prepared.spec) ? max_copies : 1;
   for (std::size_t group = 0; group < prepared.demands.size(); ++group) {
     const GroupDemand& demand = prepared.demands[group];
     Int128 in_group = 0;
@@ -142,7 +158,33 @@ std::size_t LassoSearch::copies_to_fill(const PreparedJob& prepared) const {
   return static_cast<std::size_t>(fewest);
 }
 
+void LassoSearch::gather_rivals() {
+  const QueueId own = subject_.job.queue;
+  std::vector<QueueId> queues = neighbours_of(context_, own);
+  queues.resize(std::min(queues.size(), max_neighbours));
+  queues.insert(queues.begin(), own);
+  // Each sample is the subject of a search, so of many, each meets only those that are likeliest to pass it.
+  constexpr std::size_t fewest_rivals = 3;
+  const std::size_t most = std::max(tries_for_each(context_.samples().size(), max_rivals), fewest_rivals);
+  for (const QueueId queue : queues) {
+    std::vector<const Sample*> samples = context_.traffic(queue).samples;
+    if (most < max_rivals)
+      std::ranges::stable_sort(samples, std::greater(),
+                               [](const Sample* sample) { return sample->spec.priority; });
+    for (const Sample* sample : samples) {
+      if (sample->unknown.empty() && rivals_.size() < most) add_rival(copy_of(*sample));
+    }
+  }
+  for (const QueueId queue : queues) {
+    if (jobs_ != Fuzzer::Jobs::Samples && !context_.traffic(queue).is_narrowed && rivals_.size() < max_rivals)
+      make_up_rivals(queue);
+  }
+}
+
 std::optional<Lasso> LassoSearch::search(std::size_t mixtures) {
+  constexpr Schedule late_requeue{Schedule::Stops::OneByOne, 1};
+  const bool tries_late_requeues = mixtures > 0 && !context_.is_instant();
+  const std::size_t late_mixtures = mixtures / 2;
   const QueueId own = subject_.job.queue;
   const bool makes_up = jobs_ != Fuzzer::Jobs::Samples;
   const std::vector<std::vector<FlavorResource>> wanted = flavor_resources_wanted_by(table_, subject_);
@@ -162,34 +204,32 @@ std::optional<Lasso> LassoSearch::search(std::size_t mixtures) {
     if (find_lasso(simulator_, stream)) return shrink_stream(simulator_, std::move(stream));
   }
 
-  std::vector<QueueId> queues = neighbours_of(context_, own);
-  queues.resize(std::min(queues.size(), max_neighbours));
-  queues.insert(queues.begin(), own);
-  for (const QueueId queue : queues) {
-    for (const Sample* sample : context_.traffic(queue).samples) {
-      if (sample->unknown.empty() && rivals_.size() < max_rivals) add_rival(copy_of(*sample));
-    }
-  }
-  for (const QueueId queue : queues) {
-    if (makes_up && !context_.traffic(queue).is_narrowed && rivals_.size() < max_rivals)
-      make_up_rivals(queue);
-  }
-  std::optional<JobStream> found = find_one_kind();
+  gather_rivals();
+  std::optional<JobStream> found = find_one_kind({});
   for (; !found && mixtures > 0 && !rivals_.empty(); --mixtures) {
     if (JobStream stream = mixture(); find_lasso(simulator_, stream)) found = std::move(stream);
+  }
+  // A job that arrives just after another has ended is served before the subject has been requeued.
+  if (!found && tries_late_requeues) found = find_one_kind(late_requeue);
+  for (std::size_t left = tries_late_requeues ? late_mixtures : 0; !found && left > 0 && !rivals_.empty();
+       --left) {
+    JobStream stream = mixture();
+    stream.schedule = late_requeue;
+    if (find_lasso(simulator_, stream)) found = std::move(stream);
   }
   return found.transform([&](const JobStream& stream) { return shrink_stream(simulator_, stream); });
 }
 
-std::optional<JobStream> LassoSearch::find_one_kind() {
+std::optional<JobStream> LassoSearch::find_one_kind(Schedule schedule) {
   for (const PreparedJob& prepared : rivals_) {
     const std::size_t fill = std::max<std::size_t>(copies_to_fill(prepared), 1);
-    const std::vector<JobStream> streams = {
+    std::vector<JobStream> streams = {
         {&subject_, {{&prepared, {fill, 0}}}},
         {&subject_, {{&prepared, {fill, 0}}}, (fill + 3) / 4},
         {&subject_, {{&prepared, {0, fill}, true}}, fill},
     };
-    for (const JobStream& stream : streams) {
+    for (JobStream& stream : streams) {
+      stream.schedule = schedule;
       if (find_lasso(simulator_, stream)) return stream;
     }
   }

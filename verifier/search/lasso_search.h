@@ -22,11 +22,13 @@ class LassoSearch {
 
  private:
   void add_rival(Job job);
+  void add_rival_that_never_fits();
   void make_up_rivals(QueueId queue);
+  void gather_rivals();
   /// How many copies fit an empty cluster.
   std::size_t copies_to_fill(const PreparedJob& prepared) const;
 
-  std::optional<JobStream> find_one_kind();
+  std::optional<JobStream> find_one_kind(Schedule schedule);
   JobStream mixture();
 
   Simulator& simulator_;

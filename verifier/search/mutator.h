@@ -17,6 +17,8 @@ struct JobParameters {
     std::map<FlavorResource, Amount> amounts;
     /// Otherwise they take any flavor.
     bool is_tied = true;
+    /// There is a pod for each round unit of the first amount, and the job can start with one of them.
+    bool is_elastic = false;
   };
 
   QueueId queue;
@@ -34,15 +36,32 @@ struct GeneratedJob {
 };
 
 struct Event {
+  /// What the next event waits for.
+  enum class Pause : std::uint8_t {
+    /// It comes at the same moment.
+    None,
+    /// The scheduler, but not slow victims.
+    UntilIdle,
+    UntilRest,
+  };
+
   /// Null if a job ends instead.
   std::shared_ptr<const GeneratedJob> arrives;
   /// How many copies arrive, or which of the jobs so far ends.
   std::size_t number = 1;
-  /// Otherwise the next event is at the same moment.
-  bool settles = true;
+  Pause pause = Pause::UntilRest;
+  /// For those that arrive.
+  std::uint8_t stop_delay = 0;
+  /// Of the job that ends, only one pod does, in this pod set.
+  std::optional<std::uint8_t> pod_set;
 };
 
-using TestCase = std::vector<Event>;
+using Events = std::vector<Event>;
+
+struct TestCase {
+  Events events;
+  Schedule schedule;
+};
 
 /// A round amount of which the quota is a few. Finer differences seldom change what happens.
 Amount grain_of(const Table& table, const Table::Slot& slot);
@@ -56,8 +75,9 @@ class Mutator {
     Ordinary,
     /// Also jobs that ask for zero of something.
     Zeros,
-    /// Also jobs of two pod sets, which no proof is about unless they are samples.
-    TwoPodSets,
+    SeveralPodSets,
+    /// Also jobs that accept partial admission.
+    Elastic,
   };
 
   Mutator(const VerificationContext& context, std::span<const QueueId> queues, Random& random);
@@ -66,17 +86,20 @@ class Mutator {
   TestCase vary(TestCase test_case, JobKinds kinds);
 
  private:
-  void change(TestCase& test_case);
-  void change(JobParameters& parameters, const TestCase& test_case);
-  void swap_queues(TestCase& test_case, QueueId a, QueueId b);
-  Event new_arrival(const TestCase& test_case);
-  JobParameters new_parameters(QueueId queue, const TestCase& test_case);
-  JobParameters::Pods new_pods(QueueId queue, const TestCase& test_case);
-  FlavorResource flavor_resource_for(QueueId queue, const TestCase& test_case);
+  void change(Events& events);
+  void change(JobParameters& parameters, const Events& events);
+  void swap_queues(Events& events, QueueId a, QueueId b);
+  Event new_arrival(const Events& events);
+  JobParameters new_parameters(QueueId queue, const Events& events);
+  JobParameters::Pods new_pods(QueueId queue, const Events& events);
+  FlavorResource flavor_resource_for(QueueId queue, const Events& events);
   void ask_for(FlavorResource flavor_resource, QueueId queue, JobParameters::Pods& pods,
-               const TestCase& test_case);
-  Amount amount_for(QueueId queue, FlavorResource flavor_resource, const TestCase& test_case);
-  bool may_have_two_pod_sets(QueueId queue) const;
+               const Events& events);
+  Amount amount_for(QueueId queue, FlavorResource flavor_resource, const Events& events);
+  bool may_have(JobKinds kinds, QueueId queue) const;
+  Schedule new_schedule();
+  Event::Pause new_pause();
+  Event new_ending();
 
   const VerificationContext& context_;
   const Table& table_;

@@ -1,5 +1,7 @@
 #include "verifier/search/random_script.h"
 
+#include <ranges>
+
 namespace kueuec::verifier {
 
 Amount RandomScript::amount_for(QueueId queue, FlavorResource flavor_resource) {
@@ -45,7 +47,22 @@ Job RandomScript::job_for(QueueId queue) {
   return job;
 }
 
+bool RandomScript::finish_a_pod() {
+  std::vector<FinishedPods> choices;
+  for (const JobId job : simulator_.script().jobs.ids()) {
+    const std::vector<PodSetAssignment> pod_sets = simulator_.admission(job).value_or(Admission()).pod_sets;
+    const auto counts = pod_sets | std::views::transform(&PodSetAssignment::count);
+    if (std::ranges::fold_left(counts, std::int64_t{0}, std::plus()) <= 1) continue;
+    for (std::size_t index = 0; index < pod_sets.size(); ++index) {
+      if (pod_sets[index].count > 0) choices.push_back({job, index});
+    }
+  }
+  if (!choices.empty()) simulator_.finish_pods({random_.pick(choices)});
+  return !choices.empty();
+}
+
 void RandomScript::step(std::span<const QueueId> queues) {
+  if (!simulator_.context().is_instant() && below(4) == 0 && finish_a_pod()) return;
   std::vector<JobId> finish;
   const bool finishes = below(3) == 0;
   for (const JobId job : simulator_.script().jobs.ids()) {

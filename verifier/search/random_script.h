@@ -20,6 +20,8 @@ class RandomScript {
 
  private:
   Job job_for(QueueId queue);
+  /// False if no job that runs has more than one.
+  bool finish_a_pod();
   Amount amount_for(QueueId queue, FlavorResource flavor_resource);
 
   Simulator& simulator_;

@@ -1,201 +1,160 @@
 #include "verifier/search/seeds.h"
 
+#include <ranges>
+#include <set>
+
+#include "verifier/search/patterns.h"
+
 namespace kueuec::verifier {
 namespace {
 
-constexpr std::int32_t low = 0;
-constexpr std::int32_t middle = 100;
-constexpr std::int32_t high = 200;
-constexpr std::int32_t top = 300;
+using enum Mutator::JobKinds;
 
-constexpr std::size_t max_seeds = 400;
-
-/// An owner, whose job is the one that suffers, and a rival, with two flavor resources that both have.
-class SeedBuilder {
- public:
-  SeedBuilder(const VerificationContext& context, QueueId owner, QueueId rival, FlavorResource x,
-              FlavorResource y)
-      : context_(context), table_(context.table()), owner_(owner), rival_(rival), x_(x), y_(y) {}
-
-  /// Each queue has a job that borrows, and that evicts a smaller one of its own queue to get in. Each of
-  /// those reclaims from the other queue's borrower.
-  TestCase crossed_borrowers() const {
-    const Amount most_of_y = nominal(owner_, y_) - grain(owner_, y_);
-    return {
-        job(owner_, top, {{x_, all_but(owner_, x_, lent(rival_, x_))}}), job(owner_, low, {{y_, most_of_y}}),
-        job(rival_, low, {{x_, nominal(rival_, x_)}}),
-        job(rival_, high, {{x_, grain(rival_, x_)}, {y_, all_but(rival_, y_, most_of_y - kept(owner_, y_))}}),
-        job(owner_, high, {{x_, std::min(grain(owner_, x_), grain(rival_, x_))}, {y_, grain(owner_, y_)}})};
-  }
-
-  /// A head that is short of `y` is woken by each eviction, and reserves a little `x`. The owner's job then
-  /// fails its recheck, and its victim, which needs less, gets back in.
-  TestCase woken_reservation(QueueId reserver) const {
-    const Amount little = std::min(grain(rival_, x_), grain(reserver, x_));
-    return {job(rival_, high, {{x_, all_but(rival_, x_, lent(owner_, x_))}, {y_, all_but(rival_, y_, {})}}),
-            job(rival_, low, {{x_, little}}),
-            job(reserver, top, {{x_, little + kept(reserver, x_)}, {y_, nominal(reserver, y_)}}),
-            job(owner_, middle, {{x_, nominal(owner_, x_)}})};
-  }
-
-  /// The owner's job fits until a neighbour's, which is within its quota too and arrives with it, has been
-  /// served. If the borrower is out of the neighbour's reach, the neighbour reserves instead.
-  TestCase overtaken(QueueId neighbour, std::int32_t borrower) const {
-    return {job(rival_, borrower, {{x_, all_but(rival_, x_, lent(owner_, x_))}}),
-            job(neighbour, high, {{x_, nominal(neighbour, x_)}}, false),
-            job(owner_, low, {{x_, nominal(owner_, x_)}})};
-  }
-
-  /// A job's first pod set leaves its first flavor to the second only while that has to preempt. Once there
-  /// is room, it takes some, and the victim gets back in.
-  TestCase own_way(QueueId victim) const {
-    TestCase test_case = {job(rival_, high, {{x_, all_but(rival_, x_, lent(owner_, x_))}}),
-                          job(victim, low, {{x_, grain(victim, x_)}})};
-    const JobParameters parameters{
-        owner_, nullptr, middle, {{{{x_, grain(owner_, x_)}}, false}, {{{x_, nominal(owner_, x_)}}}}};
-    test_case.push_back({std::make_shared<GeneratedJob>(context_, parameters)});
-    return test_case;
-  }
-
-  /// Each queue's large job takes the room that the other's leaves, and is then evicted by two small ones in
-  /// turn.
-  TestCase seesaw() const {
-    TestCase test_case;
-    for (const QueueId queue : {owner_, rival_}) {
-      const Amount small = grain(queue, x_);
-      test_case.push_back(job(queue, low, {{x_, small}}));
-      test_case.push_back(job(queue, low, {{x_, nominal(queue, x_) - small}}));
-    }
-    test_case.insert(test_case.begin(),
-                     job(rival_, high, {{x_, all_but(rival_, x_, nominal(owner_, x_) - grain(owner_, x_))}}));
-    test_case.insert(test_case.begin() + 1,
-                     job(owner_, high, {{x_, all_but(owner_, x_, nominal(rival_, x_) - grain(rival_, x_))}}));
-    return test_case;
-  }
-
- private:
-  const Table::Slot& slot(QueueId queue, FlavorResource flavor_resource) const {
-    return table_.slots[table_.find_slot(table_.queues[queue].quota_node, flavor_resource)];
-  }
-  Amount nominal(QueueId queue, FlavorResource flavor_resource) const {
-    return std::min(slot(queue, flavor_resource).total, Amount::largest_request());
-  }
-  Amount kept(QueueId queue, FlavorResource flavor_resource) const {
-    return std::min(slot(queue, flavor_resource).local_quota, nominal(queue, flavor_resource));
-  }
-  Amount lent(QueueId queue, FlavorResource flavor_resource) const {
-    return nominal(queue, flavor_resource) - kept(queue, flavor_resource);
-  }
-  Amount grain(QueueId queue, FlavorResource flavor_resource) const {
-    return grain_of(table_, slot(queue, flavor_resource));
-  }
-
-  /// The most that a queue can take and still leave the others `rest`.
-  Amount all_but(QueueId queue, FlavorResource flavor_resource, Amount rest) const {
-    const Amount pool =
-        table_.slots[table_.find_slot(table_.quota_node_of(queue).root, flavor_resource)].total;
-    return std::min({pool + kept(queue, flavor_resource) - rest,
-                     slot(queue, flavor_resource).potential_available, Amount::largest_request()});
-  }
-
-  Event job(QueueId queue, std::int32_t priority, std::map<FlavorResource, Amount> amounts,
-            bool settles = true) const {
-    for (auto& [flavor_resource, amount] : amounts)
-      amount = amount.is_positive() ? amount : grain(queue, flavor_resource);
-    return {std::make_shared<GeneratedJob>(context_,
-                                           JobParameters{queue, nullptr, priority, {{std::move(amounts)}}}),
-            1, settles};
-  }
-
-  const VerificationContext& context_;
-  const Table& table_;
-  QueueId owner_;
-  QueueId rival_;
-  FlavorResource x_;
-  FlavorResource y_;
-};
+/// For each pattern. A wide policy has a search for each queue, and so gets fewer.
+constexpr std::size_t max_seeds = 40;
+constexpr std::size_t fewest_seeds = 2;
+constexpr std::size_t seeds_for_a_run = 160;
+/// Of each owner.
+constexpr std::size_t max_flavor_resources = 4;
 
 class SeedEnumerator {
  public:
-  SeedEnumerator(const VerificationContext& context, std::span<const QueueId> queues, Mutator::JobKinds kinds)
-      : context_(context),
-        table_(context.table()),
-        queues_(std::from_range, queues),
-        has_two_pod_sets_(kinds == Mutator::JobKinds::TwoPodSets) {
-    std::ranges::sort(queues_);
-    queues_.erase(std::ranges::unique(queues_).begin(), queues_.end());
-    std::erase_if(queues_, [&](QueueId queue) { return context.traffic(queue).is_narrowed; });
-  }
+  SeedEnumerator(const VerificationContext& context, std::span<const QueueId> queues)
+      : context_(context), table_(context.table()), queues_(not_narrowed(queues)) {}
 
-  std::vector<TestCase> run() && {
-    for (const QueueId owner : queues_) {
-      for (const QueueId rival : queues_) {
-        if (rival != owner && summary(rival).borrows) kinds(owner, rival);
+  std::vector<Seed> run(std::span<const QueueId> owners) && {
+    for (const QueueId owner : not_narrowed(owners)) {
+      std::vector<FlavorResource> own = flavor_resources_worth_telling(table_, owner);
+      std::erase_if(own, [&](FlavorResource x) { return !slot(owner, x).potential_available.is_positive(); });
+      // Most patterns need quota to preempt for.
+      std::ranges::stable_partition(own,
+                                    [&](FlavorResource x) { return slot(owner, x).total.is_positive(); });
+      for (const FlavorResource x : own | std::views::take(max_flavor_resources)) {
+        add_for_one(owner, x);
+        for (const QueueId rival : queues_) {
+          if (rival != owner && summary(rival).borrows && context_.can_hold(rival, x))
+            add_for_two(owner, rival, x, find_companion(owner, rival, x, own));
+        }
       }
     }
-    return std::move(test_cases_);
+    std::ranges::stable_sort(seeds_, {}, &Seed::kinds);
+    return std::move(seeds_);
   }
 
  private:
+  std::vector<QueueId> not_narrowed(std::span<const QueueId> queues) const {
+    const std::set<QueueId> distinct(std::from_range, queues);
+    return {std::from_range, distinct | std::views::filter([&](QueueId queue) {
+                               return !context_.traffic(queue).is_narrowed;
+                             })};
+  }
+
   const QueueSummary& summary(QueueId queue) const { return context_.traffic(queue).summary; }
 
-  void kinds(QueueId owner, QueueId rival) {
-    std::vector<FlavorResource> flavor_resources = flavor_resources_worth_telling(table_, owner);
-    std::erase_if(flavor_resources,
-                  [&](FlavorResource flavor_resource) { return !context_.can_hold(rival, flavor_resource); });
-    for (const FlavorResource x :
-         std::span(flavor_resources).first(std::min<std::size_t>(flavor_resources.size(), 3))) {
-      const auto goes_with_x = [&](FlavorResource y) {
-        const auto in_one_job = [&](QueueId queue) {
-          return y.flavor == x.flavor ||
-                 table_.queues[queue].group_of(y.resource) != table_.queues[queue].group_of(x.resource);
-        };
-        return y.resource != x.resource && in_one_job(owner) && in_one_job(rival);
-      };
-      const auto y = std::ranges::find_if(flavor_resources, goes_with_x);
-      if (test_cases_.size() < max_seeds)
-        kinds(owner, rival, x, y == flavor_resources.end() ? std::nullopt : std::optional(*y));
+  const Table::Slot& slot(QueueId queue, FlavorResource flavor_resource) const {
+    return table_.slots[table_.find_slot(table_.queues[queue].quota_node, flavor_resource)];
+  }
+
+  /// Another resource that one job of either queue can ask for along with `x`.
+  std::optional<FlavorResource> find_companion(QueueId owner, QueueId rival, FlavorResource x,
+                                               std::span<const FlavorResource> candidates) const {
+    const auto y = std::ranges::find_if(candidates, [&](FlavorResource other) {
+      return other.resource != x.resource && can_hold_both(owner, x, other) && can_hold_both(rival, x, other);
+    });
+    return y == candidates.end() ? std::nullopt : std::optional(*y);
+  }
+
+  bool can_hold_both(QueueId queue, FlavorResource x, FlavorResource y) const {
+    return context_.can_hold(queue, x) && context_.can_hold(queue, y) &&
+           (x.flavor == y.flavor ||
+            table_.queues[queue].group_of(y.resource) != table_.queues[queue].group_of(x.resource));
+  }
+
+  /// The same resource as `x`, on each of the owner's other flavors.
+  std::vector<FlavorResource> alternatives(QueueId owner, FlavorResource x) const {
+    std::vector<FlavorResource> others;
+    for (const FlavorId flavor : table_.queues[owner].group_of(x.resource)->flavors) {
+      if (flavor != x.flavor && others.size() < max_flavor_resources) others.push_back({flavor, x.resource});
+    }
+    return others;
+  }
+
+  /// `shaped` is the queue whose job is not an ordinary one.
+  template <auto Pattern>
+  void add(Mutator::JobKinds kinds, QueueId shaped, const Patterns& patterns, auto... arguments) {
+    static constexpr char identity = 0;
+    // `make_job` can only hold one pod set of a fixed size to a bound.
+    if ((kinds == Ordinary || context_.traffic(shaped).largest.empty()) && ++counts_[&identity] <= most_)
+      seeds_.push_back({kinds, std::bind_front(Pattern, patterns, arguments...)});
+  }
+
+  void add_for_one(QueueId owner, FlavorResource x) {
+    if (context_.is_instant()) return;
+    for (const FlavorResource y : alternatives(owner, x)) {
+      const Patterns patterns(context_, owner, owner, x, y);
+      add<&Patterns::scans_out_of_step>(SeveralPodSets, owner, patterns);
+      if (summary(owner).evicts_own) add<&Patterns::pod_sets_fail_twice>(SeveralPodSets, owner, patterns);
     }
   }
 
-  void kinds(QueueId owner, QueueId rival, FlavorResource x, std::optional<FlavorResource> y) {
-    const SeedBuilder reproduce(context_, owner, rival, x, y.value_or(x));
-    const bool has_choice = groups_with_a_choice(table_.queues[owner]) > 0;
+  void add_for_two(QueueId owner, QueueId rival, FlavorResource x, std::optional<FlavorResource> y) {
+    const Patterns patterns(context_, owner, rival, x, y.value_or(x));
     const bool reclaims = summary(owner).evicts_others;
-    if (has_two_pod_sets_) {
-      for (const QueueId victim : queues_) {
-        if (has_choice && reclaims && context_.traffic(owner).largest.empty() && victim != owner &&
-            context_.can_hold(victim, x) && summary(victim).borrows)
-          test_cases_.push_back(reproduce.own_way(victim));
-      }
-      return;
-    }
     const bool both_reclaim = reclaims && summary(rival).evicts_others && summary(owner).borrows;
-    if (both_reclaim) test_cases_.push_back(reproduce.seesaw());
-    if (both_reclaim && y && summary(owner).evicts_own && summary(rival).evicts_own)
-      test_cases_.push_back(reproduce.crossed_borrowers());
-    for (const QueueId third : queues_) {
-      if (third == owner || third == rival || !context_.can_hold(third, x)) continue;
-      if (has_choice) test_cases_.push_back(reproduce.overtaken(third, low));
-      if (has_choice && summary(third).is_among(Bookers::Reserving))
-        test_cases_.push_back(reproduce.overtaken(third, top));
-      if (y && context_.can_hold(third, *y) && reclaims && summary(third).is_among(Bookers::Reserving))
-        test_cases_.push_back(reproduce.woken_reservation(third));
+    if (both_reclaim) add<&Patterns::seesaw>(Ordinary, owner, patterns);
+    if (y && summary(owner).borrows && summary(owner).evicts_own && summary(rival).evicts_own) {
+      if (both_reclaim) add<&Patterns::crossed_borrowers>(Ordinary, owner, patterns);
+      if (!context_.is_instant()) add<&Patterns::crossed_victims>(Ordinary, owner, patterns);
     }
+    if (reclaims && summary(owner).borrows) add<&Patterns::preemptor_grows>(Elastic, owner, patterns);
+    for (const FlavorResource other : reclaims ? alternatives(owner, x) : std::vector<FlavorResource>())
+      add<&Patterns::pod_set_strays>(SeveralPodSets, owner, Patterns(context_, owner, rival, x, other));
+    for (const QueueId third : queues_) {
+      if (third == owner || !context_.can_hold(third, x)) continue;
+      if (reclaims && summary(third).borrows && !alternatives(owner, x).empty())
+        add<&Patterns::pod_sets_collide>(SeveralPodSets, owner, patterns, third);
+      if (third != rival) add_for_three(patterns, owner, rival, third, x, y);
+    }
+  }
+
+  void add_for_three(const Patterns& patterns, QueueId owner, QueueId rival, QueueId third, FlavorResource x,
+                     std::optional<FlavorResource> y) {
+    constexpr std::int32_t within_reach = 0;
+    constexpr std::int32_t out_of_reach = 300;
+    const bool reserves = summary(third).is_among(Bookers::Reserving);
+    if (groups_with_a_choice(table_.queues[owner]) > 0) {
+      add<&Patterns::overtaken>(Ordinary, owner, patterns, third, within_reach);
+      if (reserves) add<&Patterns::overtaken>(Ordinary, owner, patterns, third, out_of_reach);
+    }
+    if (!summary(owner).evicts_others) return;
+    if (y && can_hold_both(third, x, *y)) {
+      if (reserves) add<&Patterns::requeued_reservation>(Ordinary, owner, patterns, third);
+      if (summary(third).evicts_others && summary(third).borrows)
+        add<&Patterns::overtaken_by_elastic_job>(Elastic, third, patterns, third);
+    }
+    if (!summary(third).borrows) return;
+    if (!context_.is_instant()) add<&Patterns::victims_stop_apart>(Ordinary, owner, patterns, third);
+    const auto fourth = std::ranges::find_if(queues_, [&](QueueId queue) {
+      return queue != owner && queue != rival && queue != third && summary(queue).borrows &&
+             context_.can_hold(queue, x);
+    });
+    if (fourth != queues_.end())
+      add<&Patterns::overtaken_by_turns>(Ordinary, owner, patterns, third, *fourth);
   }
 
   const VerificationContext& context_;
   const Table& table_;
   std::vector<QueueId> queues_;
-  bool has_two_pod_sets_;
-  std::vector<TestCase> test_cases_;
+  std::vector<Seed> seeds_;
+  std::map<const void*, std::size_t> counts_;
+  std::size_t most_ = std::clamp(seeds_for_a_run / table_.queues.size(), fewest_seeds, max_seeds);
 };
 
 }  // namespace
 
-std::vector<TestCase> seeds(const VerificationContext& context, std::span<const QueueId> queues,
-                            Mutator::JobKinds kinds) {
-  return SeedEnumerator(context, queues, kinds).run();
+std::vector<Seed> seeds(const VerificationContext& context, std::span<const QueueId> owners,
+                        std::span<const QueueId> queues) {
+  return SeedEnumerator(context, queues).run(owners);
 }
 
 }  // namespace kueuec::verifier

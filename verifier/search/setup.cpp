@@ -1,6 +1,7 @@
 #include "verifier/search/setup.h"
 
 #include "verifier/search/random_script.h"
+#include "verifier/simulation/job_groups.h"
 
 namespace kueuec::verifier {
 

@@ -1,6 +1,47 @@
 #include "verifier/simulation/denial.h"
 
+#include <ranges>
+
+#include "verifier/simulation/job_groups.h"
+
 namespace kueuec::verifier {
+namespace {
+
+/// Nothing for a job that a rule rejects.
+std::optional<Obstacle> obstacle_to(Simulator& simulator, JobId job, std::span<const FlavorResource> home) {
+  using Cause = Explanation::Cause;
+  const Cause cause = simulator.explain(job).cause;
+  if (cause == Cause::Rejected) return std::nullopt;
+  if (cause == Cause::NoRoomOnNodes) return Obstacle::Nodes;
+  if (cause != Cause::NoFlavor ||
+      !simulator.context().places_on_given_nodes(simulator.script().jobs[job].queue))
+    return Obstacle::Quota;
+  // If it has victims for all the quota that it lacks at home, and still fails, it is for want of nodes.
+  const std::vector<FlavorId> flavors(std::from_range, home | std::views::transform(&FlavorResource::flavor));
+  const Explanation at_home = simulator.explain(job, flavors);
+  const bool has_victims = std::ranges::all_of(at_home.attempts, [](const FlavorAttempt& attempt) {
+    return std::ranges::all_of(attempt.shortages, [](const Shortage& shortage) {
+      return shortage.kind == Shortage::Kind::Preemptable;
+    });
+  });
+  return at_home.cause == Cause::NoRoomOnNodes || (at_home.cause == Cause::NoFlavor && has_victims)
+             ? Obstacle::Nodes
+             : Obstacle::Quota;
+}
+
+/// Whether a job at or below `owner` waits, or has been evicted in the last step.
+bool is_in_loop(const Simulator& simulator, QuotaNodeId owner) {
+  const Table& table = simulator.context().table();
+  const Store<JobId, Job>& jobs = simulator.script().jobs;
+  return std::ranges::any_of(std::views::iota(std::size_t{0}, jobs.size()), [&](std::size_t index) {
+    const auto job = static_cast<JobId>(index);
+    return is_set(jobs[job].queue) && is_on_path(table, owner, table.queues[jobs[job].queue].quota_node) &&
+           (simulator.is_waiting(job) ||
+            simulator.records().back().outcome.preempted.contains(simulator.spec(job).key()));
+  });
+}
+
+}  // namespace
 
 Amount available_under(const Engine& engine, QuotaNodeId owner, SlotId slot) {
   const Table::Slot& quota = engine.table().slots[slot];
@@ -40,39 +81,41 @@ std::optional<JobId> find_only_waiting(const Simulator& simulator, QuotaNodeId o
   const Store<JobId, Job>& jobs = simulator.script().jobs;
   std::optional<JobId> waiting;
   for (const JobId job : jobs.ids()) {
-    if (is_set(jobs[job].queue) && is_on_path(table, owner, table.queues[jobs[job].queue].quota_node) &&
-        simulator.is_waiting(job) && std::exchange(waiting, job))
+    if (!is_set(jobs[job].queue) || !is_on_path(table, owner, table.queues[jobs[job].queue].quota_node))
+      continue;
+    // A victim is about to wait too.
+    if (simulator.is_stopping(job) || (simulator.is_waiting(job) && std::exchange(waiting, job)))
       return std::nullopt;
   }
   if (!waiting) return std::nullopt;
   const Job& job = jobs[*waiting];
-  return (!job.sample || job.sample->is_let_in) && is_claim(table, job, simulator.spec(*waiting))
+  return (!job.sample || job.sample->is_let_in) &&
+                 is_claim(simulator.context(), job, simulator.spec(*waiting))
              ? waiting
              : std::nullopt;
 }
 
-std::optional<JobId> find_entitled(Simulator& simulator, QuotaNodeId owner) {
+std::optional<JobId> find_entitled(Simulator& simulator, QuotaNodeId owner, Obstacle obstacle) {
   const std::optional<JobId> waiting = find_only_waiting(simulator, owner);
   if (!waiting) return std::nullopt;
   const QueueId queue = simulator.script().jobs[*waiting].queue;
   const std::vector<GroupDemand> demands =
       demands_on(simulator.context().table(), queue, simulator.spec(*waiting));
-  if (find_home(simulator.cluster().engine(), queue, owner, demands).empty()) return std::nullopt;
-  // Whether a job is wanted, and its own demands on nodes can be met, are not questions about quota.
-  const Explanation::Cause cause = simulator.explain(*waiting).cause;
-  return cause == Explanation::Cause::NoRoomOnNodes || cause == Explanation::Cause::Rejected ? std::nullopt
-                                                                                             : waiting;
+  const std::vector<FlavorResource> home = find_home(simulator.cluster().engine(), queue, owner, demands);
+  return !home.empty() && obstacle_to(simulator, *waiting, home) == obstacle ? waiting : std::nullopt;
 }
 
 std::optional<JobId> find_denied_job(Simulator& simulator, QuotaNodeId owner) {
-  constexpr int longest_loop = 64;
-  for (int cycle = 0;; ++cycle) {
+  constexpr std::size_t longest_loop = 64;
+  std::size_t turns = 0;
+  if (!simulator.has_settled() && is_in_loop(simulator, owner)) {
+    const Simulator::StepRecord& last = simulator.records().back();
+    turns = last.phases.empty() ? longest_loop : std::min(last.phases.size() - last.loop, longest_loop);
+  }
+  for (std::size_t turn = 0;; ++turn) {
     const std::optional<JobId> entitled = find_entitled(simulator, owner);
-    if (entitled || simulator.has_settled() || cycle == longest_loop) return entitled;
-    // An outcome that is already unsettled makes `settle` only release the victims.
-    Outcome outcome{.unsettled = true};
-    simulator.cluster().cycle(simulator.now(), outcome);
-    simulator.cluster().settle(simulator.now(), outcome);
+    if (entitled || turn == turns) return entitled;
+    simulator.advance_loop();
   }
 }
 
@@ -95,6 +138,54 @@ bool have_borrowed(Simulator& simulator, QueueId queue, FlavorResource flavor_re
       admit_group(simulator, job_group);
   }
   return available(queue) < wanted && simulator.has_settled();
+}
+
+bool have_borrowed_evenly(Simulator& simulator, QueueId queue, FlavorResource flavor_resource,
+                          Amount wanted) {
+  const VerificationContext& context = simulator.context();
+  const Table& table = context.table();
+  const QuotaNodeId own = table.queues[queue].quota_node;
+  const SlotId own_slot = table.find_slot(own, flavor_resource);
+  const auto left = [&] {
+    return available_under(simulator.cluster().engine(), table.quota_nodes[own].root, own_slot);
+  };
+  const auto take = [&](QueueId taker, Amount amount) {
+    if (!amount.is_positive() || amount > Amount::largest_request()) return;
+    // Small pods leave no gaps on the nodes.
+    constexpr Int128 pods_per_node = 16;
+    const Int128 pod = std::max<Int128>(context.largest_node(flavor_resource).units() / pods_per_node, 1);
+    const auto pods = static_cast<std::int32_t>(std::clamp<Int128>(amount.units() / pod, 1, max_jobs));
+    Job job = make_job(context, taker, {{flavor_resource, amount}}, 0,
+                       context.places_on_given_nodes(flavor_resource.flavor) ? pods : 1);
+    admit_group(simulator, {std::move(job), 1, {flavor_resource.flavor}});
+  };
+
+  std::vector<std::pair<QueueId, Amount>> beside;
+  for (QuotaNodeId side = own; is_set(table.quota_nodes[side].parent);
+       side = table.quota_nodes[side].parent) {
+    for (const QuotaNodeId branch : table.quota_nodes[table.quota_nodes[side].parent].children) {
+      const std::vector<QueueId> below =
+          branch == side ? std::vector<QueueId>() : context.live_queues_below(branch);
+      const auto taker = std::ranges::find_if(below, [&](QueueId other) {
+        return !context.traffic(other).is_narrowed && context.can_hold(other, flavor_resource);
+      });
+      if (taker == below.end()) continue;
+      const Amount quota = table.slots[table.find_slot(branch, flavor_resource)].total;
+      if (side == own) {
+        beside.emplace_back(*taker, quota);
+      } else {
+        take(*taker, quota);
+      }
+    }
+  }
+  Amount spare = left();
+  for (const Amount quota : std::views::values(beside)) spare -= quota;
+  for (Int128 sharers = std::ssize(beside); const auto& [taker, quota] : beside) {
+    const Amount part(spare.or_zero_if_negative().units() / sharers--);
+    spare -= part;
+    take(taker, quota + part);
+  }
+  return left() < wanted && simulator.has_settled();
 }
 
 }  // namespace kueuec::verifier

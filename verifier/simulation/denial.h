@@ -22,9 +22,11 @@ std::vector<FlavorResource> find_home(const Engine& engine, QueueId queue, Quota
 /// The only job that waits at or below `owner` right now, if it is one that a guarantee is for.
 std::optional<JobId> find_only_waiting(const Simulator& simulator, QuotaNodeId owner);
 
-/// The same, if it has a home.
-std::optional<JobId> find_entitled(Simulator& simulator, QuotaNodeId owner);
-
+/// What keeps a job waiting.
+enum class Obstacle : std::uint8_t { Quota, Nodes };
+/// The same, if it has a home, and waits for that reason.
+std::optional<JobId> find_entitled(Simulator& simulator, QuotaNodeId owner,
+                                   Obstacle obstacle = Obstacle::Quota);
 /// The same, at rest or somewhere in a loop of preemptions, where it then leaves the cluster: a violation of
 /// the guarantee.
 std::optional<JobId> find_denied_job(Simulator& simulator, QuotaNodeId owner);
@@ -33,5 +35,8 @@ std::optional<JobId> find_denied_job(Simulator& simulator, QuotaNodeId owner);
 /// they could.
 bool have_borrowed(Simulator& simulator, QueueId queue, FlavorResource flavor_resource, Amount wanted,
                    std::span<const QueueId> borrowers, std::int32_t priority);
+/// The same, with as low a share for each as can be: the other branches of the tree take just their own
+/// quota, and the queues beside this one divide the rest.
+bool have_borrowed_evenly(Simulator& simulator, QueueId queue, FlavorResource flavor_resource, Amount wanted);
 
 }  // namespace kueuec::verifier

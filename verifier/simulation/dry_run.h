@@ -26,18 +26,23 @@ struct PreparedJob {
 /// until the dry run has ended.
 class DryRun {
  public:
-  explicit DryRun(Simulator& simulator);
+  DryRun(Simulator& simulator, Schedule schedule);
   DryRun(const DryRun&) = delete;
   DryRun& operator=(const DryRun&) = delete;
   ~DryRun();
 
   /// The prepared job must outlive the run.
-  JobId submit(const PreparedJob& prepared);
+  JobId submit(const PreparedJob& prepared, std::uint8_t stop_delay = 0);
   /// Within a step, these come before the submissions.
   void finish(JobId job);
-  /// Ends a step, and calls `watch` after each cycle, once its victims have stopped. Returns false if
-  /// preemptions go on for so long that they probably always will.
-  bool settle(llvm::function_ref<void(const Decisions&)> watch = {});
+  /// The same for one pod, unless it is the job's last. Returns whether there was one.
+  bool finish_pod(JobId job, std::size_t pod_set);
+  using Watch = llvm::function_ref<void(const Decisions&)>;
+  /// Ends a step, and calls `watch` after each cycle. Returns false if preemptions go on for so long that
+  /// they probably always will.
+  bool settle(Watch watch);
+  /// Ends a step while its victims are still stopping. They must be slow.
+  void cut_short(Watch watch);
 
   const Engine& engine() const { return engine_; }
   IdRange<JobId> jobs() const { return jobs_.ids(); }
@@ -48,6 +53,7 @@ class DryRun {
   bool is_present(JobId job) const { return is_set(jobs_[job].workload); }
   bool is_running(JobId job) const { return is_present(job) && engine_.holds_quota(workload(job)); }
   bool is_waiting(JobId job) const { return is_present(job) && !engine_.holds_quota(workload(job)); }
+  bool is_stopping(JobId job) const { return is_present(job) && engine_.is_evicted(workload(job)); }
   /// The step in which a running job was last admitted.
   std::size_t started(JobId job) const { return jobs_[job].started; }
 
@@ -57,11 +63,21 @@ class DryRun {
   struct Entry {
     const PreparedJob* prepared;
     WorkloadId workload;
+    std::uint8_t stop_delay = 0;
     std::size_t started = 0;
     int evictions = 0;
+    std::int32_t finished_pods = 0;
   };
 
+  void begin_settling();
+  void cycle(Watch watch);
+  void run(const Phase& phase, Watch watch);
+
   Engine& engine_;
+  Schedule schedule_;
+  Environment environment_;
+  /// Of any one job, in this step.
+  int most_evictions_ = 0;
   Clock clock_;
   Store<JobId, Entry> jobs_;
   Store<WorkloadId, JobId> by_workload_;

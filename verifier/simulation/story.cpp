@@ -1,10 +1,14 @@
 #include "verifier/simulation/story.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "compiler/base/text.h"
+#include "runtime/scenario/outcome.h"
 #include "verifier/context/rules.h"
+#include "verifier/simulation/robustness.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -19,18 +23,7 @@ class Narrator {
   std::vector<std::string> tell(std::size_t steps = std::numeric_limits<std::size_t>::max()) {
     if (simulator_.earlier()) tell_earlier();
     for (std::size_t index = 0; index < std::min(steps, simulator_.records().size()); ++index) {
-      const Script::Step& step = simulator_.script().steps[index];
-      if (!step.finish.empty()) tell_finish(step.finish);
-      for (std::span<const JobId> rest = step.submit; !rest.empty();) {
-        const auto is_other = [&](JobId job) { return !are_alike(job, rest.front()); };
-        const auto count =
-            static_cast<std::size_t>(std::ranges::find_if(rest.subspan(1), is_other) - rest.begin());
-        tell_submission(rest.first(count), simulator_.records()[index],
-                        rest.size() < step.submit.size() || !step.finish.empty());
-        rest = rest.subspan(count);
-      }
-      if (const Outcome& outcome = simulator_.records()[index].outcome; !outcome.unsettled)
-        tell_side_effects(step, outcome);
+      tell_step(simulator_.script().steps[index], simulator_.records()[index]);
     }
     return std::move(lines_);
   }
@@ -38,6 +31,65 @@ class Narrator {
   const std::map<JobId, std::size_t>& line_of() const { return line_of_; }
 
  private:
+  void tell_step(const Script::Step& step, const Simulator::StepRecord& record) {
+    // Slow victims get lines of their own.
+    const bool tells_stops = simulator_.script().schedule.has_slow_victims();
+    const Outcome& outcome = tells_stops ? record.phases.front().outcome : record.outcome;
+    if (!step.finish.empty()) tell_finish(step.finish);
+    for (const FinishedPods& pods : step.finish_pods) {
+      lines_.push_back(fmt::format("{} of a job from line {} {}.",
+                                   count_of(static_cast<std::size_t>(pods.count), "pod"),
+                                   line_of_.at(pods.job), pods.count == 1 ? "finishes" : "finish"));
+    }
+    const bool already_run = !step.submit.empty() && jobs_[step.submit.front()].admission != nullptr;
+    if (already_run) tell_running(step.submit);
+    for (std::span<const JobId> rest = step.submit; !rest.empty() && !already_run;) {
+      const auto is_other = [&](JobId job) { return !are_alike(job, rest.front()); };
+      const auto count =
+          static_cast<std::size_t>(std::ranges::find_if(rest.subspan(1), is_other) - rest.begin());
+      tell_submission(rest.first(count), outcome, record,
+                      rest.size() < step.submit.size() || !step.finish.empty() || !step.finish_pods.empty());
+      rest = rest.subspan(count);
+    }
+    if (!outcome.unsettled) tell_side_effects(step, outcome);
+    for (const auto& [phase, effects] :
+         record.phases | std::views::drop(tells_stops ? 1 : record.phases.size())) {
+      if (!phase.stop.empty()) tell_stops(phase.stop);
+      tell_side_effects({}, effects, phase.stop);
+    }
+  }
+
+  /// Only those that are evicted later get a line of their own.
+  void tell_running(std::span<const JobId> running) {
+    const auto is_spared = [&](JobId job) {
+      return std::ranges::none_of(simulator_.records(), [&](const Simulator::StepRecord& record) {
+        return record.outcome.preempted.contains(simulator_.spec(job).key());
+      });
+    };
+    std::vector<JobId> jobs(std::from_range, running);
+    const auto victims = std::ranges::stable_partition(jobs, is_spared);
+    if (const auto spared = static_cast<std::size_t>(victims.begin() - jobs.begin()); spared > 0) {
+      lines_.push_back(fmt::format("The cluster is as it was at one moment of the history, with {} running.",
+                                   count_of(spared, victims.empty() ? "job" : "other job")));
+      for (const JobId job : std::span(jobs).first(spared)) line_of_[job] = lines_.size();
+    }
+    for (const JobId job : victims) {
+      const WorkloadSpec& spec = simulator_.spec(job);
+      lines_.push_back(fmt::format("`{}` ({}, priority {}) runs in {}.", jobs_[job].workload().meta.name,
+                                   describe_size(spec), spec.priority, describe(*jobs_[job].admission)));
+      line_of_[job] = lines_.size();
+    }
+  }
+
+  void tell_stops(std::span<const JobId> victims) {
+    std::vector<std::string> lines;
+    for (const JobId job : victims) lines.push_back(std::to_string(line_of_.at(job)));
+    lines_.push_back(victims.size() == 1
+                         ? fmt::format("The victim from line {} stops.", lines.front())
+                         : fmt::format("The victims from lines {} stop, in that order and within a second.",
+                                       join_words(lines)));
+  }
+
   void tell_earlier() {
     Narrator earlier(*simulator_.earlier());
     earlier.shows_priorities_ = shows_priorities_;
@@ -71,8 +123,9 @@ class Narrator {
       const WorkloadSpec alone{.pod_sets = {pods}};
       parts.push_back(describe_size(alone));
       const bool counts_pods = is_set(jobs_[job].queue) && table_.queues[jobs_[job].queue].covers_pods;
-      if (counts_pods && !pods.requests.empty())
+      if ((counts_pods || pods.count > 1) && !pods.requests.empty())
         parts.back() += " in " + count_of(static_cast<std::size_t>(pods.count), "pod");
+      if (pods.min_count) parts.back() += fmt::format(" (or as few as {})", *pods.min_count);
       if (!runs && is_set(jobs_[job].queue)) parts.back() += describe_ties(jobs_[job].queue, alone);
     }
     return parts.size() == 1 ? parts.front()
@@ -95,11 +148,11 @@ class Narrator {
                                                         lines.size() > 1 ? "s" : "", join_words(lines)));
   }
 
-  void tell_submission(std::span<const JobId> copies, const Simulator::StepRecord& record,
-                       bool is_simultaneous) {
+  void tell_submission(std::span<const JobId> copies, const Outcome& outcome,
+                       const Simulator::StepRecord& record, bool is_simultaneous) {
     const JobId first = copies.front();
     const WorkloadSpec& spec = simulator_.spec(first);
-    const bool runs = !record.outcome.unsettled && record.outcome.admitted.contains(spec.key());
+    const bool runs = !outcome.unsettled && outcome.admitted.contains(spec.key());
     std::string size = jobs_[first].sample ? describe_size(spec) : describe_made_up(first, runs);
     if (copies.size() > 1) size += " each";
     if (shows_priorities_) size += fmt::format(", priority {}", spec.priority);
@@ -110,17 +163,18 @@ class Narrator {
                          sample->workload.meta.name, size);
     }
     lines_.push_back(fmt::format("{}{} submits {}{}.", is_simultaneous ? "At the same moment " : "",
-                                 submitter(first), what, describe_fate(copies, record)));
+                                 submitter(first), what, describe_fate(copies, outcome, record)));
     for (const JobId job : copies) line_of_[job] = lines_.size();
   }
 
-  std::string describe_fate(std::span<const JobId> copies, const Simulator::StepRecord& record) const {
-    if (record.outcome.unsettled) return "";
+  std::string describe_fate(std::span<const JobId> copies, const Outcome& outcome,
+                            const Simulator::StepRecord& record) const {
+    if (outcome.unsettled) return "";
     std::size_t admitted = 0;
     std::vector<std::string> flavors;
     for (const JobId job : copies) {
-      const auto admission = record.outcome.admitted.find(simulator_.spec(job).key());
-      if (admission == record.outcome.admitted.end()) continue;
+      const auto admission = outcome.admitted.find(simulator_.spec(job).key());
+      if (admission == outcome.admitted.end()) continue;
       ++admitted;
       for (const PodSetAssignment& pod_set : admission->second.pod_sets) {
         for (const auto& [resource, flavor] : pod_set.flavors) {
@@ -128,6 +182,10 @@ class Narrator {
         }
       }
     }
+    const auto was_evicted = [&](JobId job) {
+      return outcome.preempted.contains(simulator_.spec(job).key());
+    };
+    if (admitted == 0 && std::ranges::any_of(copies, was_evicted)) return "";
     if (admitted == 0) return copies.size() == 1 ? ", which waits" : ", which wait";
     std::string text = admitted < copies.size() ? fmt::format(", of which {} run", admitted) : ", which run";
     if (admitted == 1) text += 's';
@@ -144,10 +202,15 @@ class Narrator {
     return borrowed.empty() ? text : fmt::format("{}, borrowing {}", text, join_words(borrowed));
   }
 
-  void tell_side_effects(const Script::Step& step, const Outcome& outcome) {
+  void tell_side_effects(const Script::Step& step, const Outcome& outcome,
+                         std::span<const JobId> stopped = {}) {
     std::map<std::size_t, std::size_t> preempted;
+    std::map<std::size_t, std::size_t> preempted_again;
     std::map<std::size_t, std::size_t> started;
-    for (const auto& [key, eviction] : outcome.preempted) ++preempted[line_of_.at(simulator_.job_named(key))];
+    for (const auto& [key, eviction] : outcome.preempted) {
+      const JobId job = simulator_.job_named(key);
+      ++(std::ranges::contains(stopped, job) ? preempted_again : preempted)[line_of_.at(job)];
+    }
     for (const auto& [key, admission] : outcome.admitted) {
       const JobId job = simulator_.job_named(key);
       if (step.submit.empty() || job < step.submit.front()) ++started[line_of_.at(job)];
@@ -160,6 +223,7 @@ class Narrator {
       }
     };
     add(preempted, "is preempted", "are preempted");
+    add(preempted_again, "starts, and is preempted again", "start, and are preempted again");
     add(started, "starts", "start");
   }
 
@@ -175,7 +239,7 @@ class Narrator {
 
 void show_violation(const Simulator& simulator, std::string ending, Result& result,
                     std::optional<std::size_t> loop) {
-  result.verdict = Verdict::Violated;
+  result.evidence = needs_of(simulator);
   result.story = Narrator(simulator).tell();
   result.story.push_back(std::move(ending));
   for (const Job& job : simulator.script().jobs) {
@@ -183,9 +247,8 @@ void show_violation(const Simulator& simulator, std::string ending, Result& resu
         !std::ranges::contains(result.queues, simulator.context().table().name_of(job.queue)))
       result.queues.push_back(simulator.context().table().name_of(job.queue));
   }
-  if (!simulator.context().options().traces) return;
-  result.trace = write_trace(simulator, fmt::format("{} {}", spell(result.check), result.subject));
-  if (loop) result.trace.at("loop") = *loop;
+  if (simulator.context().options().traces)
+    result.trace = write_trace(simulator, fmt::format("{} {}", spell(result.check), result.subject), loop);
 }
 
 Label rule_behind(const Table& table, QueueId queue, const WorkloadSpec& preemptor,
@@ -204,9 +267,7 @@ Label rule_behind(const Simulator& simulator, JobId victim, const Outcome::Evict
 }
 
 std::string describe_loop(Simulator& simulator, std::vector<Label>& causes) {
-  // Going round again leaves out the preemptions that only led up to the loop.
-  Outcome round;
-  simulator.go_on(round);
+  const Outcome round = simulator.round_of_loop();
   const std::map<JobId, std::size_t> lines = lines_of_jobs(simulator);
   std::vector<std::string> evictions;
   for (const auto& [key, eviction] : round.preempted) {

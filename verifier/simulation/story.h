@@ -26,7 +26,7 @@ std::size_t line_of_step(const Simulator& simulator, std::size_t step);
 std::map<JobId, std::size_t> lines_of_jobs(const Simulator& simulator);
 
 /// A self-contained scenario, with only the trees that its jobs are submitted to.
-Value write_trace(const Simulator& simulator, std::string_view name);
+Value write_trace(const Simulator& simulator, std::string_view name, std::optional<std::size_t> loop);
 
 /// The source lines that an explanation points at.
 std::vector<Label> lines_behind(const Explanation& explanation);

@@ -1,5 +1,7 @@
 
 
+#include <ranges>
+
 #include "compiler/base/label_fields.h"
 #include "compiler/jobs/workload_object.h"
 #include "compiler/kueue/cluster_objects.h"
@@ -43,7 +45,10 @@ Value write_job(const Simulator& simulator, JobId job) {
   if (is_set(simulator.script().jobs[job].queue) &&
       simulator.context().table().rules_around(simulator.script().jobs[job].queue).asks(Attribute::Label))
     workload.meta.labels = simulator.spec(job).labels;
-  return write_workload_object(workload, simulator.spec(job).queued);
+  Value object = write_workload_object(workload, simulator.spec(job).queued);
+  if (const Admission* held = simulator.script().jobs[job].admission)
+    object.at("status").at("admission") = write_admission(*held);
+  return object;
 }
 
 /// What it took over holds its quota from the start.
@@ -64,9 +69,52 @@ void state_activity(const Policy& part, std::vector<Value>& objects) {
   }
 }
 
+Value write_keys(const Simulator& simulator, std::span<const JobId> jobs) {
+  return write_list(jobs, [&](JobId job) { return simulator.spec(job).key(); });
+}
+
+/// A step of a scenario, of which `run` and `expect` are still to be written.
+Value write_events(const Simulator& simulator, const Script::Step& step, Instant at,
+                   std::span<const JobId> stop) {
+  Value finished_pods;
+  for (const FinishedPods& pods : step.finish_pods) {
+    const WorkloadSpec& spec = simulator.spec(pods.job);
+    const auto is_same = [&](const FinishedPods& other) {
+      return other.job == pods.job && other.pod_set == pods.pod_set;
+    };
+    finished_pods.at(spec.key()).at(spec.pod_sets[pods.pod_set].name) = std::ranges::fold_left(
+        step.finish_pods | std::views::filter(is_same) | std::views::transform(&FinishedPods::count), 0,
+        std::plus());
+  }
+  return Value::object(
+      {{"at", at.str()},
+       {"finish", write_keys(simulator, step.finish)},
+       {"stop", write_keys(simulator, stop)},
+       {"finishPods", std::move(finished_pods)},
+       {"apply", write_list(step.submit, [&](JobId job) { return write_job(simulator, job); })}});
+}
+
+void add_steps(const Simulator& simulator, const Script::Step& step, const Simulator::StepRecord& record,
+               std::vector<Value>& steps) {
+  if (record.phases.empty()) {
+    Value& written = steps.emplace_back(write_events(simulator, step, record.at, {}));
+    written.at("run") = simulator.context().is_timed() ? "forever" : "settle";
+    written.at("expect") = write_outcome(record.outcome);
+  }
+  for (const auto& [phase, outcome] : record.phases) {
+    const bool is_first = &phase == &record.phases.front().phase;
+    Value& written =
+        steps.emplace_back(write_events(simulator, is_first ? step : Script::Step(), phase.at, phase.stop));
+    written.at("run") = phase.is_one_cycle ? "cycle" : "hold";
+    if (phase.requeue != (phase.is_one_cycle ? Requeue::Prompt : Requeue::Late))
+      written.at("requeue") = spell(phase.requeue);
+    written.at("expect") = write_outcome(outcome);
+  }
+}
+
 }  // namespace
 
-Value write_trace(const Simulator& simulator, std::string_view name) {
+Value write_trace(const Simulator& simulator, std::string_view name, std::optional<std::size_t> loop) {
   const Policy& whole = simulator.context().policy();
   Policy part = excerpt_for(simulator);
   const std::string source = take_inexpressible(part, whole);
@@ -81,16 +129,16 @@ Value write_trace(const Simulator& simulator, std::string_view name) {
   Value trace = Value::object({{"name", name}});
   trace.at("objects") = std::move(objects);
   if (!source.empty()) trace.at("policy").at("source") = source;
-  const std::string_view run = simulator.context().is_timed() ? "forever" : "settle";
+  std::vector<Value> steps;
+  std::optional<std::size_t> first_repeated;
   for (std::size_t index = 0; index < simulator.records().size(); ++index) {
-    const Script::Step& step = simulator.script().steps[index];
-    trace.at("steps").mutable_items().push_back(Value::object(
-        {{"at", simulator.records()[index].at.str()},
-         {"finish", write_list(step.finish, [&](JobId job) { return simulator.spec(job).key(); })},
-         {"apply", write_list(step.submit, [&](JobId job) { return write_job(simulator, job); })},
-         {"run", run},
-         {"expect", write_outcome(simulator.records()[index].outcome)}}));
+    const Simulator::StepRecord& record = simulator.records()[index];
+    if (index == loop) first_repeated = steps.size();
+    if (record.outcome.unsettled && !record.phases.empty()) first_repeated = steps.size() + record.loop;
+    add_steps(simulator, simulator.script().steps[index], record, steps);
   }
+  trace.at("steps") = std::move(steps);
+  if (first_repeated) trace.at("loop") = *first_repeated;
   return trace;
 }
 

@@ -15,6 +15,8 @@ std::vector<NodeId> nodes_of(std::span<const Term> terms) {
 Term Solver::new_integer(Amount least, Amount most) {
   if (least == most) return constant(least);
   const Term term{&formula_, formula_.add_variable(Formula::Op::Integer)};
+  least_.resize(formula_.variable_count());
+  least_.back() = least.units();
   require(term >= least && term <= most);
   return term;
 }
@@ -35,21 +37,33 @@ Term Solver::is_multiple(Term term, Amount unit) {
   return term == unit * Term{&formula_, formula_.add_variable(Formula::Op::Integer)};
 }
 
+void Solver::require(Term fact) {
+  facts_.push_back(fact.node);
+  do_facts_hold_at_least_ = do_facts_hold_at_least_ && formula_.evaluate(fact.node, least_) != 0;
+}
+
+std::vector<NodeId> Solver::with_all_known(Term question) const {
+  std::vector<NodeId> all = facts_;
+  all.append_range(premises_);
+  all.push_back(question.node);
+  return all;
+}
+
+bool Solver::is_vacuous() {
+  return !do_facts_hold_at_least_ && solver_cache_.decide(formula_, facts_) != Answer::Possible;
+}
+
 bool Solver::may_hold(Term question) {
   if (question.is_false()) return false;
-  facts_.push_back(question.node);
-  const Answer answer = solver_cache_.decide(formula_, facts_);
-  facts_.pop_back();
-  return answer != Answer::Impossible;
+  return solver_cache_.decide(formula_, with_all_known(question)) != Answer::Impossible || is_vacuous();
 }
 
 Answer Solver::ask(Term question, std::span<const Term> wishes) {
   if (!may_hold(question)) return Answer::Impossible;
-  facts_.push_back(question.node);
-  const SolverCache::Reply& reply = solver_cache_.solve(formula_, facts_, nodes_of(wishes));
-  facts_.pop_back();
-  if (reply.answer == Answer::Possible) model_ = &reply.model;
-  return reply.answer;
+  const SolverCache::Reply& reply = solver_cache_.solve(formula_, with_all_known(question), nodes_of(wishes));
+  if (reply.answer != Answer::Possible) return Answer::GaveUp;
+  model_ = &reply.model;
+  return Answer::Possible;
 }
 
 }  // namespace kueuec::smt

@@ -67,8 +67,12 @@ class Solver {
   /// For a wish: it holds only if `term` is a multiple of `unit`, and can always hold if it is.
   Term is_multiple(Term term, Amount unit);
 
-  /// For every later question.
-  void require(Term fact) { facts_.push_back(fact.node); }
+  /// A fact of the model, for every later question. The facts together must be able to hold: if they cannot,
+  /// the model is wrong, and rules nothing out.
+  void require(Term fact);
+  /// A premise of every later question, which may well be impossible.
+  void suppose(Term premise) { premises_.push_back(premise.node); }
+
   /// False only if `question` surely cannot hold. It leaves no model, and is much quicker than `ask`.
   bool may_hold(Term question);
   /// Whether `question` can hold. If so, keeps a model in which it does, along with as many of `wishes` as
@@ -81,10 +85,16 @@ class Solver {
 
  private:
   Term join(Formula::Op op, std::span<const Term> terms);
+  std::vector<NodeId> with_all_known(Term question) const;
+  bool is_vacuous();
 
   SolverCache& solver_cache_;
   Formula formula_;
   std::vector<NodeId> facts_;
+  std::vector<NodeId> premises_;
+  /// Every variable at its least, which is the empty cluster. It usually shows that the facts can hold.
+  Model least_;
+  bool do_facts_hold_at_least_ = true;
   const Model* model_ = nullptr;
 };
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <fmt/format.h>
 #include <z3++.h>
 
 namespace kueuec::smt {
@@ -35,6 +36,12 @@ class Question {
   Answer decide(std::span<const NodeId> facts) {
     solver_.add(z3::mk_and(translate(facts)));
     return check();
+  }
+
+  /// What was last decided.
+  std::string to_smt_lib(Answer answer) {
+    constexpr std::array statuses = {"sat", "unsat", "unknown"};
+    return "(set-logic QF_LIA)\n" + solver_.to_smt2(statuses[std::to_underlying(answer)]);
   }
 
   SolverCache::Reply solve(std::span<const NodeId> facts, std::span<const NodeId> wishes) {
@@ -124,10 +131,15 @@ Digest digest_of(const Formula& formula, std::span<const NodeId> facts, std::spa
 
 Answer SolverCache::decide(const Formula& formula, std::span<const NodeId> facts) {
   if (nodes_read_ > last_node_) return Answer::GaveUp;
-  return answers_.get(digest_of(formula, facts, {}), [&] {
+  const Digest digest = digest_of(formula, facts, {});
+  return answers_.get(digest, [&] {
     thread_local z3::context context;
     nodes_read_ += formula.size();
-    return Question(context, formula).decide(facts);
+    Question question(context, formula);
+    const Answer answer = question.decide(facts);
+    if (listener_)
+      listener_(fmt::format("{:016x}{:016x}", digest[0], digest[1]), question.to_smt_lib(answer));
+    return answer;
   });
 }
 

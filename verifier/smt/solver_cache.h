@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
+#include <string>
 
 #include "verifier/memo.h"
 #include "verifier/smt/formula.h"
@@ -23,6 +25,12 @@ class SolverCache {
     Model model;
   };
 
+  /// Is given each question that `decide` puts to Z3, in SMT-LIB with the answer as its `:status`, and a name
+  /// that depends only on the question. Several threads may call it at once.
+  using Listener = std::function<void(const std::string& name, const std::string& smt_lib)>;
+
+  void set_listener(Listener listener) { listener_ = std::move(listener); }
+
   /// Whether the facts can all hold.
   Answer decide(const Formula& formula, std::span<const NodeId> facts);
   /// The same, with a model that also has as many of the wishes as can be granted in their order.
@@ -34,6 +42,7 @@ class SolverCache {
   void stop_at(std::size_t nodes) { last_node_ = nodes; }
 
  private:
+  Listener listener_;
   verifier::Memo<Digest, Answer> answers_;
   verifier::Memo<Digest, Reply> replies_;
   std::atomic<std::size_t> nodes_read_ = 0;

@@ -24,4 +24,4 @@ items:
 #>    = help: if it is defined elsewhere, give that file with `--context PATH`, or declare `external flavor "general"` in a .kq file
 #>
 #> never-admitted: 2 violated
-#> assuming: Kueue v0.19.2 with default settings; jobs of one pod set, of any size and priority; an empty start; victims stop and waiting jobs wake at once; missing namespaces and LocalQueues exist (unless `--complete`)
+#> assuming: Kueue v0.19.2 with default settings; jobs of any shape, size and priority; an empty start; victims stop and waiting jobs are requeued in the end; missing namespaces and LocalQueues exist (unless `--complete`)

@@ -49,4 +49,4 @@ items:
 #>
 #> never-admitted: 2 proved; preemption-cycle: 1 proved; guarantee: 1 proved, 1 violated; starvation: 2 violated
 #> note: over-commit was not checked: the input has no nodes; add `kubectl get nodes -o yaml`, or a `nodes` block in a .kq file
-#> assuming: Kueue v0.19.2 with default settings; jobs of one pod set, of any size and priority; an empty start; victims stop and waiting jobs wake at once; missing namespaces and LocalQueues exist (unless `--complete`)
+#> assuming: Kueue v0.19.2 with default settings; jobs of any shape, size and priority; an empty start; victims stop and waiting jobs are requeued in the end; missing namespaces and LocalQueues exist (unless `--complete`)

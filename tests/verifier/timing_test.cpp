@@ -1,0 +1,155 @@
+// What a real cluster adds to an idealised one: slow victims, finished pods, several pod sets and nodes.
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
+
+#include "tests/verifier/verified.h"
+
+namespace kueuec::testing {
+namespace {
+
+using enum Check;
+using verifier::Timing;
+
+Verified verify(std::string_view source, Timing timing = Timing::Any) {
+  return {fmt::format("resource gpu = \"example.com/gpu\"\n{}", source), "", {.timing = timing}};
+}
+
+verifier::Counterexample counterexample(const Verified& verified, Check check, std::string_view subject) {
+  const verifier::Result& result = verified.result(check, subject);
+  INFO(result.message);
+  REQUIRE(result.counterexample() != nullptr);
+  return *result.counterexample();
+}
+
+constexpr std::string_view two_hosts = R"(topology hosts { levels = ["kubernetes.io/hostname"] }
+    flavor f { labels = { pool: "gpu" }; topology = hosts }
+    nodes dgx { count = 2; labels = f.labels; allocatable = { gpu: 8, pods: 110 } }
+)";
+
+TEST_CASE("victims that stop one after another can keep a preemptor out for ever") {
+  constexpr std::string_view source = R"(flavor f
+    cohort c {
+      namespaces = all
+      queue owner { quota f { gpu = 12 borrow 0 }; preempt borrowers when victim.priority < workload.priority }
+      queue guest { quota f { gpu = 5 } }
+      queue urgent { quota f { gpu = 0 } }
+    })";
+  const Verified verified = verify(source);
+  CHECK(counterexample(verified, PreemptionCycle, "c").needs_slow_victims);
+  CHECK(verified.result(PreemptionCycle, "c").message.ends_with("if victims are slow to stop"));
+  CHECK(verified.answer(PreemptionCycle, "c") == "violated warning");
+  CHECK(verify(source, Timing::Instant).answer(PreemptionCycle, "c") == "proved");
+}
+
+TEST_CASE("a queue with one neighbour finds its victims again, however they stop") {
+  const Verified verified = verify(R"(flavor f
+    cohort c {
+      namespaces = all
+      queue owner { quota f { gpu = 12 borrow 0 }; preempt borrowers }
+      queue guest { quota f { gpu = 5 }; protect when victim.running < 1m }
+    })");
+  REQUIRE(verified.answer(PreemptionCycle, "c") == "proved");
+  CHECK(verified.result(PreemptionCycle, "c").proof()->method == verifier::Proof::Method::Ranking);
+}
+
+TEST_CASE("the quota of finished pods lets a second copy start and borrow") {
+  const auto with_pods = [](int pods, Timing timing) {
+    return verify(fmt::format(R"(flavor f
+      cohort c {{
+        namespaces = all
+        queue owner {{ quota f {{ gpu = 6 borrow 0 }} }}
+        queue batch {{ quota f {{ gpu = 6 borrow 4 }}; only samples }}
+      }}
+      workload sweep in batch {{ pods = {}; requests = {{ gpu: {} }} }})",
+                              pods, 6 / pods),
+                  timing);
+  };
+  CHECK(counterexample(with_pods(3, Timing::Any), Guarantee, "owner").needs_finished_pods);
+  CHECK(with_pods(3, Timing::Instant).answer(Guarantee, "owner") == "proved");
+  CHECK(with_pods(1, Timing::Any).answer(Guarantee, "owner") == "proved");
+}
+
+TEST_CASE("a loop that takes partial admission is a note, unless a sample accepts it") {
+  const Verified verified = verify(R"(flavor f
+    cohort c {
+      namespaces = all
+      queue a { quota f { gpu = 8 }; preempt borrowers }
+      queue b { quota f { gpu = 8 }; preempt borrowers }
+    })");
+  CHECK(counterexample(verified, PreemptionCycle, "c").needs_partial_admission);
+  CHECK(verified.answer(PreemptionCycle, "c") == "violated note");
+}
+
+TEST_CASE("in a wide cohort, neighbours that take turns keep a queue from its quota") {
+  const Verified verified = verify(R"(flavor f
+    cohort c {
+      for name in ["a", "b", "d", "e", "g"] {
+        queue "${name}" { namespaces = all; quota f { gpu = 8 }; preempt borrowers }
+      }
+    })");
+  CHECK(verified.result(Guarantee, "a").counterexample() != nullptr);
+}
+
+TEST_CASE("pods that another flavor confines over-commit the nodes of that flavor") {
+  const auto with_cpu_on_gpu_nodes = [](int cpu) {
+    return verify(fmt::format(R"(flavor plain
+      flavor fast {{ labels = {{ pool: "gpu" }} }}
+      nodes gpus {{ labels = fast.labels; allocatable = {{ cpu: {}, gpu: 4 }} }}
+      nodes cpus {{ count = 2; allocatable = {{ cpu: 50 }} }}
+      queue ml {{ namespaces = ["ml"]; quota plain {{ cpu = 100 }}; quota fast {{ gpu = 4 }}; only samples }}
+      workload train in ml {{ requests = {{ gpu: 1, cpu: 10 }} }})",
+                              cpu));
+  };
+  CHECK(with_cpu_on_gpu_nodes(20).answer(OverCommit, "plain") == "violated error");
+  CHECK(with_cpu_on_gpu_nodes(40).answer(OverCommit, "plain") == "proved");
+}
+
+TEST_CASE("a guarantee on nodes is proved, and says that the nodes must have room") {
+  const Verified verified = verify(fmt::format(R"({}cohort c {{
+      namespaces = all
+      only samples
+      queue owner {{ quota f {{ gpu = 16 borrow 0 }}; preempt borrowers }}
+      queue guest {{ quota f {{ gpu = 0 }} }}
+    }}
+    workload train in owner {{ requests = {{ gpu: 8 }} }}
+    workload probe in guest {{ requests = {{ gpu: 2 }} }})",
+                                               two_hosts));
+  REQUIRE(verified.answer(Guarantee, "owner") == "proved");
+  CHECK(std::ranges::contains(verified.result(Guarantee, "owner").proof()->assumptions,
+                              verifier::with_room_on_nodes));
+  CHECK(verified.answer(PreemptionCycle, "c") == "proved");
+}
+
+TEST_CASE("quota that is scattered over the nodes is a note beside the guarantee") {
+  const Verified verified = verify(fmt::format(R"({}cohort c {{
+      namespaces = all
+      queue a {{ quota f {{ gpu = 8 borrow 0 }} }}
+      queue b {{ quota f {{ gpu = 8 borrow 0 }} }}
+    }})",
+                                               two_hosts));
+  const auto& results = verified.report().results;
+  const auto scattered = std::ranges::find(results, verifier::placement_aspect, &verifier::Result::aspect);
+  REQUIRE(scattered != results.end());
+  CHECK(scattered->counterexample() != nullptr);
+  CHECK(scattered->level == Level::Note);
+}
+
+TEST_CASE("nodes do not hide a guarantee that quota alone breaks") {
+  const Verified verified = verify(fmt::format(R"({}cohort c {{
+      namespaces = all
+      queue a {{ quota f {{ gpu = 8 }} }}
+      queue b {{ quota f {{ gpu = 8 }} }}
+    }})",
+                                               two_hosts));
+  CHECK(verified.answer(Guarantee, "a") == "violated warning");
+}
+
+TEST_CASE("a queue with only unlimited quota has a verdict on starvation") {
+  const Verified verified =
+      verify("flavor f\nqueue q { namespaces = all; strategy = StrictFIFO; quota f { cpu = unlimited } }");
+  CHECK(verified.result(Starvation, "q").verdict() != verifier::Verdict::Unknown);
+}
+
+}  // namespace
+}  // namespace kueuec::testing
