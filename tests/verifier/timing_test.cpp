@@ -121,6 +121,14 @@ TEST_CASE("a guarantee on nodes is proved, and says that the nodes must have roo
   CHECK(verified.answer(PreemptionCycle, "c") == "proved");
 }
 
+TEST_CASE("room that another tree frees on the nodes requeues nobody") {
+  const Verified verified = verify(fmt::format(R"({}
+    queue a {{ namespaces = all; quota f {{ gpu = 16 }} }}
+    queue b {{ namespaces = all; quota f {{ gpu = 16 }} }})",
+                                               two_hosts));
+  CHECK(verified.result(Guarantee, "a").counterexample() != nullptr);
+}
+
 TEST_CASE("quota that is scattered over the nodes is a note beside the guarantee") {
   const Verified verified = verify(fmt::format(R"({}cohort c {{
       namespaces = all

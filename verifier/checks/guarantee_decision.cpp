@@ -57,6 +57,10 @@ class GuaranteeCheck {
           !finding_.is_violated)
         decide(sample);
     }
+    if (finding_.has_subject && shares_nodes_with_another_tree())
+      leave_open(
+          "a job outside its cohort might take its room on the nodes, and nothing requeues it when that job "
+          "ends");
     if (obstacle_.empty()) {
       finding_.proof = Proof(method_);
       if (context_.places_on_given_nodes(queue_)) finding_.proof->assumptions.push_back(with_room_on_nodes);
@@ -100,6 +104,17 @@ class GuaranteeCheck {
  private:
   void leave_open(std::string obstacle) {
     if (obstacle_.empty()) obstacle_ = std::move(obstacle);
+  }
+
+  /// The end of a workload requeues only those of its own tree.
+  bool shares_nodes_with_another_tree() const {
+    if (!context_.places_on_given_nodes(queue_)) return false;
+    bool shares = false;
+    for (const QueueId other : table_.queues.ids()) {
+      shares |= table_.quota_node_of(other).root != root_ && context_.traffic(other).is_live &&
+                context_.places_on_given_nodes(other);
+    }
+    return shares;
   }
 
   /// A job that begins with a pod set whose requests are all ignored.
