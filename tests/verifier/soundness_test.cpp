@@ -126,7 +126,7 @@ TEST_CASE("no proof about a wide cohort is refuted by random scripts") {
 }
 
 TEST_CASE("no proof about placed pods is refuted by random scripts") {
-  attack(generate_placed_policy, 50, 3);
+  attack(generate_placed_policy, 300, 3);
 }
 
 TEST_CASE("no proof under instant timing is refuted by random scripts") {

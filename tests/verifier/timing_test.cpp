@@ -126,7 +126,7 @@ TEST_CASE("room that another tree frees on the nodes requeues nobody") {
     queue a {{ namespaces = all; quota f {{ gpu = 16 }} }}
     queue b {{ namespaces = all; quota f {{ gpu = 16 }} }})",
                                                two_hosts));
-  CHECK(verified.result(Guarantee, "a").counterexample() != nullptr);
+  CHECK(verified.result(Guarantee, "a").proof() == nullptr);
 }
 
 TEST_CASE("quota that is scattered over the nodes is a note beside the guarantee") {
