@@ -129,6 +129,16 @@ TEST_CASE("room that another tree frees on the nodes requeues nobody") {
   CHECK(verified.result(Guarantee, "a").proof() == nullptr);
 }
 
+TEST_CASE("a StrictFIFO head can reserve room on the nodes against a queue that lends nothing") {
+  const Verified verified = verify(fmt::format(R"({}cohort c {{
+      namespaces = all
+      queue a {{ quota f {{ gpu = 16 lend 0 }} }}
+      queue b {{ quota f {{ gpu = 12 }}; strategy = StrictFIFO }}
+    }})",
+                                               two_hosts));
+  CHECK(verified.result(Guarantee, "a").proof() == nullptr);
+}
+
 TEST_CASE("quota that is scattered over the nodes is a note beside the guarantee") {
   const Verified verified = verify(fmt::format(R"({}cohort c {{
       namespaces = all

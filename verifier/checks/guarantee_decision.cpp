@@ -57,10 +57,7 @@ class GuaranteeCheck {
           !finding_.is_violated)
         decide(sample);
     }
-    if (finding_.has_subject && shares_nodes_with_another_tree())
-      leave_open(
-          "a job outside its cohort might take its room on the nodes, and nothing requeues it when that job "
-          "ends");
+    if (finding_.has_subject && context_.places_on_given_nodes(queue_)) doubt_shared_nodes();
     if (obstacle_.empty()) {
       finding_.proof = Proof(method_);
       if (context_.places_on_given_nodes(queue_)) finding_.proof->assumptions.push_back(with_room_on_nodes);
@@ -106,15 +103,19 @@ class GuaranteeCheck {
     if (obstacle_.empty()) obstacle_ = std::move(obstacle);
   }
 
-  /// The end of a workload requeues only those of its own tree.
-  bool shares_nodes_with_another_tree() const {
-    if (!context_.places_on_given_nodes(queue_)) return false;
-    bool shares = false;
+  /// Queues that share no quota still share the nodes.
+  void doubt_shared_nodes() {
     for (const QueueId other : table_.queues.ids()) {
-      shares |= table_.quota_node_of(other).root != root_ && context_.traffic(other).is_live &&
-                context_.places_on_given_nodes(other);
+      const QueueTraffic& traffic = context_.traffic(other);
+      if (other == queue_ || !traffic.is_live || !context_.places_on_given_nodes(other)) continue;
+      if (table_.quota_node_of(other).root != root_) {
+        leave_open(
+            "a job outside its cohort might take its room on the nodes, and nothing requeues it when that "
+            "job ends");
+      } else if (table_.queues[other].is_strict() || traffic.summary.is_among(Bookers::Persistent)) {
+        leave_open("the head of another queue might go on reserving its room on the nodes");
+      }
     }
-    return shares;
   }
 
   /// A job that begins with a pod set whose requests are all ignored.
