@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/base/text.h"
 #include "verifier/checks/worker_pool.h"
 
 namespace kueuec::verifier {
@@ -24,6 +25,13 @@ inline SubjectKind kind_of(const Table::QuotaNode& quota_node) {
 inline void prove(Result& result, std::string claim, Proof proof) {
   result.message = std::move(claim);
   result.evidence = std::move(proof);
+}
+
+/// The same, with its assumptions in the message.
+inline void prove_as_long_as(Result& result, const std::string& claim, Proof proof) {
+  const std::vector<std::string> assumptions(proof.assumptions.begin(), proof.assumptions.end());
+  prove(result, assumptions.empty() ? claim : claim + ", as long as " + join_words(assumptions),
+        std::move(proof));
 }
 
 /// Says why a result is unknown. That alone does not fail a run.

@@ -13,7 +13,7 @@
 #include "compiler/kueue/configuration.h"
 #include "verifier/checks/checks.h"
 #include "verifier/context/fleet.h"
-#include "verifier/proofs/usage_model.h"
+#include "verifier/model/usage_model.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
@@ -96,7 +96,7 @@ smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::S
     for (const Table::Quota& quota : table.quota_node_of(queue).quotas) {
       if (table.resources[quota.flavor_resource.resource] == resource &&
           cluster->context().can_hold(queue, quota.flavor_resource))
-        held.push_back(model.usage(table.queues[queue].quota_node, quota.flavor_resource));
+        held.push_back(model.leaves(quota.flavor_resource).at(table.queues[queue].quota_node));
     }
     solver.suppose(solver.sum(inflow) <= solver.sum(held));
   }

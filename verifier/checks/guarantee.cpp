@@ -137,14 +137,10 @@ void show(Simulator& simulator, QuotaNodeId owner, std::string_view place, Resul
       fmt::format("{} {}", table.quota_nodes[table.quota_nodes[owner].root].name, diagnosis.headline);
 }
 
-std::string qualification_of(const Finding& finding) {
-  std::string text = std::ranges::contains(finding.proof->assumptions, with_room_on_nodes)
-                         ? fmt::format(", as long as {}", with_room_on_nodes)
-                         : "";
-  if (finding.delay == unbounded_delay) return text + ", though rules that look at the time can delay it";
-  if (finding.delay == Duration()) return text;
-  return fmt::format("{}, within {} of the last arrival or completion in its tree", text,
-                     finding.delay.str());
+std::string describe_delay(Duration delay) {
+  if (delay == unbounded_delay) return ", though rules that look at the time can delay it";
+  if (delay == Duration()) return "";
+  return fmt::format(", within {} of the last arrival or completion in its tree", delay.str());
 }
 
 /// No setting of Kueue's keeps jobs from fragmenting the nodes, so this is a note beside the guarantee.
@@ -184,7 +180,8 @@ void check(Trees& trees, Simulator& simulator, QuotaNodeId owner, std::vector<Re
   } else if (!finding.proof) {
     leave_in_doubt(result, claim, finding.proof.error());
   } else {
-    prove(result, claim + qualification_of(finding), *finding.proof);
+    prove_as_long_as(result, claim, *finding.proof);
+    result.message += describe_delay(finding.delay);
     result.delay = finding.delay;
     if (is_set(quota_node.queue) && context.options().refutes &&
         context.places_on_given_nodes(quota_node.queue))

@@ -4,31 +4,18 @@
 
 #include "verifier/context/rules.h"
 #include "verifier/proofs/circuits.h"
-#include "verifier/proofs/verification_conditions.h"
 #include "verifier/search/fuzzer.h"
+#include "verifier/search/step_jobs.h"
 #include "verifier/simulation/denial.h"
 #include "verifier/simulation/robustness.h"
 
 namespace kueuec::verifier {
 namespace {
 
-std::string describe_open(VerificationCondition::Kind vc) {
-  using enum VerificationCondition::Kind;
-  switch (vc) {
-    case Lent: return "its quota might be lent to workloads that it cannot evict";
-    case Held: return "its quota might be held for a workload of another queue";
-    case Reserved: return "the head of another queue might go on reserving its quota";
-    case Strays: return "the flavor scan might settle where it cannot reclaim";
-    case ScansPast:
-      return "after a lost turn, the flavor scan might resume past the flavor that has its quota";
-  }
-  std::unreachable();
-}
-
 /// How many of a cohort's queues are searched for a violation.
 constexpr std::size_t max_suspects = 4;
 
-/// Asks about each verification condition, and tries out on the engine whatever Z3 finds.
+/// Asks the step model, and tries out on the engine whatever Z3 finds.
 class GuaranteeCheck {
  public:
   GuaranteeCheck(Trees& trees, Simulator& simulator, QueueId queue, QuotaNodeId owner)
@@ -59,7 +46,7 @@ class GuaranteeCheck {
     }
     if (finding_.has_subject && context_.places_on_given_nodes(queue_)) doubt_shared_nodes();
     if (obstacle_.empty()) {
-      finding_.proof = Proof(method_);
+      finding_.proof = proof_;
       if (context_.places_on_given_nodes(queue_)) finding_.proof->assumptions.push_back(with_room_on_nodes);
       return finding_;
     }
@@ -136,22 +123,6 @@ class GuaranteeCheck {
     return script;
   }
 
-  /// That it is the only one to wait in a queue within its quota rules out some loops.
-  bool may_suffer_from_loop(SymbolicState& at) {
-    const auto may_suffer = [&](const LoopSuspects& suspects) {
-      return !suspects.proof &&
-             (at.pending.is_splittable_sample() || context_.places_on_given_nodes(queue_) ||
-              at.solver.may_hold(suffers_from(suspects, at)));
-    };
-    const LoopSuspects& suspects = trees_.suspects(simulator_, root_);
-    if (!may_suffer(suspects)) return false;
-    const bool may_differ =
-        owner_ == table_.queues[queue_].quota_node && suspects.preempting.contains(queue_) &&
-        context_.traffic(queue_).summary.accepts_partial_admission &&
-        groups_with_a_choice(table_.queues[queue_]) == 0 && suspects.preempting.size() <= small_tree;
-    return !may_differ || may_suffer(find_suspects(context_, root_, queue_));
-  }
-
   /// A claim that holds in some state holds on an empty cluster.
   bool has_claim(const Sample* sample) {
     simulator_.reset();
@@ -171,141 +142,75 @@ class GuaranteeCheck {
   void decide(const Sample* sample) {
     if (!has_claim(sample)) return;
     finding_.has_subject = true;
-    SymbolicState at(context_, {queue_, owner_, sample});
+    // Z3's models make the plainest stories, but in a wide tree they take far longer than the known patterns.
+    if (refutes_ && context_.live_queues(root_).size() > small_tree && is_shown_by_seed()) return;
 
-    // The engine has a state in which it has a claim. A model without one would prove anything.
-    std::string obstacle = at.solver.may_hold(at.solver.truth(true))
-                               ? find_obstacle_at_rest(at)
-                               : "the model has no state in which it has a claim";
-    if (const CycleGraph* graph =
-            obstacle.empty() || !sample || finding_.is_violated ? nullptr : trees_.graph(simulator_, root_);
-        graph && never_rests_denied(*graph, *sample, owner_)) {
-      obstacle.clear();
-      method_ = Proof::Method::CycleGraph;
+    const Claimant claimant{{.queue = queue_, .sample = sample, .has_room_on_nodes = true}, owner_};
+    std::optional<Obligation> open = find_denial_at_rest(context_, claimant);
+    if (open && refutes_ && open->step) {
+      finding_.is_violated =
+          bring_about(simulator_, *open, [&] { return find_denied_job(simulator_, owner_).has_value(); });
     }
-
-    if (!obstacle.empty()) {
-      leave_open(std::move(obstacle));
-    } else if (may_suffer_from_loop(at)) {
-      leave_open(
-          "it does unless preemptions in its cohort go on for ever and take its room each time, and a search "
-          "found no such run; a `borrowingLimit` of 0 on the queues that preempt rules out the commonest "
-          "loops");
+    if (const CycleGraph* graph =
+            open && sample && !finding_.is_violated ? trees_.graph(simulator_, root_) : nullptr;
+        graph && never_rests_denied(*graph, *sample, owner_)) {
+      open.reset();
+      proof_.method = Proof::Method::CycleGraph;
+    }
+    is_safe_at_rest_ &= !open;
+    if (!open) open = find_denial_in_any_loop(claimant);
+    if (open) {
+      leave_open(std::string(open->reason));
     } else if (table_.rules_around(queue_).are_timed()) {
-      finding_.delay = std::max(finding_.delay, bound_delay(sample));
+      finding_.delay = std::max(finding_.delay, bound_delay(claimant));
     }
   }
 
+  std::optional<Obligation> find_denial_in_any_loop(const Claimant& claimant) {
+    std::optional<Obligation> open;
+    for (const SlowVictims slow_victims : {SlowVictims::MayOverlap, SlowVictims::DoNotOverlap}) {
+      const Suspects& suspects = trees_.suspects(simulator_, root_, slow_victims);
+      if (open && suspects.slow_victims != slow_victims) break;
+      open = suspects.is_empty() ? std::nullopt : find_denial_in_loop(context_, claimant, suspects);
+      if (open) continue;
+      if (slow_victims == SlowVictims::DoNotOverlap) proof_ = suspects.proof(proof_.method);
+      break;
+    }
+    return open;
+  }
+
   /// How long after the last arrival or completion it can take for a claim that is proved to be met.
-  Duration bound_delay(const Sample* sample) {
+  Duration bound_delay(Claimant claimant) const {
     const Table::RuleSummary& rule_summary = table_.rules_around(queue_);
-    SymbolicState at(context_,
-                     {.queue = queue_, .owner = owner_, .sample = sample, .has_time_passed = false});
-    const auto may_strike = [&](const VerificationCondition& vc) { return at.solver.may_hold(vc.condition); };
+    claimant.pending.has_time_passed = false;
     // A loop may end only as its workloads age.
     const bool waits_for_age = has_timed_rule(table_, queue_, Verb::Flavors) ||
                                has_timed_rule(table_, queue_, Verb::Reject) ||
                                (rule_summary.has(Verb::Protect) && !rule_summary.ages.empty());
-    if (!waits_for_age && std::ranges::none_of(conditions_at_rest(at), may_strike)) return {};
+    if (!waits_for_age && !find_denial_at_rest(context_, claimant)) return {};
     if (rule_summary.run_times.empty()) return Duration::of_seconds(rule_summary.ages.back());
     // Whatever starts in the meantime begins to count afresh.
-    const bool may_others_start = !rule_summary.ages.empty() ||
-                                  at.some_neighbour([](const QueueSummary& other) {
-                                    return other.evicts_own || other.evicts_others;
-                                  }) ||
-                                  context_.live_queues(root_).size() > at.neighbours.size() + 1 ||
-                                  (at.neighbours.size() > 1 && !keeps_room_it_makes(context_, queue_));
+    const std::vector<QueueId> neighbours = neighbours_of(context_, queue_);
+    const auto preempts = [&](QueueId other) {
+      return context_.traffic(other).summary.evicts_own || context_.traffic(other).summary.evicts_others;
+    };
+    const bool may_others_start = !rule_summary.ages.empty() || std::ranges::any_of(neighbours, preempts) ||
+                                  context_.live_queues(root_).size() > neighbours.size() + 1 ||
+                                  (neighbours.size() > 1 && !keeps_room_it_makes(context_, queue_));
     return may_others_start ? unbounded_delay : Duration::of_seconds(rule_summary.run_times.back());
   }
 
-  std::string find_obstacle_at_rest(SymbolicState& at) {
-    std::string obstacle;
-    std::vector<VerificationCondition> verification_conditions = conditions_at_rest(at);
-    std::vector<Term> conditions;
-    conditions.reserve(verification_conditions.size());
-    for (const VerificationCondition& vc : verification_conditions) conditions.push_back(vc.condition);
-    if (!at.solver.may_hold(at.solver.any(conditions))) verification_conditions.clear();
-    for (const VerificationCondition& vc : verification_conditions) {
-      if (!at.solver.may_hold(vc.condition)) continue;
-      if (obstacle.empty()) obstacle = describe_open(vc.kind);
-      is_safe_at_rest_ = false;
-      finding_.is_violated = refutes_ && (is_shown_by_seed() || bring_about(vc, at));
-      if (finding_.is_violated || !refutes_) break;
-    }
-    if (!obstacle.empty()) return obstacle;
-    if (at.pending.is_splittable_sample())
-      return "the pod sets of a sample choose their flavors one after another, which is not modelled";
-    if (table_.ignore_undeclared &&
-        (at.claim.sample ? at.claim.sample->has_several_pod_sets() : !context_.is_instant()))
-      return "a pod set whose requests are all ignored ends an assignment";
-    return "";
-  }
-
-  /// Z3's models make the plainest stories, but in a wide tree they take far longer than the known patterns.
   bool is_shown_by_seed() {
-    if (context_.live_queues(root_).size() <= small_tree || std::exchange(has_tried_seeds_, true) ||
+    if (std::exchange(has_tried_seeds_, true) ||
         !fuzz_around(simulator_, queue_, Fuzzer::Jobs::Any, {.guarantees = {owner_}}, Effort::SeedsOnly))
       return false;
     Script script = simulator_.script();
     is_everyday_ = !needs_of(simulator_).is_unlikely() &&
                    happens_live(simulator_, [&] { return find_denied_job(simulator_, owner_).has_value(); });
     simulator_.play(std::move(script));
+    finding_.is_violated = is_everyday_;
+    if (is_everyday_) leave_open("it is violated");
     return is_everyday_;
-  }
-
-  bool bring_about(const VerificationCondition& vc, SymbolicState& at) {
-    std::vector<Term> wishes = vc.wishes;
-    wishes.append_range(at.wishes());
-    // If a model does not replay, the next has its home elsewhere.
-    constexpr int max_models = 2;
-    Term condition = vc.condition;
-    for (int count = 0; count < max_models && at.solver.ask(condition, wishes) == smt::Answer::Possible;
-         ++count) {
-      for (const bool tied_home : {true, false}) {
-        const Job pending = at.pending.job(tied_home);
-        for (std::vector<Job> last_step : rivals_for(vc, at.solver, *pending.workload().priority)) {
-          last_step.push_back(pending);
-          const auto works_among = [&](std::optional<std::int32_t> borrowers) {
-            at.reproduce(simulator_, borrowers);
-            simulator_.step(last_step);
-            return find_denied_job(simulator_, owner_).has_value();
-          };
-          // A rival reserves only if it may not evict the borrowers, which the model leaves open.
-          constexpr std::int32_t out_of_reach = 1000;
-          if (works_among(std::nullopt) || (last_step.size() > 1 && works_among(out_of_reach))) return true;
-        }
-      }
-      condition = condition && !at.pending.is_home_as_in_model();
-    }
-    return false;
-  }
-
-  /// Sets of jobs that might make the model's bookings, if they arrive just before the pending workload.
-  std::vector<std::vector<Job>> rivals_for(const VerificationCondition& vc, const smt::Solver& solver,
-                                           std::int32_t priority) const {
-    std::map<QueueId, std::map<FlavorResource, Amount>> booked;
-    for (const Overtaking::Booking& booking : vc.bookings) {
-      if (solver.value(booking.amount).is_positive())
-        booked[booking.queue][booking.flavor_resource] += solver.value(booking.amount);
-    }
-    constexpr std::size_t max_sets = 8;
-    std::vector<std::vector<Job>> sets(1);
-    for (const auto& [queue, amounts] : booked) {
-      std::vector<Job> choices;
-      if (!context_.traffic(queue).is_narrowed)
-        choices.push_back(make_job(context_, queue, amounts, priority));
-      for (const Sample* sample : context_.traffic(queue).is_narrowed
-                                      ? std::span(context_.traffic(queue).samples)
-                                      : std::span<const Sample* const>())
-        choices.push_back(copy_of(*sample));
-      std::vector<std::vector<Job>> longer;
-      for (const std::vector<Job>& set : sets) {
-        for (std::size_t index = 0; index < choices.size() && longer.size() < max_sets; ++index)
-          longer.emplace_back(set).push_back(choices[index]);
-      }
-      sets = std::move(longer);
-    }
-    return sets;
   }
 
   Trees& trees_;
@@ -323,7 +228,7 @@ class GuaranteeCheck {
   bool has_tried_seeds_ = false;
   /// The violation in the simulator takes no luck.
   bool is_everyday_ = false;
-  Proof::Method method_ = Proof::Method::Invariant;
+  Proof proof_{Proof::Method::Invariant};
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "verifier/checks/checks.h"
 #include "verifier/context/rules.h"
 #include "verifier/proofs/evictability.h"
+#include "verifier/search/model_jobs.h"
 #include "verifier/search/setup.h"
 #include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/story.h"
@@ -52,8 +53,7 @@ class EvictionAttempt {
       return queue == queue_ ? facts.victim_priority
                              : std::max(facts.victim_priority, facts.workload_priority);
     };
-    for (const JobGroup& job_group :
-         model_.job_groups(priority_in, UsageModel::Siblings::OnlyUsageInParent)) {
+    for (const JobGroup& job_group : job_groups_for(model_, priority_in, Siblings::OnlyUsageInParent)) {
       if (job_group.job.sample || !context_.traffic(job_group.job.queue).is_narrowed)
         admit_group(simulator_, job_group);
     }
@@ -78,7 +78,7 @@ class EvictionAttempt {
   std::optional<Amount> find_state() {
     const QuotaNodeId quota_node = table_.queues[queue_].quota_node;
     const QuotaNodeId own = table_.queues[preemptor_.queue].quota_node;
-    const Table::Slot& quota = model_.quota(own, flavor_resource_);
+    const Table::Slot& quota = model_.slice().quota(own, flavor_resource_);
     const Term request =
         preemptor_.sample
             ? demand_of(*preemptor_.sample)
@@ -86,10 +86,10 @@ class EvictionAttempt {
                   {},
                   std::min(quota.potential_available,
                            context_.traffic(preemptor_.queue).largest_request(flavor_resource_.resource)));
-    UsageModel::Extra extra;
+    Leaves extra;
     if (is_victim_extra()) extra[quota_node] = demand_of(*victim_);
-    const Term held = victim_ ? demand_of(*victim_) : model_.usage(quota_node, flavor_resource_);
-    const Term available = model_.available(preemptor_.queue, flavor_resource_, extra);
+    const Term held = victim_ ? demand_of(*victim_) : model_.usage(flavor_resource_).of(quota_node);
+    const Term available = model_.usage(flavor_resource_, extra).available(own);
     const Term is_in_the_way =
         holds_any(solver_, model_, queue_, victim_, {&flavor_resource_, 1}) &&
         model_.respects_limits(flavor_resource_, extra) && request > available &&
@@ -97,9 +97,9 @@ class EvictionAttempt {
 
     const Amount unit = round_unit(table_.resources[flavor_resource_.resource]);
     std::vector<Term> wishes = {request <= available + held,
-                                model_.usage(own, flavor_resource_) + request <= quota.total,
+                                model_.usage(flavor_resource_).of(own) + request <= quota.total,
                                 request <= quota.total};
-    wishes.append_range(model_.wishes());
+    wishes.append_range(wishes_for(model_));
     wishes.append_range(std::array{solver_.is_multiple(request, unit), request <= unit});
     if (solver_.ask(is_in_the_way, wishes) != smt::Answer::Possible) return std::nullopt;
     return solver_.value(request);

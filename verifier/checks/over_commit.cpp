@@ -11,6 +11,7 @@
 #include "verifier/context/node_reach.h"
 #include "verifier/proofs/confinement.h"
 #include "verifier/proofs/covering.h"
+#include "verifier/search/model_jobs.h"
 #include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/story.h"
 
@@ -166,12 +167,13 @@ class Checker {
   }
 
   void add_wishes(std::deque<UsageModel>& models, FlavorResource subject, std::vector<Term>& wishes) const {
-    for (UsageModel& model : models) wishes.append_range(model.wishes());
+    for (UsageModel& model : models) wishes.append_range(wishes_for(model));
     // A queue that takes just its quota reads best.
     for (UsageModel& model : models) {
       for (const QueueId queue : model.queues()) {
         const QuotaNodeId quota_node = table_.queues[queue].quota_node;
-        wishes.push_back(equals(model.usage(quota_node, subject), model.quota(quota_node, subject).total));
+        wishes.push_back(
+            equals(model.usage(subject).of(quota_node), model.slice().quota(quota_node, subject).total));
       }
     }
   }
@@ -252,7 +254,7 @@ class Checker {
     simulator_.reset();
     for (UsageModel& model : models) {
       for (const JobGroup& job_group :
-           model.job_groups([](QueueId) { return 0; }, UsageModel::Siblings::AlsoLocalQuota))
+           job_groups_for(model, [](QueueId) { return 0; }, Siblings::AlsoLocalQuota))
         admit_group(simulator_, job_group);
     }
     return is_shown();

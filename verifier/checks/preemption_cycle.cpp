@@ -31,8 +31,7 @@ std::vector<Script> observed_loops(const VerificationContext& context, QuotaNode
 }
 
 /// Leaves a script that never settles in the simulator.
-bool search_for_loop(Simulator& simulator, QuotaNodeId root, const LoopSuspects& suspects,
-                     Fuzzer::Jobs jobs) {
+bool search_for_loop(Simulator& simulator, QuotaNodeId root, const Suspects& suspects, Fuzzer::Jobs jobs) {
   const VerificationContext& context = simulator.context();
   const std::vector<QueueId>& tree = context.live_queues(root);
   // The samples have been searched by then.
@@ -74,9 +73,9 @@ void check(Trees& trees, Simulator& simulator, QuotaNodeId root, std::vector<Res
     leave_in_doubt(result, claim, context.doubt_about(root));
     return;
   }
-  const LoopSuspects& suspects = trees.suspects(simulator, root);
-  if (suspects.proof) {
-    prove(result, claim, *suspects.proof);
+  const Suspects& suspects = trees.suspects(simulator, root, SlowVictims::DoNotOverlap);
+  if (suspects.preempting.empty()) {
+    prove_as_long_as(result, claim, suspects.proof(suspects.method));
     return;
   }
 

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "verifier/checks/checks.h"
-#include "verifier/proofs/symbolic_state.h"
 #include "verifier/search/setup.h"
+#include "verifier/search/step_jobs.h"
 #include "verifier/simulation/denial.h"
 #include "verifier/simulation/refusal.h"
 #include "verifier/simulation/story.h"
@@ -19,8 +19,6 @@ std::string_view why_borrowers_fail(const Table& table) {
   return table.has_fair_sharing() ? "then its share is too high to preempt"
                                   : "a job that borrows may not reclaim";
 }
-
-using Want = SymbolicWorkload::Want;
 
 class Checker {
  public:
@@ -39,8 +37,7 @@ class Checker {
       leave_in_doubt(result, claim, doubt);
       return;
     }
-    // Under fair sharing, the right to evict rests on the resources that are short, and on no others.
-    if ((table_.has_fair_sharing() && !may_refuse_whatever_it_may_evict()) || !traffic.summary.borrows) {
+    if (!traffic.summary.borrows) {
       prove(result, claim, Proof(Proof::Method::Enumeration));
       return;
     }
@@ -64,25 +61,16 @@ class Checker {
   }
 
  private:
-  /// A flavor is as good as its worst flavor resource, and by this preference one that borrows is worse than
-  /// one that needs victims. Pods that are placed by topology contest all that they ask for. Rules, for their
-  /// part, can answer otherwise for a job that asks for more.
-  bool may_refuse_whatever_it_may_evict() const {
-    using enum Attribute;
-    const Table::RuleSummary& rule_summary = table_.rules_around(queue_);
-    return table_.queues[queue_].preference != FlavorPreference::Borrowing ||
-           table_.queues[queue_].some_flavor_has_topology || rule_summary.has(Verb::Reserve) ||
-           rule_summary.has(Verb::Flavors) || rule_summary.tells_alike_apart ||
-           rule_summary.asks(Borrowing) || rule_summary.asks(Request) || rule_summary.asks(Pods);
-  }
-
   const Table::Slot& slot_of(FlavorResource flavor_resource) const {
     return table_.slots[table_.find_slot(table_.queues[queue_].quota_node, flavor_resource)];
   }
 
   /// Others borrow all there is of it, and a job then asks for a little of it and too much of something else.
   bool is_plainly_refused() {
-    if (!context_.options().refutes) return false;
+    // Under fair sharing, the right to evict rests on what is short, unless placement contests the rest too.
+    if (!context_.options().refutes ||
+        (table_.has_fair_sharing() && !table_.queues[queue_].some_flavor_has_topology))
+      return false;
     std::vector<FlavorResource> flavor_resources = flavor_resources_worth_telling(table_, queue_);
     const Amount unit = round_unit(table_.resources[resource_]);
     const auto own = std::ranges::find_if(flavor_resources, [&](FlavorResource flavor_resource) {
@@ -146,63 +134,13 @@ class Checker {
     return false;
   }
 
-  /// That some neighbour can have a workload that it may evict, though not while it borrows.
-  static Term has_unreachable_victim(SymbolicState& at) {
-    std::vector<Term> priorities;
-    const auto add = [&](Term priority) {
-      priorities.push_back(!at.is_protected(priority) &&
-                           at.is_protected(priority, PreemptionScope::BorrowersWhileBorrowing));
-    };
-    bool may_be_anything = !at.model.summarised().empty();
-    for (const QueueId other : at.model.queues()) {
-      const std::vector<UsageModel::Column>* columns = at.model.columns(other);
-      if (other == at.claim.queue) continue;
-      may_be_anything |= columns == nullptr;
-      for (const UsageModel::Column& column :
-           columns ? std::span(*columns) : std::span<const UsageModel::Column>()) {
-        add(at.solver.constant(Amount(column.sample->spec.priority)));
-        priorities.back() = priorities.back() && column.copies > Amount();
-      }
-    }
-    if (may_be_anything) add(at.borrower_priority);
-    return at.solver.any(priorities);
-  }
-
   bool refute(const Sample* sample) {
-    const QuotaNodeId quota_node = table_.queues[queue_].quota_node;
-    SymbolicState at(context_,
-                     {.queue = queue_, .owner = quota_node, .sample = sample, .borrows_what_is_free = true});
-    const Term is_lent = at.pending.some_home_flavor_resource([&](const Want& want) {
-      return at.solver.truth(want.flavor_resource.resource == resource_) && !want.is_available;
-    });
-    const auto borrows_beyond = [&](QuotaNodeId owner) {
-      return at.pending.some_home_flavor_resource([&](const Want& want) {
-        return at.solver.truth(want.flavor_resource.resource != table_.pods) && want.amount > Amount() &&
-               want.amount > at.model.available_under(owner, queue_, want.flavor_resource);
-      });
-    };
-    Term condition = is_lent && borrows_beyond(quota_node) &&
-                     (has_unreachable_victim(at) || at.solver.truth(may_refuse_whatever_it_may_evict()));
-    if (!at.solver.may_hold(condition)) return false;
+    const Obligation refusal = refusal_to_reclaim(context_, {queue_, sample}, resource_);
+    if (!refusal.step->model.solver.may_hold(refusal.condition)) return false;
     is_open_ = true;
-
-    std::vector<Term> wishes = {!at.pending.some(
-        [](const SymbolicWorkload::Option& option) { return option.is_alternative && option.fits; })};
-    // A cohort that stays within its quota has the same right as a queue.
-    for (QuotaNodeId above = table_.quota_nodes[quota_node].parent; is_set(table_.quota_nodes[above].parent);
-         above = table_.quota_nodes[above].parent)
-      wishes.push_back(borrows_beyond(above));
-    wishes.append_range(at.wishes());
-    constexpr int max_models = 3;
-    for (int count = 0; count < max_models && context_.options().refutes &&
-                        at.solver.ask(condition, wishes) == smt::Answer::Possible;
-         ++count) {
-      at.reproduce(simulator_);
-      simulator_.step({at.pending.job(true)});
-      if (find_refusal(simulator_, queue_, resource_)) return true;
-      condition = condition && !at.pending.is_home_as_in_model();
-    }
-    return false;
+    return context_.options().refutes && bring_about(simulator_, refusal, [&] {
+             return find_refusal(simulator_, queue_, resource_).has_value();
+           });
   }
 
   /// For what Z3 leaves open and its models do not show.

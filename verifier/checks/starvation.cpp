@@ -107,7 +107,7 @@ class Checker {
         graph && never_starves(*graph, *sample_))
       proof = Proof(Proof::Method::CycleGraph);
     if (proof) {
-      prove(result, claim, std::move(*proof));
+      prove_as_long_as(result, claim, std::move(*proof));
       return;
     }
     const std::size_t mixtures =

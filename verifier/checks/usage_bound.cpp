@@ -6,7 +6,8 @@
 
 #include "verifier/checks/assertions.h"
 #include "verifier/checks/checks.h"
-#include "verifier/proofs/usage_model.h"
+#include "verifier/model/usage_model.h"
+#include "verifier/search/model_jobs.h"
 #include "verifier/search/setup.h"
 #include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/story.h"
@@ -38,7 +39,7 @@ class Checker {
     const Term held = solver_.sum(parts);
     const Amount unit = round_unit(subject_.resource);
     std::vector<Term> wishes = {held <= most_ + unit, solver_.is_multiple(held, unit)};
-    for (UsageModel& model : models_) wishes.append_range(model.wishes());
+    for (UsageModel& model : models_) wishes.append_range(wishes_for(model));
     if (!context_.options().refutes) wishes.clear();
 
     const smt::Answer answer = solver_.ask(held > most_, wishes);
@@ -99,7 +100,7 @@ class Checker {
       if (!is_about(table_, subject_, flavor_resource)) continue;
       for (const QueueId queue : model.queues()) {
         if (const QuotaNodeId leaf = table_.queues[queue].quota_node; is_on_path(table_, top, leaf))
-          parts.push_back(model.usage(leaf, flavor_resource));
+          parts.push_back(model.leaves(flavor_resource).at(leaf));
       }
       for (const QuotaNodeId cohort : model.summarised()) {
         if (is_on_path(table_, top, cohort)) parts.push_back(model.siblings_usage(cohort, flavor_resource));
@@ -144,9 +145,9 @@ class Checker {
     const bool is_one_queue =
         assertion_.queues.size() == 1 && is_set(table_.quota_nodes[assertion_.quota_nodes.front()].queue);
     for (UsageModel& model : models_) {
-      using enum UsageModel::Siblings;
-      for (const JobGroup& job_group :
-           model.job_groups([](QueueId) { return 0; }, is_one_queue ? OnlyUsageInParent : AlsoLocalQuota)) {
+      using enum Siblings;
+      for (const JobGroup& job_group : job_groups_for(
+               model, [](QueueId) { return 0; }, is_one_queue ? OnlyUsageInParent : AlsoLocalQuota)) {
         if (counts(job_group.job.queue)) admit_group(simulator_, job_group);
       }
     }

@@ -87,6 +87,7 @@ VerificationContext::VerificationContext(const Policy& given, Options options)
     live_queues_[quota_node.root].push_back(queue);
     if (table_->quota_node_of(live_queues_[quota_node.root].front()).parent != quota_node.parent)
       split_roots_.insert(quota_node.root);
+    if (places_on_given_nodes(queue)) roots_on_given_nodes_.insert(quota_node.root);
     traffic.summary = QueueSummary(*this, queue);
   }
   capacities_ = Capacities(*this);

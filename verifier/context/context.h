@@ -112,6 +112,9 @@ class VerificationContext {
   /// suffice.
   bool places_on_given_nodes(FlavorId flavor) const;
   bool places_on_given_nodes(QueueId queue) const;
+  bool shares_nodes_with_another_tree(QueueId queue) const {
+    return roots_on_given_nodes_.size() > 1 && places_on_given_nodes(queue);
+  }
   /// The most that one of the input's nodes with the flavor's labels allocates. Zero if there is none.
   Amount largest_node(FlavorResource flavor_resource) const;
 
@@ -139,6 +142,7 @@ class VerificationContext {
   Store<QueueId, QueueTraffic> traffics_;
   Store<QuotaNodeId, std::vector<QueueId>> live_queues_;
   std::set<QuotaNodeId> split_roots_;
+  std::set<QuotaNodeId> roots_on_given_nodes_;
   Capacities capacities_;
   Store<QuotaNodeId, std::string> doubts_;
   std::vector<std::string> flavors_on_assumed_nodes_;

@@ -9,6 +9,13 @@ Priorities priorities_of(const VerificationContext& context, QueueId queue, cons
   return {context.traffic(queue).lowest_priority, context.traffic(queue).highest_priority};
 }
 
+std::int32_t highest_priority(const VerificationContext& context, QueueId queue) {
+  const QueueTraffic& traffic = context.traffic(queue);
+  if (!traffic.is_narrowed) return traffic.highest_priority;
+  return std::ranges::max(traffic.samples |
+                          std::views::transform([](const Sample* sample) { return sample->spec.priority; }));
+}
+
 Profile::Profile(const VerificationContext& context, QueueId queue, const Sample* sample)
     : priorities(priorities_of(context, queue, sample)), spec(sample ? &sample->spec : nullptr) {}
 
@@ -34,6 +41,7 @@ std::optional<Facts> find_case(const Decision& decision, bool outcome, const Pro
                                const Profile& victim) {
   const Priorities preemptors = workload.priorities;
   const Priorities victims = victim.priorities;
+
   if (outcome ? !decision.reaches(preemptors.second, victims.first) : decision.allows_everything)
     return std::nullopt;
   const auto is_known_to_be = [&](bool value) {

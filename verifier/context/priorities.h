@@ -12,6 +12,9 @@ using Priorities = std::pair<std::int32_t, std::int32_t>;
 /// Of a sample, or with null of any workload of the queue.
 Priorities priorities_of(const VerificationContext& context, QueueId queue, const Sample* sample);
 
+/// Of any workload that the queue can be sent.
+std::int32_t highest_priority(const VerificationContext& context, QueueId queue);
+
 inline constexpr Priorities any_priority{std::numeric_limits<std::int32_t>::min(),
                                          std::numeric_limits<std::int32_t>::max()};
 

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "verifier/context/jobs.h"
+#include "verifier/context/offers.h"
 #include "verifier/context/priorities.h"
 
 namespace kueuec::verifier {
@@ -17,7 +18,10 @@ Bookers narrowest_for(const Table& table, QueueId id, bool has_several_pod_sets)
   if (table.decision(id, PreemptionScope::Borrowers).allows_everything) return Bookers::All;
   // A BestEffortFIFO head is set aside once all its scans end together, and two scans can stay out of step.
   const std::size_t scans = groups_with_a_choice(queue) * (has_several_pod_sets ? 2 : 1);
-  return queue.is_strict() || scans > 1 ? Bookers::Persistent : Bookers::Reserving;
+  // One scan can go round too, if it stops where it finds no victims and then loses its turn on the next
+  // flavor.
+  const bool goes_round = scans > 1 || (scans > 0 && queue.when_preempting == ScanChoice::Stop);
+  return queue.is_strict() || goes_round ? Bookers::Persistent : Bookers::Reserving;
 }
 
 /// Without leave to borrow by preempting, a head preempts only for what is within some nominal quota.
@@ -41,6 +45,26 @@ bool may_need_others_gone(const Table& table, QueueId id) {
   };
   return table.may_evict_to_borrow(id) || table.queues[id].covers_pods ||
          table.queues[id].some_flavor_has_topology || std::ranges::any_of(quota_node.slots, lends);
+}
+
+bool has_only_borrowers(const VerificationContext& context, QueueId queue) {
+  const Table& table = context.table();
+  const auto has_quota = [&](SlotId slot) {
+    for (; is_set(table.slots[slot].parent); slot = table.slots[slot].parent) {
+      if (table.slots[slot].total.is_positive()) return true;
+    }
+    return false;
+  };
+  const auto holds_some_of_all = [](const Sample* sample) {
+    const auto is_positive = [](const Amounts::value_type& request) { return request.second.is_positive(); };
+    return !sample->has_several_pod_sets() &&
+           std::ranges::all_of(sample->smallest.pod_sets, [&](const PodSetSpec& pods) {
+             return fewest_pods(pods) > 0 && std::ranges::all_of(pods.requests, is_positive);
+           });
+  };
+  return context.traffic(queue).is_narrowed &&
+         std::ranges::none_of(table.quota_node_of(queue).slots, has_quota) &&
+         std::ranges::all_of(context.traffic(queue).samples, holds_some_of_all);
 }
 
 Capacity capacity_of_queue(const VerificationContext& context, QueueId queue, const Table::Slot& slot) {
@@ -77,8 +101,14 @@ QueueSummary::QueueSummary(const VerificationContext& context, QueueId queue) {
   evicts_own = may_evict(context, queue, queue) && may_preempt_at_all(table, queue);
   evicts_others = table.decision(queue, PreemptionScope::Borrowers).allows_anything() &&
                   may_need_others_gone(table, queue);
-  const bool has_one_resource = groups.size() == 1 && groups.front().resources.size() == 1;
-  overshoots = borrows && evicts_own && !has_one_resource && !table.has_fair_sharing();
+  always_borrows = has_only_borrowers(context, queue);
+  const auto has_several_resources = [](const Table::Group& group) { return group.resources.size() > 1; };
+  may_be_taken_to_fit = borrows && (evicts_own || evicts_others) &&
+                        table.queues[queue].preference != FlavorPreference::Borrowing &&
+                        std::ranges::any_of(groups, has_several_resources);
+  const bool has_one_charge = groups.size() == 1 && !has_several_resources(groups.front()) &&
+                              (groups.front().flavors.size() == 1 || !has_several_pod_sets);
+  overshoots = borrows && evicts_own && !has_one_charge && !table.has_fair_sharing();
 }
 
 std::vector<QueueId> neighbours_of(const VerificationContext& context, QueueId queue) {

@@ -35,11 +35,17 @@ struct QueueSummary {
 
   Bookers narrowest = Bookers::All;
   bool borrows = false;
+  /// It has no quota, nor has any cohort above it but the root, and each of its jobs holds some of all it
+  /// asks for.
+  bool always_borrows = false;
   bool evicts_own = false;
   bool evicts_others = false;
   /// A head that is served as one within nominal quota ends up borrowing: its level is measured one flavor
   /// resource at a time, and its victims are then chosen for all together.
   bool overshoots = false;
+  /// By `prefer preempting`, a flavor on which it borrows one resource and is short of another counts as
+  /// fitting.
+  bool may_be_taken_to_fit = false;
   bool has_several_pod_sets = false;
   bool accepts_partial_admission = false;
   /// A bit for each flavor. In a large table, flavors share bits.

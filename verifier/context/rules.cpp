@@ -29,6 +29,15 @@ bool has_timed_rule(const Table& table, QueueId queue, Verb verb) {
   });
 }
 
+bool has_steady_victims(const Table& table, QueueId queue) {
+  const auto is_steady = [](const Trait& trait) {
+    return trait.attribute != Attribute::Running && trait.attribute != Attribute::Borrowing;
+  };
+  return std::ranges::all_of(table.queues[queue].rights, [&](const Table::Right& right) {
+    return std::ranges::all_of(table.decisions[right.decision].traits, is_steady);
+  });
+}
+
 std::vector<Profile> profiles_in(const VerificationContext& context, QueueId queue) {
   const QueueTraffic& traffic = context.traffic(queue);
   if (!traffic.is_narrowed) return {Profile(context, queue, nullptr)};

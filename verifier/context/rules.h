@@ -13,6 +13,10 @@ bool must_apply(const Table& table, QueueId queue, Verb verb, const Profile& wor
                 const Profile& victim = {});
 bool has_timed_rule(const Table& table, QueueId queue, Verb verb);
 
+/// Whether a victim that the queue's `preempt` rules allow stays allowed while it stops, once every age and
+/// count of evictions has its last value.
+bool has_steady_victims(const Table& table, QueueId queue);
+
 /// The workloads of a queue: each sample that is let in, if it is narrowed.
 std::vector<Profile> profiles_in(const VerificationContext& context, QueueId queue);
 

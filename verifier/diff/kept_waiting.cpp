@@ -122,7 +122,7 @@ class TreeChecker {
 
   /// That the state is not one of those that the new policy's own verdicts are about.
   Term is_unforeseen(Overlap& overlap, smt::Solver& solver, FlavorResource flavor_resource) const {
-    const UsageModel::Extra& legacy =
+    const verifier::Leaves& legacy =
         overlap.legacy(flavor_of(flavor_resource), table_.resources[flavor_resource.resource]);
     return solver.truth(has_strangers_) ||
            !overlap.after().at(root_).respects_limits(flavor_resource, legacy);
@@ -142,19 +142,18 @@ class TreeChecker {
   Term has_no_borrower(Overlap& overlap, smt::Solver& solver, FlavorResource flavor_resource) const {
     const std::string& resource = table_.resources[flavor_resource.resource];
     std::vector<Term> facts;
-    const auto add_facts = [&](const Table& table, Overlap::Models& models, const UsageModel::Extra& legacy) {
+    const auto add_facts = [&](const Table& table, Overlap::Models& models, const verifier::Leaves& legacy) {
       const std::optional<FlavorResource> own =
           find_flavor_resource(table, flavor_of(flavor_resource), resource);
       if (!own) return;
       for (auto& [root, model] : models) {
         for (const QueueId queue : model.queues()) {
           const QuotaNodeId quota_node = table.queues[queue].quota_node;
-          facts.push_back(
-              implies(model.usage(quota_node, *own) > Amount(),
-                      model.usage(quota_node, *own, legacy) <= model.quota(quota_node, *own).total));
+          facts.push_back(implies(model.leaves(*own).at(quota_node) > Amount(),
+                                  !model.usage(*own, legacy).borrows(quota_node)));
         }
         for (const QuotaNodeId cohort : model.summarised()) {
-          const Term drawn = model.siblings_usage_in_parent(cohort, *own);
+          const Term drawn = model.leaves(*own).at(cohort);
           const Term in_all = legacy.contains(cohort) ? drawn + legacy.at(cohort) : drawn;
           facts.push_back(implies(drawn > Amount(), in_all <= model.siblings_capacity(cohort, *own).lent));
         }
@@ -172,17 +171,17 @@ class TreeChecker {
     smt::Solver solver(to_.context.solver_cache());
     Overlap overlap(change_, solver, old_roots_, {root_}, result.subject);
     UsageModel& model = overlap.after().at(root_);
-    const UsageModel::Extra& legacy = overlap.legacy(flavor_of(flavor_resource), resource);
-    const Term unused = solver.constant(promise.amount) -
-                        model.usage(table_.queues[queue].quota_node, flavor_resource, legacy);
-    const Term room = model.available(queue, flavor_resource, legacy);
+    const verifier::Leaves& legacy = overlap.legacy(flavor_of(flavor_resource), resource);
+    const verifier::TreeUsage usage = model.usage(flavor_resource, legacy);
+    const Term unused = solver.constant(promise.amount) - usage.of(table_.queues[queue].quota_node);
+    const Term room = usage.available(table_.queues[queue].quota_node);
 
     // For each kind of job, that it fits what is promised and not what is free.
-    const std::vector<UsageModel::Column>* columns = model.columns(queue);
+    const std::vector<verifier::Column>* columns = model.columns(queue);
     std::vector<Term> is_short;
     if (!columns) is_short.push_back(unused > Amount() && unused > room);
-    for (const UsageModel::Column& column :
-         columns ? std::span(*columns) : std::span<const UsageModel::Column>()) {
+    for (const verifier::Column& column :
+         columns ? std::span(*columns) : std::span<const verifier::Column>()) {
       const Amount demand = column.per_copy(flavor_resource);
       is_short.push_back(solver.truth(demand.is_positive()) && unused >= demand && !(room >= demand));
     }

@@ -1,20 +1,20 @@
 #include "verifier/diff/overlap.h"
 
-#include "verifier/simulation/job_groups.h"
+#include "verifier/search/model_jobs.h"
 
 namespace kueuec::diff {
 namespace {
 
-void add(QuotaNodeId quota_node, Term amount, UsageModel::Extra& extra) {
+void add(QuotaNodeId quota_node, Term amount, verifier::Leaves& extra) {
   if (const auto [known, is_new] = extra.try_emplace(quota_node, amount); !is_new)
     known->second = known->second + amount;
 }
 
 std::vector<verifier::JobGroup> job_groups_of(Overlap::Models& models, std::int32_t priority,
-                                              UsageModel::Siblings summarised) {
+                                              verifier::Siblings summarised) {
   std::vector<verifier::JobGroup> job_groups;
   for (auto& [root, model] : models)
-    job_groups.append_range(model.job_groups([&](QueueId) { return priority; }, summarised));
+    job_groups.append_range(job_groups_for(model, [&](QueueId) { return priority; }, summarised));
   return job_groups;
 }
 
@@ -46,7 +46,7 @@ UsageModel* Overlap::find_siblings(const Side& side, QuotaNodeId cohort) {
 
 /// A queue that admits nothing any more is not modelled, and what it holds still counts against the cohorts
 /// above it.
-void Overlap::charge(QueueId queue, FlavorResource flavor_resource, Term amount, UsageModel::Extra& extra) {
+void Overlap::charge(QueueId queue, FlavorResource flavor_resource, Term amount, verifier::Leaves& extra) {
   const Table& table = change_.to().table();
   QuotaNodeId quota_node = table.queues[queue].quota_node;
   const auto model = after_.find(table.quota_nodes[quota_node].root);
@@ -54,20 +54,20 @@ void Overlap::charge(QueueId queue, FlavorResource flavor_resource, Term amount,
   for (; is_set(table.quota_nodes[quota_node].parent) &&
          change_.to().context.live_queues_below(quota_node).empty();
        quota_node = table.quota_nodes[quota_node].parent) {
-    const Amount kept =
-        std::min(model->second.quota(quota_node, flavor_resource).local_quota, verifier::beyond_any_usage);
+    const Amount kept = std::min(model->second.slice().quota(quota_node, flavor_resource).local_quota,
+                                 verifier::beyond_any_usage);
     amount = or_zero_if_negative(amount - solver_.constant(kept));
   }
   add(quota_node, amount, extra);
 }
 
 void Overlap::carry_over(UsageModel& model, FlavorResource old_flavor_resource,
-                         std::optional<FlavorResource> new_flavor_resource, UsageModel::Extra& extra) {
+                         std::optional<FlavorResource> new_flavor_resource, verifier::Leaves& extra) {
   const Table& from = change_.from().table();
   const Table& to = change_.to().table();
   for (const QueueId old : model.queues()) {
     const QueueId queue = to.find_queue(from.name_of(old));
-    const Term held = model.usage(from.queues[old].quota_node, old_flavor_resource);
+    const Term held = model.leaves(old_flavor_resource).at(from.queues[old].quota_node);
     if (!is_set(queue)) continue;
     if (to.queues[queue].stop.value == StopPolicy::HoldAndDrain) solver_.require(equals(held, {}));
     if (new_flavor_resource) charge(queue, *new_flavor_resource, held, extra);
@@ -76,17 +76,17 @@ void Overlap::carry_over(UsageModel& model, FlavorResource old_flavor_resource,
     UsageModel* successor = find_siblings(change_.from(), old);
     if (successor == nullptr || !new_flavor_resource) continue;
     const QuotaNodeId cohort = change_.counterpart(change_.from(), old);
-    const Term drawn = model.siblings_usage_in_parent(old, old_flavor_resource);
+    const Term drawn = model.leaves(old_flavor_resource).at(old);
     add(cohort, drawn, extra);
-    solver_.require(drawn + successor->siblings_usage_in_parent(cohort, *new_flavor_resource) <=
+    solver_.require(drawn + successor->leaves(*new_flavor_resource).at(cohort) <=
                     std::max(model.siblings_capacity(old, old_flavor_resource).usage_in_parent,
                              successor->siblings_capacity(cohort, *new_flavor_resource).usage_in_parent));
   }
 }
 
-const UsageModel::Extra& Overlap::legacy(const std::string& flavor, const std::string& resource) {
+const verifier::Leaves& Overlap::legacy(const std::string& flavor, const std::string& resource) {
   const auto [known, is_new] = legacies_.try_emplace({flavor, resource});
-  UsageModel::Extra& extra = known->second;
+  verifier::Leaves& extra = known->second;
   if (!is_new) return extra;
   const Table& table = change_.to().table();
   const std::optional<FlavorResource> flavor_resource = find_flavor_resource(table, flavor, resource);
@@ -97,12 +97,13 @@ const UsageModel::Extra& Overlap::legacy(const std::string& flavor, const std::s
   if (!flavor_resource) return extra;
   for (auto& [root, model] : after_) {
     for (const QueueId queue : model.queues()) {
-      solver_.require(implies(model.usage(table.queues[queue].quota_node, *flavor_resource) > Amount(),
-                              model.available(queue, *flavor_resource, extra) >= Amount()));
+      const QuotaNodeId leaf = table.queues[queue].quota_node;
+      solver_.require(implies(model.leaves(*flavor_resource).at(leaf) > Amount(),
+                              model.usage(*flavor_resource, extra).available(leaf) >= Amount()));
     }
     for (const QuotaNodeId cohort : model.summarised()) {
-      solver_.require(implies(model.siblings_usage_in_parent(cohort, *flavor_resource) > Amount(),
-                              model.available_in(cohort, *flavor_resource, extra) >= Amount()));
+      solver_.require(implies(model.leaves(*flavor_resource).at(cohort) > Amount(),
+                              model.usage(*flavor_resource, extra).available(cohort) >= Amount()));
     }
   }
   return extra;
@@ -110,18 +111,18 @@ const UsageModel::Extra& Overlap::legacy(const std::string& flavor, const std::s
 
 std::vector<Term> Overlap::wishes(const std::string& flavor, const std::string& resource) {
   std::vector<Term> wished;
-  const auto add_wishes = [&](const Table& table, Models& models, const UsageModel::Extra& extra) {
+  const auto add_wishes = [&](const Table& table, Models& models, const verifier::Leaves& extra) {
     const std::optional<FlavorResource> flavor_resource = find_flavor_resource(table, flavor, resource);
     for (auto& [root, model] : models) {
-      wished.append_range(model.wishes());
+      wished.append_range(wishes_for(model));
       for (const QueueId queue : flavor_resource ? std::span(model.queues()) : std::span<const QueueId>()) {
         const QuotaNodeId quota_node = table.queues[queue].quota_node;
-        wished.push_back(equals(model.usage(quota_node, *flavor_resource, extra),
-                                model.quota(quota_node, *flavor_resource).total));
+        wished.push_back(equals(model.usage(*flavor_resource, extra).of(quota_node),
+                                model.slice().quota(quota_node, *flavor_resource).total));
       }
       for (const QuotaNodeId cohort :
            flavor_resource ? std::span(model.summarised()) : std::span<const QuotaNodeId>())
-        wished.push_back(equals(model.siblings_usage_in_parent(cohort, *flavor_resource),
+        wished.push_back(equals(model.leaves(*flavor_resource).at(cohort),
                                 model.siblings_capacity(cohort, *flavor_resource).lent));
     }
   };
@@ -133,10 +134,10 @@ std::vector<Term> Overlap::wishes(const std::string& flavor, const std::string& 
 bool Overlap::bring_about(Simulator& earlier, Simulator& later, std::int32_t priority,
                           const std::function<bool()>& conclude) {
   earlier.reset();
-  for (const auto& job_group : job_groups_of(before_, priority, UsageModel::Siblings::AlsoLocalQuota))
+  for (const auto& job_group : job_groups_of(before_, priority, verifier::Siblings::AlsoLocalQuota))
     admit_group(earlier, job_group);
   const std::vector<verifier::JobGroup> newcomers =
-      job_groups_of(after_, priority, UsageModel::Siblings::OnlyUsageInParent);
+      job_groups_of(after_, priority, verifier::Siblings::OnlyUsageInParent);
   const auto is_shown = [&] {
     if (!earlier.has_settled()) return false;
     later.take_over(earlier);

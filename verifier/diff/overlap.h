@@ -1,7 +1,8 @@
 #pragma once
 
 #include "verifier/diff/changeover.h"
-#include "verifier/proofs/usage_model.h"
+#include "verifier/model/usage_model.h"
+#include "verifier/simulation/simulator.h"
 
 namespace kueuec::diff {
 
@@ -27,7 +28,7 @@ class Overlap {
   Models& after() { return after_; }
   /// What the old workloads add to the new trees. The first call for a flavor resource also says what then
   /// holds of it.
-  const UsageModel::Extra& legacy(const std::string& flavor, const std::string& resource);
+  const verifier::Leaves& legacy(const std::string& flavor, const std::string& resource);
   /// The model in which a cohort of the other side has an aggregate, which is then the same one. Or null.
   UsageModel* find_siblings(const Side& side, QuotaNodeId cohort);
 
@@ -41,14 +42,14 @@ class Overlap {
 
  private:
   void carry_over(UsageModel& model, FlavorResource old_flavor_resource,
-                  std::optional<FlavorResource> new_flavor_resource, UsageModel::Extra& extra);
-  void charge(QueueId queue, FlavorResource flavor_resource, Term amount, UsageModel::Extra& extra);
+                  std::optional<FlavorResource> new_flavor_resource, verifier::Leaves& extra);
+  void charge(QueueId queue, FlavorResource flavor_resource, Term amount, verifier::Leaves& extra);
 
   const Changeover& change_;
   smt::Solver& solver_;
   Models before_;
   Models after_;
-  std::map<std::pair<std::string, std::string>, UsageModel::Extra> legacies_;
+  std::map<std::pair<std::string, std::string>, verifier::Leaves> legacies_;
 };
 
 }  // namespace kueuec::diff

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "verifier/context/jobs.h"
 #include "verifier/context/priorities.h"
 #include "verifier/diff/objects.h"
 #include "verifier/proofs/evictability.h"

@@ -15,7 +15,7 @@ constexpr Effort effort_per_run = 100;
 constexpr Effort effort_per_object = 4;
 constexpr Effort effort_per_flavor_resource = 2;
 constexpr Effort effort_per_subject = 300;
-constexpr Effort effort_per_node = 8;
+constexpr Effort effort_per_node = 2;
 constexpr Effort effort_per_cycle = 3;
 constexpr Effort effort_for_any_trial = 400'000;
 

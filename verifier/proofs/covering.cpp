@@ -89,17 +89,17 @@ std::vector<NodeDemand> NodeCapacity::node_demands_in(UsageModel& model, const T
   const Pools anywhere = reach_of(flavor, nullptr);
   std::vector<NodeDemand> node_demands;
   for (const QueueId queue : model.queues()) {
-    const std::vector<UsageModel::Column>* columns = model.columns(queue);
+    const std::vector<Column>* columns = model.columns(queue);
     if (!columns) {
       node_demands.push_back(
-          {flavor.name, anywhere, model.usage(table.queues[queue].quota_node, flavor_resource)});
+          {flavor.name, anywhere, model.leaves(flavor_resource).at(table.queues[queue].quota_node)});
       continue;
     }
-    for (const UsageModel::Column& column : *columns) {
-      for (const UsageModel::Column::Part& part : column.parts) {
+    for (const Column& column : *columns) {
+      for (const Column::Part& part : column.parts) {
         if (part.flavor_resource != flavor_resource) continue;
         std::vector<FlavorId> flavors = {flavor_resource.flavor};
-        for (const UsageModel::Column::Part& other : column.parts) {
+        for (const Column::Part& other : column.parts) {
           if (other.pod_set == part.pod_set) flavors.push_back(other.flavor_resource.flavor);
         }
         node_demands.push_back({flavor.name, reach_of(table, flavors, &part.pod_set->nodes), part.amount});

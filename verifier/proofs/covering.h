@@ -7,7 +7,8 @@
 
 #include <llvm/ADT/BitVector.h>
 
-#include "verifier/proofs/usage_model.h"
+#include "verifier/model/usage_model.h"
+#include "verifier/simulation/simulator.h"
 
 namespace kueuec::verifier {
 

@@ -3,6 +3,7 @@
 
 #include "verifier/proofs/evictability.h"
 
+#include "verifier/context/jobs.h"
 #include "verifier/context/offers.h"
 #include "verifier/context/rules.h"
 
@@ -237,17 +238,15 @@ std::vector<Preemptor> find_preemptors(const VerificationContext& context, Queue
 }
 
 Term is_exposed(const Table& table, smt::Solver& solver, UsageModel& model, QueueId queue,
-                const Preemptor& preemptor, FlavorResource extra_flavor_resource,
-                const UsageModel::Extra& extra) {
+                const Preemptor& preemptor, FlavorResource extra_flavor_resource, const Leaves& extra) {
   std::vector<Term> levels;
   for (const QuotaNodeId quota_node : side_of(table, queue, preemptor.queue)) {
     std::vector<Term> borrows;
     for (const SlotId id : exposing_slots(table, quota_node, preemptor)) {
       const Table::Slot& slot = table.slots[id];
       borrows.push_back(
-          model.usage(quota_node, slot.flavor_resource,
-                      slot.flavor_resource == extra_flavor_resource ? extra : UsageModel::Extra()) >
-          slot.total);
+          model.usage(slot.flavor_resource, slot.flavor_resource == extra_flavor_resource ? extra : Leaves())
+              .borrows(quota_node));
     }
     levels.push_back(solver.any(borrows));
   }
@@ -256,13 +255,13 @@ Term is_exposed(const Table& table, smt::Solver& solver, UsageModel& model, Queu
 
 Term holds_any(smt::Solver& solver, const UsageModel& model, QueueId queue, const Sample* sample,
                std::span<const FlavorResource> flavor_resources) {
-  const std::vector<UsageModel::Column>* columns = model.columns(queue);
+  const std::vector<Column>* columns = model.columns(queue);
   if (!columns) return solver.truth(true);
-  const auto is_among = [&](const UsageModel::Column::Part& part) {
+  const auto is_among = [&](const Column::Part& part) {
     return std::ranges::contains(flavor_resources, part.flavor_resource);
   };
   std::vector<Term> cases;
-  for (const UsageModel::Column& column : *columns) {
+  for (const Column& column : *columns) {
     if ((!sample || column.sample == sample) && std::ranges::any_of(column.parts, is_among))
       cases.push_back(column.copies > Amount());
   }

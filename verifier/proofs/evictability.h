@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "verifier/proofs/usage_model.h"
+#include "verifier/model/usage_model.h"
 
 namespace kueuec::verifier {
 
@@ -36,7 +36,7 @@ std::vector<Preemptor> find_preemptors(const VerificationContext& context, Queue
 /// `extra` is more of `extra_cell`.
 Term is_exposed(const Table& table, smt::Solver& solver, UsageModel& model, QueueId queue,
                 const Preemptor& preemptor, FlavorResource extra_flavor_resource = {},
-                const UsageModel::Extra& extra = {});
+                const Leaves& extra = {});
 
 /// That a copy of `sample`, or with null any workload, holds one of these flavor resources in the queue.
 Term holds_any(smt::Solver& solver, const UsageModel& model, QueueId queue, const Sample* sample,

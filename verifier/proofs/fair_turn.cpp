@@ -1,9 +1,9 @@
 #include "verifier/proofs/fair_turn.h"
 
 #include "verifier/context/rules.h"
+#include "verifier/model/liveness.h"
 #include "verifier/proofs/evictability.h"
 #include "verifier/proofs/remedies.h"
-#include "verifier/proofs/verification_conditions.h"
 #include "verifier/simulation/denial.h"
 
 namespace kueuec::verifier {
@@ -87,15 +87,18 @@ class Prover {
     };
     if (!traffic_.is_narrowed && (highest(nullptr) > rank || !is_every_size_admissible()))
       return std::unexpected("a job of higher priority, or one that never fits, might always be before it");
+    Proof proof(Proof::Method::Ranking);
     for (const Sample* other : traffic_.samples) {
       if (highest(other) < rank || (!other->is_let_in && other->spec.invalid.empty())) continue;
       const bool is_admissible = is_admitted_alone(simulator_, copy_of(*other));
       if (!is_admissible && simulator_.explain(JobId{}).cause == Explanation::Cause::Rejected) continue;
       if (highest(other) > rank || !is_admissible || may_be_evicted_for_ever(other))
         return std::unexpected("another job might always be before it");
-      if (ProofAttempt room = prove_room(other); !room) return room;
+      ProofAttempt room = prove_room(other);
+      if (!room) return room;
+      if (!room->assumptions.empty()) proof = std::move(*room);
     }
-    if (traffic_.is_narrowed) return Proof(Proof::Method::Ranking);
+    if (traffic_.is_narrowed) return proof;
     return prove_room(nullptr);
   }
 
@@ -123,17 +126,6 @@ class Prover {
              return table_.slots[slot].total.is_unlimited() &&
                     (is_alone_ || table_.slots[slot].local_quota.is_unlimited());
            });
-  }
-
-  /// While jobs keep arriving, the cluster need never be at rest, and each queue can go on as in a loop.
-  LoopSuspects everyone() const {
-    LoopSuspects all;
-    for (const QueueId queue : context_.live_queues(table_.quota_node_of(id_).root)) {
-      const QueueSummary& summary = context_.traffic(queue).summary;
-      if (summary.evicts_own || summary.evicts_others) all.preempting.insert(queue);
-      if (queue != id_) all.exposed.insert(queue);
-    }
-    return all;
   }
 
   /// Workloads of any kind are taken to ask only for what the queue covers, and to accept its flavors.
@@ -179,20 +171,27 @@ class Prover {
     if (is_alone_) return Proof(Proof::Method::Ranking);
     if (!fits_nominal_quota(sample))
       return std::unexpected("it must borrow, and other queues might never leave it the room");
+    const Claimant claimant{
+        {.queue = id_, .sample = sample, .has_time_passed = false}, queue_.quota_node, true};
+    if (outwaits_borrowers(context_, claimant)) return Proof(Proof::Method::Ranking);
+    if (!find_denial_at_rest(context_, claimant)) {
+      for (const SlowVictims slow_victims : {SlowVictims::MayOverlap, SlowVictims::DoNotOverlap}) {
+        const Suspects suspects = among_arrivals(slow_victims);
+        if (suspects.is_empty() || !find_denial_in_loop(context_, claimant, suspects))
+          return suspects.proof(Proof::Method::Ranking);
+      }
+    }
+    return std::unexpected("other queues might keep it from its nominal quota");
+  }
+
+  /// While jobs keep arriving, a real cluster need never be at rest, and each queue can go on as in a loop.
+  Suspects among_arrivals(SlowVictims slow_victims) {
     const QuotaNodeId root = table_.quota_node_of(id_).root;
-    SymbolicState at(context_,
-                     {.queue = id_, .owner = queue_.quota_node, .sample = sample, .has_time_passed = false});
-    const LoopSuspects suspects = context_.is_instant() ? trees_.suspects(simulator_, root) : everyone();
-    const auto may_strike = [&](const VerificationCondition& vc) {
-      return at.solver.may_hold(vc.condition) &&
-             (vc.kind != VerificationCondition::Kind::Lent || !waits_out_borrowers(at));
-    };
-    const bool is_at_risk = at.pending.is_splittable_sample() ||
-                            (table_.ignore_undeclared && traffic_.summary.has_several_pod_sets) ||
-                            std::ranges::any_of(conditions_at_rest(at), may_strike) ||
-                            (!suspects.preempting.empty() && at.solver.may_hold(suffers_from(suspects, at)));
-    if (is_at_risk) return std::unexpected("other queues might keep it from its nominal quota");
-    return Proof(Proof::Method::Ranking);
+    if (context_.is_instant()) return trees_.suspects(simulator_, root, slow_victims);
+    Suspects suspects = all_suspects(context_, root);
+    suspects.slow_victims = slow_victims;
+    suspects.has_arrivals = true;
+    return suspects;
   }
 
   bool fits_nominal_quota(const Sample* sample) {
@@ -205,18 +204,6 @@ class Prover {
     return std::ranges::all_of(table_.quota_node_of(id_).quotas, [&](const Table::Quota& quota) {
       return traffic_.largest_request(quota.flavor_resource.resource) <= quota.nominal.value;
     });
-  }
-
-  /// A StrictFIFO head that cannot reclaim reserves its quota in every cycle, so nobody borrows it anew.
-  bool waits_out_borrowers(SymbolicState& at) const {
-    const bool reserves_always = queue_.is_strict() && groups_with_a_choice(queue_) == 0 &&
-                                 !traffic_.summary.evicts_own &&
-                                 !table_.decision(id_, PreemptionScope::Borrowers).allows_anything();
-    const bool is_first = order_respects_nominal(context_, table_.quota_node_of(id_).root) &&
-                          !at.some_neighbour([](const QueueSummary& other) { return other.overshoots; });
-    return reserves_always && is_first &&
-           !at.solver.may_hold(
-               model_overtaking(at, {[](QueueId) { return true; }, Bookers::Reserving}).condition);
   }
 
   Trees& trees_;

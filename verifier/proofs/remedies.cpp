@@ -24,8 +24,15 @@ bool end_up_yielding_only_to_owners(const VerificationContext& context, QueueId 
 
 }  // namespace
 
-bool rules_end_preemption(const VerificationContext& context, const std::set<QueueId>& preempting,
-                          const std::set<QueueId>& victims) {
+bool rules_end_preemption(const VerificationContext& context, QuotaNodeId root, const Suspects& suspects) {
+  const std::set<QueueId>& preempting = suspects.preempting;
+  std::set<QueueId> victims = suspects.exposed;
+  // Pods that are placed by topology can evict from a queue that borrows nothing.
+  const bool reaches_anyone = std::ranges::any_of(
+      preempting, [&](QueueId queue) { return context.table().queues[queue].some_flavor_has_topology; });
+  for (const QueueId queue : context.live_queues(root)) {
+    if (reaches_anyone || context.traffic(queue).summary.evicts_own) victims.insert(queue);
+  }
   return std::ranges::all_of(victims, [&](QueueId queue) { return all_end_up_protected(context, queue); }) ||
          (std::ranges::all_of(preempting,
                               [&](QueueId queue) { return keeps_room_it_makes(context, queue); }) &&

@@ -3,13 +3,12 @@
 // The proofs that rest on `reserve` and `protect` alone, whatever else a policy says. docs/proofs.md gives
 // the arguments.
 
-#include "verifier/context/context.h"
+#include "verifier/model/suspects.h"
 
 namespace kueuec::verifier {
 
 /// Whether the rules leave no way to preempt for ever. `victims` are the queues that can lose a workload.
-bool rules_end_preemption(const VerificationContext& context, const std::set<QueueId>& preempting,
-                          const std::set<QueueId>& victims);
+bool rules_end_preemption(const VerificationContext& context, QuotaNodeId root, const Suspects& suspects);
 
 /// Whether each workload of the tree that quota is held for starts, and is evicted only so often.
 bool holders_get_through(const VerificationContext& context, QuotaNodeId root);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "verifier/memo.h"
+#include "verifier/model/suspects.h"
 #include "verifier/proofs/cycle_graph.h"
-#include "verifier/proofs/termination.h"
 
 namespace kueuec::verifier {
 
@@ -14,12 +14,13 @@ class Trees {
   /// Null if the tree has none.
   const CycleGraph* graph(Simulator& simulator, QuotaNodeId root);
   /// What neither the ranking nor the graph rules out.
-  const LoopSuspects& suspects(Simulator& simulator, QuotaNodeId root);
+  const Suspects& suspects(Simulator& simulator, QuotaNodeId root, SlowVictims slow_victims);
   bool lets_holders_through(const VerificationContext& context, QuotaNodeId root);
 
  private:
   Memo<QuotaNodeId, std::optional<CycleGraph>> graphs_;
-  Memo<QuotaNodeId, LoopSuspects> suspects_;
+  Memo<QuotaNodeId, Suspects> suspects_;
+  Memo<QuotaNodeId, Suspects> suspects_without_overlap_;
   Memo<QuotaNodeId, bool> holders_;
 };
 

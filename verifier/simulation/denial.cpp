@@ -13,9 +13,13 @@ std::optional<Obstacle> obstacle_to(Simulator& simulator, JobId job, std::span<c
   const Cause cause = simulator.explain(job).cause;
   if (cause == Cause::Rejected) return std::nullopt;
   if (cause == Cause::NoRoomOnNodes) return Obstacle::Nodes;
-  if (cause != Cause::NoFlavor ||
-      !simulator.context().places_on_given_nodes(simulator.script().jobs[job].queue))
-    return Obstacle::Quota;
+  const QueueId queue = simulator.script().jobs[job].queue;
+  if (!simulator.context().places_on_given_nodes(queue)) return Obstacle::Quota;
+  // With no scan to resume, a job that is set aside in vain has lost its room on the nodes to an earlier
+  // head.
+  if (cause == Cause::SetAside && groups_with_a_choice(simulator.context().table().queues[queue]) == 0)
+    return Obstacle::Nodes;
+  if (cause != Cause::NoFlavor) return Obstacle::Quota;
   // If it has victims for all the quota that it lacks at home, and still fails, it is for want of nodes.
   const std::vector<FlavorId> flavors(std::from_range, home | std::views::transform(&FlavorResource::flavor));
   const Explanation at_home = simulator.explain(job, flavors);
@@ -39,6 +43,20 @@ bool is_in_loop(const Simulator& simulator, QuotaNodeId owner) {
            (simulator.is_waiting(job) ||
             simulator.records().back().outcome.preempted.contains(simulator.spec(job).key()));
   });
+}
+
+/// Whether a job at or below `owner` runs with fewer pods than it would come back with after an eviction.
+bool has_partial_job(const Simulator& simulator, QuotaNodeId owner) {
+  const Table& table = simulator.context().table();
+  for (const JobId job : simulator.script().jobs.ids()) {
+    const std::optional<Admission> admission = simulator.admission(job);
+    if (!admission || !is_on_path(table, owner, table.queues[simulator.script().jobs[job].queue].quota_node))
+      continue;
+    for (const auto [given, asked] : std::views::zip(admission->pod_sets, simulator.spec(job).pod_sets)) {
+      if (asked.min_count && given.count < asked.count) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -114,7 +132,8 @@ std::optional<JobId> find_denied_job(Simulator& simulator, QuotaNodeId owner) {
   }
   for (std::size_t turn = 0;; ++turn) {
     const std::optional<JobId> entitled = find_entitled(simulator, owner);
-    if (entitled || turn == turns) return entitled;
+    if (entitled && (simulator.has_settled() || !has_partial_job(simulator, owner))) return entitled;
+    if (turn == turns) return std::nullopt;
     simulator.advance_loop();
   }
 }

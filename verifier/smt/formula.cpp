@@ -7,6 +7,29 @@
 #include <llvm/Support/xxhash.h>
 
 namespace kueuec::smt {
+namespace {
+
+using Op = Formula::Op;
+
+/// Of anything but a variable.
+Int128 value_of(Op op, Int128 number, std::span<const NodeId> operands, auto value) {
+  const auto holds = [&](NodeId operand) { return value(operand) != 0; };
+  switch (op) {
+    case Op::Sum:
+      return std::ranges::fold_left(operands, Int128{0},
+                                    [&](Int128 sum, NodeId operand) { return sum + value(operand); });
+    case Op::Scale: return number * value(operands[0]);
+    case Op::IfThenElse: return value(operands[holds(operands[0]) ? 1 : 2]);
+    case Op::AtMost: return static_cast<Int128>(value(operands[0]) <= value(operands[1]));
+    case Op::Equal: return static_cast<Int128>(value(operands[0]) == value(operands[1]));
+    case Op::Not: return static_cast<Int128>(!holds(operands[0]));
+    case Op::All: return static_cast<Int128>(std::ranges::all_of(operands, holds));
+    case Op::Any: return static_cast<Int128>(std::ranges::any_of(operands, holds));
+    default: return number;
+  }
+}
+
+}  // namespace
 
 Digest digest_of(std::span<const Digest> parts) {
   const llvm::XXH128_hash_t hash =
@@ -19,13 +42,19 @@ NodeId Formula::add_as_it_is(Op op, Int128 number, std::span<const NodeId> opera
       {std::to_underlying(op), 0},
       {static_cast<std::uint64_t>(number), static_cast<std::uint64_t>(number >> 64)}};
   for (const NodeId operand : operands) parts.push_back(nodes_[operand].digest);
-  return nodes_.add({op, number, {operands.begin(), operands.end()}, digest_of(parts)});
+  const Digest digest = digest_of(parts);
+  const auto [known, is_new] = by_digest_.try_emplace({digest[0], digest[1]});
+  if (is_new) known->second = nodes_.add({op, number, {operands.begin(), operands.end()}, digest});
+  return known->second;
 }
 
 NodeId Formula::add(Op op, Int128 number, std::span<const NodeId> operands) {
   const auto is_constant = [&](NodeId node) { return nodes_[node].is_constant(); };
   if (op == Op::IfThenElse && is_constant(operands[0]))
     return operands[nodes_[operands[0]].number != 0 ? 1 : 2];
+  if (op == Op::IfThenElse && operands[1] == operands[2]) return operands[1];
+  if ((op == Op::AtMost || op == Op::Equal) && operands[0] == operands[1])
+    return add_as_it_is(Op::Truth, 1, {});
 
   llvm::SmallVector<NodeId, 8> kept(operands.begin(), operands.end());
   if (op == Op::Sum || op == Op::All || op == Op::Any) {
@@ -36,35 +65,21 @@ NodeId Formula::add(Op op, Int128 number, std::span<const NodeId> operands) {
         op != Op::Sum && decisive != kept.end())
       return *decisive;
   }
-  const NodeId node = add_as_it_is(op, number, kept);
-  if (nodes_[node].is_constant() || !std::ranges::all_of(kept, is_constant)) return node;
-  return add_as_it_is(op == Op::Sum || op == Op::Scale ? Op::Number : Op::Truth, evaluate(node, {}), {});
+  if (!std::ranges::all_of(kept, is_constant)) return add_as_it_is(op, number, kept);
+  return add_as_it_is(op == Op::Number || op == Op::Sum || op == Op::Scale ? Op::Number : Op::Truth,
+                      value_of(op, number, kept, [&](NodeId node) { return nodes_[node].number; }), {});
 }
 
-Int128 Formula::evaluate(NodeId id, const Model& model) const {
-  const Node& node = nodes_[id];
-  const auto operand = [&](std::size_t index) { return evaluate(node.operands[index], model); };
-  const auto holds = [&](NodeId other) { return evaluate(other, model) != 0; };
-  switch (node.op) {
-    case Op::Number:
-    case Op::Truth: return node.number;
-    case Op::Integer:
-    case Op::Boolean:
-      return std::cmp_less(static_cast<std::int64_t>(node.number), model.size())
-                 ? model[static_cast<std::size_t>(node.number)]
-                 : 0;
-    case Op::Sum:
-      return std::ranges::fold_left(node.operands, Int128{0},
-                                    [&](Int128 sum, NodeId other) { return sum + evaluate(other, model); });
-    case Op::Scale: return node.number * operand(0);
-    case Op::IfThenElse: return operand(operand(0) != 0 ? 1 : 2);
-    case Op::AtMost: return static_cast<Int128>(operand(0) <= operand(1));
-    case Op::Equal: return static_cast<Int128>(operand(0) == operand(1));
-    case Op::Not: return static_cast<Int128>(operand(0) == 0);
-    case Op::All: return static_cast<Int128>(std::ranges::all_of(node.operands, holds));
-    case Op::Any: return static_cast<Int128>(std::ranges::any_of(node.operands, holds));
+void Formula::evaluate(const Model& model, Store<NodeId, Int128>& values) const {
+  for (const Node& node : std::span(nodes_.begin(), nodes_.end()).subspan(values.size())) {
+    if (node.op == Op::Integer || node.op == Op::Boolean) {
+      const auto position = static_cast<std::size_t>(node.number);
+      values.add(position < model.size() ? model[position] : 0);
+    } else {
+      values.add(
+          value_of(node.op, node.number, node.operands, [&](NodeId operand) { return values[operand]; }));
+    }
   }
-  std::unreachable();
 }
 
 }  // namespace kueuec::smt

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include "compiler/base/amount.h"
@@ -51,18 +52,21 @@ class Formula {
   };
 
   NodeId add_variable(Op sort) { return add_as_it_is(sort, static_cast<Int128>(variable_count_++), {}); }
-  /// Whatever follows from constants alone is worked out at once.
+  /// Whatever follows from constants alone is worked out at once, and terms that are built alike are one
+  /// node.
   NodeId add(Op op, Int128 number, std::span<const NodeId> operands = {});
 
   const Node& operator[](NodeId node) const { return nodes_[node]; }
   std::size_t size() const { return nodes_.size(); }
   std::size_t variable_count() const { return variable_count_; }
-  Int128 evaluate(NodeId id, const Model& model) const;
+  /// Extends `values`, which has those of the first nodes in this model, to all of them.
+  void evaluate(const Model& model, Store<NodeId, Int128>& values) const;
 
  private:
   NodeId add_as_it_is(Op op, Int128 number, std::span<const NodeId> operands);
 
   Store<NodeId, Node> nodes_;
+  llvm::DenseMap<std::pair<std::uint64_t, std::uint64_t>, NodeId> by_digest_;
   std::size_t variable_count_ = 0;
 };
 

@@ -12,11 +12,12 @@ std::vector<NodeId> nodes_of(std::span<const Term> terms) {
 
 }  // namespace
 
-Term Solver::new_integer(Amount least, Amount most) {
-  if (least == most) return constant(least);
+Term Solver::new_integer(Term least, Term most) {
+  if (least.node == most.node) return least;
+  formula_.evaluate(least_, values_at_least_);
   const Term term{&formula_, formula_.add_variable(Formula::Op::Integer)};
   least_.resize(formula_.variable_count());
-  least_.back() = least.units();
+  least_.back() = values_at_least_[least.node];
   require(term >= least && term <= most);
   return term;
 }
@@ -37,32 +38,40 @@ Term Solver::is_multiple(Term term, Amount unit) {
   return term == unit * Term{&formula_, formula_.add_variable(Formula::Op::Integer)};
 }
 
-void Solver::require(Term fact) {
-  facts_.push_back(fact.node);
-  do_facts_hold_at_least_ = do_facts_hold_at_least_ && formula_.evaluate(fact.node, least_) != 0;
+Amount Solver::value(Term term) const {
+  formula_.evaluate(*model_, values_);
+  return Amount(values_[term.node]);
 }
 
-std::vector<NodeId> Solver::with_all_known(Term question) const {
-  std::vector<NodeId> all = facts_;
-  all.append_range(premises_);
+std::vector<NodeId> Solver::with_premises(Term question) const {
+  std::vector<NodeId> all = premises_;
   all.push_back(question.node);
   return all;
 }
 
 bool Solver::is_vacuous() {
-  return !do_facts_hold_at_least_ && solver_cache_.decide(formula_, facts_) != Answer::Possible;
+  formula_.evaluate(least_, values_at_least_);
+  const auto holds_at_least = [&](NodeId fact) { return values_at_least_[fact] != 0; };
+  return !std::ranges::all_of(facts_, holds_at_least) &&
+         solver_cache_.decide({formula_, facts_, {}}, z3_) != Answer::Possible;
+}
+
+Answer Solver::decide(Term question) {
+  return solver_cache_.decide({formula_, facts_, with_premises(question)}, z3_);
 }
 
 bool Solver::may_hold(Term question) {
   if (question.is_false()) return false;
-  return solver_cache_.decide(formula_, with_all_known(question)) != Answer::Impossible || is_vacuous();
+  return decide(question) != Answer::Impossible || is_vacuous();
 }
 
 Answer Solver::ask(Term question, std::span<const Term> wishes) {
   if (!may_hold(question)) return Answer::Impossible;
-  const SolverCache::Reply& reply = solver_cache_.solve(formula_, with_all_known(question), nodes_of(wishes));
+  const SolverCache::Reply& reply =
+      solver_cache_.solve({formula_, facts_, with_premises(question)}, nodes_of(wishes));
   if (reply.answer != Answer::Possible) return Answer::GaveUp;
   model_ = &reply.model;
+  values_ = {};
   return Answer::Possible;
 }
 

@@ -20,22 +20,36 @@ Int128 to_number(const z3::expr& value) {
   return digits.starts_with('-') ? -magnitude : magnitude;
 }
 
-class Question {
+Digest digest_of(const Question& question, std::span<const NodeId> wishes) {
+  std::vector<Digest> parts = {{question.facts.size() + question.conditions.size(), wishes.size()}};
+  for (const std::span<const NodeId> nodes : {question.facts, question.conditions, wishes}) {
+    for (const NodeId node : nodes) parts.push_back(question.formula[node].digest);
+  }
+  return smt::digest_of(parts);
+}
+
+}  // namespace
+
+class Z3Solver {
  public:
-  Question(z3::context& context, const Formula& formula)
-      : context_(context),
-        formula_(formula),
-        solver_(context, z3::solver::simple()),
-        translated_(formula.size()) {
+  Z3Solver(z3::context& context, const Formula& formula)
+      : context_(context), formula_(formula), solver_(context, z3::solver::simple()) {
     solver_.set("rlimit", steps_per_question);
     // The older simplex sets up these small questions in half the time.
     solver_.set("arith.solver", 2U);
     solver_.set("arith.propagate_eqs", false);
+    solver_.set("arith.propagation_mode", 0U);
   }
 
-  Answer decide(std::span<const NodeId> facts) {
-    solver_.add(z3::mk_and(translate(facts)));
-    return check();
+  Answer decide(const Question& question) {
+    solver_.pop(std::exchange(open_scopes_, 1));
+    translated_.items().resize(formula_.size());
+    for (const z3::expr& fact :
+         translate(question.facts.subspan(std::exchange(facts_read_, question.facts.size()))))
+      solver_.add(fact);
+    solver_.push();
+    solver_.add(z3::mk_and(translate(question.conditions)));
+    return answer_of(solver_.check());
   }
 
   /// What was last decided.
@@ -44,9 +58,10 @@ class Question {
     return "(set-logic QF_LIA)\n" + solver_.to_smt2(statuses[std::to_underlying(answer)]);
   }
 
-  SolverCache::Reply solve(std::span<const NodeId> facts, std::span<const NodeId> wishes) {
-    const Answer answer = decide(facts);
+  SolverCache::Reply solve(const Question& question, std::span<const NodeId> wishes) {
+    const Answer answer = decide(question);
     if (answer != Answer::Possible) return {answer};
+    model_ = solver_.get_model();
     grant(wishes);
     Model model(formula_.variable_count());
     for (const auto& [position, variable] : variables_)
@@ -55,12 +70,9 @@ class Question {
   }
 
  private:
-  Answer check() {
-    switch (solver_.check()) {
-      case z3::sat: model_ = solver_.get_model(); return Answer::Possible;
-      case z3::unsat: return Answer::Impossible;
-      default: return Answer::GaveUp;
-    }
+  static Answer answer_of(z3::check_result result) {
+    if (result == z3::unknown) return Answer::GaveUp;
+    return result == z3::sat ? Answer::Possible : Answer::Impossible;
   }
 
   /// Grants all the wishes at once if it can, and otherwise each half in turn.
@@ -69,7 +81,11 @@ class Question {
     const z3::expr all = z3::mk_and(translate(wishes));
     solver_.push();
     solver_.add(all);
-    if (model_->eval(all, true).is_true() || check() == Answer::Possible) return;
+    if (model_->eval(all, true).is_true()) return;
+    if (solver_.check() == z3::sat) {
+      model_ = solver_.get_model();
+      return;
+    }
     solver_.pop();
     if (wishes.size() == 1) return;
     grant(wishes.first(wishes.size() / 2));
@@ -115,42 +131,33 @@ class Question {
   z3::context& context_;
   const Formula& formula_;
   z3::solver solver_;
+  std::size_t facts_read_ = 0;
+  unsigned open_scopes_ = 0;
   Store<NodeId, std::optional<z3::expr>> translated_;
   std::vector<std::pair<std::size_t, z3::expr>> variables_;
   std::optional<z3::model> model_;
 };
 
-Digest digest_of(const Formula& formula, std::span<const NodeId> facts, std::span<const NodeId> wishes) {
-  std::vector<Digest> parts = {{facts.size(), wishes.size()}};
-  for (const NodeId node : facts) parts.push_back(formula[node].digest);
-  for (const NodeId node : wishes) parts.push_back(formula[node].digest);
-  return smt::digest_of(parts);
-}
-
-}  // namespace
-
-Answer SolverCache::decide(const Formula& formula, std::span<const NodeId> facts) {
+Answer SolverCache::decide(const Question& question, std::shared_ptr<Z3Solver>& z3) {
   if (nodes_read_ > last_node_) return Answer::GaveUp;
-  const Digest digest = digest_of(formula, facts, {});
+  const Digest digest = digest_of(question, {});
   return answers_.get(digest, [&] {
     thread_local z3::context context;
-    nodes_read_ += formula.size();
-    Question question(context, formula);
-    const Answer answer = question.decide(facts);
-    if (listener_)
-      listener_(fmt::format("{:016x}{:016x}", digest[0], digest[1]), question.to_smt_lib(answer));
+    nodes_read_ += question.formula.size();
+    if (!z3) z3 = std::make_shared<Z3Solver>(context, question.formula);
+    const Answer answer = z3->decide(question);
+    if (listener_) listener_(fmt::format("{:016x}{:016x}", digest[0], digest[1]), z3->to_smt_lib(answer));
     return answer;
   });
 }
 
-const SolverCache::Reply& SolverCache::solve(const Formula& formula, std::span<const NodeId> facts,
-                                             std::span<const NodeId> wishes) {
-  return replies_.get(digest_of(formula, facts, wishes), [&] {
+const SolverCache::Reply& SolverCache::solve(const Question& question, std::span<const NodeId> wishes) {
+  return replies_.get(digest_of(question, wishes), [&] {
     // Which model Z3 picks depends on what a context has seen, and so would on how the threads shared the
     // work.
     z3::context context;
-    nodes_read_ += formula.size();
-    return Question(context, formula).solve(facts, wishes);
+    nodes_read_ += question.formula.size();
+    return Z3Solver(context, question.formula).solve(question, wishes);
   });
 }
 

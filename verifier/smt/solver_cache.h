@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -14,7 +15,17 @@ namespace kueuec::smt {
 
 enum class Answer : std::uint8_t { Possible, Impossible, GaveUp };
 
-/// Z3, which only solver cache.cpp sees. Like queues ask like questions, so every reply is remembered.
+/// Whether `facts` and `conditions` can all hold.
+struct Question {
+  const Formula& formula;
+  std::span<const NodeId> facts;
+  std::span<const NodeId> conditions;
+};
+
+/// Z3, with the facts that it has read of one formula. It must stay on one thread.
+class Z3Solver;
+
+/// Z3, which only solver_cache.cpp sees. Like queues ask like questions, so every reply is remembered.
 /// Threads may share it.
 ///
 /// A question has a budget of solver steps rather than of time, so that no verdict depends on the machine.
@@ -31,12 +42,12 @@ class SolverCache {
 
   void set_listener(Listener listener) { listener_ = std::move(listener); }
 
-  /// Whether the facts can all hold.
-  Answer decide(const Formula& formula, std::span<const NodeId> facts);
-  /// The same, with a model that also has as many of the wishes as can be granted in their order.
-  const Reply& solve(const Formula& formula, std::span<const NodeId> facts, std::span<const NodeId> wishes);
+  /// `z3` starts as null. It serves the later questions about the same formula, whose facts may only grow.
+  Answer decide(const Question& question, std::shared_ptr<Z3Solver>& z3);
+  /// With a model that also has as many of the wishes as can be granted in their order.
+  const Reply& solve(const Question& question, std::span<const NodeId> wishes);
 
-  /// The size of all the formulas that Z3 has been given.
+  /// The size of all the formulas that Z3 has been asked about.
   std::size_t nodes_read() const { return nodes_read_; }
   /// Once it has read that much, `decide` gives up at once. For a run on one thread.
   void stop_at(std::size_t nodes) { last_node_ = nodes; }
