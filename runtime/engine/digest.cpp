@@ -41,17 +41,33 @@ llvm::hash_code digest_times(const State& state, QueueId id, std::span<const Ins
   return hash;
 }
 
+/// Most queues of a wide tree have no workload, and then nothing that a later cycle could tell.
+std::vector<QueueId> queues_in_use(const State& state, ZoneId zone) {
+  std::vector<QueueId> queues;
+  if (state.agenda.queues_in(zone).size() <= state.records.size()) {
+    queues.assign_range(state.agenda.queues_in(zone));
+  } else {
+    std::set<QueueId> with_workloads;
+    for (const WorkloadId workload : state.records.ids()) {
+      if (state.records[workload].stage != Record::Stage::Unused)
+        with_workloads.insert(state.queue_of(workload));
+    }
+    queues.assign_range(with_workloads);
+  }
+  std::erase_if(queues, [&](QueueId id) {
+    if (!is_set(id) || state.agenda.zone_of(id) != zone) return true;
+    const QueueState& queue = state.queues[id];
+    return queue.admitted.empty() && !queue.line.has_ready() && !queue.line.has_anything_to_requeue();
+  });
+  return queues;
+}
+
 }  // namespace
 
 std::uint64_t digest_around(const State& state, WorkloadId workload) {
   if (!is_set(state.queue_of(workload))) return 0;
   const ZoneId zone = state.agenda.zone_of(state.queue_of(workload));
-  // Most queues of a wide tree have no workload, and then nothing that a later cycle could tell.
-  std::vector<QueueId> in_use;
-  std::ranges::copy_if(state.agenda.queues_in(zone), std::back_inserter(in_use), [&](QueueId id) {
-    const QueueState& queue = state.queues[id];
-    return !queue.admitted.empty() || queue.line.has_ready() || queue.line.has_anything_to_requeue();
-  });
+  const std::vector<QueueId> in_use = queues_in_use(state, zone);
   std::vector<Instant> starts = {state.now};
   for (const QueueId id : in_use) {
     for (const PreemptionCandidate& candidate : state.queues[id].admitted)

@@ -1,9 +1,12 @@
 // starvation, the end of preemption, reclaim and the guarantee of cohorts.
 
+#include <ranges>
+
 #include <catch2/catch_test_macros.hpp>
 #include <fmt/format.h>
 
 #include "tests/verifier/verified.h"
+#include "verifier/smt/smt.h"
 
 namespace kueuec::testing {
 namespace {
@@ -154,6 +157,38 @@ TEST_CASE("borrowing one resource forfeits the right to reclaim another") {
   const Verified misjudged =
       with("preempt borrowers while borrowing; try next flavor when borrowing; prefer preempting");
   CHECK(misjudged.result(Reclaim, "owner:example.com/gpu").story.back().contains("takes it to fit"));
+}
+
+TEST_CASE("the queues of a wide cohort share their proofs, whatever their quotas") {
+  const auto questions_for = [](int queues) {
+    std::string source =
+        "flavor f\nqueue guest in all { namespaces = all; quota f { cpu = 0 } }\ncohort all\n";
+    for (int index = 0; index < queues; ++index) {
+      source += fmt::format(
+          "queue q{} in all {{ namespaces = all; quota f {{ cpu = {} borrow 0 }}; preempt borrowers }}\n",
+          index, 10 + index);
+    }
+    smt::SolverCache solver_cache;
+    int questions = 0;
+    solver_cache.set_listener([&](const std::string&, const std::string&) { ++questions; });
+    const Verified verified(source, "", {.checks = {Guarantee}, .solver_cache = &solver_cache});
+    CHECK(std::ranges::count(verified.report().results, verifier::Verdict::Proved,
+                             &verifier::Result::verdict) == queues);
+    return questions;
+  };
+  CHECK(questions_for(20) == questions_for(60));
+}
+
+TEST_CASE("what is impossible for symbolic numbers is so for the numbers themselves") {
+  smt::SolverCache solver_cache;
+  const auto may_exceed = [&](Amount first, Amount second, Amount total) {
+    smt::Solver solver(solver_cache, smt::Solver::Numbers::Symbolic);
+    return solver.may_hold(solver.new_integer({}, first) + solver.new_integer({}, second) > total);
+  };
+  for (const auto [first, second, total] :
+       std::views::cartesian_product(std::array{0, 1, 2, 5}, std::array{3, 7}, std::views::iota(0, 14)))
+    CHECK((may_exceed(Amount(first), Amount(second), Amount(total)) || first + second <= total));
+  CHECK(!may_exceed(Amount(2), Amount(7), Amount(9)));
 }
 
 TEST_CASE("the trace of a wide tree has only the queues that matter, and progress is told") {

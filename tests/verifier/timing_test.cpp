@@ -53,6 +53,54 @@ TEST_CASE("a queue with one neighbour finds its victims again, however they stop
   CHECK(verified.result(PreemptionCycle, "c").proof()->method == verifier::Proof::Method::Ranking);
 }
 
+TEST_CASE("a proof says so if it needs the preemptions of two queues not to overlap") {
+  const auto with = [](std::string_view second_owner, Timing timing = Timing::Any) {
+    const Verified verified = verify(fmt::format(R"(flavor f
+      cohort c {{
+        namespaces = all
+        queue a {{ quota f {{ gpu = 4 borrow 0 }}; preempt borrowers }}
+        queue guest {{ quota f {{ gpu = 0 }} }}
+        {}
+      }})",
+                                                 second_owner),
+                                     timing);
+    REQUIRE(verified.answer(PreemptionCycle, "c") == "proved");
+    return verified.result(PreemptionCycle, "c").message;
+  };
+  constexpr std::string_view second = "queue b { quota f { gpu = 4 borrow 0 }; preempt borrowers }";
+  CHECK(with("").ends_with("come to an end"));
+  CHECK(with(second).ends_with("as long as slow victims do not keep overlapping"));
+  CHECK(with(second, Timing::Instant).ends_with("come to an end"));
+}
+
+TEST_CASE("two queues that borrow and reclaim several resources each get their quota") {
+  const auto with = [](std::string_view strategy) {
+    return verify(fmt::format(R"(flavor f
+      cohort c {{
+        namespaces = all
+        preempt borrowers
+        queue a {{ quota f {{ gpu = 8; cpu = 64 }}; strategy = {} }}
+        queue b {{ quota f {{ gpu = 8; cpu = 64 }} }}
+      }})",
+                              strategy));
+  };
+  CHECK(with("BestEffortFIFO").answer(Guarantee, "a") == "proved");
+  // A job that is evicted for the other resource can come back ahead of it, each time that it has preempted.
+  CHECK(with("StrictFIFO").answer(Guarantee, "a") != "proved");
+}
+
+TEST_CASE("the scans of two groups can stay out of step under StrictFIFO") {
+  const Verified verified = verify(R"(flavor f; flavor g; flavor x; flavor y
+    queue q {
+      namespaces = all; strategy = StrictFIFO; only samples
+      quota f { gpu = 1 }; quota g { gpu = 1 }; quota x { cpu = 1 }; quota y { cpu = 1 }
+    }
+    workload both in q { requests = { gpu: 1, cpu: 1 } }
+    workload device in q { requests = { gpu: 1 } }
+    workload cores in q { requests = { cpu: 1 } })");
+  CHECK(verified.answer(Guarantee, "q") != "proved");
+}
+
 TEST_CASE("the quota of finished pods lets a second copy start and borrow") {
   const auto with_pods = [](int pods, Timing timing) {
     return verify(fmt::format(R"(flavor f

@@ -30,10 +30,13 @@ class GuaranteeCheck {
 
   Finding prove() {
     refutes_ = false;
-    return run();
+    return prove_or_refute();
   }
 
-  Finding run() {
+  /// Leaves the violation in the simulator.
+  bool is_plainly_violated() { return is_plainly_lent() || follows_precedent(); }
+
+  Finding prove_or_refute() {
     const QueueTraffic& traffic = context_.traffic(queue_);
     if (!traffic.is_narrowed) decide(nullptr);
     for (const Sample* sample : traffic.samples) {
@@ -52,7 +55,7 @@ class GuaranteeCheck {
     }
     finding_.proof = std::unexpected(obstacle_);
     if (!refutes_ || !finding_.has_subject) return finding_;
-    if (is_everyday_) return finding_;
+
     // The search goes on from a violation that takes luck.
     Fuzzer::Goal goal{.guarantees = {owner_}};
     if (finding_.is_violated) goal.leads.push_back(simulator_.script());
@@ -62,6 +65,7 @@ class GuaranteeCheck {
     return finding_;
   }
 
+ private:
   /// The commonest violation needs no solver: others borrow all there is, and it may not evict its equals.
   bool is_plainly_lent() {
     const Decision& reclaim = table_.decision(queue_, PreemptionScope::Borrowers);
@@ -85,7 +89,6 @@ class GuaranteeCheck {
     return find_denied_job(simulator_, owner_).has_value();
   }
 
- private:
   void leave_open(std::string obstacle) {
     if (obstacle_.empty()) obstacle_ = std::move(obstacle);
   }
@@ -142,11 +145,11 @@ class GuaranteeCheck {
   void decide(const Sample* sample) {
     if (!has_claim(sample)) return;
     finding_.has_subject = true;
-    // Z3's models make the plainest stories, but in a wide tree they take far longer than the known patterns.
-    if (refutes_ && context_.live_queues(root_).size() > small_tree && is_shown_by_seed()) return;
 
     const Claimant claimant{{.queue = queue_, .sample = sample, .has_room_on_nodes = true}, owner_};
-    std::optional<Obligation> open = find_denial_at_rest(context_, claimant);
+    std::optional<Obligation> open = once_for_each_shape(
+        context_, claimant.pending,
+        [&](const PendingWorkload& pending) { return find_denial_at_rest(context_, {pending, owner_}); });
     if (open && refutes_ && open->step) {
       finding_.is_violated =
           bring_about(simulator_, *open, [&] { return find_denied_job(simulator_, owner_).has_value(); });
@@ -171,7 +174,14 @@ class GuaranteeCheck {
     for (const SlowVictims slow_victims : {SlowVictims::MayOverlap, SlowVictims::DoNotOverlap}) {
       const Suspects& suspects = trees_.suspects(simulator_, root_, slow_victims);
       if (open && suspects.slow_victims != slow_victims) break;
-      open = suspects.is_empty() ? std::nullopt : find_denial_in_loop(context_, claimant, suspects);
+      const bool is_last_resort = slow_victims == SlowVictims::DoNotOverlap || context_.is_instant();
+      open = once_for_each_shape(
+          context_, claimant.pending,
+          [&](const PendingWorkload& pending) {
+            return suspects.is_empty() ? std::nullopt
+                                       : find_denial_in_loop(context_, {pending, owner_}, suspects);
+          },
+          is_last_resort ? IfOpen::AskExactly : IfOpen::GiveUp);
       if (open) continue;
       if (slow_victims == SlowVictims::DoNotOverlap) proof_ = suspects.proof(proof_.method);
       break;
@@ -200,17 +210,30 @@ class GuaranteeCheck {
     return may_others_start ? unbounded_delay : Duration::of_seconds(rule_summary.run_times.back());
   }
 
-  bool is_shown_by_seed() {
-    if (std::exchange(has_tried_seeds_, true) ||
-        !fuzz_around(simulator_, queue_, Fuzzer::Jobs::Any, {.guarantees = {owner_}}, Effort::SeedsOnly))
+  std::optional<Precedent> try_patterns(std::optional<Precedent> to_follow) {
+    return Fuzzer(simulator_, company_of(context_, queue_), Fuzzer::Jobs::Any, {.guarantees = {owner_}})
+        .try_patterns(to_follow);
+  }
+
+  /// The pattern that breaks the guarantee, unless the solver or a search finds a likelier story.
+  std::optional<Precedent> find_precedent() {
+    const std::optional<Precedent> precedent = try_patterns(std::nullopt);
+    if (!precedent || precedent->likelihood == Likelihood::Everyday) return precedent;
+    const bool has_likelier =
+        prove_or_refute().is_violated && !needs_of(simulator_).is_unlikely() &&
+        happens_live(simulator_, [&] { return find_denied_job(simulator_, owner_).has_value(); });
+    return has_likelier ? std::nullopt : precedent;
+  }
+
+  /// Z3's models make the plainest stories, but a wide tree has no time to ask for each of its queues.
+  bool follows_precedent() {
+    if (!refutes_ || context_.traffic(queue_).is_narrowed || context_.live_queues(root_).size() <= small_tree)
       return false;
-    Script script = simulator_.script();
-    is_everyday_ = !needs_of(simulator_).is_unlikely() &&
-                   happens_live(simulator_, [&] { return find_denied_job(simulator_, owner_).has_value(); });
-    simulator_.play(std::move(script));
-    finding_.is_violated = is_everyday_;
-    if (is_everyday_) leave_open("it is violated");
-    return is_everyday_;
+    const QueueId first = trees_.first_of_its_kind(context_, queue_);
+    const std::optional<Precedent>& precedent = trees_.precedents().get(first, [&] {
+      return GuaranteeCheck(trees_, simulator_, first, table_.queues[first].quota_node).find_precedent();
+    });
+    return precedent && try_patterns(precedent);
   }
 
   Trees& trees_;
@@ -225,9 +248,7 @@ class GuaranteeCheck {
   /// The first reason why it is not proved.
   std::string obstacle_;
   bool is_safe_at_rest_ = true;
-  bool has_tried_seeds_ = false;
-  /// The violation in the simulator takes no luck.
-  bool is_everyday_ = false;
+
   Proof proof_{Proof::Method::Invariant};
 };
 
@@ -235,13 +256,17 @@ class GuaranteeCheck {
 
 Finding decide_guarantee(Trees& trees, Simulator& simulator, QuotaNodeId owner) {
   const VerificationContext& context = simulator.context();
-  const std::vector<QueueId> queues = context.live_queues_below(owner);
-  const auto is_plainly_lent = [&](QueueId queue) {
-    return GuaranteeCheck(trees, simulator, queue, owner).is_plainly_lent();
+  std::vector<QueueId> queues = context.live_queues_below(owner);
+
+  const auto is_plainly_violated = [&](QueueId queue) {
+    return GuaranteeCheck(trees, simulator, queue, owner).is_plainly_violated();
   };
-  if (std::ranges::any_of(queues | std::views::take(max_suspects), is_plainly_lent))
+  if (std::ranges::any_of(queues | std::views::take(max_suspects), is_plainly_violated))
     return {.has_subject = true, .is_violated = true};
 
+  // A question about a queue grows with its depth.
+  std::ranges::stable_sort(queues, {},
+                           [&](QueueId queue) { return context.table().quota_node_of(queue).depth; });
   Finding all;
   std::size_t suspects = 0;
   for (const QueueId queue : queues) {
@@ -250,7 +275,8 @@ Finding decide_guarantee(Trees& trees, Simulator& simulator, QuotaNodeId owner) 
     std::optional<Finding> finding;
     if (own != owner && !context.traffic(queue).summary.borrows)
       finding = GuaranteeCheck(trees, simulator, queue, own).prove();
-    if (!finding || !finding->proof) finding = GuaranteeCheck(trees, simulator, queue, owner).run();
+    if (!finding || !finding->proof)
+      finding = GuaranteeCheck(trees, simulator, queue, owner).prove_or_refute();
     if (!finding->has_subject) continue;
     suspects += finding->proof ? 0 : 1;
     finding->delay = std::max(finding->delay, all.delay);

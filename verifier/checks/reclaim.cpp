@@ -52,9 +52,8 @@ class Checker {
         });
     if (by_sample || (!traffic.is_narrowed && (is_plainly_refused() || refute(nullptr))) || search()) {
       show(result);
-    } else if (is_open_) {
-      leave_in_doubt(result, claim,
-                     "its quota allows a job to be refused, but no run was found in which one is");
+    } else if (!doubt_.empty()) {
+      leave_in_doubt(result, claim, doubt_);
     } else {
       prove(result, claim, Proof(Proof::Method::Invariant));
     }
@@ -135,17 +134,20 @@ class Checker {
   }
 
   bool refute(const Sample* sample) {
-    const Obligation refusal = refusal_to_reclaim(context_, {queue_, sample}, resource_);
-    if (!refusal.step->model.solver.may_hold(refusal.condition)) return false;
-    is_open_ = true;
-    return context_.options().refutes && bring_about(simulator_, refusal, [&] {
+    const std::optional<Obligation> refusal =
+        once_for_each_shape(context_, {queue_, sample}, [&](const PendingWorkload& pending) {
+          return find_refusal_to_reclaim(context_, pending, resource_);
+        });
+    if (!refusal) return false;
+    doubt_ = refusal->reason;
+    return context_.options().refutes && bring_about(simulator_, *refusal, [&] {
              return find_refusal(simulator_, queue_, resource_).has_value();
            });
   }
 
   /// For what Z3 leaves open and its models do not show.
   bool search() {
-    if (!is_open_ || !context_.options().refutes) return false;
+    if (doubt_.empty() || !context_.options().refutes) return false;
     std::vector<QueueId> queues = {queue_};
     queues.append_range(neighbours_of(context_, queue_));
     return search_at_random(simulator_, queues, table_.queues.size(),
@@ -185,7 +187,8 @@ class Checker {
   const Table& table_;
   QueueId queue_;
   ResourceId resource_;
-  bool is_open_ = false;
+  /// Why it is not proved.
+  std::string_view doubt_;
 };
 
 void check(Simulator& simulator, QueueId queue, std::vector<Result>& results) {

@@ -131,7 +131,7 @@ class Server {
                                   (table_.has_fair_sharing() || (low.size() == 1 && !summary.evicts_own));
       return model_.all([&](FlavorResource x) {
         const Term amount = rival.request.at(x);
-        const TreeUsage usage = model_.usage(state_.held, x, {{id, amount}});
+        const TreeUsage& usage = model_.usage(state_.held, x, {{id, amount}});
         const Amount total = model_.quota(id, x).total;
         const Term is_within = solver_.any(low, [&](QuotaNodeId above) { return !usage.borrows(above); });
         const Term ends_within =
@@ -254,8 +254,8 @@ class Server {
 
   void recheck() {
     model_.assume(Contract::BookingsRespectLimits, model_.all([&](FlavorResource x) {
-      const TreeUsage before = model_.usage(nomination_.without_victims, x);
-      const TreeUsage after = model_.usage(served_, x);
+      const TreeUsage& before = model_.usage(nomination_.without_victims, x);
+      const TreeUsage& after = model_.usage(served_, x);
       return solver_.all(std::views::keys(model_.running.slice().children), [&](QuotaNodeId id) {
         return after.of(id) <= before.of(id) || after.respects_limit(id);
       });

@@ -34,8 +34,7 @@ Activity unrestricted(const VerificationContext& context, QueueId queue) {
 
 /// Nobody but the claimant waits or stops at or below the owner.
 StepPtr step_with_claim(const VerificationContext& context, const Claimant& claimant,
-                        const std::function<Activity(QueueId)>& activity,
-                        SlowVictims slow_victims = SlowVictims::MayOverlap) {
+                        const ActivityOf& activity, SlowVictims slow_victims = SlowVictims::MayOverlap) {
   const Table& table = context.table();
   const auto outside = [&table, activity, owner = claimant.owner](QueueId queue) {
     return is_on_path(table, owner, table.queues[queue].quota_node) ? Activity() : activity(queue);
@@ -50,7 +49,7 @@ StepPtr step_with_claim(const VerificationContext& context, const Claimant& clai
   return step;
 }
 
-std::function<Activity(QueueId)> among(const VerificationContext& context, const Suspects& suspects) {
+ActivityOf among(const VerificationContext& context, const Suspects& suspects) {
   return [&](QueueId queue) { return suspects.activity_of(context, queue); };
 }
 
@@ -60,7 +59,8 @@ std::function<Activity(QueueId)> among(const VerificationContext& context, const
 /// an invariant that its scans start at or before its home whenever it has a claim, or is about to.
 std::optional<Obligation> find_scan_past_home(const VerificationContext& context, const Claimant& claimant,
                                               bool is_one_turn_enough) {
-  const PendingWorkload pending{claimant.pending.queue, claimant.pending.sample, false, true};
+  PendingWorkload pending = claimant.pending;
+  pending.has_time_passed = false;
   const auto step =
       std::make_shared<Step>(context, pending, std::bind_front(unrestricted, std::cref(context)),
                              SlowVictims::MayOverlap, Step::Size::Any);
@@ -313,9 +313,9 @@ std::optional<Obligation> find_endless_denial(const Claimant& claimant, const St
 
 }  // namespace
 
-Step::Step(const VerificationContext& context, const PendingWorkload& pending,
-           std::function<Activity(QueueId)> activity, SlowVictims slow_victims, Size size)
-    : model(context, pending, std::move(activity), slow_victims),
+Step::Step(const VerificationContext& context, const PendingWorkload& pending, const ActivityOf& activity,
+           SlowVictims slow_victims, Size size)
+    : model(context, pending, activity, slow_victims),
       request(size == Size::Any ? resized(model, any_request(model)) : any_request(model)),
       state(any_state(model)),
       tried(size == Size::Any ? resized(model, request) : request),
@@ -366,7 +366,9 @@ std::optional<Obligation> find_denial_in_loop(const VerificationContext& context
                                               const Suspects& suspects) {
   const Table& table = context.table();
   const QueueId queue = claimant.pending.queue;
-  if (table.rules_around(queue).has(Verb::Reserve)) return Obligation{lost_to_a_loop};
+  // A loop takes room on the nodes too, so that they cannot be assumed to have it.
+  if (table.rules_around(queue).has(Verb::Reserve) || context.places_on_given_nodes(queue))
+    return Obligation{lost_to_a_loop};
   const auto is_inside = [&](QueueId other) {
     return is_on_path(table, claimant.owner, table.queues[other].quota_node);
   };
@@ -408,8 +410,7 @@ bool outwaits_borrowers(const VerificationContext& context, const Claimant& clai
 }
 
 std::optional<Obligation> find_endless_preemption(const VerificationContext& context,
-                                                  const PendingWorkload& pending,
-                                                  const std::function<Activity(QueueId)>& activity,
+                                                  const PendingWorkload& pending, const ActivityOf& activity,
                                                   SlowVictims slow_victims) {
   const auto step = std::make_shared<Step>(context, pending, activity, slow_victims, Step::Size::Any);
   // While it is the head, its queue admits nobody, and so runs out of victims.
@@ -423,8 +424,8 @@ std::optional<Obligation> find_endless_preemption(const VerificationContext& con
   return has_only_own_victims ? std::nullopt : find_endless_wait(step);
 }
 
-Obligation refusal_to_reclaim(const VerificationContext& context, const PendingWorkload& pending,
-                              ResourceId resource) {
+std::optional<Obligation> find_refusal_to_reclaim(const VerificationContext& context,
+                                                  const PendingWorkload& pending, ResourceId resource) {
   const auto step = std::make_shared<Step>(context, pending, [](QueueId) { return Activity(); });
   TreeModel& model = step->model;
   const Holdings& held = step->state.held;
@@ -454,8 +455,8 @@ Obligation refusal_to_reclaim(const VerificationContext& context, const PendingW
                           rules.has(Verb::Flavors) || rules.tells_alike_apart ||
                           rules.asks(Attribute::Borrowing) || rules.asks(Attribute::Request) ||
                           rules.asks(Attribute::Pods);
-  return {"its quota allows a job to be refused, but no run was found in which one is", step,
-          is_such_a_job && (loses_a_right || step->nomination.is_fit || may_differ)};
+  return rule_out(step, is_such_a_job && (loses_a_right || step->nomination.is_fit || may_differ),
+                  "its quota allows a job to be refused, but no run was found in which one is");
 }
 
 }  // namespace kueuec::verifier

@@ -52,6 +52,7 @@ class Elimination {
   /// Each queue by itself, in its own order.
   bool drop_queues() {
     suspects_.doubt.clear();
+    if_open_ = IfOpen::AskExactly;
     std::vector<QueueId> dropped;
     for (const QueueId queue : suspects_.preempting) {
       const std::string_view doubt = suspects_.exposed.contains(queue)
@@ -73,6 +74,7 @@ class Elimination {
              evicts_only_those_behind(table_.decision(queue, PreemptionScope::Borrowers));
     });
     const auto drop = [&](auto is_among) {
+      if_open_ = IfOpen::AskExactly;
       const auto is_in_doubt = [&](QueueId queue) {
         return is_among(queue) && !doubt_first_workload(queue, is_among).empty();
       };
@@ -84,7 +86,7 @@ class Elimination {
   }
 
   /// Why the first restless workload of a queue might preempt for ever, though nobody evicts it.
-  std::string_view doubt_first_workload(QueueId id, const std::function<bool(QueueId)>& is_outranked) const {
+  std::string_view doubt_first_workload(QueueId id, const std::function<bool(QueueId)>& is_outranked) {
     const QueueTraffic& traffic = context_.traffic(id);
     if (table_.queues[id].orders_by_usage ||
         (traffic.summary.evicts_own && !evicts_only_those_behind(table_.decision(id, PreemptionScope::Own))))
@@ -99,8 +101,13 @@ class Elimination {
       return of_other;
     };
     for (const PendingWorkload& workload : workloads_of(context_, id)) {
-      if (const auto open = find_endless_preemption(context_, workload, activity, suspects_.slow_victims))
+      const auto find = [&](const PendingWorkload& pending) {
+        return find_endless_preemption(context_, pending, activity, suspects_.slow_victims);
+      };
+      if (const auto open = once_for_each_shape(context_, workload, find, if_open_)) {
+        if_open_ = IfOpen::GiveUp;
         return open->reason;
+      }
     }
     return "";
   }
@@ -109,6 +116,8 @@ class Elimination {
   const Table& table_;
   QuotaNodeId root_;
   Suspects suspects_;
+  /// Once exact numbers have not helped one queue in a round, they are not tried for the rest.
+  IfOpen if_open_ = IfOpen::AskExactly;
 };
 
 }  // namespace

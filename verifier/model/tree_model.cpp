@@ -36,23 +36,24 @@ std::vector<PendingWorkload> workloads_of(const VerificationContext& context, Qu
 }
 
 TreeModel::TreeModel(const VerificationContext& of_context, const PendingWorkload& followed,
-                     std::function<Activity(QueueId)> activity_of, SlowVictims of_slow_victims)
+                     const ActivityOf& activity_of, SlowVictims of_slow_victims)
     : context(of_context),
       table(context.table()),
       pending(followed),
       queue(table.queues[pending.queue]),
       own(queue.quota_node),
-      activity(std::move(activity_of)),
+
       slow_victims(of_slow_victims),
       has_several_pod_sets(pending.sample != nullptr ? pending.sample->has_several_pod_sets()
                                                      : !context.is_instant()),
       may_split(has_several_pod_sets && groups_with_a_choice(queue) > 0),
       is_on_nodes(!pending.has_room_on_nodes && context.places_on_given_nodes(pending.queue)),
-      solver(context.solver_cache()),
-      running(context, solver, table.quota_nodes[own].root, queues_to_name(context, pending.queue), 0) {
+      solver(context.solver_cache(), pending.numbers),
+      running(context, solver, table.quota_nodes[own].root, queues_to_name(context, pending.queue), 0),
+      activities_(table.queues.size()) {
   for (const Table::Group& group : queue.groups) add_scan(group);
   for (const FlavorResource flavor_resource : flavor_resources) running.leaves(flavor_resource);
-  add_leaves();
+  add_leaves(activity_of);
 }
 
 void TreeModel::assume(Contract /*contract*/, Term holds) { solver.require(holds); }
@@ -74,20 +75,27 @@ void TreeModel::add_scan(const Table::Group& group) {
   scans.push_back(std::move(scan));
 }
 
-void TreeModel::add_leaves() {
+void TreeModel::add_leaves(const ActivityOf& activity_of) {
   std::map<QuotaNodeId, Leaf> by_id;
+  std::set<std::tuple<QuotaNodeId, std::int32_t, std::int32_t, bool>> seen;
   for (const QuotaNodeId cohort : running.summarised()) by_id[cohort] = {cohort, false};
   for (const QueueId other : context.live_queues(running.slice().root)) {
     QuotaNodeId id = table.queues[other].quota_node;
     while (!running.slice().children.contains(id)) id = table.quota_nodes[id].parent;
     Leaf& leaf = by_id.try_emplace(id, id, true).first->second;
     leaf.queues.push_back(other);
-    const Activity more = activity(other);
+    const Activity more = activities_[other] = activity_of(other);
     leaf.activity.is_admitted |= more.is_admitted;
     leaf.activity.is_evicted |= more.is_evicted;
     leaf.activity.preempts |= more.preempts;
     leaf.activity.reserves |= more.reserves;
     if (other != pending.queue && !summary(other).may_meet(summary(pending.queue))) continue;
+    // The queues of a wide cohort are mostly alike.
+    const QueueTraffic& traffic = context.traffic(other);
+    const bool is_plain = !traffic.is_narrowed && table.queues[other].rules.empty();
+    if (is_plain &&
+        !seen.emplace(id, traffic.lowest_priority, traffic.highest_priority, more.is_admitted).second)
+      continue;
     for (const Profile& victim : profiles_in(context, other)) narrow(leaf.reach, other, victim);
   }
   leaves.assign_range(std::views::values(by_id) | std::views::as_rvalue);
@@ -120,6 +128,15 @@ void TreeModel::narrow(VictimReach& reach, QueueId other, const Profile& victim)
       reach.same_while_borrowing && to_borrow.allows_anything() &&
       (to_borrow.decides_as(rules) || !find_case(to_borrow, false, preemptor, candidate) ||
        !find_case(rules, true, preemptor, candidate));
+}
+
+const TreeUsage& TreeModel::usage(const Holdings& held, FlavorResource flavor_resource, const Leaves& extra) {
+  const Leaves all = plus(held.at(flavor_resource), extra);
+  std::vector<smt::NodeId> terms(std::from_range,
+                                 std::views::values(all) | std::views::transform(&Term::node));
+  return usages_
+      .try_emplace({flavor_resource, std::move(terms)}, solver, running.slice(), flavor_resource, all)
+      .first->second;
 }
 
 bool TreeModel::reaches(const Leaf& leaf, const Sample& sample) const {

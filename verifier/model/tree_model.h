@@ -20,6 +20,7 @@ struct PendingWorkload {
   bool has_time_passed = true;
   /// Whether the nodes are taken to have room for its pods.
   bool has_room_on_nodes = false;
+  smt::Solver::Numbers numbers = smt::Solver::Numbers::Exact;
 };
 
 /// All that can be given flavors in a queue.
@@ -34,6 +35,8 @@ struct Activity {
   /// Those that are admitted or preempt have a lower priority than the workload, or are newer.
   bool is_outranked = false;
 };
+
+using ActivityOf = std::function<Activity(QueueId)>;
 
 /// Whether one preemption can begin before the slow victims of another have stopped, and whether those can
 /// keep a cohort above its limit.
@@ -79,7 +82,7 @@ using Holdings = std::map<FlavorResource, Leaves>;
 class TreeModel {
  public:
   TreeModel(const VerificationContext& of_context, const PendingWorkload& followed,
-            std::function<Activity(QueueId)> activity_of, SlowVictims of_slow_victims);
+            const ActivityOf& activity_of, SlowVictims of_slow_victims);
 
   void assume(Contract contract, Term holds);
 
@@ -89,9 +92,7 @@ class TreeModel {
   Term any(const std::function<Term(FlavorResource)>& holds) { return solver.any(flavor_resources, holds); }
   Term all(const std::function<Term(FlavorResource)>& holds) { return solver.all(flavor_resources, holds); }
 
-  TreeUsage usage(const Holdings& held, FlavorResource flavor_resource, const Leaves& extra = {}) {
-    return {solver, running.slice(), flavor_resource, plus(held.at(flavor_resource), extra)};
-  }
+  const TreeUsage& usage(const Holdings& held, FlavorResource flavor_resource, const Leaves& extra = {});
   const Table::Slot& quota(QuotaNodeId quota_node, FlavorResource flavor_resource) const {
     return running.slice().quota(quota_node, flavor_resource);
   }
@@ -109,6 +110,7 @@ class TreeModel {
 
   /// From a quota node up to the root.
   std::vector<QuotaNodeId> path_from(QuotaNodeId quota_node) const;
+  const Activity& activity(QueueId of) const { return activities_[of]; }
   const QueueSummary& summary(QueueId of) const { return context.traffic(of).summary; }
   bool may(PreemptionScope scope) const { return table.decision(pending.queue, scope).allows_anything(); }
   /// Whether the queue can hold a flavor resource that the workload cannot be given.
@@ -122,7 +124,7 @@ class TreeModel {
   const Table::Queue& queue;
   /// The workload's queue.
   const QuotaNodeId own;
-  const std::function<Activity(QueueId)> activity;
+
   const SlowVictims slow_victims;
   const bool has_several_pod_sets;
   /// Whether its pod sets can be given different flavors of one group.
@@ -138,8 +140,11 @@ class TreeModel {
 
  private:
   void add_scan(const Table::Group& group);
-  void add_leaves();
+  void add_leaves(const ActivityOf& activity_of);
   void narrow(VictimReach& reach, QueueId other, const Profile& victim) const;
+
+  Store<QueueId, Activity> activities_;
+  std::map<std::pair<FlavorResource, std::vector<smt::NodeId>>, TreeUsage> usages_;
 };
 
 }  // namespace kueuec::verifier

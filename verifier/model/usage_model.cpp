@@ -155,7 +155,8 @@ const Leaves& UsageModel::leaves(FlavorResource flavor_resource) {
     }
   }
   for (const QuotaNodeId cohort : summarised_)
-    held[cohort] = solver_.new_integer({}, siblings_capacity(cohort, flavor_resource).usage_in_parent);
+    held[cohort] = solver_.new_integer(
+        {}, std::min(siblings_capacity(cohort, flavor_resource).usage_in_parent, beyond_any_usage));
   solver_.require(respects_limits(flavor_resource));
   return held;
 }

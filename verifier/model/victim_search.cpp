@@ -34,8 +34,13 @@ Need need_for(TreeModel& model, const State& state, const Charges& asked, const 
 /// By what right the workload evicts in other queues.
 class Rights {
  public:
-  Rights(TreeModel& model, const State& state, const Need& need)
-      : model_(model), state_(state), need_(need) {}
+  Rights(TreeModel& model, const State& state, const Need& need) : model_(model), state_(state), need_(need) {
+    Term is_any_within = model.solver.truth(false);
+    for (const QuotaNodeId above : model.path_from(model.own)) {
+      is_within_below_[above] = is_any_within;
+      is_any_within = is_any_within || stays_within(above, state.held);
+    }
+  }
 
   Term stays_within(QuotaNodeId above, const Holdings& held) const {
     return !model_.any([&](FlavorResource x) {
@@ -45,10 +50,9 @@ class Rights {
 
   /// That below the cohort which it has in common with the leaf, its side stays within its quota.
   Term is_entitled_against(const Leaf& leaf) const {
-    return model_.solver.any(model_.path_from(model_.own), [&](QuotaNodeId side) {
-      return is_on_path(model_.table, side, leaf.id) ? model_.solver.truth(false)
-                                                     : stays_within(side, state_.held);
-    });
+    QuotaNodeId common = leaf.id;
+    while (!is_within_below_.contains(common)) common = model_.table.quota_nodes[common].parent;
+    return is_within_below_.at(common);
   }
 
   /// That it can get back within its quota by evicting its own workloads too, down to `after`.
@@ -80,6 +84,8 @@ class Rights {
   TreeModel& model_;
   const State& state_;
   const Need& need_;
+  /// For each cohort above the workload.
+  std::map<QuotaNodeId, Term> is_within_below_;
 };
 
 class VictimSearch {
@@ -291,10 +297,10 @@ Holdings without_candidates(TreeModel& model, const State& state) {
 ForLeaves sure_rights(TreeModel& model, const State& state, const Request& request, const Charges& asked) {
   const Need need = need_for(
       model, state, asked, model.charges([&](FlavorResource x) { return request.is_asked.at(x.resource); }));
+  const Rights all(model, state, need);
   ForLeaves rights;
   for (const Leaf& leaf : model.leaves)
-    rights[leaf.id] =
-        Rights(model, state, need).surely_has(leaf, model.solver.truth(true), state.unclaimable);
+    rights[leaf.id] = all.surely_has(leaf, model.solver.truth(true), state.unclaimable);
   return rights;
 }
 

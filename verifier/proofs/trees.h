@@ -3,6 +3,7 @@
 #include "verifier/memo.h"
 #include "verifier/model/suspects.h"
 #include "verifier/proofs/cycle_graph.h"
+#include "verifier/search/fuzzer.h"
 
 namespace kueuec::verifier {
 
@@ -15,6 +16,10 @@ class Trees {
   const CycleGraph* graph(Simulator& simulator, QuotaNodeId root);
   /// What neither the ranking nor the graph rules out.
   const Suspects& suspects(Simulator& simulator, QuotaNodeId root, SlowVictims slow_victims);
+  /// The first live queue of a tree with the same rules as this one, and with quota that is limited alike.
+  QueueId first_of_its_kind(const VerificationContext& context, QueueId queue);
+  /// Of such a queue: the pattern that shows the likeliest violation of its guarantee.
+  Memo<QueueId, std::optional<Precedent>>& precedents() { return precedents_; }
   bool lets_holders_through(const VerificationContext& context, QuotaNodeId root);
 
  private:
@@ -22,6 +27,8 @@ class Trees {
   Memo<QuotaNodeId, Suspects> suspects_;
   Memo<QuotaNodeId, Suspects> suspects_without_overlap_;
   Memo<QuotaNodeId, bool> holders_;
+  Memo<QuotaNodeId, std::map<QueueId, QueueId>> kinds_;
+  Memo<QueueId, std::optional<Precedent>> precedents_;
 };
 
 }  // namespace kueuec::verifier

@@ -1,8 +1,9 @@
 #include "verifier/search/fuzzer.h"
 
+#include <ranges>
+
 #include <llvm/ADT/STLExtras.h>
 
-#include "verifier/search/seeds.h"
 #include "verifier/simulation/denial.h"
 #include "verifier/simulation/robustness.h"
 
@@ -50,29 +51,6 @@ JobId find_pending(const DryRun& run, QuotaNodeId owner) {
              : no_id<JobId>;
 }
 
-/// All of a small tree. In a wide one, the nearest neighbour with each property that makes trouble, and then
-/// the nearest.
-std::vector<QueueId> company_of(const VerificationContext& context, QueueId queue) {
-  const std::vector<QueueId>& tree = context.live_queues(context.table().quota_node_of(queue).root);
-  if (tree.size() <= small_tree) return tree;
-  std::vector<QueueId> neighbours = neighbours_of(context, queue);
-  std::ranges::rotate(neighbours, std::ranges::upper_bound(neighbours, queue));
-  std::vector<QueueId> company = {queue};
-  const auto add_nearest = [&](auto has) {
-    const auto found = std::ranges::find_if(neighbours, [&](QueueId other) {
-      return has(context.traffic(other).summary) && !std::ranges::contains(company, other);
-    });
-    if (found != neighbours.end()) company.push_back(*found);
-  };
-  for (const auto property :
-       {&QueueSummary::borrows, &QueueSummary::evicts_others, &QueueSummary::evicts_own})
-    add_nearest(std::mem_fn(property));
-  add_nearest([](const QueueSummary& summary) { return summary.is_among(Bookers::Persistent); });
-  add_nearest([](const QueueSummary&) { return true; });
-  std::ranges::sort(company);
-  return company;
-}
-
 }  // namespace
 
 Fuzzer::Fuzzer(Simulator& simulator, std::vector<QueueId> queues, Jobs jobs, Goal goal, std::uint64_t seed)
@@ -99,14 +77,8 @@ bool Fuzzer::run(std::size_t test_cases) {
   for (Script& lead : goal_.leads) {
     if (!is_done()) consider(std::move(lead));
   }
-  std::vector<QueueId> owners = queues_;
-  std::erase_if(owners, [&](QueueId queue) {
-    return !goal_.loop && std::ranges::none_of(goal_.guarantees, [&](QuotaNodeId owner) {
-      return is_on_path(context_.table(), owner, context_.table().queues[queue].quota_node);
-    });
-  });
   const std::vector<Seed> all_seeds =
-      is_done() || jobs_ == Jobs::Samples ? std::vector<Seed>() : seeds(context_, owners, queues_);
+      is_done() || jobs_ == Jobs::Samples ? std::vector<Seed>() : seeds_for_goal();
   auto seed = all_seeds.begin();
   const auto try_seeds = [&](Mutator::JobKinds kinds) {
     for (; seed != all_seeds.end() && seed->kinds <= std::min(kinds, widest_kinds()) && !is_done(); ++seed)
@@ -127,6 +99,32 @@ bool Fuzzer::run(std::size_t test_cases) {
     try_out(next_test_case(std::min(kinds, widest_kinds())));
     if (best_likelihood_ != Likelihood::NotFound) ++improving;
   }
+  return replay_best();
+}
+
+std::optional<Precedent> Fuzzer::try_patterns(std::optional<Precedent> to_follow) {
+  Precedent best;
+  for (const Seed& seed : seeds_for_goal()) {
+    if (seed.kinds > widest_kinds() || (to_follow && seed.pattern != to_follow->pattern)) continue;
+    try_out(seed.make());
+    if (best_likelihood_ > best.likelihood) best = {seed.pattern, best_likelihood_};
+    if (best.likelihood >= (to_follow ? to_follow->likelihood : Likelihood::Everyday)) break;
+  }
+  const bool is_likely_enough = !to_follow || best.likelihood >= to_follow->likelihood;
+  return is_likely_enough && replay_best() ? std::optional(best) : std::nullopt;
+}
+
+std::vector<Seed> Fuzzer::seeds_for_goal() const {
+  std::vector<QueueId> owners = queues_;
+  std::erase_if(owners, [&](QueueId queue) {
+    return !goal_.loop && std::ranges::none_of(goal_.guarantees, [&](QuotaNodeId owner) {
+      return is_on_path(context_.table(), owner, context_.table().queues[queue].quota_node);
+    });
+  });
+  return seeds(context_, owners, queues_);
+}
+
+bool Fuzzer::replay_best() {
   if (best_likelihood_ == Likelihood::NotFound) return false;
   simulator_.play(std::move(best_));
   return is_reached();
@@ -270,6 +268,32 @@ void Fuzzer::note(History& history, std::uint64_t event, int upsets) {
   by_upsets_[tier].push_back(history.digest);
 }
 
+/// The nearest neighbour with each property that makes trouble, and then the nearest.
+std::vector<QueueId> company_of(const VerificationContext& context, QueueId queue) {
+  const std::vector<QueueId>& tree = context.live_queues(context.table().quota_node_of(queue).root);
+  if (tree.size() <= small_tree) return tree;
+  const auto after = std::ranges::upper_bound(tree, queue);
+  const std::array nearest_first = {std::span(after, tree.end()), std::span(tree.begin(), after)};
+  std::vector<QueueId> company = {queue};
+  const auto add_nearest = [&](auto has) {
+    for (const QueueId other : nearest_first | std::views::join) {
+      const QueueSummary& summary = context.traffic(other).summary;
+      if (!has(summary) || !summary.may_meet(context.traffic(queue).summary) ||
+          std::ranges::contains(company, other))
+        continue;
+      company.push_back(other);
+      return;
+    }
+  };
+  for (const auto property :
+       {&QueueSummary::borrows, &QueueSummary::evicts_others, &QueueSummary::evicts_own})
+    add_nearest(std::mem_fn(property));
+  add_nearest([](const QueueSummary& summary) { return summary.is_among(Bookers::Persistent); });
+  add_nearest([](const QueueSummary&) { return true; });
+  std::ranges::sort(company);
+  return company;
+}
+
 bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal, Effort effort) {
   const VerificationContext& context = simulator.context();
   std::vector<QueueId> company = company_of(context, queue);
@@ -282,7 +306,6 @@ bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer:
     test_cases /= 4;
   }
   if (effort == Effort::Reduced) test_cases /= 4;
-  if (effort == Effort::SeedsOnly) test_cases = 0;
   if (!goal.loop) company.insert(company.end(), company.size() / 3, queue);
   return Fuzzer(simulator, std::move(company), jobs, std::move(goal)).run(test_cases);
 }

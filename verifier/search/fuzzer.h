@@ -3,9 +3,18 @@
 #include <optional>
 #include <unordered_map>
 
-#include "verifier/search/mutator.h"
+#include "verifier/search/seeds.h"
 
 namespace kueuec::verifier {
+
+/// Of a script, from the least likely to happen.
+enum class Likelihood : std::uint8_t { NotFound, Coincidence, UnusualJob, Everyday };
+
+/// A pattern that has reached a goal.
+struct Precedent {
+  PatternId pattern = nullptr;
+  Likelihood likelihood = Likelihood::NotFound;
+};
 
 /// A seeded search, among a few queues, for a loop of preemptions or a broken guarantee.
 ///
@@ -35,6 +44,8 @@ class Fuzzer {
   /// If it reaches the goal within so many test cases, it leaves the script in the simulator. One that takes
   /// luck or unusual jobs does not end the search for a better one.
   bool run(std::size_t test_cases);
+  /// Tries only the patterns. With `to_follow`, it tries only that one, and wants as likely a script.
+  std::optional<Precedent> try_patterns(std::optional<Precedent> to_follow);
 
  private:
   /// What happens within one step, to a job or among the queues.
@@ -48,6 +59,8 @@ class Fuzzer {
     int upsets = 0;
   };
 
+  std::vector<Seed> seeds_for_goal() const;
+  bool replay_best();
   void try_out(TestCase test_case);
   TestCase next_test_case(Mutator::JobKinds kinds);
   /// Returns the script up to the step at which the test case seems to succeed, if it does.
@@ -67,8 +80,7 @@ class Fuzzer {
   Goal goal_;
   Random random_;
   Mutator mutator_;
-  /// From the least likely to happen.
-  enum class Likelihood : std::uint8_t { NotFound, Coincidence, UnusualJob, Everyday };
+
   Likelihood best_likelihood_ = Likelihood::NotFound;
   Script best_;
   std::size_t considered_ = 0;
@@ -78,9 +90,12 @@ class Fuzzer {
   std::vector<std::vector<std::uint64_t>> by_upsets_;
 };
 
-enum class Effort : std::uint8_t { SeedsOnly, Reduced, Full };
+/// All of a small tree. In a wide one, the queue and the others that are likeliest to matter to it.
+std::vector<QueueId> company_of(const VerificationContext& context, QueueId queue);
 
-/// Fuzzes among a queue and the others that are likeliest to matter to it, with its share of a run's effort.
+enum class Effort : std::uint8_t { Reduced, Full };
+
+/// Fuzzes in a queue's company, with its share of a run's effort.
 bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal,
                  Effort effort = Effort::Full);
 

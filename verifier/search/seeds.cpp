@@ -85,7 +85,7 @@ class SeedEnumerator {
     static constexpr char identity = 0;
     // `make_job` can only hold one pod set of a fixed size to a bound.
     if ((kinds == Ordinary || context_.traffic(shaped).largest.empty()) && ++counts_[&identity] <= most_)
-      seeds_.push_back({kinds, std::bind_front(Pattern, patterns, arguments...)});
+      seeds_.push_back({&identity, kinds, std::bind_front(Pattern, patterns, arguments...)});
   }
 
   void add_for_one(QueueId owner, FlavorResource x) {
@@ -146,7 +146,7 @@ class SeedEnumerator {
   const Table& table_;
   std::vector<QueueId> queues_;
   std::vector<Seed> seeds_;
-  std::map<const void*, std::size_t> counts_;
+  std::map<PatternId, std::size_t> counts_;
   std::size_t most_ = std::clamp(seeds_for_a_run / table_.queues.size(), fewest_seeds, max_seeds);
 };
 

@@ -8,7 +8,11 @@
 
 namespace kueuec::verifier {
 
+/// Tells the members of `Patterns` apart.
+using PatternId = const void*;
+
 struct Seed {
+  PatternId pattern;
   /// The widest kind of job that it has.
   Mutator::JobKinds kinds;
   std::function<TestCase()> make;

@@ -49,6 +49,11 @@ NodeId Formula::add_as_it_is(Op op, Int128 number, std::span<const NodeId> opera
 }
 
 NodeId Formula::add(Op op, Int128 number, std::span<const NodeId> operands) {
+  if (op == Op::Number && number > 1 && number < symbolic_below_) {
+    const auto [known, is_new] = symbols_.try_emplace(number);
+    if (is_new) known->second = add_variable(Op::Integer);
+    return known->second;
+  }
   const auto is_constant = [&](NodeId node) { return nodes_[node].is_constant(); };
   if (op == Op::IfThenElse && is_constant(operands[0]))
     return operands[nodes_[operands[0]].number != 0 ? 1 : 2];

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -51,6 +52,12 @@ class Formula {
     bool is_constant() const { return op == Op::Number || op == Op::Truth; }
   };
 
+  /// From now on, each number from 2 up to `limit` is a variable, so that formulas which differ only in those
+  /// are one.
+  void make_numbers_symbolic(Int128 limit) { symbolic_below_ = limit; }
+  /// Those variables, by the numbers that they stand for.
+  const std::map<Int128, NodeId>& symbols() const { return symbols_; }
+
   NodeId add_variable(Op sort) { return add_as_it_is(sort, static_cast<Int128>(variable_count_++), {}); }
   /// Whatever follows from constants alone is worked out at once, and terms that are built alike are one
   /// node.
@@ -68,6 +75,8 @@ class Formula {
   Store<NodeId, Node> nodes_;
   llvm::DenseMap<std::pair<std::uint64_t, std::uint64_t>, NodeId> by_digest_;
   std::size_t variable_count_ = 0;
+  Int128 symbolic_below_ = 0;
+  std::map<Int128, NodeId> symbols_;
 };
 
 }  // namespace kueuec::smt

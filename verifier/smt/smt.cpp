@@ -56,7 +56,29 @@ bool Solver::is_vacuous() {
          solver_cache_.decide({formula_, facts_, {}}, z3_) != Answer::Possible;
 }
 
+/// Each with the next, and the sum of any two with the first that is no smaller.
+void Solver::compare_symbols() {
+  constexpr std::size_t max_symbols_in_sums = 32;
+  const std::map<Int128, NodeId>& symbols = formula_.symbols();
+  if (std::exchange(symbols_compared_, symbols.size()) == symbols.size()) return;
+  Term below = constant(Amount(1));
+  for (const auto& [number, node] : symbols) {
+    const Term symbol{&formula_, node};
+    require(symbol > below);
+    below = symbol;
+    for (const auto& [other, other_node] : symbols) {
+      const auto above = symbols.lower_bound(number + other);
+      if (other >= number || above == symbols.end() || symbols.size() > max_symbols_in_sums) break;
+      const Term sum = symbol + Term{&formula_, other_node};
+      const Term bound{&formula_, above->second};
+      require(above->first == number + other ? sum == bound : sum <= bound);
+    }
+  }
+  require(below <= Amount::largest_request());
+}
+
 Answer Solver::decide(Term question) {
+  compare_symbols();
   return solver_cache_.decide({formula_, facts_, with_premises(question)}, z3_);
 }
 

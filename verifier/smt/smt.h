@@ -61,7 +61,13 @@ inline Term or_zero_if_negative(Term a) { return if_then_else(a >= Amount(), a, 
 
 class Solver {
  public:
-  explicit Solver(SolverCache& solver_cache) : solver_cache_(solver_cache) {}
+  /// With symbolic numbers, Z3 is told only how they compare. What is then impossible is so for any numbers
+  /// that compare alike, and one answer serves them all. There are no models.
+  enum class Numbers : std::uint8_t { Exact, Symbolic };
+
+  explicit Solver(SolverCache& solver_cache, Numbers numbers = Numbers::Exact) : solver_cache_(solver_cache) {
+    if (numbers == Numbers::Symbolic) formula_.make_numbers_symbolic(Amount::largest_request().units());
+  }
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
   ~Solver() = default;
@@ -114,12 +120,14 @@ class Solver {
 
   Term join(Formula::Op op, std::span<const Term> terms);
   std::vector<NodeId> with_premises(Term question) const;
+  void compare_symbols();
   bool is_vacuous();
 
   SolverCache& solver_cache_;
   Formula formula_;
   std::vector<NodeId> facts_;
   std::vector<NodeId> premises_;
+  std::size_t symbols_compared_ = 0;
   std::shared_ptr<Z3Solver> z3_;
   /// Every variable at its least, which is the empty cluster. It usually shows that the facts can hold.
   Model least_;
