@@ -1,5 +1,7 @@
 #include "verifier/search/patterns.h"
 
+#include "verifier/simulation/denial.h"
+
 namespace kueuec::verifier {
 namespace {
 
@@ -155,6 +157,86 @@ TestCase Patterns::scans_out_of_step() const {
   test_case.events.push_back(job_of(owner_, low, {one, one}));
   test_case.events.push_back({.number = 0});
   return test_case;
+}
+
+TestCase Patterns::scans_out_of_step_among(const std::vector<QueueId>& others) const {
+  const Pods one{{{x_, unit(x_)}}, false};
+  TestCase test_case;
+  for (const FlavorId flavor : context_->table().queues[owner_].group_of(x_.resource)->flavors) {
+    // The others leave all its nominal quota at home.
+    const FlavorResource each{flavor, x_.resource};
+    leave(test_case, owner_, each, each == x_ ? nominal(owner_, x_) : Amount(), others);
+    if (each == x_) break;
+  }
+  const std::size_t filler = test_case.events.size();
+  leave(test_case, owner_, x_, unit(x_), {});
+  for (const FlavorId flavor : context_->table().queues[owner_].group_of(x_.resource)->flavors) {
+    if (flavor != x_.flavor) leave(test_case, owner_, {flavor, x_.resource}, {}, others);
+  }
+  test_case.events.push_back(job_of(owner_, low, {one, one}));
+  test_case.events.push_back({.number = filler});
+  return test_case;
+}
+
+TestCase Patterns::reserved_by_scans_out_of_step(const std::vector<QueueId>& others) const {
+  const Table::Group& group = *context_->table().queues[rival_].group_of(y_.resource);
+  const Amount wanted = local(owner_, x_).is_positive() ? local(owner_, x_) : nominal(owner_, x_);
+  TestCase test_case;
+  for (const FlavorId flavor : group.flavors) {
+    if (flavor == y_.flavor) break;
+    leave(test_case, rival_, {flavor, y_.resource}, {}, others);
+  }
+  if (x_ != y_) leave(test_case, rival_, y_, nominal(rival_, y_), others);
+  // A borrower that the owner may evict makes just the room for its job.
+  const Amount lent_part = wanted - local(owner_, x_);
+  leave(test_case, rival_, x_, local(rival_, x_) + lent_part, others);
+  const auto borrower = std::ranges::find_if(others, [&](QueueId other) {
+    return context_->can_hold(other, x_) && room(test_case, other, x_) >= lent_part;
+  });
+  if (lent_part.is_positive() && borrower != others.end())
+    test_case.events.push_back(job(*borrower, low, {{x_, lent_part}}));
+  if (x_ != y_) leave(test_case, rival_, y_, unit(y_), {});
+
+  Pods first{{{y_, unit(y_)}}, false};
+  if (x_.resource != y_.resource) first.amounts[x_] = nominal(rival_, x_);
+  test_case.events.push_back(job_of(rival_, high, {first, Pods{{{y_, unit(y_)}}, false}}));
+  test_case.events.push_back(job(owner_, middle, {{x_, wanted}}));
+  return test_case;
+}
+
+Amount Patterns::room(const TestCase& test_case, QueueId queue, FlavorResource flavor_resource) const {
+  const Table& table = context_->table();
+  std::map<SlotId, Amount> usage;
+  const auto drawn = [&](SlotId id) {
+    return (usage[id] - table.slots[id].local_quota).or_zero_if_negative();
+  };
+  for (const Event& event : test_case.events) {
+    const JobParameters& job = event.arrives->parameters;
+    const Amounts& amounts = job.pod_sets.front().amounts;
+    Amount more = amounts.contains(flavor_resource) ? amounts.at(flavor_resource) : Amount();
+    for (SlotId id = table.find_slot(table.queues[job.queue].quota_node, flavor_resource); is_set(id);
+         id = table.slots[id].parent) {
+      const Amount before = drawn(id);
+      usage[id] += more;
+      more = drawn(id) - before;
+    }
+  }
+  const Amount available = available_under(
+      table, [&](SlotId id) { return usage[id]; }, table.quota_node_of(queue).root,
+      table.find_slot(table.queues[queue].quota_node, flavor_resource));
+  return std::min(available, Amount::largest_request());
+}
+
+void Patterns::leave(TestCase& test_case, QueueId queue, FlavorResource flavor_resource, Amount rest,
+                     std::span<const QueueId> others) const {
+  const auto excess = [&] { return room(test_case, queue, flavor_resource) - rest; };
+  for (const QueueId other : others) {
+    if (context_->can_hold(other, flavor_resource) && excess().is_positive())
+      add_filler(test_case, other,
+                 {{flavor_resource, std::min(room(test_case, other, flavor_resource),
+                                             local(other, flavor_resource) + excess())}});
+  }
+  add_filler(test_case, queue, {{flavor_resource, excess()}});
 }
 
 const Table::Slot& Patterns::slot(QueueId queue, FlavorResource flavor_resource) const {

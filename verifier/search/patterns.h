@@ -60,6 +60,12 @@ class Patterns {
   /// While `x` has room for one of two pod sets, each takes it in turn, and the other goes on to `y`, which
   /// is on a later flavor and full. Their scans never start together again, not even once `x` is free.
   TestCase scans_out_of_step() const;
+  /// The same, where it is the `others` that leave so little room, so that the pod set on `x` does not
+  /// borrow.
+  TestCase scans_out_of_step_among(const std::vector<QueueId>& others) const;
+  /// The rival's job has scans that are out of step between the flavor of `y` and a later one. So it is never
+  /// set aside, and reserves `x` in every cycle, which the `others` have borrowed.
+  TestCase reserved_by_scans_out_of_step(const std::vector<QueueId>& others) const;
 
  private:
   using Amounts = std::map<FlavorResource, Amount>;
@@ -72,6 +78,12 @@ class Patterns {
   Amount unit(FlavorResource flavor_resource) const;
   /// The most that a queue can take and still leave the others `rest`.
   Amount all_but(QueueId queue, FlavorResource flavor_resource, Amount rest) const;
+
+  /// What is still available to a queue, if the jobs so far all run on the flavors that they are meant for.
+  Amount room(const TestCase& test_case, QueueId queue, FlavorResource flavor_resource) const;
+  /// Fillers in the `others`, and then in the queue itself, leave it just `rest`.
+  void leave(TestCase& test_case, QueueId queue, FlavorResource flavor_resource, Amount rest,
+             std::span<const QueueId> others) const;
 
   /// An amount that is not positive becomes a small one.
   Event job_of(QueueId queue, std::int32_t priority, std::vector<JobParameters::Pods> pod_sets) const;

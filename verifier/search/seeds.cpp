@@ -88,8 +88,33 @@ class SeedEnumerator {
       seeds_.push_back({&identity, kinds, std::bind_front(Pattern, patterns, arguments...)});
   }
 
+  std::vector<QueueId> all_but(std::initializer_list<QueueId> left_out) const {
+    std::vector<QueueId> rest = queues_;
+    std::erase_if(rest, [&](QueueId queue) { return std::ranges::contains(left_out, queue); });
+    return rest;
+  }
+
+  void add_reservations(QueueId owner, QueueId reserver, FlavorResource x) {
+    if (!summary(reserver).is_among(Bookers::Persistent) || !context_.can_hold(reserver, x) ||
+        !slot(reserver, x).total.is_positive())
+      return;
+    for (const Table::Group& group : table_.queues[reserver].groups) {
+      const ResourceId resource =
+          &group == table_.queues[reserver].group_of(x.resource) ? x.resource : group.resources.front();
+      for (const FlavorId flavor : std::span(group.flavors).first(group.flavors.size() - 1)) {
+        add<&Patterns::reserved_by_scans_out_of_step>(
+            SeveralPodSets, reserver, Patterns(context_, owner, reserver, x, {flavor, resource}),
+            all_but({owner, reserver}));
+      }
+    }
+  }
+
   void add_for_one(QueueId owner, FlavorResource x) {
     if (context_.is_instant()) return;
+    if (!alternatives(owner, x).empty())
+      add<&Patterns::scans_out_of_step_among>(SeveralPodSets, owner, Patterns(context_, owner, owner, x, x),
+                                              all_but({owner}));
+    for (const QueueId reserver : all_but({owner})) add_reservations(owner, reserver, x);
     for (const FlavorResource y : alternatives(owner, x)) {
       const Patterns patterns(context_, owner, owner, x, y);
       add<&Patterns::scans_out_of_step>(SeveralPodSets, owner, patterns);

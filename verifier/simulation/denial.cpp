@@ -62,11 +62,16 @@ bool has_partial_job(const Simulator& simulator, QuotaNodeId owner) {
 }  // namespace
 
 Amount available_under(const Engine& engine, QuotaNodeId owner, SlotId slot) {
-  const Table::Slot& quota = engine.table().slots[slot];
-  const Amount used = engine.usage(slot);
+  return available_under(engine.table(), [&](SlotId each) { return engine.usage(each); }, owner, slot);
+}
+
+Amount available_under(const Table& table, llvm::function_ref<Amount(SlotId)> usage_at, QuotaNodeId owner,
+                       SlotId slot) {
+  const Table::Slot& quota = table.slots[slot];
+  const Amount used = usage_at(slot);
   if (quota.quota_node == owner) return quota.total - used;
   const Amount from_parent =
-      std::min(available_under(engine, owner, quota.parent),
+      std::min(available_under(table, usage_at, owner, quota.parent),
                quota.max_usage_in_parent - (used - quota.local_quota).or_zero_if_negative());
   return (quota.local_quota - used).or_zero_if_negative() + from_parent;
 }

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 #include "verifier/simulation/simulator.h"
 
 namespace kueuec::verifier {
@@ -13,6 +15,8 @@ namespace kueuec::verifier {
 /// What more a queue could use of a flavor resource right now, if `owner` could not borrow. It may be
 /// negative.
 Amount available_under(const Engine& engine, QuotaNodeId owner, SlotId slot);
+Amount available_under(const Table& table, llvm::function_ref<Amount(SlotId)> usage_at, QuotaNodeId owner,
+                       SlotId slot);
 
 /// In each group that a job asks anything of, the flavor resources of a flavor on which it fits what `owner`
 /// leaves unused of its nominal quota. Empty if it has no such home.
