@@ -10,7 +10,8 @@ kueuec_component(verifier
     simulation/job_groups.cpp simulation/robustness.cpp simulation/schedule.cpp simulation/shrinking.cpp simulation/story.cpp simulation/trace.cpp
     search/lasso_search.cpp search/fuzzer.cpp search/seeds.cpp search/mutator.cpp search/fragmentation.cpp search/patterns.cpp search/random_script.cpp
     search/job_stream.cpp search/model_jobs.cpp search/step_jobs.cpp search/setup.cpp
-    model/coverage.cpp model/cycle.cpp model/flavor_scan.cpp model/liveness.cpp model/state.cpp model/suspects.cpp
+    model/claimant.cpp model/coverage.cpp model/cycle.cpp model/flavor_scan.cpp model/preemptor.cpp model/reclaim.cpp
+    model/state.cpp model/step.cpp model/suspects.cpp
     model/tree_model.cpp model/tree_usage.cpp model/usage_model.cpp model/victim_search.cpp
     proofs/circuits.cpp proofs/confinement.cpp proofs/covering.cpp proofs/cycle_graph.cpp proofs/digraph.cpp proofs/evictability.cpp
     proofs/fair_turn.cpp proofs/remedies.cpp proofs/settling.cpp proofs/trees.cpp

@@ -2,6 +2,7 @@
 
 // What a verdict rests on.
 
+#include <algorithm>
 #include <cstdint>
 #include <expected>
 #include <string>
@@ -29,6 +30,12 @@ struct Proof {
 
   explicit Proof(Method how, std::vector<std::string_view> relied_on = {})
       : method(how), assumptions(std::move(relied_on)) {}
+
+  void rely_on(const std::vector<std::string_view>& more) {
+    for (const std::string_view assumption : more) {
+      if (!std::ranges::contains(assumptions, assumption)) assumptions.push_back(assumption);
+    }
+  }
 
   Method method;
   /// Those that hold of this result alone. The report has the ones that all share.

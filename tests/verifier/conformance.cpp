@@ -7,7 +7,7 @@
 
 #include "tests/verifier/verified.h"
 #include "verifier/context/rules.h"
-#include "verifier/model/liveness.h"
+#include "verifier/model/step.h"
 #include "verifier/search/seeds.h"
 #include "verifier/simulation/denial.h"
 

@@ -131,6 +131,40 @@ TEST_CASE("a cohort's quota is guaranteed only if its queues can take it back") 
   CHECK(verdict(with("preempt borrowers"), Guarantee, "lab") == "proved");
 }
 
+TEST_CASE("a job that evicts its own equal instead of taking a free flavor has no guarantee") {
+  for (const std::string_view strategy : {"BestEffortFIFO", "StrictFIFO"}) {
+    const Verified verified = verify(Guarantee, fmt::format(R"(queue q {{
+        namespaces = all; strategy = {}
+        quota a {{ cpu = 4 }}; quota b {{ cpu = 4 }}
+        keep flavor when preempting; preempt own
+      }}
+      workload w in q {{ requests = {{ cpu: 4 }} }})",
+                                                            strategy));
+    CHECK(verdict(verified, Guarantee, "q") != "proved");
+  }
+}
+
+TEST_CASE("the proof for a cohort has the assumptions of all its queues") {
+  const Verified verified = verify(Guarantee, R"(topology hosts { levels = ["kubernetes.io/hostname"] }
+    flavor placed { labels = { pool: "placed" }; topology = hosts }
+    nodes n { count = 2; labels = placed.labels; allocatable = { cpu: 8, pods: 100 } }
+    cohort root {
+      namespaces = all
+      cohort c { queue x { quota placed { cpu = 4 } }; queue y { quota b { cpu = 4 } } }
+    })");
+  CHECK(verified.result(Guarantee, "c").message.ends_with("as long as the nodes have room for its pods"));
+}
+
+TEST_CASE("a neighbour's job whose scans are out of step reserves for ever") {
+  const Verified verified = verify(Guarantee, R"(cohort c {
+      namespaces = all
+      queue owner { quota b { gpu = 4 lend 0 } }
+      queue two-flavors { quota a { gpu = 3 }; quota b { gpu = 2 } }
+      queue guest { quota b { gpu = 0 } }
+    })");
+  CHECK(verified.result(Guarantee, "owner").message.contains("another queue's waiting job"));
+}
+
 TEST_CASE("borrowing one resource forfeits the right to reclaim another") {
   const auto with = [](std::string_view rule, std::string_view yaml = "") {
     return verify(Reclaim,

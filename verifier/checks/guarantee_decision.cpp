@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "verifier/context/rules.h"
+#include "verifier/model/claimant.h"
 #include "verifier/proofs/circuits.h"
 #include "verifier/search/fuzzer.h"
 #include "verifier/search/step_jobs.h"
@@ -183,7 +184,7 @@ class GuaranteeCheck {
           },
           is_last_resort ? IfOpen::AskExactly : IfOpen::GiveUp);
       if (open) continue;
-      if (slow_victims == SlowVictims::DoNotOverlap) proof_ = suspects.proof(proof_.method);
+      proof_.rely_on(suspects.proof(proof_.method).assumptions);
       break;
     }
     return open;
@@ -280,6 +281,7 @@ Finding decide_guarantee(Trees& trees, Simulator& simulator, QuotaNodeId owner) 
     if (!finding->has_subject) continue;
     suspects += finding->proof ? 0 : 1;
     finding->delay = std::max(finding->delay, all.delay);
+    if (finding->proof && all.proof) finding->proof->rely_on(all.proof->assumptions);
     if (finding->is_violated || !all.has_subject || all.proof) all = std::move(*finding);
     if (all.is_violated || suspects >= (context.options().refutes ? max_suspects : 1)) break;
   }

@@ -1,6 +1,8 @@
 // reclaim: a queue cannot get back its nominal quota of one resource, because the workload must borrow
 // another.
 
+#include "verifier/model/reclaim.h"
+
 #include <ranges>
 
 #include <fmt/format.h>

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "verifier/model/step.h"
+#include "verifier/model/phases.h"
 
 namespace kueuec::verifier {
 namespace {

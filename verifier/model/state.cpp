@@ -4,7 +4,7 @@
 
 #include "verifier/context/jobs.h"
 #include "verifier/context/offers.h"
-#include "verifier/model/step.h"
+#include "verifier/model/phases.h"
 
 namespace kueuec::verifier {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "verifier/context/rules.h"
-#include "verifier/model/liveness.h"
+#include "verifier/model/preemptor.h"
 #include "verifier/proofs/remedies.h"
 
 namespace kueuec::verifier {

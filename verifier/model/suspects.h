@@ -27,6 +27,9 @@ struct Suspects {
   /// Of whatever follows from these being the only suspects.
   Proof proof(Proof::Method how) const;
   Activity activity_of(const VerificationContext& context, QueueId queue) const;
+  ActivityOf activity(const VerificationContext& context) const {
+    return [&](QueueId queue) { return activity_of(context, queue); };
+  }
 };
 
 /// Every queue that can preempt at all.

@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "verifier/context/jobs.h"
-#include "verifier/model/step.h"
+#include "verifier/model/phases.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -128,6 +128,7 @@ class VictimSearch {
           has_victim && !solver_.new_boolean(state_.is_anyone_stopping && leaf.activity.is_evicted);
     }
     result_.has_victims = solver_.any(std::views::values(result_.has_victim_in), std::identity());
+    result_.evicts = solver_.any(std::views::values(result_.evicts_in), std::identity());
     result_.without_victims = model_.holdings([&](FlavorResource x, const Leaf& leaf) {
       const Term held = state_.held.at(x).at(leaf.id);
       const Term least = if_then_else(
@@ -251,7 +252,7 @@ class VictimSearch {
         implies(has_failed_, has_no_room && others_are_used_up && is_down_to(model_.leaves.front(), kept_)));
 
     // Fair sharing takes from the highest share first, whoever is stopping.
-    const Term evicts = solver_.any(std::views::values(result_.evicts_in), std::identity());
+    const Term evicts = result_.evicts;
     model_.assume(Contract::StoppingVictimsFirst,
                   implies(evicts, has_no_room && solver_.all(model_.leaves, [&](const Leaf& leaf) {
                     const Term is_in_order = is_fair ? result_.evicts_in[leaf.id] && leaf.is_queue : evicts;

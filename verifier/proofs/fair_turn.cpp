@@ -1,7 +1,7 @@
 #include "verifier/proofs/fair_turn.h"
 
 #include "verifier/context/rules.h"
-#include "verifier/model/liveness.h"
+#include "verifier/model/claimant.h"
 #include "verifier/proofs/evictability.h"
 #include "verifier/proofs/remedies.h"
 #include "verifier/simulation/denial.h"
@@ -96,10 +96,12 @@ class Prover {
         return std::unexpected("another job might always be before it");
       ProofAttempt room = prove_room(other);
       if (!room) return room;
-      if (!room->assumptions.empty()) proof = std::move(*room);
+      proof.rely_on(room->assumptions);
     }
     if (traffic_.is_narrowed) return proof;
-    return prove_room(nullptr);
+    ProofAttempt room = prove_room(nullptr);
+    if (room) room->rely_on(proof.assumptions);
+    return room;
   }
 
   /// Older jobs of its own priority do not count if they get their turn too, as its copies do, and as all do

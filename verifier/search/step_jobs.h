@@ -2,7 +2,7 @@
 
 // From a step that Z3 has found to the jobs that take it.
 
-#include "verifier/model/liveness.h"
+#include "verifier/model/step.h"
 #include "verifier/simulation/simulator.h"
 
 namespace kueuec::verifier {
