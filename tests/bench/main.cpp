@@ -82,12 +82,18 @@ std::vector<Case> verifier_cases() {
   }
   const auto add_reclaimers = [&](std::string_view what, int count, Reclaimers size) {
     cases.push_back({fmt::format("verify-reclaiming-{}-{}", what, count),
-                     std::bind_back(verify_reclaimers, size), verifying_header()});
+                     std::bind_back(verify_policy, [size] { return reclaiming_policy(size); }),
+                     verifying_header()});
   };
   for (const int queues : {3, 50, 100, 1000, 10'000}) add_reclaimers("queues", queues, {.queues = queues});
   for (const int depth : {4, 40}) add_reclaimers("depth", depth, {.queues = 80, .depth = depth});
   for (const int samples : {100, 1000})
     add_reclaimers("samples", samples, {.queues = 20, .samples = samples});
+  for (const int queues : {100, 1000}) {
+    cases.push_back({fmt::format("verify-owners-{}", queues),
+                     std::bind_back(verify_policy, [queues] { return owners_policy(queues); }),
+                     verifying_header()});
+  }
   const auto add_compile = [&](std::string name, const std::function<std::string()>& write) {
     cases.push_back({std::move(name), std::bind_back(compile_policy, write), verifying_header()});
   };

@@ -91,8 +91,8 @@ bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health
   return run.status == 0;
 }
 
-bool verify_reclaimers(const std::string& name, Reclaimers size) {
-  const ScratchFile policy("policy.kq", reclaiming_policy(size));
+bool verify_policy(const std::string& name, const std::function<std::string()>& write) {
+  const ScratchFile policy("policy.kq", write());
   const Measured run = measure_kueuec({"verify", policy.path()});
   print_timing(name, run);
   return run.status == 0 || run.status == 1;

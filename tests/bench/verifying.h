@@ -11,7 +11,7 @@
 namespace kueuec::bench {
 
 std::string verifying_header();
-bool verify_reclaimers(const std::string& name, Reclaimers size);
+bool verify_policy(const std::string& name, const std::function<std::string()>& write);
 /// The five slowest of the corpus's accepted manifest sets, and the sum of all.
 bool verify_real_sets(const std::string& name);
 bool verify_wide_policy(const std::string& name, int queues, Shape shape, Health health, bool as_json);

@@ -72,6 +72,20 @@ std::string reclaiming_policy(Reclaimers size) {
   return text;
 }
 
+std::string owners_policy(int queues) {
+  std::string text = "resource gpu = \"nvidia.com/gpu\"\nflavor f\ncohort all\n";
+  for (int index = 0; index < queues; ++index) {
+    const std::string rules = only_borrows(index, Health::Healthy)
+                                  ? "quota f { gpu = 0; cpu = 0; memory = 0 }"
+                                  : fmt::format(
+                                        "quota f {{ gpu = {} borrow 0; cpu = {} borrow 0; memory = {}Gi "
+                                        "borrow 0 }}; preempt borrowers",
+                                        4 + index % 29, 100 + index, 512 + 3 * index);
+    text += fmt::format("queue team-{0} in all {{ namespaces = [\"team-{0}\"]; {1} }}\n", index, rules);
+  }
+  return text;
+}
+
 std::string looped_policy(int queues, int flavor_count) {
   return fmt::format("let groups = {}\nlet kinds = range({})\n", queues / 100, flavor_count) + R"(
     import "std/preemption"

@@ -25,5 +25,7 @@ struct Reclaimers {
 };
 /// Every queue borrows, and reclaims from any borrower.
 std::string reclaiming_policy(Reclaimers size);
+/// Four queues in five reclaim and never borrow, and the rest only borrow. Every guarantee is proved.
+std::string owners_policy(int queues);
 
 }  // namespace kueuec::bench

@@ -67,6 +67,11 @@ bool has_only_borrowers(const VerificationContext& context, QueueId queue) {
          std::ranges::all_of(context.traffic(queue).samples, holds_some_of_all);
 }
 
+bool has_queue_taken_to_fit(const VerificationContext& context, std::span<const QueueId> queues) {
+  return std::ranges::any_of(
+      queues, [&](QueueId queue) { return context.traffic(queue).summary.may_be_taken_to_fit; });
+}
+
 Capacity capacity_of_queue(const VerificationContext& context, QueueId queue, const Table::Slot& slot) {
   if (!context.can_hold(queue, slot.flavor_resource)) return {};
   const QueueSummary& summary = context.traffic(queue).summary;
@@ -125,8 +130,9 @@ bool may_exceed_quota_while_victims_stop(const VerificationContext& context, Quo
   const auto preempts = [&](QueueId queue) {
     return context.traffic(queue).summary.evicts_own || context.traffic(queue).summary.evicts_others;
   };
-  return !context.is_instant() && tree.size() > 2 && std::ranges::any_of(tree, preempts) &&
-         context.live_queues_below(cohort).size() > 1;
+  if (context.is_instant() || tree.size() < 2 || std::ranges::none_of(tree, preempts)) return false;
+  const std::vector<QueueId> below = context.live_queues_below(cohort);
+  return (tree.size() > 2 && below.size() > 1) || has_queue_taken_to_fit(context, below);
 }
 
 /// Each of `k` heads fits what is free, and all together fit what is in use by victims besides. So the excess
@@ -139,6 +145,7 @@ Amount most_while_victims_stop(const VerificationContext& context, const std::se
   for (const QuotaNodeId root : roots) {
     const SlotId top = table.find_slot(root, flavor_resource);
     if (!is_set(top)) continue;
+    if (has_queue_taken_to_fit(context, context.live_queues(root))) return {};
     Amount limits;
     Amount local;
     Int128 heads = 0;

@@ -59,10 +59,11 @@ inline constexpr std::size_t small_tree = 8;
 std::vector<QueueId> neighbours_of(const VerificationContext& context, QueueId queue);
 
 /// A cycle counts its victims as gone, so heads that each fit by themselves can together be admitted to quota
-/// that a victim still holds. That takes a preemptor, and two such heads in the cohort.
+/// that a victim still holds. That takes a preemptor, and two such heads in the cohort or one that is wrongly
+/// taken to fit.
 bool may_exceed_quota_while_victims_stop(const VerificationContext& context, QuotaNodeId cohort);
 /// A bound on what the queues of these trees then hold, victims included. Zero if none of the trees can
-/// exceed its quota.
+/// exceed its quota, or no bound is known.
 Amount most_while_victims_stop(const VerificationContext& context, const std::set<QuotaNodeId>& roots,
                                FlavorResource flavor_resource);
 

@@ -204,6 +204,9 @@ std::optional<Obligation> find_denial_at_rest(const VerificationContext& context
 
   const Suspects nobody;
   const StepPtr step = step_with_claim(context, claimant, nobody.activity(context));
+  // The engine has a state in which it has a claim. A model without one would prove anything.
+  if (!step->model.solver.may_hold(step->model.solver.truth(true)))
+    return Obligation{"the model has no state in which it has a claim"};
   if (auto open = rule_out(step, !step->nomination.is_viable() && step->sees_home(step->state),
                            "it might find no victims where its quota is lent"))
     return open;

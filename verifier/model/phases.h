@@ -109,7 +109,6 @@ Nomination nominate(TreeModel& model, const State& state, const Request& request
 void search_for_victims(TreeModel& model, const State& state, const Request& request, Nomination& nomination);
 /// That it could have so much neither by fitting nor by preempting.
 Term is_infeasible(TreeModel& model, const State& state, FlavorResource x, Term amount);
-
 Holdings without_candidates(TreeModel& model, const State& state);
 /// That the workload, asking for this, surely has the right to evict the borrowers of each leaf.
 ForLeaves sure_rights(TreeModel& model, const State& state, const Request& request, const Charges& asked);

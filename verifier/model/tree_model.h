@@ -42,10 +42,10 @@ using ActivityOf = std::function<Activity(QueueId)>;
 /// keep a cohort above its limit.
 enum class SlowVictims : std::uint8_t { MayOverlap, DoNotOverlap };
 
-/// Which workloads of some queues the workload's rules let it evict.
+/// Whom the pending workload's rules let it evict in some queues.
 struct VictimReach {
   bool some = false;
-  /// `protect` does not apply to those.
+  /// Those that are already stopping, to which `protect` does not apply.
   bool all_that_stop = true;
   bool all = true;
   bool all_that_borrow = true;
@@ -75,8 +75,8 @@ struct Scan {
   std::vector<FlavorId> homes;
 };
 
+/// Each has the flavor resources that the workload might be given.
 using Charges = std::map<FlavorResource, Term>;
-/// For each flavor resource that the workload might be given.
 using Holdings = std::map<FlavorResource, Leaves>;
 
 class TreeModel {
@@ -124,7 +124,6 @@ class TreeModel {
   const Table::Queue& queue;
   /// The workload's queue.
   const QuotaNodeId own;
-
   const SlowVictims slow_victims;
   const bool has_several_pod_sets;
   /// Whether its pod sets can be given different flavors of one group.

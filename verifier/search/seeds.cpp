@@ -81,7 +81,7 @@ class SeedEnumerator {
 
   /// `shaped` is the queue whose job is not an ordinary one.
   template <auto Pattern>
-  void add(Mutator::JobKinds kinds, QueueId shaped, const Patterns& patterns, auto... arguments) {
+  void add(Mutator::JobKinds kinds, QueueId shaped, const Patterns& patterns, const auto&... arguments) {
     static constexpr char identity = 0;
     // `make_job` can only hold one pod set of a fixed size to a bound.
     if ((kinds == Ordinary || context_.traffic(shaped).largest.empty()) && ++counts_[&identity] <= most_)

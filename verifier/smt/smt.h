@@ -83,10 +83,10 @@ class Solver {
   Term sum(std::span<const Term> terms) { return join(Formula::Op::Sum, terms); }
   Term any(std::span<const Term> terms) { return join(Formula::Op::Any, terms); }
   Term all(std::span<const Term> terms) { return join(Formula::Op::All, terms); }
-  Term sum(auto&& items, auto term_for) { return sum(terms_for(items, term_for)); }
-  Term any(auto&& items, auto term_for) { return any(terms_for(items, term_for)); }
-  Term all(auto&& items, auto term_for) { return all(terms_for(items, term_for)); }
-  Term count(auto&& items, auto term_for) { return count(terms_for(items, term_for)); }
+  Term sum(auto&& items, const auto& term_for) { return sum(terms_for(items, term_for)); }
+  Term any(auto&& items, const auto& term_for) { return any(terms_for(items, term_for)); }
+  Term all(auto&& items, const auto& term_for) { return all(terms_for(items, term_for)); }
+  Term count(auto&& items, const auto& term_for) { return count(terms_for(items, term_for)); }
   /// How many of the terms hold.
   Term count(std::span<const Term> terms);
   /// For a wish: it holds only if `term` is a multiple of `unit`, and can always hold if it is.
@@ -111,7 +111,7 @@ class Solver {
   bool holds(Term term) const { return !value(term).is_zero(); }
 
  private:
-  static std::vector<Term> terms_for(auto&& items, auto term_for) {
+  static std::vector<Term> terms_for(auto&& items, const auto& term_for) {
     std::vector<Term> terms;
     // NOLINTNEXTLINE(performance-inefficient-vector-operation): not every range knows its size.
     for (const auto& item : items) terms.push_back(std::invoke(term_for, item));
