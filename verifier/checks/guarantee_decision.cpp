@@ -127,6 +127,18 @@ class GuaranteeCheck {
     return script;
   }
 
+  /// Whether a job of several pod sets can have its home before another flavor. The model never proves
+  /// anything of such a one, and takes long to say so.
+  bool may_have_scans_out_of_step() const {
+    const Table::Queue& queue = table_.queues[queue_];
+    return !context_.is_instant() && std::ranges::any_of(table_.quota_node_of(queue_).slots, [&](SlotId id) {
+      const Table::Slot& slot = table_.slots[id];
+      return slot.total.is_positive() && !slot.potential_available.is_unlimited() &&
+             context_.can_hold(queue_, slot.flavor_resource) &&
+             slot.flavor_resource.flavor != queue.group_of(slot.flavor_resource.resource)->flavors.back();
+    });
+  }
+
   /// A claim that holds in some state holds on an empty cluster.
   bool has_claim(const Sample* sample) {
     simulator_.reset();
@@ -147,6 +159,10 @@ class GuaranteeCheck {
     if (!has_claim(sample)) return;
     finding_.has_subject = true;
 
+    if (!refutes_ && sample == nullptr && may_have_scans_out_of_step()) {
+      leave_open("the flavor scans of its pod sets might fall out of step");
+      return;
+    }
     const Claimant claimant{{.queue = queue_, .sample = sample, .has_room_on_nodes = true}, owner_};
     std::optional<Obligation> open = once_for_each_shape(
         context_, claimant.pending,

@@ -7,6 +7,23 @@
 namespace kueuec::verifier {
 namespace {
 
+constexpr std::string_view chooses_again = "may choose other flavors after it has preempted";
+
+/// Whether two flavors of a group have room for some pod sets of any workload. Z3 would take long to find
+/// that out.
+bool can_be_split(const VerificationContext& context, QueueId queue) {
+  const Table& table = context.table();
+  return !context.is_instant() &&
+         std::ranges::any_of(table.queues[queue].groups, [&](const Table::Group& group) {
+           return std::ranges::count_if(group.flavors, [&](FlavorId flavor) {
+                    return std::ranges::any_of(group.resources, [&](ResourceId resource) {
+                      return table.slots[table.find_slot(table.queues[queue].quota_node, {flavor, resource})]
+                          .potential_available.is_positive();
+                    });
+                  }) > 1;
+         });
+}
+
 /// The invariant of a workload that has preempted: it fits, once the victims that it can claim have stopped.
 Term is_secured(Step& step, const State& state, const Charges& plan) {
   TreeModel& model = step.model;
@@ -53,9 +70,7 @@ std::optional<Obligation> find_lost_room(const StepPtr& step) {
              return nomination.is_given.at(flavor) && !std::ranges::contains(scan.homes, flavor);
            });
   });
-  if (auto open =
-          rule_out(step, cycle.preempts && is_split, "may choose other flavors after it has preempted"))
-    return open;
+  if (auto open = rule_out(step, cycle.preempts && is_split, chooses_again)) return open;
   if (auto open = rule_out(step, cycle.preempts && !is_secured(*step, next, nomination.charges),
                            "might lose the right to its victims while they stop"))
     return open;
@@ -111,14 +126,20 @@ std::optional<Obligation> find_preemption_in_vain(const StepPtr& step) {
 std::optional<Obligation> find_endless_preemption(const VerificationContext& context,
                                                   const PendingWorkload& pending, const ActivityOf& activity,
                                                   SlowVictims slow_victims) {
-  const auto step = std::make_shared<Step>(context, pending, activity, slow_victims, Step::Size::Any);
+  const Table& table = context.table();
+  const QueueId queue = pending.queue;
   // While it is the head, its queue admits nobody, and so runs out of victims.
   const bool has_only_own_victims =
-      std::ranges::none_of(step->model.leaves | std::views::drop(1),
-                           [](const Leaf& leaf) { return leaf.activity.is_evicted && leaf.reach.some; });
-  if (has_only_own_victims && step->model.queue.is_strict()) return std::nullopt;
-  if (step->model.is_on_nodes && context.shares_nodes_with_another_tree(pending.queue))
+      std::ranges::none_of(context.live_queues(table.quota_node_of(queue).root), [&](QueueId other) {
+        return other != queue && activity(other).is_evicted &&
+               context.traffic(queue).summary.may_meet(context.traffic(other).summary) &&
+               may_evict(context, queue, other);
+      });
+  if (has_only_own_victims && table.queues[queue].is_strict()) return std::nullopt;
+  if (pending.sample == nullptr && can_be_split(context, queue)) return Obligation{chooses_again};
+  if (context.shares_nodes_with_another_tree(queue))
     return Obligation{"might lose the room that it made on the nodes to another tree"};
+  const auto step = std::make_shared<Step>(context, pending, activity, slow_victims, Step::Size::Any);
   return has_only_own_victims ? find_lost_room(step) : find_preemption_in_vain(step);
 }
 

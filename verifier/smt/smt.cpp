@@ -58,7 +58,6 @@ bool Solver::is_vacuous() {
 
 /// Each with the next, and the sum of any two with the first that is no smaller.
 void Solver::compare_symbols() {
-  constexpr std::size_t max_symbols_in_sums = 32;
   const std::map<Int128, NodeId>& symbols = formula_.symbols();
   if (std::exchange(symbols_compared_, symbols.size()) == symbols.size()) return;
   Term below = constant(Amount(1));
@@ -68,7 +67,7 @@ void Solver::compare_symbols() {
     below = symbol;
     for (const auto& [other, other_node] : symbols) {
       const auto above = symbols.lower_bound(number + other);
-      if (other >= number || above == symbols.end() || symbols.size() > max_symbols_in_sums) break;
+      if (other >= number || above == symbols.end()) break;
       const Term sum = symbol + Term{&formula_, other_node};
       const Term bound{&formula_, above->second};
       require(above->first == number + other ? sum == bound : sum <= bound);
@@ -78,6 +77,9 @@ void Solver::compare_symbols() {
 }
 
 Answer Solver::decide(Term question) {
+  // So many seldom compare alike in two formulas, and they slow Z3 down.
+  constexpr std::size_t max_symbols = 32;
+  if (formula_.symbols().size() > max_symbols) return Answer::GaveUp;
   compare_symbols();
   return solver_cache_.decide({formula_, facts_, with_premises(question)}, z3_);
 }
