@@ -155,8 +155,13 @@ TEST_CASE("starvation takes rules that Kueue lacks, unless priorities are bounde
 
 TEST_CASE("a finding with more subjects than the budget can prove is mended for the first") {
   std::string source = "cohort c {\nnamespaces = all\n";
-  for (int index = 100; index < 400; ++index)
-    source += fmt::format("queue q{0} {{ quota f {{ gpu = {0}; cpu = {0}; memory = {0}Gi }} }}\n", index);
+  // With so many different numbers, no two queues share a proof.
+  for (int index = 100; index < 400; ++index) {
+    source += fmt::format("queue q{} {{ quota f {{\n", index);
+    for (int resource = 1; resource <= 40; ++resource)
+      source += fmt::format("\"example.com/r{}\" = {}\n", resource, 1000 * resource + index);
+    source += "} }\n";
+  }
   const Fixed fixed(source + "}", {.checks = {Guarantee}});
   CHECK(fixed.words(Guarantee, "q100").contains("mend only `q100`"));
   CHECK_FALSE(fixed.fix(Guarantee, "q100")->edits.empty());
