@@ -165,7 +165,7 @@ std::optional<Obligation> find_endless_denial(const Claimant& claimant, const St
   TreeModel& model = step->model;
   const Cycle& cycle = step->cycle;
   const Nomination& nomination = step->nomination;
-  const std::optional<Obligation> waits =
+  std::optional<Obligation> waits =
       rule_out_for(claimant, step, !cycle.is_admitted, Turns::AgainAndAgain, lost_to_a_loop);
   // Under StrictFIFO, a job that comes back can take its place at the head.
   if (!waits || (company == Company::Restless && model.queue.is_strict())) return waits;
