@@ -218,9 +218,7 @@ class GuaranteeCheck {
     if (rule_summary.run_times.empty()) return Duration::of_seconds(rule_summary.ages.back());
     // Whatever starts in the meantime begins to count afresh.
     const std::vector<QueueId> neighbours = neighbours_of(context_, queue_);
-    const auto preempts = [&](QueueId other) {
-      return context_.traffic(other).summary.evicts_own || context_.traffic(other).summary.evicts_others;
-    };
+    const auto preempts = [&](QueueId other) { return context_.traffic(other).summary.preempts(); };
     const bool may_others_start = !rule_summary.ages.empty() || std::ranges::any_of(neighbours, preempts) ||
                                   context_.live_queues(root_).size() > neighbours.size() + 1 ||
                                   (neighbours.size() > 1 && !keeps_room_it_makes(context_, queue_));

@@ -41,7 +41,6 @@ std::optional<Facts> find_case(const Decision& decision, bool outcome, const Pro
                                const Profile& victim) {
   const Priorities preemptors = workload.priorities;
   const Priorities victims = victim.priorities;
-
   if (outcome ? !decision.reaches(preemptors.second, victims.first) : decision.allows_everything)
     return std::nullopt;
   const auto is_known_to_be = [&](bool value) {

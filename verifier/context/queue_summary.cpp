@@ -73,15 +73,7 @@ bool has_queue_taken_to_fit(const VerificationContext& context, std::span<const 
 }
 
 Capacity capacity_of_queue(const VerificationContext& context, QueueId queue, const Table::Slot& slot) {
-  if (!context.can_hold(queue, slot.flavor_resource)) return {};
-  const QueueSummary& summary = context.traffic(queue).summary;
-  Capacity capacity;
-  capacity.usage_in_parent = beyond_any_usage;
-  capacity.overshooting_queues = Amount(summary.overshoots ? 1 : 0);
-  for (std::size_t group = 0; group <= std::to_underlying(summary.narrowest); ++group)
-    capacity.groups[group] = {Amount(1), bounded(slot.total - slot.local_quota)};
-  if (summary.borrows) capacity.borrowers = capacity.groups.front();
-  return capacity;
+  return {.usage_in_parent = context.can_hold(queue, slot.flavor_resource) ? beyond_any_usage : Amount()};
 }
 
 }  // namespace
@@ -92,7 +84,6 @@ QueueSummary::QueueSummary(const VerificationContext& context, QueueId queue) {
   const QueueTraffic& traffic = context.traffic(queue);
   const bool has_any_shape = !traffic.is_narrowed && !context.is_instant();
   has_several_pod_sets = has_any_shape || std::ranges::any_of(traffic.samples, &Sample::has_several_pod_sets);
-  accepts_partial_admission = has_any_shape || std::ranges::any_of(traffic.samples, &Sample::is_elastic);
   narrowest = narrowest_for(table, queue, has_several_pod_sets);
   for (const SlotId id : table.quota_node_of(queue).slots) {
     const Table::Slot& slot = table.slots[id];
@@ -108,7 +99,7 @@ QueueSummary::QueueSummary(const VerificationContext& context, QueueId queue) {
                   may_need_others_gone(table, queue);
   always_borrows = has_only_borrowers(context, queue);
   const auto has_several_resources = [](const Table::Group& group) { return group.resources.size() > 1; };
-  may_be_taken_to_fit = borrows && (evicts_own || evicts_others) &&
+  may_be_taken_to_fit = borrows && preempts() &&
                         table.queues[queue].preference != FlavorPreference::Borrowing &&
                         std::ranges::any_of(groups, has_several_resources);
   const bool has_one_charge = groups.size() == 1 && !has_several_resources(groups.front()) &&
@@ -127,9 +118,7 @@ std::vector<QueueId> neighbours_of(const VerificationContext& context, QueueId q
 
 bool may_exceed_quota_while_victims_stop(const VerificationContext& context, QuotaNodeId cohort) {
   const std::vector<QueueId>& tree = context.live_queues(context.table().quota_nodes[cohort].root);
-  const auto preempts = [&](QueueId queue) {
-    return context.traffic(queue).summary.evicts_own || context.traffic(queue).summary.evicts_others;
-  };
+  const auto preempts = [&](QueueId queue) { return context.traffic(queue).summary.preempts(); };
   if (context.is_instant() || tree.size() < 2 || std::ranges::none_of(tree, preempts)) return false;
   const std::vector<QueueId> below = context.live_queues_below(cohort);
   return (tree.size() > 2 && below.size() > 1) || has_queue_taken_to_fit(context, below);
@@ -172,13 +161,6 @@ void Capacity::combine(const Capacity& other, int sign) {
   change(usage_in_parent, other.usage_in_parent);
   change(local_quota, other.local_quota);
   change(lent, other.lent);
-  change(overshooting_queues, other.overshooting_queues);
-  change(borrowers.queues, other.borrowers.queues);
-  change(borrowers.lent, other.borrowers.lent);
-  for (std::size_t group = 0; group < groups.size(); ++group) {
-    change(groups[group].queues, other.groups[group].queues);
-    change(groups[group].lent, other.groups[group].lent);
-  }
 }
 
 Capacities::Capacities(const VerificationContext& context)

@@ -2,7 +2,6 @@
 
 // What queues can do to each other, read off the table once so that no question has to walk a wide tree.
 
-#include <array>
 #include <cstdint>
 #include <set>
 #include <vector>
@@ -31,6 +30,7 @@ struct QueueSummary {
   QueueSummary(const VerificationContext& context, QueueId queue);
 
   bool is_among(Bookers bookers) const { return bookers <= narrowest; }
+  bool preempts() const { return evicts_own || evicts_others; }
   bool may_meet(const QueueSummary& other) const { return (flavors & other.flavors) != 0; }
 
   Bookers narrowest = Bookers::All;
@@ -47,7 +47,6 @@ struct QueueSummary {
   /// fitting.
   bool may_be_taken_to_fit = false;
   bool has_several_pod_sets = false;
-  bool accepts_partial_admission = false;
   /// A bit for each flavor. In a large table, flavors share bits.
   std::uint64_t flavors = 0;
 };
@@ -69,23 +68,13 @@ Amount most_while_victims_stop(const VerificationContext& context, const std::se
 
 /// What the live queues in some subtrees can do, between them, with one flavor resource of the cohort above.
 struct Capacity {
-  struct Group {
-    Amount queues;
-    /// The nominal quota that they lend.
-    Amount lent;
-  };
-
   /// The most that they can take from the cohort.
   Amount usage_in_parent;
   /// What they can hold without taking anything.
   Amount local_quota;
   /// What the subtrees add to the cohort's total.
   Amount lent;
-  Amount overshooting_queues;
-  std::array<Group, 3> groups;
-  Group borrowers;
 
-  const Group& of(Bookers bookers) const { return groups[std::to_underlying(bookers)]; }
   void add(const Capacity& other) { combine(other, 1); }
   void remove(const Capacity& other) { combine(other, -1); }
 

@@ -5,11 +5,6 @@
 namespace kueuec::diff {
 namespace {
 
-void add(QuotaNodeId quota_node, Term amount, verifier::Leaves& extra) {
-  if (const auto [known, is_new] = extra.try_emplace(quota_node, amount); !is_new)
-    known->second = known->second + amount;
-}
-
 std::vector<verifier::JobGroup> job_groups_of(Overlap::Models& models, std::int32_t priority,
                                               verifier::Siblings summarised) {
   std::vector<verifier::JobGroup> job_groups;
@@ -58,7 +53,7 @@ void Overlap::charge(QueueId queue, FlavorResource flavor_resource, Term amount,
                                  verifier::beyond_any_usage);
     amount = or_zero_if_negative(amount - solver_.constant(kept));
   }
-  add(quota_node, amount, extra);
+  extra = verifier::plus(std::move(extra), {{quota_node, amount}});
 }
 
 void Overlap::carry_over(UsageModel& model, FlavorResource old_flavor_resource,
@@ -77,7 +72,7 @@ void Overlap::carry_over(UsageModel& model, FlavorResource old_flavor_resource,
     if (successor == nullptr || !new_flavor_resource) continue;
     const QuotaNodeId cohort = change_.counterpart(change_.from(), old);
     const Term drawn = model.leaves(old_flavor_resource).at(old);
-    add(cohort, drawn, extra);
+    extra = verifier::plus(std::move(extra), {{cohort, drawn}});
     solver_.require(drawn + successor->leaves(*new_flavor_resource).at(cohort) <=
                     std::max(model.siblings_capacity(old, old_flavor_resource).usage_in_parent,
                              successor->siblings_capacity(cohort, *new_flavor_resource).usage_in_parent));

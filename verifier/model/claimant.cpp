@@ -16,7 +16,7 @@ constexpr std::string_view lost_to_a_loop =
 /// Whatever any queue can do at all.
 Activity unrestricted(const VerificationContext& context, QueueId queue) {
   const QueueSummary& summary = context.traffic(queue).summary;
-  return {true, true, summary.evicts_own || summary.evicts_others, summary.is_among(Bookers::Reserving)};
+  return {true, true, summary.preempts(), summary.is_among(Bookers::Reserving)};
 }
 
 /// Nobody but the claimant waits or stops at or below the owner, though the step may evict there.

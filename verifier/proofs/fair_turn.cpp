@@ -144,7 +144,7 @@ class Prover {
     // What is left of it after an eviction is not set aside together with its copies.
     if (sample.may_come_back_smaller() && may_be_preempted(context_, id_, &sample)) return false;
     const PreparedJob subject(context_, copy_of(sample));
-    const bool may_preempt = traffic_.summary.evicts_own || traffic_.summary.evicts_others;
+    const bool may_preempt = traffic_.summary.preempts();
     const bool has_steady_turns = is_alone_ || groups_with_a_choice(queue_) == 0;
     const bool may_stick = may_preempt || table_.ignore_undeclared ||
                            std::ranges::any_of(neighbours_of(context_, id_), [&](QueueId other) {
