@@ -18,7 +18,6 @@ using namespace std::chrono_literals;
 constexpr std::chrono::seconds watch_timeout = 5min;
 /// We wait this much longer than the server does, so that its own verdict normally arrives.
 constexpr std::chrono::seconds timeout_margin = 5s;
-constexpr int too_many_requests = 429;
 constexpr int max_attempts = 5;
 
 constexpr std::string_view json_type = "application/json";
@@ -121,6 +120,12 @@ Reply failure(std::int64_t status, Value body) {
   return {outcome_of_failure(status), std::move(body), std::move(message)};
 }
 
+/// The server has done nothing with such a request, so even a write can be sent again. It answers 503 in this
+/// way while it shuts down, and while it replaces the storage of a CRD that has changed.
+bool is_shed(const HttpResponse& response) {
+  return response.status == 429 || (response.status == 503 && response.retry_after > 0s);
+}
+
 Reply reply_to(const HttpResponse& response) {
   if (response.status == 0) return {.outcome = Outcome::Unknown, .message = response.body};
   std::expected<Value, std::string> body = parse_body(response.body);
@@ -218,8 +223,7 @@ void Client::send(HttpRequest request, Done done, int attempt) {
   HttpRequest copy = request;
   loop_->send(std::move(copy), [this, request = std::move(request), done = std::move(done),
                                 attempt](const HttpResponse& response) {
-    // A server that sheds load has done nothing with the request, so even a write can be sent again.
-    if (response.status != too_many_requests || attempt == max_attempts) {
+    if (!is_shed(response) || attempt == max_attempts) {
       done(reply_to(response));
       return;
     }

@@ -133,12 +133,14 @@ TEST_CASE("a request that the server sheds is sent again when it says") {
   ClusterAccess upstream = cluster().access();
   upstream.token = read_token(cluster().folder() / "token").value();
   testing::Proxy proxy(upstream);
-  proxy.set_rule(
-      [seen = 0](const auto&) mutable { return ++seen == 1 ? Treatment::Throttle : Treatment::Pass; });
-  CHECK(Api(find_cluster(proxy.kubeconfig(), {}).value())
-            .call(&Client::create, roles, object(roles, "shed"))
-            .ok());
-  CHECK(proxy.count(Treatment::Throttle) == 1);
+  proxy.set_rule([seen = 0U](const auto&) mutable {
+    constexpr std::array treatments{Treatment::Throttle, Treatment::Drain, Treatment::Pass, Treatment::Fail};
+    return seen < treatments.size() ? treatments[seen++] : Treatment::Pass;
+  });
+  Api api(find_cluster(proxy.kubeconfig(), {}).value());
+  CHECK(api.call(&Client::create, roles, object(roles, "shed")).ok());
+  // Without `Retry-After`, nobody has said that it had no effect.
+  CHECK(api.call(&Client::create, roles, object(roles, "failed")).outcome == Outcome::Unknown);
 }
 
 TEST_CASE("a cache gives back whole the objects that it has had to pack") {

@@ -83,7 +83,8 @@ class Proxy::Impl {
     switch (treatment) {
       case Treatment::Fail: response.status = 503; return;
       case Treatment::Throttle:
-        response.status = 429;
+      case Treatment::Drain:
+        response.status = treatment == Treatment::Throttle ? 429 : 503;
         response.set_header("Retry-After", "1");
         return;
       case Treatment::LoseReply: forward(request); [[fallthrough]];

@@ -28,6 +28,8 @@ class Proxy {
     Fail,
     /// 429, with `Retry-After`.
     Throttle,
+    /// 503, with `Retry-After`.
+    Drain,
     /// It is carried out, and the connection breaks before the reply.
     LoseReply,
     Delay,
