@@ -36,6 +36,7 @@ std::string Remark::str() const {
   };
   for (std::size_t index = 0; index < story.size(); ++index) add(fmt::format("{}.", index + 1), story[index]);
   add("note:", others);
+  add("covered:", covered);
   add("help:", help);
   if (!fix) return text;
   add("fix:", fix->words + " (verified)");
@@ -52,6 +53,7 @@ Remark remark_on(const Result& result) {
           .labels = is_brief || result.causes.empty() ? std::vector<Label>{{result.span}} : result.causes,
           .is_brief = is_brief || result.causes.empty(),
           .story = is_brief ? std::vector<std::string>() : result.story,
+          .covered = result.covered,
           .help = result.help,
           .fix = result.fix,
           .identity = result.identity()};

@@ -22,6 +22,7 @@ struct Remark {
   std::vector<std::string> story;
   /// Of whom else it holds.
   std::string others;
+  std::string covered;
   std::string help;
   std::shared_ptr<const verifier::Fix> fix;
   /// As a result's. A mistake in the input has none.

@@ -48,6 +48,7 @@ Value write_result(const Result& result, const Sources& sources, FixSet& fixes_w
                      {"allowed", unless_empty(result.allowed)},
                      {"inBaseline", result.is_in_baseline ? Value(true) : Value()},
                      {"message", result.help.empty() ? result.message : result.message + "; " + result.help},
+                     {"covered", unless_empty(result.covered)},
                      {"location", write_location(result.span, sources)},
                      {"story", write_list(result.story, std::identity())},
                      {"causes", write_list(result.causes, write_cause)}});

@@ -23,6 +23,7 @@ std::string render(const Remark& remark, const Sources& sources) {
     if (!line.empty()) text += fmt::format("{}: {}.\n\n", title, escape_markdown(line));
   };
   add("Note", remark.others);
+  add("Covered", remark.covered);
   add("Help", remark.help);
   std::string lines = remark.is_brief ? "" : renderer.excerpts(remark.labels);
   if (remark.fix) {

@@ -43,6 +43,7 @@ std::string as_text(std::span<const Remark> remarks, const TextRenderer& rendere
     for (std::size_t index = 0; index < remark.story.size(); ++index)
       text += fmt::format("{:>4}. {}\n", index + 1, printable(remark.story[index]));
     if (!remark.others.empty()) text += renderer.footnote("note", remark.others);
+    if (!remark.covered.empty()) text += renderer.footnote("covered", remark.covered);
     if (!remark.help.empty()) text += renderer.footnote("help", remark.help);
     if (remark.fix) text += render(*remark.fix, renderer, fixes_shown);
     text += '\n';

@@ -121,6 +121,8 @@ struct Result {
   std::vector<std::string> queues;
   /// The lines of policy that make it possible.
   std::vector<Label> causes;
+  /// Of an `unknown`: what was proved, and how far a violation was searched for.
+  std::string covered;
   /// What to look into. Unlike `fix`, this has not been tried.
   std::string help;
   /// A change after which the check was proved. Only `verify_and_fix` looks for one.

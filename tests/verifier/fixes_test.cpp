@@ -26,14 +26,18 @@ class Fixed {
 
   const Policy& policy() const { return *policy_; }
 
-  /// Of a result that must be violated. Null if it has none.
-  const verifier::Fix* fix(Check check, std::string_view subject) const {
+  const verifier::Result& result(Check check, std::string_view subject) const {
     const auto found = std::ranges::find_if(report_.results, [&](const verifier::Result& result) {
       return result.check == check && result.subject == subject;
     });
     REQUIRE(found != report_.results.end());
-    REQUIRE(found->verdict() == verifier::Verdict::Violated);
-    return found->fix.get();
+    return *found;
+  }
+
+  /// Of a result that must be violated. Null if it has none.
+  const verifier::Fix* fix(Check check, std::string_view subject) const {
+    REQUIRE(result(check, subject).verdict() == verifier::Verdict::Violated);
+    return result(check, subject).fix.get();
   }
 
   /// With its caveats.
@@ -58,6 +62,23 @@ TEST_CASE("a lender in a wide cohort is told to reclaim") {
         fmt::format("queue q{} {{ quota f {{ gpu = 1 lend 0 borrow {} }} }}\n", index, index == 9 ? 2 : 0);
   CHECK(Fixed(source + "}").words(Guarantee, "owner") ==
         "in queue `owner`, reclaim quota from borrowers of any priority");
+}
+
+TEST_CASE("an unknown says what was covered, and which lines would settle it") {
+  const Fixed fixed(R"(
+    cohort all-teams {
+      namespaces = all
+      preempt borrowers
+      queue a { quota f { gpu = 8 } }
+      queue b { quota f { gpu = 16 } }
+      queue c { quota f { gpu = 4 } }
+    })");
+  const verifier::Result& result = fixed.result(Guarantee, "a");
+  REQUIRE(result.verdict() == verifier::Verdict::Unknown);
+  CHECK(result.covered.starts_with("its quota is proved to be there whenever preemptions end, and a search"));
+  REQUIRE(result.fix);
+  CHECK(result.fix->words.contains("limit to 0"));
+  CHECK_FALSE(result.fix->edits.empty());
 }
 
 TEST_CASE("a number is moved no further than it must be") {

@@ -35,12 +35,14 @@ inline void prove_as_long_as(Result& result, const std::string& claim, Proof pro
 }
 
 /// Says why a result is unknown. That alone does not fail a run.
-inline void leave_in_doubt(Result& result, std::string_view question, std::string_view reason) {
+inline void leave_in_doubt(Result& result, std::string_view question, std::string_view reason,
+                           std::string covered = "") {
   std::string aspect = std::move(result.aspect);
   result = {result.check, result.subject_kind, result.subject, result.span, Level::Note};
   result.aspect = std::move(aspect);
   result.message.append("cannot tell whether ").append(question).append(": ").append(reason);
   result.cause = reason;
+  result.covered = std::move(covered);
 }
 
 }  // namespace kueuec::verifier

@@ -178,7 +178,7 @@ void check(Trees& trees, Simulator& simulator, QuotaNodeId owner, std::vector<Re
   } else if (finding.is_violated) {
     show(simulator, owner, place, result);
   } else if (!finding.proof) {
-    leave_in_doubt(result, claim, finding.proof.error());
+    leave_in_doubt(result, claim, finding.proof.error(), finding.covered);
   } else {
     prove_as_long_as(result, claim, *finding.proof);
     result.message += describe_delay(finding.delay);

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include <fmt/format.h>
+
 #include "verifier/context/rules.h"
 #include "verifier/model/claimant.h"
 #include "verifier/proofs/circuits.h"
@@ -61,8 +63,12 @@ class GuaranteeCheck {
     Fuzzer::Goal goal{.guarantees = {owner_}};
     if (finding_.is_violated) goal.leads.push_back(simulator_.script());
     if (std::optional<Script> lead = with_ignored_pod_set()) goal.leads.push_back(std::move(*lead));
-    finding_.is_violated = fuzz_around(simulator_, queue_, Fuzzer::Jobs::Any, std::move(goal),
-                                       is_safe_at_rest_ ? Effort::Reduced : Effort::Full);
+    const Effort effort = is_safe_at_rest_ ? Effort::Reduced : Effort::Full;
+    finding_.is_violated = fuzz_around(simulator_, queue_, Fuzzer::Jobs::Any, std::move(goal), effort);
+    finding_.covered =
+        fmt::format("{}{} showed no violation",
+                    is_safe_at_rest_ ? "its quota is proved to be there whenever preemptions end, and " : "",
+                    describe_fuzzing(context_, effort));
     return finding_;
   }
 

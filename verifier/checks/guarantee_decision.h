@@ -11,6 +11,8 @@ struct Finding {
   bool has_subject = false;
   bool is_violated = false;
   ProofAttempt proof = std::unexpected("nothing was tried");
+  /// See `Result::covered`.
+  std::string covered;
   Duration delay;
 };
 

@@ -80,7 +80,7 @@ void check(Trees& trees, Simulator& simulator, QuotaNodeId root, std::vector<Res
   }
 
   const Result blank = result;
-  leave_in_doubt(result, claim, suspects.doubt + ", though a search found no loop");
+  leave_in_doubt(result, claim, suspects.doubt, describe_fuzzing(context) + " showed no loop");
   for (const Fuzzer::Jobs jobs : {Fuzzer::Jobs::Samples, Fuzzer::Jobs::Any}) {
     if (!context.options().refutes || !search_for_loop(simulator, root, suspects, jobs)) continue;
     Result found = blank;

@@ -55,7 +55,7 @@ class Checker {
     if (by_sample || (!traffic.is_narrowed && (is_plainly_refused() || refute(nullptr))) || search()) {
       show(result);
     } else if (!doubt_.empty()) {
-      leave_in_doubt(result, claim, doubt_);
+      leave_in_doubt(result, claim, doubt_, "the cases that Z3 found, and random runs, showed no refusal");
     } else {
       prove(result, claim, Proof(Proof::Method::Invariant));
     }

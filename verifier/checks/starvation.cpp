@@ -110,10 +110,12 @@ class Checker {
       prove_as_long_as(result, claim, std::move(*proof));
       return;
     }
-    const std::size_t mixtures =
-        mixtures_for_a_run / (context_.table().queues.size() + context_.samples().size());
-    if (!refute(std::min(mixtures, mixtures_for_a_subject), result))
-      leave_in_doubt(result, claim, proof.error());
+    const std::size_t subjects = context_.table().queues.size() + context_.samples().size();
+    const std::size_t mixtures = std::min(mixtures_for_a_run / subjects, mixtures_for_a_subject);
+    if (refute(mixtures, result)) return;
+    leave_in_doubt(result, claim, proof.error(),
+                   fmt::format("it got its turn against endless streams of one kind of job, and against {}",
+                               count_of(mixtures, "mixed stream")));
   }
 
  private:

@@ -30,9 +30,12 @@ Effort budget_for(const Policy& policy, const Options& options) {
   return fixed + for_each_queue * queues;
 }
 
+bool is_unknown(const SameCause& finding) { return finding.front()->verdict() == Verdict::Unknown; }
+
+/// For an `unknown`, the fix is the change that would settle it. None helps with what is not modelled.
 bool deserves_a_search(const SameCause& finding) {
   const Result& result = *finding.front();
-  return result.verdict() == Verdict::Violated && result.level != Level::Note;
+  return is_unknown(finding) ? !result.covered.empty() : result.level != Level::Note;
 }
 
 std::vector<std::string> caveats_of(const fixes::Remedy& remedy, const SameCause& finding) {
@@ -90,6 +93,7 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
   std::vector<SameCause> findings = group_by_cause(report.results);
   std::erase_if(findings, std::not_fn(deserves_a_search));
   if (findings.empty()) return report;
+  std::ranges::stable_partition(findings, std::not_fn(is_unknown));
 
   const VerificationContext context(policy, options);
   std::erase_if(findings, [&](const SameCause& finding) {

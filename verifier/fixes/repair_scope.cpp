@@ -49,6 +49,11 @@ RepairScope::RepairScope(const verifier::VerificationContext& context, Subjects 
     }
   }
   quota_nodes(Whom::Neighbours).insert_range(quota_nodes(Whom::Rivals));
+  // With no story to go by, any queue may have a part.
+  if (subjects.front()->verdict() == verifier::Verdict::Unknown) {
+    quota_nodes(Whom::Story) = quota_nodes(Whom::Everyone);
+    quota_nodes(Whom::Rivals) = quota_nodes(Whom::Neighbours);
+  }
 }
 
 /// Returns its quota nodes.

@@ -9,9 +9,7 @@
 namespace kueuec::verifier {
 namespace {
 
-constexpr std::string_view lost_to_a_loop =
-    "it does unless preemptions in its cohort go on for ever and take its room each time, and a search found "
-    "no such run; a `borrowingLimit` of 0 on the queues that preempt rules out the commonest loops";
+constexpr std::string_view lost_to_a_loop = "endless preemptions in its cohort might take its room each time";
 
 /// Whatever any queue can do at all.
 Activity unrestricted(const VerificationContext& context, QueueId queue) {

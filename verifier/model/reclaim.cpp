@@ -34,7 +34,7 @@ std::optional<Obligation> find_refusal_to_reclaim(const VerificationContext& con
                           rules.asks(Attribute::Borrowing) || rules.asks(Attribute::Request) ||
                           rules.asks(Attribute::Pods);
   return rule_out(step, is_such_a_job && (loses_a_right || step->nomination.is_fit || may_differ),
-                  "its quota allows a job to be refused, but no run was found in which one is");
+                  "a job that borrows might lose its right to evict");
 }
 
 }  // namespace kueuec::verifier

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include "verifier/simulation/denial.h"
@@ -24,6 +25,11 @@ constexpr std::size_t test_cases_of_fixed_size = 3000;
 constexpr std::size_t max_considered = 60;
 
 constexpr int longest_history = 10;
+
+std::size_t test_cases_for(const VerificationContext& context, Effort effort) {
+  const std::size_t share = test_cases_for_a_run / context.table().queues.size();
+  return std::clamp(share, fewest_test_cases, cases_for_a_search) / (effort == Effort::Reduced ? 4 : 1);
+}
 
 enum class Observation : std::uint8_t { Turn = 1, Admission, Eviction };
 
@@ -294,18 +300,21 @@ std::vector<QueueId> company_of(const VerificationContext& context, QueueId queu
   return company;
 }
 
+std::string describe_fuzzing(const VerificationContext& context, Effort effort) {
+  return fmt::format("a search of {} runs, each with up to {} arrivals and endings,",
+                     test_cases_for(context, effort), max_events);
+}
+
 bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal, Effort effort) {
   const VerificationContext& context = simulator.context();
   std::vector<QueueId> company = company_of(context, queue);
-  std::size_t test_cases =
-      std::clamp(test_cases_for_a_run / context.table().queues.size(), fewest_test_cases, cases_for_a_search);
+  std::size_t test_cases = test_cases_for(context, effort);
   if (std::ranges::all_of(company, [&](QueueId other) { return context.traffic(other).is_narrowed; })) {
     jobs = Fuzzer::Jobs::Samples;
   } else if (jobs == Fuzzer::Jobs::Samples && !context.options().only_samples) {
     // A fuzzing run among any jobs follows, so this one only decides the level.
     test_cases /= 4;
   }
-  if (effort == Effort::Reduced) test_cases /= 4;
   if (!goal.loop) company.insert(company.end(), company.size() / 3, queue);
   return Fuzzer(simulator, std::move(company), jobs, std::move(goal)).run(test_cases);
 }

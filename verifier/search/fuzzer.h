@@ -95,6 +95,9 @@ std::vector<QueueId> company_of(const VerificationContext& context, QueueId queu
 
 enum class Effort : std::uint8_t { Reduced, Full };
 
+/// How far `fuzz_around` goes, as the subject of a sentence.
+std::string describe_fuzzing(const VerificationContext& context, Effort effort = Effort::Full);
+
 /// Fuzzes in a queue's company, with its share of a run's effort.
 bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal,
                  Effort effort = Effort::Full);

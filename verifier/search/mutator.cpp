@@ -7,7 +7,6 @@
 namespace kueuec::verifier {
 namespace {
 
-constexpr std::size_t max_events = 10;
 constexpr std::size_t max_copies = 64;
 constexpr std::size_t max_pod_sets = 3;
 constexpr std::size_t longest_stop_delay = 3;

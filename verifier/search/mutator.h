@@ -57,6 +57,7 @@ struct Event {
 };
 
 using Events = std::vector<Event>;
+inline constexpr std::size_t max_events = 10;
 
 struct TestCase {
   Events events;
