@@ -63,7 +63,7 @@ void add_run(CLI::App& app, ExitStatus& status) {
 void add_status(CLI::App& app, ExitStatus& status) {
   auto [command, arguments] = add_command(
       app, "status", "Show a cluster's queues, and why the head of each waits", status_command, status);
-  controller::SurveyOptions& options = arguments.options;
+  controller::ClusterStatusOptions& options = arguments.options;
   add_kubeconfig(command, options.kubeconfig);
   command
       .add_option("--table-configmap", options.table_config_map,
@@ -103,8 +103,7 @@ void add_install(CLI::App& app, ExitStatus& status) {
   command.add_flag("--verify-changes", options.verifies_changes,
                    "Refuse a change of policy that the verifier finds to be a new error");
   command.add_flag("--visibility", options.has_visibility, "Serve Kueue's API for pending workloads");
-  command.add_flag("!--no-crds", options.has_definitions,
-                   "Leave out our definitions, for a cluster that has Kueue's");
+  command.add_flag("!--no-crds", options.has_crds, "Leave out our CRDs, for a cluster that has Kueue's");
   command
       .add_option("--webhook-url", options.webhook_url,
                   "Where the webhooks are, for a controller outside the cluster")

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "cli/commands.h"
-#include "runtime/controller/controller.h"
-#include "runtime/controller/operations/install.h"
-#include "runtime/controller/operations/uninstall.h"
-#include "runtime/controller/views/survey.h"
+#include "runtime/controller/manager/cluster_status.h"
+#include "runtime/controller/manager/controller.h"
+#include "runtime/install/install.h"
+#include "runtime/install/uninstall.h"
 
 namespace kueuec::cli {
 
@@ -20,7 +20,7 @@ struct RunArguments {
 ExitStatus run_command(const RunArguments& arguments);
 
 struct StatusArguments {
-  controller::SurveyOptions options;
+  controller::ClusterStatusOptions options;
   Format format = Format::Text;
 };
 ExitStatus status_command(const StatusArguments& arguments);

@@ -91,7 +91,7 @@ struct SimulateArguments {
   PolicyArguments policy;
   std::string against;
   std::string trace;
-  simulator::Recipe recipe;
+  simulator::LoadOptions load_options;
   unsigned threads = 1;
   std::string report;
   Format format = Format::Text;

@@ -5,7 +5,7 @@
 #include "compiler/base/files.h"
 #include "compiler/base/text.h"
 #include "compiler/base/yaml.h"
-#include "runtime/controller/settings.h"
+#include "runtime/controller/config/settings.h"
 
 namespace kueuec::cli {
 

@@ -191,22 +191,26 @@ void add_simulate(CLI::App& app, ExitStatus& status) {
       .add_option("--against", arguments.against,
                   "Run the same jobs with this in place of the first PATH; it may be a git revision")
       ->type_name("OLD");
-  simulator::Recipe& recipe = arguments.recipe;
-  command.add_option("--jobs", recipe.jobs, "How many jobs to generate")
+  simulator::LoadOptions& load_options = arguments.load_options;
+  command.add_option("--jobs", load_options.jobs, "How many jobs to generate")
       ->check(CLI::Range(1, 100'000'000))
       ->capture_default_str()
       ->excludes(trace);
-  command.add_option("--load", recipe.percent, "What they ask for, in percent of each queue's nominal quota")
+  command
+      .add_option("--load", load_options.percent,
+                  "What they ask for, in percent of each queue's nominal quota")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str()
       ->excludes(trace);
-  add_duration(command, "--run-time", recipe.mean_run_time, std::chrono::seconds(1),
+  add_duration(command, "--run-time", load_options.mean_run_time, std::chrono::seconds(1),
                "How long they run, on average")
       ->excludes(trace);
-  command.add_option("--seed", recipe.seed, "The same seed gives the same jobs")
+  command.add_option("--seed", load_options.seed, "The same seed gives the same jobs")
       ->capture_default_str()
       ->excludes(trace);
-  command.add_flag("--only-samples", recipe.only_samples, "Make up no jobs for a queue that has no samples")
+  command
+      .add_flag("--only-samples", load_options.only_samples,
+                "Make up no jobs for a queue that has no samples")
       ->excludes(trace);
   add_threads(command, arguments.threads);
   add_file(command, "--report", arguments.report, "Also write an HTML page with charts");

@@ -40,10 +40,10 @@ std::optional<simulator::Load> find_load(const SimulateArguments& arguments, std
   std::optional<simulator::Load> load;
   if (arguments.trace.empty()) {
     for (const Policy& policy : policies)
-      load = std::move(load).or_else([&] { return generate_load(policy, arguments.recipe); });
+      load = std::move(load).or_else([&] { return generate_load(policy, arguments.load_options); });
     if (!load) {
       diagnostics.error(Code::NoPolicy, {}, "there is no job to simulate")
-          .with_help(arguments.recipe.only_samples
+          .with_help(arguments.load_options.only_samples
                          ? "no sample leads to a queue"
                          : "no queue that admits anything has a sample, or a quota to size jobs by");
     }

@@ -38,7 +38,7 @@ std::string as_text(const Value& status) {
 }  // namespace
 
 ExitStatus status_command(const StatusArguments& arguments) {
-  const std::expected<Value, std::string> status = controller::survey_cluster(arguments.options);
+  const std::expected<Value, std::string> status = controller::read_cluster_status(arguments.options);
   if (!status) return refuse(status.error());
   const std::string text = arguments.format == Format::Json ? to_pretty_json(*status) : as_text(*status);
   return write_result("-", text) ? ExitStatus::Fine : ExitStatus::BadInput;

@@ -16,7 +16,7 @@
 namespace kueuec::reports {
 namespace {
 
-using diff::Fate;
+using diff::ChangeKind;
 using diff::ObjectChange;
 using verifier::Entitlement;
 using verifier::Verdict;
@@ -59,7 +59,7 @@ Grid::Row describe(const diff::QuotaChange& quota) {
   return row;
 }
 
-std::string describe(const diff::SettingChange& setting, Fate fate) {
+std::string describe(const diff::SettingChange& setting, ChangeKind fate) {
   const auto show = [&](const Lines& values) {
     if (values.empty()) return std::string(setting.name.starts_with("preempt") ? "never" : "none");
     const std::string text = fmt::to_string(fmt::join(values, "; "));
@@ -67,7 +67,7 @@ std::string describe(const diff::SettingChange& setting, Fate fate) {
   };
   const auto& [was, is] = setting.values;
   return fmt::format("{}: {}", setting.name,
-                     fate == Fate::Added ? show(is) : show(was) + ", now " + show(is));
+                     fate == ChangeKind::Added ? show(is) : show(was) + ", now " + show(is));
 }
 
 void describe(const diff::Pair<Lines>& queues, std::string_view verb, std::string_view own_name,
@@ -86,11 +86,11 @@ void describe(const diff::Pair<Lines>& queues, std::string_view verb, std::strin
 
 std::vector<Entry> entries_of(const diff::Diff& diff) {
   std::vector<Entry> entries;
-  std::map<std::tuple<std::string_view, Fate, std::vector<Grid::Row>, Lines>, std::size_t> positions;
+  std::map<std::tuple<std::string_view, ChangeKind, std::vector<Grid::Row>, Lines>, std::size_t> positions;
   for (const ObjectChange& object : diff.objects) {
     Entry entry{&object};
     for (const diff::QuotaChange& quota : object.quotas) entry.quotas.rows.push_back(describe(quota));
-    if (object.fate != Fate::Removed) {
+    if (object.fate != ChangeKind::Removed) {
       describe(object.preempts, "preempt", object.name, entry.lines);
       describe(object.preempted_by, "be preempted by", object.name, entry.lines);
     }
@@ -105,7 +105,7 @@ std::vector<Entry> entries_of(const diff::Diff& diff) {
   return entries;
 }
 
-std::string describe(const diff::Relief& relief) {
+std::string describe(const diff::ResolvedFinding& relief) {
   std::string state = relief.before.verdict() == Verdict::Violated ? "mended" : "no longer in doubt";
   if (!relief.after) {
     state = "no longer applies";
@@ -120,11 +120,11 @@ std::string describe(const diff::Relief& relief) {
 }
 
 Lines reliefs_of(const diff::Diff& diff) {
-  std::vector<diff::Relief> reliefs = diff.reliefs;
+  std::vector<diff::ResolvedFinding> reliefs = diff.reliefs;
   std::ranges::stable_sort(reliefs, std::greater(),
-                           [](const diff::Relief& relief) { return relief.before.level; });
+                           [](const diff::ResolvedFinding& relief) { return relief.before.level; });
   Lines lines;
-  for (const diff::Relief& relief : reliefs) {
+  for (const diff::ResolvedFinding& relief : reliefs) {
     if (std::string line = describe(relief); lines.empty() || lines.back() != line)
       lines.push_back(std::move(line));
   }
@@ -146,15 +146,16 @@ std::string describe(const diff::Transition& transition) {
 /// What the change comes to, in a few clauses.
 Lines summary_of(const diff::Diff& diff) {
   const auto is_own = [](const ObjectChange& object) {
-    return object.fate != Fate::Affected && object.is_behaviour;
+    return object.fate != ChangeKind::Affected && object.is_behaviour;
   };
-  const auto is_put_right = [](const diff::Relief& relief) {
+  const auto is_put_right = [](const diff::ResolvedFinding& relief) {
     return relief.after && relief.is_mended() && relief.before.verdict() == Verdict::Violated;
   };
   Lines clauses = {"no change in behaviour"};
   if (diff.changes_behaviour()) {
     clauses.front() = count_of(std::ranges::count_if(diff.objects, is_own), "object") + " changed";
-    if (const auto count = std::ranges::count(diff.objects, Fate::Affected, &ObjectChange::fate); count > 0)
+    if (const auto count = std::ranges::count(diff.objects, ChangeKind::Affected, &ObjectChange::fate);
+        count > 0)
       clauses.front() += fmt::format(", and {} affected", count_of(count, "other queue"));
   }
   if (!diff.findings.empty()) clauses.push_back("new: " + count_by_level(remarks_on(diff.findings)));

@@ -59,7 +59,7 @@ std::string as_json(const diff::Diff& diff, const Sources& sources) {
   document.at("new") = write_results(diff.findings, sources);
   for (const bool are_mended : {true, false}) {
     Value::Array& list = document.at(are_mended ? "mended" : "eased").mutable_items();
-    for (const diff::Relief& relief : diff.reliefs) {
+    for (const diff::ResolvedFinding& relief : diff.reliefs) {
       if (relief.is_mended() != are_mended) continue;
       Value& entry = list.emplace_back();
       entry.at("before") = write_results({&relief.before, 1}, sources).front();

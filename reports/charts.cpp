@@ -59,7 +59,7 @@ constexpr auto bands = std::to_array<Band>({{1, "none"},
                                             {INT64_MAX, "more"}});
 
 /// One more for those that never ran.
-std::vector<double> parts_by_band(const simulator::Tally& tally) {
+std::vector<double> parts_by_band(const simulator::JobCounts& tally) {
   const auto jobs = static_cast<double>(std::max<std::size_t>(tally.jobs(), 1));
   std::vector<double> parts;
   parts.reserve(bands.size() + 1);
@@ -93,13 +93,13 @@ std::string usage_chart(std::span<const Usage> runs, std::string_view resource, 
   return frame("Usage over time", content, show_mean(most, resource));
 }
 
-std::string waiting_chart(std::span<const simulator::Tally* const> runs) {
+std::string waiting_chart(std::span<const simulator::JobCounts* const> runs) {
   constexpr double gap = 3;
   constexpr double pitch = (right - left) / (bands.size() + 1);
   const double width = (pitch - 2 * gap) / static_cast<double>(runs.size());
   // In quarters.
   double most = 0.25;
-  for (const simulator::Tally* tally : runs)
+  for (const simulator::JobCounts* tally : runs)
     most = std::max(most, std::ceil(4 * std::ranges::max(parts_by_band(*tally))) / 4);
   std::string content;
   for (std::size_t run = 0; run < runs.size(); ++run) {

@@ -13,7 +13,7 @@ namespace kueuec::reports {
 std::string usage_chart(std::span<const simulator::Usage> runs, std::string_view resource,
                         std::int64_t seconds);
 /// What part of the jobs waited how long.
-std::string waiting_chart(std::span<const simulator::Tally* const> runs);
+std::string waiting_chart(std::span<const simulator::JobCounts* const> runs);
 /// Mean usage against quota, on a scale that ends at `most`.
 std::string gauge(const simulator::Usage& usage, double most);
 

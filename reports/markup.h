@@ -12,8 +12,8 @@ std::string escape_xml(std::string_view text);
 /// The same, with what is in backticks as `<code>`.
 std::string message_as_html(std::string_view message);
 
-/// For one line or one cell. What is in backticks stays code, and nothing else is markup, a link or a
-/// mention.
+/// For one line or one flavor resource. What is in backticks stays code, and nothing else is markup, a link
+/// or a mention.
 std::string escape_markdown(std::string_view message);
 std::string markdown_block(std::string_view text);
 

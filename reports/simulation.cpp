@@ -14,7 +14,7 @@ namespace kueuec::reports {
 namespace {
 
 using simulator::Figures;
-using simulator::Tally;
+using simulator::JobCounts;
 using simulator::Usage;
 
 constexpr std::size_t max_priorities = 12;
@@ -31,7 +31,7 @@ Grid::Row join_rows(Grid::Row names, const Column& column, std::size_t width, au
   return names;
 }
 
-Grid::Row describe(const Tally& tally) {
+Grid::Row describe(const JobCounts& tally) {
   const auto wait = [&](unsigned percent) {
     return tally.waits.empty() ? "-" : show_seconds(tally.percentile(percent));
   };
@@ -59,7 +59,7 @@ Grid by_priority(const Column& cluster) {
     grid.rows.push_back(
         join_rows({std::to_string(priority)}, cluster, grid.header.size() - 1, [&](const Figures& figures) {
           return describe(figures.by_priority.contains(priority) ? figures.by_priority.at(priority)
-                                                                 : Tally());
+                                                                 : JobCounts());
         }));
   }
   return grid;
@@ -138,7 +138,7 @@ std::map<std::string, Column> queues_of(const Simulations& simulations, std::siz
   });
   std::vector<std::pair<std::string, Column>> ranked(queues.begin(), queues.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& queue) {
-    const Tally& tally = latest_of(queue.second).tally;
+    const JobCounts& tally = latest_of(queue.second).tally;
     return std::pair(tally.stranded, tally.waits.empty() ? 0 : tally.percentile(95));
   });
   return {std::from_range,

@@ -13,7 +13,7 @@ using simulator::Figures;
 
 Value write_real(double number) { return Value::Number{fmt::format("{:.3f}", number)}; }
 
-Value write_tally(const simulator::Tally& tally) {
+Value write_tally(const simulator::JobCounts& tally) {
   Value written = Value::object(
       {{"jobs", tally.jobs()}, {"neverRan", tally.stranded}, {"preemptions", tally.preemptions}});
   if (tally.waits.empty()) return written;

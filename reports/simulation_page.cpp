@@ -76,8 +76,8 @@ std::string usage_figure(std::string_view title, const Column& column, std::int6
 
 std::string waiting_figure(std::string_view title, const Column& column,
                            std::optional<std::int32_t> priority = {}) {
-  static const simulator::Tally none;
-  std::vector<const simulator::Tally*> runs(column.size(), &none);
+  static const simulator::JobCounts none;
+  std::vector<const simulator::JobCounts*> runs(column.size(), &none);
   for (std::size_t run = 0; run < column.size(); ++run) {
     const Figures* figures = column[run];
     if (figures == nullptr) continue;

@@ -25,7 +25,7 @@ struct Moment {
 
   auto operator<=>(const Moment&) const = default;
 };
-using Life = std::vector<Moment>;
+using JobHistory = std::vector<Moment>;
 
 std::string describe_holding(const Admission& admission) {
   std::map<std::pair<std::string, std::string>, Amount> held;
@@ -46,15 +46,15 @@ std::string describe_holding(const Admission& admission) {
 }
 
 /// `first` is what a job that was there before the first step must have been doing until this one.
-void record(std::vector<std::pair<std::string, Life>>& lives, std::map<std::string, std::size_t>& rows,
+void record(std::vector<std::pair<std::string, JobHistory>>& lives, std::map<std::string, std::size_t>& rows,
             const std::string& key, std::size_t step, const Moment& first, Moment moment) {
   const auto [row, is_new] = rows.try_emplace(key, lives.size());
-  if (is_new) lives.emplace_back(key, Life(step + 1, first));
+  if (is_new) lives.emplace_back(key, JobHistory(step + 1, first));
   lives[row->second].second.back() = std::move(moment);
 }
 
-std::vector<std::pair<std::string, Life>> lives_in(std::span<const StepResult> steps) {
-  std::vector<std::pair<std::string, Life>> lives;
+std::vector<std::pair<std::string, JobHistory>> lives_in(std::span<const StepResult> steps) {
+  std::vector<std::pair<std::string, JobHistory>> lives;
   std::map<std::string, std::size_t> rows;
   const Moment waits{State::Waits, "waits"};
   const Moment runs{State::Runs, "runs"};
@@ -82,7 +82,7 @@ std::vector<std::pair<std::string, Life>> lives_in(std::span<const StepResult> s
   return lives;
 }
 
-std::string write_row(const std::string& key, std::size_t copies, const Life& life) {
+std::string write_row(const std::string& key, std::size_t copies, const JobHistory& life) {
   std::string html = fmt::format("<tr><td>{}{}</td>", escape_xml(key),
                                  copies > 1 ? fmt::format(" <small>and {} like it</small>", copies - 1) : "");
   for (auto first = life.begin(); first != life.end();) {
@@ -99,8 +99,8 @@ std::string draw(const Timeline& timeline) {
   const std::span<const StepResult> all = timeline.replay.steps;
   const std::span<const StepResult> steps = all.first(std::min(all.size(), max_steps));
   // Copies of a job differ only in the number at the end of their names.
-  const std::vector<std::pair<std::string, Life>> lives = lives_in(steps);
-  std::vector<std::pair<const std::pair<std::string, Life>*, std::size_t>> rows;
+  const std::vector<std::pair<std::string, JobHistory>> lives = lives_in(steps);
+  std::vector<std::pair<const std::pair<std::string, JobHistory>*, std::size_t>> rows;
   const auto stem = [](llvm::StringRef key) { return key.rtrim("0123456789"); };
   for (const auto& job : lives) {
     const bool is_copy = !rows.empty() && rows.back().first->second == job.second &&

@@ -51,7 +51,7 @@ std::string as_text(const Trial& trial, const TextRenderer& renderer) {
   for (const FlavorAttempt& attempt : trial.why_not.attempts) {
     if (attempt.is_obstacle()) add(describe(attempt));
   }
-  for (const Trial::Loan& loan : trial.loans)
+  for (const Trial::Borrowed& loan : trial.loans)
     add(fmt::format("the queue then borrows {} {} on `{}`", show_amount(loan.amount, loan.resource),
                     loan.resource, loan.flavor));
   for (const Trial::Victim& victim : trial.victims) {
@@ -72,7 +72,7 @@ Value write_trial(const Trial& trial, const Sources& sources) {
                           {"priority", victim.priority},
                           {"reason", spell(victim.reason)}});
   };
-  const auto write_loan = [](const Trial::Loan& loan) {
+  const auto write_loan = [](const Trial::Borrowed& loan) {
     return Value::object({{"flavor", loan.flavor},
                           {"resource", loan.resource},
                           {"amount", show_amount(loan.amount, loan.resource)}});

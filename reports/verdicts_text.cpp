@@ -22,14 +22,14 @@ std::string render(const verifier::Fix& fix, const TextRenderer& renderer, std::
 }
 
 /// In the order of a summary.
-enum class Standing : std::uint8_t { Proved, Violated, Unknown, Allowed, InBaseline };
-constexpr auto spellings(Standing) {
+enum class Outcome : std::uint8_t { Proved, Violated, Unknown, Allowed, InBaseline };
+constexpr auto spellings(Outcome) {
   return spelled_as("proved", "violated", "unknown", "allowed", "in the baseline");
 }
 
-Standing standing_of(const Result& result) {
-  if (!result.allowed.empty()) return Standing::Allowed;
-  return result.is_in_baseline ? Standing::InBaseline : *parse_spelling<Standing>(spell(result.verdict()));
+Outcome outcome_of(const Result& result) {
+  if (!result.allowed.empty()) return Outcome::Allowed;
+  return result.is_in_baseline ? Outcome::InBaseline : *parse_spelling<Outcome>(spell(result.verdict()));
 }
 
 }  // namespace
@@ -61,8 +61,8 @@ std::string count_by_level(std::span<const Remark> remarks) {
 }
 
 std::string summarise(const verifier::Report& report) {
-  std::map<Check, std::map<Standing, std::size_t>> counts;
-  for (const Result& result : report.results) ++counts[result.check][standing_of(result)];
+  std::map<Check, std::map<Outcome, std::size_t>> counts;
+  for (const Result& result : report.results) ++counts[result.check][outcome_of(result)];
   const auto count = [](const auto& entry) { return fmt::format("{} {}", entry.second, spell(entry.first)); };
   const auto check = [&](const auto& entry) {
     return fmt::format("{}: {}", spell(entry.first),

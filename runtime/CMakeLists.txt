@@ -1,4 +1,7 @@
 add_subdirectory(engine)
+add_subdirectory(embed)
 add_subdirectory(scenario)
+add_subdirectory(log)
 add_subdirectory(kube)
 add_subdirectory(controller)
+add_subdirectory(install)

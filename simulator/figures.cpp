@@ -6,11 +6,11 @@
 
 namespace kueuec::simulator {
 
-std::int64_t Tally::percentile(unsigned percent) const {
+std::int64_t JobCounts::percentile(unsigned percent) const {
   return waits[(waits.size() * percent + 99) / 100 - 1];
 }
 
-void Tally::add(const Tally& other) {
+void JobCounts::add(const JobCounts& other) {
   const auto more = waits.insert(waits.end(), other.waits.begin(), other.waits.end());
   std::ranges::inplace_merge(waits, more);
   stranded += other.stranded;

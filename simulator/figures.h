@@ -13,7 +13,7 @@
 namespace kueuec::simulator {
 
 /// Of some jobs.
-struct Tally {
+struct JobCounts {
   /// For each job that ran to its end, the seconds for which it did not run before that. In order.
   std::vector<std::int64_t> waits;
   /// Those that never did.
@@ -23,7 +23,7 @@ struct Tally {
   std::size_t jobs() const { return waits.size() + stranded; }
   /// The least wait that this many in a hundred did not exceed. There must be one.
   std::int64_t percentile(unsigned percent) const;
-  void add(const Tally& other);
+  void add(const JobCounts& other);
 };
 
 /// How many equal parts a simulation's time is cut into for a chart.
@@ -49,8 +49,8 @@ struct Figures {
   bool is_queue = false;
   /// How many cohorts are above it.
   std::size_t depth = 0;
-  Tally tally;
-  std::map<std::int32_t, Tally, std::greater<>> by_priority;
+  JobCounts tally;
+  std::map<std::int32_t, JobCounts, std::greater<>> by_priority;
   /// By resource, and then by flavor.
   std::map<std::pair<std::string, std::string>, Usage> usage;
   /// Why the first of its stranded jobs is.

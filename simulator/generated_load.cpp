@@ -25,9 +25,9 @@ constexpr double seconds_per_day = 24 * 3600;
 constexpr double most_running = 256;
 
 /// The standard's distributions differ from one library to the next, and these do not.
-class Chance {
+class Random {
  public:
-  explicit Chance(std::uint64_t seed) : random_(seed) {}
+  explicit Random(std::uint64_t seed) : random_(seed) {}
 
   double fraction() { return static_cast<double>(random_() >> 11U) * 0x1p-53; }
   double exponential(double mean) { return -mean * std::log1p(-fraction()); }
@@ -110,8 +110,8 @@ struct Stream {
 
 class Generator {
  public:
-  Generator(const Policy& policy, const Recipe& recipe)
-      : context_(policy, {}), recipe_(recipe), chance_(recipe.seed) {}
+  Generator(const Policy& policy, const LoadOptions& load_options)
+      : context_(policy, {}), load_options_(load_options), random_(load_options.seed) {}
 
   std::optional<Load> run() && {
     std::size_t made_up = 0;
@@ -122,7 +122,7 @@ class Generator {
         if (sample->unknown.empty())
           jobs.push_back(context_.given().samples[sample - context_.samples().data()]);
       }
-      if (jobs.empty() && traffic.is_live && !recipe_.only_samples) {
+      if (jobs.empty() && traffic.is_live && !load_options_.only_samples) {
         jobs = make_up_jobs(context_, queue);
         if (!jobs.empty()) ++made_up;
       }
@@ -130,7 +130,7 @@ class Generator {
     }
     if (streams_.empty()) return std::nullopt;
     draw_arrivals();
-    load_.origin = fmt::format("generated at {}% of nominal quota", recipe_.percent);
+    load_.origin = fmt::format("generated at {}% of nominal quota", load_options_.percent);
     if (made_up > 0)
       load_.notes.push_back(
           fmt::format("jobs were made up for {} without samples; `--trace` runs a real history",
@@ -144,34 +144,34 @@ class Generator {
 
  private:
   void add_stream(QueueId queue, std::vector<Workload> jobs) {
-    Stream stream{.phase = chance_.fraction()};
+    Stream stream{.phase = random_.fraction()};
     double share = 0;
     for (Workload& job : jobs) {
       share += share_of(context_, queue, to_spec(job, context_.policy())) / static_cast<double>(jobs.size());
       stream.kinds.push_back(load_.kinds.add(std::move(job)));
     }
-    const double running = recipe_.percent / 100.0 / std::max(share, 1 / most_running);
+    const double running = load_options_.percent / 100.0 / std::max(share, 1 / most_running);
     stream.rate_so_far = (streams_.empty() ? 0 : streams_.back().rate_so_far) +
-                         running / static_cast<double>(recipe_.mean_run_time.count());
+                         running / static_cast<double>(load_options_.mean_run_time.count());
     streams_.push_back(std::move(stream));
   }
 
   /// Arrivals are drawn at the highest rate, and thinned to that of the hour.
   void draw_arrivals() {
     const double rate = streams_.back().rate_so_far;
-    load_.arrivals.reserve(recipe_.jobs);
-    for (double time = 0; load_.arrivals.size() < recipe_.jobs;) {
-      time += chance_.exponential(1 / (rate * (1 + swing)));
+    load_.arrivals.reserve(load_options_.jobs);
+    for (double time = 0; load_.arrivals.size() < load_options_.jobs;) {
+      time += random_.exponential(1 / (rate * (1 + swing)));
       const Stream& stream =
-          *std::ranges::lower_bound(streams_, chance_.fraction() * rate, {}, &Stream::rate_so_far);
+          *std::ranges::lower_bound(streams_, random_.fraction() * rate, {}, &Stream::rate_so_far);
       const double tide =
           1 + swing * std::sin(2 * std::numbers::pi * (time / seconds_per_day + stream.phase));
-      if (chance_.fraction() * (1 + swing) > tide) continue;
+      if (random_.fraction() * (1 + swing) > tide) continue;
       const KindId kind =
           stream
-              .kinds[static_cast<std::size_t>(chance_.fraction() * static_cast<double>(stream.kinds.size()))];
+              .kinds[static_cast<std::size_t>(random_.fraction() * static_cast<double>(stream.kinds.size()))];
       const double seconds =
-          std::clamp<double>(chance_.exponential(static_cast<double>(recipe_.mean_run_time.count())), 1,
+          std::clamp<double>(random_.exponential(static_cast<double>(load_options_.mean_run_time.count())), 1,
                              load_.kinds[kind].max_seconds.value_or(INT32_MAX));
       load_.arrivals.push_back({default_scenario_start.plus_seconds(static_cast<std::int64_t>(time)),
                                 static_cast<std::int32_t>(seconds), kind});
@@ -180,16 +180,16 @@ class Generator {
   }
 
   VerificationContext context_;
-  const Recipe& recipe_;
-  Chance chance_;
+  const LoadOptions& load_options_;
+  Random random_;
   Load load_;
   std::vector<Stream> streams_;
 };
 
 }  // namespace
 
-std::optional<Load> generate_load(const Policy& policy, const Recipe& recipe) {
-  return Generator(policy, recipe).run();
+std::optional<Load> generate_load(const Policy& policy, const LoadOptions& load_options) {
+  return Generator(policy, load_options).run();
 }
 
 }  // namespace kueuec::simulator

@@ -73,8 +73,8 @@ std::optional<Load> HistoryBuilder::finish() && {
       if (arrival.seconds > 0) known.push_back(arrival.seconds);
     }
     std::ranges::sort(known);
-    const auto median =
-        known.empty() ? static_cast<std::int32_t>(Recipe().mean_run_time.count()) : known[known.size() / 2];
+    const auto median = known.empty() ? static_cast<std::int32_t>(LoadOptions().mean_run_time.count())
+                                      : known[known.size() / 2];
     for (const std::size_t index : without_length_) load_.arrivals[index].seconds = median;
     load_.notes.push_back(fmt::format("the length of {} is not known, and is taken to be {}",
                                       count_of(without_length_.size(), "job"),

@@ -36,7 +36,7 @@ struct Load {
   Instant start() const { return arrivals.front().at; }
 };
 
-struct Recipe {
+struct LoadOptions {
   std::size_t jobs = 10'000;
   /// What each queue's jobs ask for on average, in hundredths of its nominal quota.
   unsigned percent = 80;
@@ -47,7 +47,7 @@ struct Recipe {
 };
 
 /// Nothing if no queue can be given jobs.
-std::optional<Load> generate_load(const Policy& policy, const Recipe& recipe);
+std::optional<Load> generate_load(const Policy& policy, const LoadOptions& load_options);
 
 /// From a CSV file or a dump of Workloads. Nothing if there is a mistake, which is then reported.
 std::optional<Load> read_history(Sources& sources, FileId file, Diagnostics& diagnostics);

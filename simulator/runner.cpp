@@ -37,7 +37,7 @@ void Runner::run(std::span<const Arrival* const> arrivals, const std::function<v
   // Past usage must not be from the future.
   if (!cluster_ || table_.usage_accounting) cluster_.emplace(context_.policy(), context_.shared_table());
   coming_ = arrivals;
-  first_loops_ = &books_.first_loops.at(arrivals.front());
+  first_loops_ = &records_.first_loops.at(arrivals.front());
   now_ = load_.start();
   next_sample_ = table_.usage_accounting ? now_ : never;
   std::size_t unreported = 0;
@@ -50,10 +50,10 @@ void Runner::run(std::span<const Arrival* const> arrivals, const std::function<v
     if (ended > 0 || !coming_.empty()) idle = 0;
     unreported += ended;
     if (moment % moments_per_report != 0) continue;
-    books_.ended += std::exchange(unreported, 0);
+    records_.ended += std::exchange(unreported, 0);
     on_progress();
   }
-  books_.ended += unreported;
+  records_.ended += unreported;
   remove_stranded();
 }
 
@@ -74,9 +74,9 @@ std::size_t Runner::end_jobs() {
     const WorkloadId workload = endings_.top().workload;
     Job& job = jobs_[workload];
     if (job.run != endings_.top().run) continue;
-    books_.tallies[job.arrival->kind].waits.push_back(job.started.unix_seconds -
-                                                      job.arrival->at.unix_seconds - job.lost);
-    if (job.started >= load_.end) ++books_.late;
+    records_.tallies[job.arrival->kind].waits.push_back(job.started.unix_seconds -
+                                                        job.arrival->at.unix_seconds - job.lost);
+    if (job.started >= load_.end) ++records_.late;
     touched_.push_back(sample_of(job).queue);
     job = {};
     engine().remove(workload);
@@ -122,7 +122,7 @@ bool Runner::settle() {
 
 void Runner::note_loop() {
   constexpr std::size_t few = 40;
-  ++books_.loops;
+  ++records_.loops;
   if (first_loops_->size() == few) return;
   std::vector<WorkloadId> present;
   for (const WorkloadId workload : jobs_.ids()) {
@@ -156,12 +156,12 @@ void Runner::stop(WorkloadId workload) {
       const SlotId slot =
           table_.find_slot(quota_node, {table_.find_flavor(flavor), table_.find_resource(resource)});
       if (const auto held = pods.usage.find(resource); is_set(slot) && held != pods.usage.end())
-        books_.meters[slot].usage.lost +=
+        records_.meters[slot].usage.lost +=
             static_cast<double>(held->second.units()) * static_cast<double>(seconds);
     }
   }
   job.lost += seconds;
-  ++books_.tallies[job.arrival->kind].preemptions;
+  ++records_.tallies[job.arrival->kind].preemptions;
   engine().release(workload);
   touched_.push_back(sample_of(job).queue);
 }
@@ -169,7 +169,7 @@ void Runner::stop(WorkloadId workload) {
 void Runner::read_meters() {
   for (const QueueId queue : touched_) {
     for (const SlotId slot : table_.quota_node_of(queue).slots)
-      books_.meters[slot].set(engine().usage(slot), now_, load_);
+      records_.meters[slot].set(engine().usage(slot), now_, load_);
   }
   touched_.clear();
 }
@@ -178,8 +178,8 @@ void Runner::remove_stranded() {
   for (const WorkloadId workload : jobs_.ids()) {
     const Arrival* arrival = jobs_[workload].arrival;
     if (!arrival) continue;
-    ++books_.tallies[arrival->kind].stranded;
-    std::string& obstacle = books_.obstacles[sample_of(jobs_[workload]).queue];
+    ++records_.tallies[arrival->kind].stranded;
+    std::string& obstacle = records_.obstacles[sample_of(jobs_[workload]).queue];
     if (!obstacle.empty()) continue;
     const Explanation why = engine().explain(workload);
     if (why.cause != Explanation::Cause::BehindHead)

@@ -12,7 +12,7 @@
 
 namespace kueuec::simulator {
 
-/// Adds up what one queue holds of one cell over time.
+/// Adds up what one queue holds of one flavor resource over time.
 class Meter {
  public:
   void set(Amount held, Instant now, const Load& load);
@@ -26,9 +26,9 @@ class Meter {
 };
 
 /// What runners write down. Those of different zones write to different entries.
-struct Books {
+struct RunRecords {
   /// Their waits are in no order.
-  Store<KindId, Tally> tallies;
+  Store<KindId, JobCounts> tallies;
   Store<SlotId, Meter> meters;
   /// Why a job of each never ran.
   Store<QueueId, std::string> obstacles;
@@ -44,8 +44,8 @@ struct Books {
 /// Runs the jobs of one zone after another. The context's samples are the load's kinds.
 class Runner {
  public:
-  Runner(const verifier::VerificationContext& context, const Load& load, Books& books)
-      : context_(context), table_(context.table()), load_(load), books_(books) {}
+  Runner(const verifier::VerificationContext& context, const Load& load, RunRecords& records)
+      : context_(context), table_(context.table()), load_(load), records_(records) {}
 
   /// Calls `on_progress` now and then.
   void run(std::span<const Arrival* const> arrivals, const std::function<void()>& on_progress);
@@ -91,7 +91,7 @@ class Runner {
   const verifier::VerificationContext& context_;
   const Table& table_;
   const Load& load_;
-  Books& books_;
+  RunRecords& records_;
   std::optional<Cluster> cluster_;
   /// Copying one for each job would take as long as admitting it.
   std::map<KindId, WorkloadSpec> specs_;

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "compiler/base/text.h"
-#include "runtime/engine/agenda.h"
+#include "runtime/engine/ready_queues.h"
 #include "simulator/runner.h"
 
 namespace kueuec::simulator {
@@ -28,11 +28,11 @@ class Simulator {
         policy_(with_samples(policy, load)),
         context_(policy_, {}),
         table_(context_.table()),
-        books_{Store<KindId, Tally>(load.kinds.size()), Store<SlotId, Meter>(table_.slots.size()),
-               Store<QueueId, std::string>(table_.queues.size())} {
+        records_{Store<KindId, JobCounts>(load.kinds.size()), Store<SlotId, Meter>(table_.slots.size()),
+                 Store<QueueId, std::string>(table_.queues.size())} {
     for (const QuotaNodeId quota_node : table_.quota_nodes.ids()) {
       for (const Table::Quota& quota : table_.quota_nodes[quota_node].quotas)
-        books_.meters[table_.find_slot(quota_node, quota.flavor_resource)].usage.nominal =
+        records_.meters[table_.find_slot(quota_node, quota.flavor_resource)].usage.nominal =
             quota.nominal.value;
     }
   }
@@ -40,22 +40,22 @@ class Simulator {
   /// Zones cannot affect each other, so each is run by itself, on whichever thread is free.
   Simulation run(unsigned threads, const std::function<void(std::size_t)>& on_progress) && {
     const std::vector<std::vector<const Arrival*>> zones = split_into_zones();
-    for (const std::vector<const Arrival*>& zone : zones) books_.first_loops[zone.front()];
+    for (const std::vector<const Arrival*>& zone : zones) records_.first_loops[zone.front()];
     std::atomic<std::size_t> next = 0;
     std::mutex reporting;
     const auto report = [&] {
       if (const std::unique_lock lock(reporting, std::try_to_lock); lock && on_progress)
-        on_progress(books_.ended);
+        on_progress(records_.ended);
     };
     const auto work = [&] {
-      Runner runner(context_, load_, books_);
+      Runner runner(context_, load_, records_);
       for (std::size_t zone = next++; zone < zones.size(); zone = next++) runner.run(zones[zone], report);
     };
     std::vector<std::jthread> helpers;
     while (helpers.size() + 1 < std::min<std::size_t>(threads, zones.size())) helpers.emplace_back(work);
     work();
     helpers.clear();
-    for (Meter& meter : books_.meters) meter.set({}, load_.end, load_);
+    for (Meter& meter : records_.meters) meter.set({}, load_.end, load_);
     return gather();
   }
 
@@ -69,7 +69,7 @@ class Simulator {
       if (const QueueId queue = sample_of(arrival.kind).queue; is_set(queue)) {
         zones[agenda.zone_of(queue)].push_back(&arrival);
       } else {
-        ++books_.tallies[arrival.kind].stranded;
+        ++records_.tallies[arrival.kind].stranded;
       }
     }
     return {std::from_range, zones | std::views::values | std::views::as_rvalue};
@@ -84,11 +84,11 @@ class Simulator {
     own.name = quota_node.name;
     own.depth = quota_node.depth;
     own.is_queue = is_set(quota_node.queue);
-    if (own.is_queue) own.obstacle = books_.obstacles[quota_node.queue];
+    if (own.is_queue) own.obstacle = records_.obstacles[quota_node.queue];
     for (const Table::Quota& quota : quota_node.quotas) {
       own.usage[{table_.resources[quota.flavor_resource.resource],
                  table_.flavors[quota.flavor_resource.flavor].name}] =
-          books_.meters[table_.find_slot(id, quota.flavor_resource)].usage;
+          records_.meters[table_.find_slot(id, quota.flavor_resource)].usage;
     }
     for (const QuotaNodeId child : quota_node.children) {
       const std::size_t below = add_subtree(child, queues, tree);
@@ -101,17 +101,17 @@ class Simulator {
     Simulation simulation;
     Store<QueueId, Figures> queues(table_.queues.size());
     std::map<std::string, std::size_t> unrouted;
-    for (const KindId kind : books_.tallies.ids()) {
+    for (const KindId kind : records_.tallies.ids()) {
       const Sample& sample = sample_of(kind);
       Figures& figures = is_set(sample.queue) ? queues[sample.queue] : simulation.cluster;
-      Tally& tally = figures.by_priority[sample.spec.priority];
-      tally.waits.append_range(books_.tallies[kind].waits);
-      tally.stranded += books_.tallies[kind].stranded;
-      tally.preemptions += books_.tallies[kind].preemptions;
+      JobCounts& tally = figures.by_priority[sample.spec.priority];
+      tally.waits.append_range(records_.tallies[kind].waits);
+      tally.stranded += records_.tallies[kind].stranded;
+      tally.preemptions += records_.tallies[kind].preemptions;
       const Workload& job = sample.workload;
       if (!is_set(sample.queue))
         unrouted[job.queue ? job.queue->value : job.meta.namespace_name + '/' + sample.spec.local_queue] +=
-            books_.tallies[kind].stranded;
+            records_.tallies[kind].stranded;
     }
     const auto add_up = [](Figures& figures) {
       for (auto& [priority, tally] : figures.by_priority) {
@@ -127,7 +127,7 @@ class Simulator {
       simulation.cluster.add(simulation.tree[position]);
     }
     simulation.notes = notes_on(unrouted);
-    for (const auto& [first_job, loops] : books_.first_loops) simulation.loops.append_range(loops);
+    for (const auto& [first_job, loops] : records_.first_loops) simulation.loops.append_range(loops);
     for (const KindId kind : load_.kinds.ids()) {
       if (is_set(sample_of(kind).queue)) simulation.kinds_with_a_queue.push_back(kind);
     }
@@ -142,14 +142,14 @@ class Simulator {
       names.push_back(fmt::format("`{}` ({})", name, count_of(count, "job")));
     if (!names.empty()) notes.push_back("the policy has no queue for " + join_words(names));
     // A few always do, since the last ones arrive as that time ends.
-    if (books_.late * 20 > load_.arrivals.size())
+    if (records_.late * 20 > load_.arrivals.size())
       notes.push_back(fmt::format("{} started too late for the time over which usage is measured",
-                                  count_of(books_.late, "job")));
-    if (books_.loops > 0)
+                                  count_of(records_.late, "job")));
+    if (records_.loops > 0)
       notes.push_back(
           fmt::format("preemptions went round in a loop at {}; `kueuec verify` looks for the cause, and "
                       "takes a history as `--trace`",
-                      count_of(books_.loops, "moment")));
+                      count_of(records_.loops, "moment")));
     const auto doubted = std::ranges::find_if(table_.quota_nodes, [&](const Table::QuotaNode& quota_node) {
       return !context_.doubt_about(quota_node.root).empty();
     });
@@ -162,7 +162,7 @@ class Simulator {
   Policy policy_;
   verifier::VerificationContext context_;
   const Table& table_;
-  Books books_;
+  RunRecords records_;
 };
 
 }  // namespace

@@ -35,9 +35,9 @@ std::vector<const DumpedWorkload*> find_present(const Dump& dump, const Workload
   return present;
 }
 
-class Trier {
+class Explainer {
  public:
-  Trier(const Policy& policy, const Workload& job, const Dump& dump)
+  Explainer(const Policy& policy, const Workload& job, const Dump& dump)
       : others_(find_present(dump, job)),
         policy_(with_samples(policy, others_, job)),
         context_(policy_, {}),
@@ -168,7 +168,7 @@ class Trier {
 }  // namespace
 
 Trial try_job(const Policy& policy, const Workload& job, const Dump& dump, Instant now) {
-  return Trier(policy, job, dump).run(now);
+  return Explainer(policy, job, dump).run(now);
 }
 
 }  // namespace kueuec::simulator

@@ -15,7 +15,7 @@ struct Trial {
     PreemptionReason reason;
     Label rule;
   };
-  struct Loan {
+  struct Borrowed {
     std::string flavor;
     std::string resource;
     /// How far its queue is above nominal quota.
@@ -28,7 +28,7 @@ struct Trial {
   /// Unset if it waits.
   std::optional<Admission> admission;
   std::vector<Victim> victims;
-  std::vector<Loan> loans;
+  std::vector<Borrowed> loans;
   /// Admission checks that must pass before it starts.
   std::vector<std::string> checks;
   /// The lines of quota that it is admitted on, or that keep it out.

@@ -4,7 +4,17 @@ include(Catch)
 # Test code is not worth optimising, and compiles twice as fast without.
 string(APPEND CMAKE_CXX_FLAGS_RELEASE " -O0")
 
-kueuec_component(test_support SOURCES support/golden.cpp support/process.cpp support/shell.cpp support/test_files.cpp USES base)
+# kueuec_test_library(NAME SOURCES file... USES component...): what several test programs share.
+function(kueuec_test_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  list(TRANSFORM arg_USES PREPEND kueuec_)
+  add_library(kueuec_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(kueuec_${name} PUBLIC ${arg_USES})
+  kueuec_set_warnings(kueuec_${name})
+endfunction()
+
+kueuec_test_library(test_support
+  SOURCES support/golden.cpp support/process.cpp support/shell.cpp support/test_files.cpp support/yaml.cpp USES base)
 target_link_libraries(kueuec_test_support PUBLIC Catch2::Catch2WithMain)
 target_compile_definitions(kueuec_test_support PRIVATE
   KUEUEC_SOURCE_DIR="${PROJECT_SOURCE_DIR}" KUEUEC_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -33,5 +43,6 @@ add_subdirectory(mutants)
 add_subdirectory(cli)
 add_subdirectory(kube)
 add_subdirectory(controller)
+add_subdirectory(plan)
 add_subdirectory(engine)
-add_subdirectory(bench)
+add_subdirectory(bench EXCLUDE_FROM_ALL)

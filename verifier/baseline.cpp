@@ -4,7 +4,7 @@
 
 #include "compiler/base/label_fields.h"
 #include "compiler/base/yaml.h"
-#include "verifier/claims.h"
+#include "verifier/checks/claims.h"
 
 namespace kueuec::verifier {
 namespace {

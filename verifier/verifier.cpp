@@ -3,7 +3,7 @@
 #include "compiler/base/text.h"
 #include "verifier/baseline.h"
 #include "verifier/checks/checks.h"
-#include "verifier/claims.h"
+#include "verifier/checks/claims.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -47,12 +47,6 @@ void qualify(Result& result) {
 }
 
 }  // namespace
-
-bool Report::has_error(Verdict verdict) const {
-  return std::ranges::any_of(results, [&](const Result& result) {
-    return result.verdict() == verdict && result.level == Level::Error && !result.is_silenced();
-  });
-}
 
 Report verify(const Policy& policy, const Options& options) {
   const VerificationContext context(policy, options);

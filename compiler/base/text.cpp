@@ -83,4 +83,11 @@ std::string in_quotes(std::string_view text) {
 
 std::string ticked(std::string_view name) { return fmt::format("`{}`", name); }
 
+std::string shortened(std::string_view message, std::size_t max_bytes) {
+  constexpr std::string_view mark = " ...";
+  if (message.size() <= max_bytes) return std::string(message);
+  const std::string_view head = message.substr(0, max_bytes - mark.size());
+  return std::string(head.substr(0, find_invalid_utf8(head))).append(mark);
+}
+
 }  // namespace kueuec

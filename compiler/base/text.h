@@ -30,4 +30,7 @@ std::string in_quotes(std::string_view text);
 /// `name` in backticks.
 std::string ticked(std::string_view name);
 
+/// Cut at the end of a character, and marked as cut.
+std::string shortened(std::string_view message, std::size_t max_bytes);
+
 }  // namespace kueuec

@@ -40,9 +40,9 @@ bool Trait::holds_of(std::string_view namespace_name, const Labels& labels,
   return total >= Amount(least);
 }
 
-std::string_view why_not_askable(Verb verb, Party party, std::optional<Attribute> attribute) {
+std::string_view why_not_askable(Verb verb, RuleSubject party, std::optional<Attribute> attribute) {
   using enum Attribute;
-  const bool is_victim = party == Party::Victim;
+  const bool is_victim = party == RuleSubject::Victim;
   if (is_victim && verb != Verb::Protect) return "only `preempt` and `protect` have a victim";
   if (attribute == Running && !is_victim) return "only a victim is running";
   if (attribute == Admissible && verb == Verb::Protect) return "whoever preempts, or runs, is admissible";

@@ -12,8 +12,8 @@
 
 namespace kueuec {
 
-enum class Party : std::uint8_t { Workload, Victim };
-constexpr auto spellings(Party) { return spelled_as("workload", "victim"); }
+enum class RuleSubject : std::uint8_t { Workload, Victim };
+constexpr auto spellings(RuleSubject) { return spelled_as("workload", "victim"); }
 
 /// docs/rules.md says what each means. Those before `Age` are fixed when a workload is submitted.
 enum class Attribute : std::uint8_t {
@@ -37,7 +37,7 @@ constexpr auto spellings(Attribute) {
 
 /// A question that has a yes or a no.
 struct Trait {
-  Party party = Party::Workload;
+  RuleSubject party = RuleSubject::Workload;
   Attribute attribute = Attribute::Label;
   /// Of a label, or the resource of a request.
   std::string key;
@@ -65,6 +65,6 @@ struct Trait {
 };
 
 /// Why a rule cannot ask that, or nothing. `preempt` can ask what `protect` can.
-std::string_view why_not_askable(Verb verb, Party party, std::optional<Attribute> attribute);
+std::string_view why_not_askable(Verb verb, RuleSubject party, std::optional<Attribute> attribute);
 
 }  // namespace kueuec

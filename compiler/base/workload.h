@@ -15,6 +15,8 @@
 
 namespace kueuec {
 
+inline constexpr std::string_view priority_class_label = "kueue.x-k8s.io/priority-class";
+
 using Amounts = std::map<std::string, Amount, std::less<>>;
 
 /// Pods that must be placed in groups of `size`, each group inside one domain of `level`.
@@ -57,8 +59,8 @@ struct PodSetSpec {
   std::optional<Amounts> node_requests;
   NodeConstraints nodes;
   TopologyRequest topology;
-  /// A digest of whatever else tells two pod templates apart. Workloads that are alike are set aside
-  /// together.
+  /// A digest of whatever else tells two pod templates apart. Workloads that are alike are marked
+  /// inadmissible together.
   std::uint64_t fingerprint = 0;
 
   const Amounts& room_requests() const { return node_requests ? *node_requests : requests; }

@@ -1,1 +1,1 @@
-kueuec_component(cel SOURCES functions.cpp parse.cpp selector.cpp USES policy)
+kueuec_component(cel USES policy)

@@ -1,6 +1,7 @@
 #include "compiler/driver/compiled_file.h"
 
 #include "compiler/base/diagnostic_text.h"
+#include "compiler/driver/lower.h"
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/schema.h"
 #include "compiler/policy/validate.h"
@@ -60,6 +61,8 @@ std::expected<Compiled, std::string> read_compiled(std::string_view bytes, Sourc
   normalize(compiled.policy, problems);
   if (problems.has_errors())
     return std::unexpected("its policy is not valid: " + first_error(problems, sources));
+  if (compiled.table.request_rules != request_rules_of(compiled.policy))
+    return std::unexpected("its table and its policy disagree on priority classes or resources");
   return compiled;
 }
 

@@ -106,7 +106,7 @@ class Writer {
       if (object ? object->meta.is_context : kind != ExternalKind::Cohort && !name.empty())
         missing.emplace(kind, name);
     };
-    const auto need_for_holder = [&](const QuotaHolder& holder) {
+    const auto need_for_holder = [&](const QuotaOwner& holder) {
       if (holder.meta.is_context) return;
       if (holder.parent) need(ExternalKind::Cohort, policy_.cohorts, holder.parent->value);
       for (const ResourceGroup& group : holder.groups) {

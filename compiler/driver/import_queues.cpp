@@ -30,9 +30,9 @@ struct Node {
   bool has_strangers = false;
 };
 
-class Writer {
+class QueueWriter {
  public:
-  Writer(const Policy& policy, const Aliases& aliases, const Metadata& common)
+  QueueWriter(const Policy& policy, const Aliases& aliases, const Metadata& common)
       : policy_(policy), aliases_(aliases), common_(common) {
     for (const std::string_view name : standard_preemption) standard_.emplace_back(name, queue_using(name));
   }
@@ -77,8 +77,8 @@ class Writer {
     result_.local_queues.push_back(block("local-queue " + in_quotes(route.meta.key()) + membership, body));
   }
 
-  bool is_own_ancestor(const QuotaHolder& holder) const {
-    const QuotaHolder* above = &holder;
+  bool is_own_ancestor(const QuotaOwner& holder) const {
+    const QuotaOwner* above = &holder;
     for (std::size_t steps = 0; steps < policy_.cohorts.size() && above != nullptr && above->parent;
          ++steps) {
       above = find_named(policy_.cohorts, above->parent->value);
@@ -87,16 +87,16 @@ class Writer {
     return false;
   }
 
-  std::size_t depth_of(const QuotaHolder& holder) const {
+  std::size_t depth_of(const QuotaOwner& holder) const {
     std::size_t depth = 0;
-    for (const QuotaHolder* above = &holder; above != nullptr && above->parent && depth <= max_cohort_depth;
+    for (const QuotaOwner* above = &holder; above != nullptr && above->parent && depth <= max_cohort_depth;
          ++depth)
       above = find_named(policy_.cohorts, above->parent->value);
     return depth;
   }
 
   /// Inside its cohort, if that is here to hold it.
-  void place(Node& node, const QuotaHolder& holder) {
+  void place(Node& node, const QuotaOwner& holder) {
     constexpr std::size_t deepest_nesting = 16;
     if (!holder.parent) {
       roots_.push_back(&node);
@@ -128,7 +128,7 @@ class Writer {
     return text;
   }
 
-  Node& describe_holder(const QuotaHolder& holder, std::string_view keyword, Node& node) const {
+  Node& describe_holder(const QuotaOwner& holder, std::string_view keyword, Node& node) const {
     node.name = holder.meta.name;
     node.head = fmt::format("{} {}", keyword, print_name(node.name));
     add_metadata(holder.meta, common_, node.own);
@@ -315,7 +315,7 @@ class Writer {
 }  // namespace
 
 Queues import_queues(const Policy& policy, const Aliases& aliases, const Metadata& common) {
-  return Writer(policy, aliases, common).run();
+  return QueueWriter(policy, aliases, common).run();
 }
 
 }  // namespace kueuec::importing

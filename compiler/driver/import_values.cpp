@@ -112,7 +112,7 @@ void add_metadata(const Metadata& meta, const Metadata& common, Lines& lines) {
 
 Aliases::Aliases(const Policy& policy) {
   std::map<std::string, int> uses;
-  const auto count = [&](const QuotaHolder& holder) {
+  const auto count = [&](const QuotaOwner& holder) {
     for (const ResourceGroup& group : holder.groups) {
       for (const Reference& resource : group.resources)
         uses[resource.value] += static_cast<int>(group.flavors.size());

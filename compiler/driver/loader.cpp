@@ -53,7 +53,7 @@ std::string real_path(const std::string& path) {
 bool is_language_file(std::string_view name) { return llvm::StringRef(name).ends_with_insensitive(".kq"); }
 
 void Loader::add_path(const std::string& path, bool is_context) {
-  reach_.add_path(path);
+  readable_.add_path(path);
   if (std::error_code ignored; path == "-" || !fs::is_directory(path, ignored)) {
     note({path, is_context});
     return;
@@ -81,7 +81,7 @@ void Loader::add_setting(std::string text) {
 void Loader::add_input(const InputFile& input, std::string name, std::string text) {
   switch (input.role) {
     case InputFile::Role::Given: add_text(std::move(name), std::move(text), input.is_context); break;
-    case InputFile::Role::Reached: reach_.add_file(sources_->add(std::move(name), std::move(text))); break;
+    case InputFile::Role::Reached: readable_.add_file(sources_->add(std::move(name), std::move(text))); break;
     case InputFile::Role::Setting: add_setting(std::move(text)); break;
   }
 }
@@ -117,7 +117,7 @@ void Loader::read(const File& file) {
 
 void Loader::parse(const File& file, std::string text) {
   const FileId id = sources_->add(file.path, std::move(text));
-  reach_.add_file(id);
+  readable_.add_file(id);
   if (is_compiled_file(sources_->text(id))) {
     // A copy, since reading adds to the sources.
     if (auto compiled = read_compiled(std::string(sources_->text(id)), *sources_)) {
@@ -179,13 +179,13 @@ void Loader::add_objects(Policy objects, bool is_context) {
 }
 
 void Loader::elaborate_files() {
-  Surroundings surroundings;
+  HostEnvironment surroundings;
   for (const InputFile& input : inputs_) {
     if (input.role == InputFile::Role::Setting) surroundings.settings.push_back(input.file);
   }
   if (language_files_.empty() && surroundings.settings.empty()) return;
   surroundings.open = [&](FileId from, const std::string& path) {
-    const std::expected<FileId, std::string> file = reach_.open(from, path);
+    const std::expected<FileId, std::string> file = readable_.open(from, path);
     if (file && !std::ranges::contains(inputs_, *file, &InputFile::file))
       inputs_.push_back(
           {*file, std::ranges::find(inputs_, from, &InputFile::file)->is_context, InputFile::Role::Reached});

@@ -7,7 +7,7 @@
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/value.h"
-#include "compiler/driver/reach.h"
+#include "compiler/driver/readable_paths.h"
 #include "compiler/jobs/job_documents.h"
 #include "compiler/language/language.h"
 #include "compiler/policy/policy.h"
@@ -35,7 +35,7 @@ bool is_language_file(std::string_view name);
 class Loader {
  public:
   Loader(Sources& sources, Diagnostics& diagnostics)
-      : sources_(&sources), diagnostics_(&diagnostics), reach_(sources) {}
+      : sources_(&sources), diagnostics_(&diagnostics), readable_(sources) {}
 
   /// A file, a folder with all that is below it, or `-` for standard input. It is read by `finish`. Of the
   /// paths that lead to one file, the innermost says whether it is context.
@@ -75,7 +75,7 @@ class Loader {
 
   Sources* sources_;
   Diagnostics* diagnostics_;
-  Reach reach_;
+  ReadablePaths readable_;
   Policy policy_;
   JobDocuments jobs_;
   std::vector<LanguageFile> language_files_;

@@ -21,6 +21,7 @@ class Lowering {
     table_.fair_strategies = configuration.fair_strategies;
     table_.usage_accounting = configuration.usage_accounting;
     table_.ignore_undeclared = configuration.ignore_undeclared;
+    table_.request_rules = request_rules_of(policy_);
     lower_names();
     for (const Cohort& cohort : policy_.cohorts) lower_cohort({cohort.meta.name, cohort.meta.span});
     for (const Queue& queue : policy_.queues) lower_queue(queue);
@@ -45,7 +46,7 @@ class Lowering {
   void lower_names() {
     std::set<std::string_view> resources;
     std::set<std::string_view> flavors;
-    const auto collect = [&](const QuotaHolder& quota_node) {
+    const auto collect = [&](const QuotaOwner& quota_node) {
       for (const ResourceGroup& group : quota_node.groups) {
         for (const Reference& resource : group.resources) resources.insert(resource.value);
         for (const FlavorQuota& quota : group.flavors) flavors.insert(quota.flavor.value);
@@ -76,7 +77,7 @@ class Lowering {
             flavor->meta.span};
   }
 
-  Table::QuotaNode lower_quota_node(const QuotaHolder& quota_node, QuotaNodeId parent) const {
+  Table::QuotaNode lower_quota_node(const QuotaOwner& quota_node, QuotaNodeId parent) const {
     Table::QuotaNode lowered{.name = quota_node.meta.name,
                              .parent = parent,
                              .weight = weight_of(quota_node.weight),
@@ -229,6 +230,14 @@ class Lowering {
 };
 
 }  // namespace
+
+Table::RequestRules request_rules_of(const Policy& policy) {
+  Table::RequestRules rules{
+      {}, policy.configuration().excluded_prefixes, policy.configuration().transformations};
+  for (const PriorityClass& priority : policy.priorities)
+    rules.priority_classes[priority.meta.name] = priority.value;
+  return rules;
+}
 
 Table lower(const Policy& policy) { return Lowering(policy).run(); }
 

@@ -9,4 +9,6 @@ namespace kueuec {
 /// Kueue.
 Table lower(const Policy& policy);
 
+Table::RequestRules request_rules_of(const Policy& policy);
+
 }  // namespace kueuec

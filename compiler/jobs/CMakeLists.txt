@@ -1,10 +1,19 @@
-# Editing the descriptions configures the build again.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kinds.yaml)
-file(READ kinds.yaml kinds)
-file(CONFIGURE OUTPUT generated/kinds.inc CONTENT "constexpr std::string_view built_in_text = R\"yaml(@kinds@)yaml\";\n" @ONLY)
+kueuec_component(jobs USES cel policy)
 
-kueuec_component(jobs
-  SOURCES app_wrapper.cpp device_prices.cpp job.cpp job_documents.cpp kind.cpp path.cpp pod_group.cpp pod_sets.cpp pod_template.cpp ray.cpp
-          requests.cpp topology_fields.cpp traffic.cpp train_job.cpp workload_object.cpp
-  USES cel policy)
+# Each file in `kinds` is built in: JobKinds in YAML, or a source that defines `BuiltInKinds NAME_kinds()`.
+file(GLOB kind_files CONFIGURE_DEPENDS kinds/*.cpp kinds/*.yaml)
+set(declarations "")
+set(initializers "")
+foreach(file IN LISTS kind_files)
+  if(file MATCHES "([^/]*)\\.cpp$")
+    target_sources(kueuec_jobs PRIVATE ${file})
+    string(APPEND declarations "BuiltInKinds ${CMAKE_MATCH_1}_kinds();\n")
+    string(APPEND initializers "${CMAKE_MATCH_1}_kinds(),\n")
+  else()
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    string(APPEND initializers "{R\"yaml(${text})yaml\"},\n")
+  endif()
+endforeach()
+configure_file(built_in_kinds.h.in generated/built_in_kinds.h @ONLY)
 target_include_directories(kueuec_jobs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

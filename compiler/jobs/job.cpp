@@ -68,8 +68,7 @@ Workload read_job(const KindDescription& kind, const Field& job, std::span<const
   }
   if (workload.pod_sets.empty()) return workload;
   PodSet& first = workload.pod_sets.front();
-  if (kind.family == Family::Batch)
-    first.min_count = read_count(job["metadata"]["annotations"][min_parallelism_annotation]);
+  if (!kind.min_count.empty()) first.min_count = read_count(kind.min_count.in(job));
   // The first pod set that names a class gives the workload its priority.
   if (!kind.priority_class.empty() && kind.priority_class.in(job).reference())
     first.pod.priority_class = kind.priority_class.in(job).reference();

@@ -9,7 +9,6 @@
 namespace kueuec {
 
 inline constexpr std::string_view queue_name_label = "kueue.x-k8s.io/queue-name";
-inline constexpr std::string_view priority_class_label = "kueue.x-k8s.io/priority-class";
 inline constexpr std::string_view min_parallelism_annotation = "kueue.x-k8s.io/job-min-parallelism";
 inline constexpr std::string_view max_time_label = "kueue.x-k8s.io/max-exec-time-seconds";
 inline constexpr std::string_view elastic_annotation = "kueue.x-k8s.io/elastic-job";

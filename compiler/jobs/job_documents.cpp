@@ -75,7 +75,7 @@ Workload read_group(std::span<const Value* const> pods, Diagnostics& diagnostics
   // A manifest that leaves its name to the server can be submitted once for each pod.
   const bool is_repeated = pod_sets.size() == 1 && first["metadata"]["name"].is_null();
   if (is_repeated) pod_sets.front().count = size;
-  Workload workload = read_job(built_in_kind(Family::Pod), {first, "Pod", diagnostics}, pod_sets);
+  Workload workload = read_job(built_in_kind(pod_framework), {first, "Pod", diagnostics}, pod_sets);
   workload.meta.name = pod_group_of(first);
   if (!is_repeated && std::cmp_not_equal(pods.size(), size))
     workload.unmodelled = fmt::format("its group has {} pods, and the input has {}", size, pods.size());
@@ -147,11 +147,11 @@ std::optional<Workload> JobDocuments::read_one(const Value& manifest,
     parts.local_queue = Reference{std::string(inner->text()), inner->span()};
     return parts;
   }
-  if (std::string part = find_uncounted_part(*kind, manifest); !part.empty())
+  if (std::string part = kind->adapter->find_uncounted_part(manifest); !part.empty())
     return unmodelled(job, std::move(part));
   const std::optional<CompanionName> name = companion_of(*kind, manifest);
   const Value& companion = name ? find_companion(*name) : Value::null();
-  if (kind->family == Family::Train && companion.is_null())
+  if (kind->adapter->takes_templates_from_companion() && companion.is_null())
     return unmodelled(job, fmt::format("its {} `{}` is not in the input", name->resource->kind, name->name));
   return read_job(*kind, job, find_pod_sets(*kind, job, companion));
 }

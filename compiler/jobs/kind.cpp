@@ -6,19 +6,18 @@
 
 #include <llvm/ADT/StringRef.h>
 
+#include "built_in_kinds.h"
 #include "compiler/base/yaml.h"
+#include "compiler/jobs/pod_sets.h"
 #include "compiler/policy/metadata.h"
 #include "compiler/policy/names.h"
 
 namespace kueuec {
 namespace {
 
-// kinds.yaml, as `built_in_text`.
-#include "kinds.inc"
-
 constexpr std::string_view description_version = "kueuec/v1";
 
-enum class Reach : bool { One, Many };
+enum class Matches : bool { One, Many };
 
 std::string_view text_of(const Value& value) {
   if (value.type() != Value::Type::Boolean) return value.text();
@@ -42,10 +41,11 @@ std::vector<Field> one_or_more(const Field& field) {
   return !field || field.value().type() == Value::Type::Array ? field.items() : std::vector{field};
 }
 
-Path read_path(const Field& field, Reach reach = Reach::One) {
+Path read_path(const Field& field, Matches matches = Matches::One) {
   const std::optional<Path> path = Path::parse(field.string());
   if (!path) field.refuse("must be a path like `spec.workers[0].template`");
-  if (path && path->is_plural() && reach == Reach::One) field.refuse("cannot have a `*`: only a test can");
+  if (path && path->is_plural() && matches == Matches::One)
+    field.refuse("cannot have a `*`: only a test can");
   return path.value_or(Path());
 }
 
@@ -55,7 +55,7 @@ Criterion read_criterion(const Field& field) {
     test.allow_only({"condition", "at", "in", "not"});
     if (test["condition"].string().empty() == test["at"].string().empty() || (test["in"] && !test["at"]))
       test.refuse("needs either a `condition`, or `at` with or without `in`");
-    criterion.tests.push_back({test["condition"].string(), read_path(test["at"], Reach::Many),
+    criterion.tests.push_back({test["condition"].string(), read_path(test["at"], Matches::Many),
                                test["in"].strings(), test["not"].boolean().value_or(false)});
   }
   return criterion;
@@ -105,19 +105,20 @@ ResourceName read_resource(const Field& field) {
 
 KindDescription read_description(const Field& root) {
   const Field spec = root.required("spec");
-  spec.allow_only({"resource", "family", "companions", "suspend", "priorityClass", "managedBy", "podSets",
+  spec.allow_only({"resource", "minCount", "companions", "suspend", "priorityClass", "managedBy", "podSets",
                    "elastic", "ignore", "refuse", "active", "ready", "succeeded", "failed", "message"});
   spec["managedBy"].allow_only({"at", "default"});
   KindDescription kind{
       .name = root.required("metadata").required("name").string(),
       .resource = read_resource(spec.required("resource")),
-      .family = spec["family"].choice<Family>().value_or(Family::Plain),
+      .adapter = std::make_shared<PodSetAdapter>(),
       .companions = {std::from_range, spec["companions"].items() | std::views::transform(read_resource)},
       .suspend = read_path(spec["suspend"]),
       .priority_class = read_path(spec["priorityClass"]),
       .managed_by = read_path(spec["managedBy"].required("at")),
       .operator_name = spec["managedBy"]["default"].string(),
       .pod_sets = {std::from_range, spec["podSets"].items() | std::views::transform(read_rule)},
+      .min_count = read_path(spec["minCount"]),
       .can_be_elastic = spec["elastic"].boolean().value_or(false),
       .ignored = read_criterion(spec["ignore"]),
       .active = read_criterion(spec["active"]),
@@ -169,7 +170,7 @@ KindDescription read_kind_description(const Value& document, Diagnostics& diagno
   root["apiVersion"].one_of(std::span(&description_version, 1));
   KindDescription kind = read_description(root);
   const Field spec = root["spec"];
-  for (const std::string_view key : {"family", "companions"}) {
+  for (const std::string_view key : {"minCount", "companions"}) {
     if (spec[key]) spec[key].refuse("is only for the kinds that are built in", Code::UnknownField);
   }
   if (!problems.has_errors()) {
@@ -191,17 +192,21 @@ std::span<const KindDescription> built_in_kinds() {
     Sources sources;
     Diagnostics diagnostics;
     std::vector<KindDescription> described;
-    for (const Value& document :
-         read_yaml(sources, sources.add("kinds", std::string(built_in_text)), diagnostics))
-      described.push_back(read_description({document, "JobKind", diagnostics}));
+    for (const BuiltInKinds& file : all_built_in_kinds()) {
+      for (const Value& document :
+           read_yaml(sources, sources.add("kinds", std::string(file.descriptions)), diagnostics))
+        described.emplace_back(read_description({document, "JobKind", diagnostics})).adapter = file.adapter;
+    }
     assert(!diagnostics.has_errors());
     return described;
   }();
   return kinds;
 }
 
-const KindDescription& built_in_kind(Family family) {
-  return *std::ranges::find(built_in_kinds(), family, &KindDescription::family);
+const KindDescription& built_in_kind(std::string_view name) {
+  const auto found = std::ranges::find(built_in_kinds(), name, &KindDescription::name);
+  assert(found != built_in_kinds().end());
+  return *found;
 }
 
 const KindDescription* find_kind(std::span<const KindDescription> kinds, const Value& object) {

@@ -3,6 +3,7 @@
 // What differs between kinds of job, as data. docs/kinds.md gives the format.
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,24 +13,10 @@
 
 namespace kueuec {
 
-/// Selects the code for what a description cannot say. A kind that is not built in is `Plain`.
-enum class Family : std::uint8_t {
-  Plain,
-  Batch,
-  JobSet,
-  Mpi,
-  Train,
-  Ray,
-  AppWrapper,
-  Pod,
-  Deployment,
-  StatefulSet,
-  LeaderWorkerSet,
-};
-constexpr auto spellings(Family) {
-  return spelled_as("Plain", "Batch", "JobSet", "MPI", "Train", "Ray", "AppWrapper", "Pod", "Deployment",
-                    "StatefulSet", "LeaderWorkerSet");
-}
+class PodSetAdapter;
+
+inline constexpr std::string_view batch_job_framework = "batch/job";
+inline constexpr std::string_view pod_framework = "pod";
 
 /// Something that may be so of an object. With no tests it never is.
 struct Criterion {
@@ -93,7 +80,8 @@ struct KindDescription {
   /// As in Kueue's `integrations.frameworks`.
   std::string name;
   ResourceName resource;
-  Family family = Family::Plain;
+  /// Never null.
+  std::shared_ptr<const PodSetAdapter> adapter;
   /// The kinds of the one other object that a job's pod sets may depend on.
   std::vector<ResourceName> companions;
 
@@ -103,6 +91,8 @@ struct KindDescription {
   Path managed_by;
   std::string operator_name;
   std::vector<PodSetRule> pod_sets;
+  /// The annotation with the fewest pods of the first pod set, under partial admission.
+  Path min_count;
   bool can_be_elastic = false;
 
   /// Such a job is not queued.
@@ -124,8 +114,8 @@ bool is_kind_description(const Value& document);
 KindDescription read_kind_description(const Value& document, Diagnostics& diagnostics);
 
 std::span<const KindDescription> built_in_kinds();
-/// The first of a family.
-const KindDescription& built_in_kind(Family family);
+/// By its name in `integrations.frameworks`. It must be built in.
+const KindDescription& built_in_kind(std::string_view name);
 /// Null if the object is of none of them.
 const KindDescription* find_kind(std::span<const KindDescription> kinds, const Value& object);
 

@@ -91,7 +91,7 @@ std::vector<FoundPodSet> find_group_pod_sets(std::span<const Value* const> pods,
     const auto [role, is_new] = roles.try_emplace(role_of(is_fast ? first : *pod));
     FoundPodSet& pod_set = role->second;
     if (is_new) {
-      pod_set = find_described_pod_sets(built_in_kind(Family::Pod), {*pod, "Pod", diagnostics}).front();
+      pod_set = find_described_pod_sets(built_in_kind(pod_framework), {*pod, "Pod", diagnostics}).front();
       pod_set.name = role->first;
     } else {
       ++pod_set.count;

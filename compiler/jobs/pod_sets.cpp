@@ -8,7 +8,7 @@
 
 #include "compiler/base/slips.h"
 #include "compiler/base/text.h"
-#include "compiler/jobs/families.h"
+#include "compiler/jobs/pod_template.h"
 
 namespace kueuec {
 namespace {
@@ -69,19 +69,7 @@ void read_roles(const PodSetRule& rule, const Field& roles, std::vector<FoundPod
   }
 }
 
-/// One replica. Its size includes the leader.
-void count_leader_apart(std::vector<FoundPodSet>& pod_sets) {
-  if (pod_sets.size() < 2) return;
-  pod_sets.back().name = "worker";
-  pod_sets.back().count -= pod_sets.back().count > 0 ? 1 : 0;
-}
-
 }  // namespace
-
-std::optional<CompanionName> companion_of(const KindDescription& kind, const Value& job) {
-  if (kind.companions.empty()) return std::nullopt;
-  return kind.family == Family::Train ? runtime_of(kind, job) : autoscaled_cluster_of(kind, job);
-}
 
 std::vector<FoundPodSet> find_described_pod_sets(const KindDescription& kind, const Field& job) {
   std::vector<FoundPodSet> found;
@@ -101,14 +89,16 @@ std::vector<FoundPodSet> find_described_pod_sets(const KindDescription& kind, co
   return found;
 }
 
-std::vector<FoundPodSet> find_pod_sets(const KindDescription& kind, const Field& job,
-                                       const Value& companion) {
-  if (kind.family == Family::Train) return find_train_pod_sets(job, companion);
-  if (kind.family == Family::AppWrapper) return find_wrapped_pod_sets(job);
-  std::vector<FoundPodSet> pod_sets = find_described_pod_sets(kind, job);
-  if (kind.family == Family::Ray) complete_ray_pod_sets(job.value(), companion, pod_sets);
-  if (kind.family == Family::LeaderWorkerSet) count_leader_apart(pod_sets);
-  return pod_sets;
+std::vector<FoundPodSet> PodSetAdapter::find(const KindDescription& kind, const Field& job,
+                                             const Value& /*companion*/) const {
+  return find_described_pod_sets(kind, job);
+}
+
+void PodSetAdapter::adjust(Value& job, const FoundPodSet& found, const Value& wanted) const {
+  Value& written = found.path.make_in(job);
+  // The operator would have made this template itself.
+  if (written.is_null()) written = found.pod_template;
+  copy_adjustable_parts(wanted, written);
 }
 
 }  // namespace kueuec

@@ -123,4 +123,15 @@ Value write_pod_spec(const PodTemplate& pod) {
                         {"tolerations", write_tolerations(pod.nodes.tolerations)}});
 }
 
+void copy_adjustable_parts(const Value& from, Value& to) {
+  for (const auto& [section, key] : adjustable_parts) {
+    if (const Value& part = from[section][key]; !part.members().empty() || !part.items().empty()) {
+      to.at(section).at(key) = part;
+    } else if (!to[section].is_null()) {
+      to.at(section).erase(key);
+    }
+  }
+  if (to["metadata"].members().empty()) to.erase("metadata");
+}
+
 }  // namespace kueuec

@@ -22,6 +22,9 @@ inline constexpr TemplatePart template_gates{"spec", "schedulingGates"};
 inline constexpr std::array adjustable_parts{template_labels, template_annotations, template_selector,
                                              template_tolerations, template_gates};
 
+/// Makes two templates agree on those.
+void copy_adjustable_parts(const Value& from, Value& to);
+
 /// A template with the labels, the annotations and the `spec` of a pod.
 Value template_of(const Value& pod);
 

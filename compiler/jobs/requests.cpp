@@ -6,10 +6,6 @@
 namespace kueuec {
 namespace {
 
-void add(ResourceList& sum, const ResourceList& more) {
-  for (const auto& [resource, quantity] : more) sum[resource] = sum[resource] + quantity;
-}
-
 void raise_to(ResourceList& most, const ResourceList& other) {
   for (const auto& [resource, quantity] : other) most[resource] = std::max(quantity, most[resource]);
 }
@@ -88,28 +84,6 @@ std::string find_violation(const PodTemplate& pod, const ResourceList& requests,
     }
   }
   return limits.empty() ? "" : find_violation(Container{.requests = requests}, limits, true);
-}
-
-/// Drops what is excluded, then transforms once. An output is never an input again.
-ResourceList charge_for(ResourceList requests, const Configuration& configuration) {
-  std::erase_if(requests, [&](const ResourceList::value_type& request) {
-    return std::ranges::any_of(configuration.excluded_prefixes,
-                               [&](const std::string& prefix) { return request.first.starts_with(prefix); });
-  });
-  ResourceList charged = requests;
-  ResourceList generated;
-  for (const Transformation& transformation : configuration.transformations) {
-    const auto input = requests.find(transformation.input);
-    if (input == requests.end()) continue;
-    const auto multiplier = requests.find(transformation.multiply_by);
-    const Quantity units = multiplier == requests.end() ? input->second : input->second * multiplier->second;
-    for (const auto& [resource, factor] : transformation.outputs)
-      generated[resource] = generated[resource] + units * factor;
-    if (transformation.replaces_input) charged.erase(transformation.input);
-  }
-  for (auto& [resource, quantity] : generated) quantity = std::max(quantity, Quantity());
-  add(charged, generated);
-  return charged;
 }
 
 /// Two pods with the same total can divide it differently among their containers, and are then not alike.
@@ -194,13 +168,6 @@ ResourceList pod_requests(const PodTemplate& pod) {
   return total;
 }
 
-Amounts to_amounts(const ResourceList& resources) {
-  Amounts amounts;
-  for (const auto& [resource, quantity] : resources)
-    amounts.emplace_hint(amounts.end(), resource, quantity.as_request(resource));
-  return amounts;
-}
-
 WorkloadSpec to_spec(const Workload& workload, const Policy& policy) {
   DevicePrices prices(policy);
   return to_spec(workload, prices);
@@ -224,7 +191,8 @@ WorkloadSpec to_spec(const Workload& workload, DevicePrices& prices) {
   for (const PodSet& pod_set : workload.pod_sets) {
     PodTemplate pod = with_defaults(pod_set.pod, limits, policy);
     const ResourceList on_node = pod_requests(pod);
-    ResourceList charged = charge_for(on_node, policy.configuration());
+    ResourceList charged =
+        charge_for(on_node, policy.configuration().excluded_prefixes, policy.configuration().transformations);
     const DeviceBill devices = prices.bill_for(pod.claims, on_node, spec.namespace_name);
     for (const std::string& resource : devices.replaced) charged.erase(resource);
     add(charged, devices.charged);

@@ -23,9 +23,6 @@ std::expected<ResolvedPriority, Reference> resolve_priority(const Workload& work
 /// What one pod takes of its node: its containers, init containers and overhead, added up as Kubernetes does.
 ResourceList pod_requests(const PodTemplate& pod);
 
-/// Each quantity rounded up to its unit.
-Amounts to_amounts(const ResourceList& resources);
-
 /// What admission is told of a workload, after LimitRanges, RuntimeClasses, exclusions, transformations and
 /// devices. The caller adds `uid` and `queued`.
 WorkloadSpec to_spec(const Workload& workload, const Policy& policy);

@@ -61,7 +61,7 @@ void read_runtime_class(const Field& object, Policy& policy) {
       {read_metadata(object, Scope::Cluster), object["overhead"]["podFixed"].resources()});
 }
 
-struct Kind {
+struct ClusterKind {
   std::string_view name;
   std::string_view version;
   void (*read)(const Field&, Policy&);
@@ -76,7 +76,7 @@ struct Kind {
   static std::string_view group_of(std::string_view text) { return text.substr(0, text.find('/')); }
 };
 
-constexpr auto kinds = std::to_array<Kind>({
+constexpr auto cluster_kinds = std::to_array<ClusterKind>({
     {"Namespace", "v1", read_namespace},
     {"Node", "v1", read_node},
     {"LimitRange", "v1", read_limit_range},
@@ -111,10 +111,10 @@ bool read_cluster_object(const Value& document, Policy& policy, Diagnostics& dia
   if (read_device_object(document, policy, diagnostics)) return true;
   const std::string_view version = document["apiVersion"].text();
   const std::string_view name = document["kind"].text();
-  const auto* kind =
-      std::ranges::find_if(kinds, [&](const Kind& it) { return it.is_meant_by(name, version); });
+  const auto* kind = std::ranges::find_if(
+      cluster_kinds, [&](const ClusterKind& it) { return it.is_meant_by(name, version); });
   // With `$patch` it is an instruction to Kustomize, and not an object.
-  if (kind == kinds.end() || document.find("$patch") != nullptr) return false;
+  if (kind == cluster_kinds.end() || document.find("$patch") != nullptr) return false;
   const Field object(document, kind->name, diagnostics);
   object["kind"].one_of(std::span(&kind->name, 1));
   if (const Field field = object.required("apiVersion"); field && version != kind->version) {

@@ -10,13 +10,6 @@
 namespace kueuec {
 namespace {
 
-constexpr auto frameworks = spelled_as(
-    "batch/job", "deployment", "jobset.x-k8s.io/jobset", "kubeflow.org/jaxjob", "kubeflow.org/mpijob",
-    "kubeflow.org/paddlejob", "kubeflow.org/pytorchjob", "kubeflow.org/tfjob", "kubeflow.org/xgboostjob",
-    "leaderworkerset.x-k8s.io/leaderworkerset", "pod", "ray.io/raycluster", "ray.io/rayjob",
-    "ray.io/rayservice", "sparkoperator.k8s.io/sparkapplication", "statefulset",
-    "trainer.kubeflow.org/trainjob", "workload.codeflare.dev/appwrapper");
-
 // The feature gates that change what is admitted or preempted, by their default.
 constexpr auto gates_on = spelled_as(
     "AdmissionFairSharing", "FairSharingPreemptWithinNominal", "FairSharingPrioritizeNonBorrowing",
@@ -107,7 +100,7 @@ bool read_block_admission(const Field& field, ApiVersion version) {
 void check_integrations(const Field& field, ApiVersion version) {
   allow_only(field, version, {"frameworks", "externalFrameworks", "labelKeysToCopy"},
              {{"podOptions", ApiVersion::V1beta1, "in v1beta2, use `managedJobsNamespaceSelector`"}});
-  for (const Field& framework : field["frameworks"].items()) framework.one_of(frameworks);
+  for (const Field& framework : field["frameworks"].items()) framework.one_of(kueue_frameworks);
 }
 
 std::string describe_gate(std::string_view name, bool is_on) {

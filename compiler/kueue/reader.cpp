@@ -89,7 +89,7 @@ FlavorQuota read_flavor_quota(const Field& field, const Object& object) {
   return quota;
 }
 
-void read_holder(const Object& object, std::string_view parent_key, QuotaHolder& holder) {
+void read_holder(const Object& object, std::string_view parent_key, QuotaOwner& holder) {
   holder.meta = object.meta;
   holder.parent = object.spec[parent_key].reference();
   holder.weight = read_weight(object);

@@ -39,7 +39,7 @@ Value write_flavor_quota(const FlavorQuota& quota) {
   return Value::object({{"name", quota.flavor.value}, {"resources", std::move(resources)}});
 }
 
-Value write_groups(const QuotaHolder& holder) {
+Value write_groups(const QuotaOwner& holder) {
   return write_list(holder.groups, [](const ResourceGroup& group) {
     return Value::object({{"coveredResources", write_list(group.resources, write_name)},
                           {"flavors", write_list(group.flavors, write_flavor_quota)}});

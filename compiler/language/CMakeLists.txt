@@ -12,10 +12,4 @@ foreach(module IN LISTS modules)
 endforeach()
 file(CONFIGURE OUTPUT generated/standard_modules.inc CONTENT "@initializers@" @ONLY)
 
-kueuec_component(language
-  SOURCES body.cpp catalogue.cpp claims.cpp conditions.cpp data_tables.cpp evaluator.cpp expansion.cpp fields.cpp
-          format.cpp functions.cpp inheritance.cpp interpreter.cpp language.cpp manifests.cpp modules.cpp numbers.cpp
-          objects.cpp parameters.cpp parse.cpp print.cpp queue_settings.cpp quota.cpp scanner.cpp
-          standard_library.cpp string_literal.cpp symbols.cpp syntax_errors.cpp values.cpp
-  USES policy
-  PRIVATE kueuec_grammar)
+kueuec_component(language USES policy PRIVATE kueuec_grammar)

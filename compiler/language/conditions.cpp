@@ -15,7 +15,7 @@ using Kind = Expression::Kind;
 
 /// `workload.ATTRIBUTE` or `victim.ATTRIBUTE`, perhaps with a key.
 struct Term {
-  Party party = Party::Workload;
+  RuleSubject party = RuleSubject::Workload;
   /// Nothing for a priority or a queue time.
   std::optional<Attribute> attribute;
   bool is_queue_time = false;
@@ -109,11 +109,11 @@ class ConditionReader {
   /// `labels` may stand without a key only after `in`.
   std::optional<Term> read_term(const Expression& access, bool may_lack_key = false) const {
     const Expression& base = access.operands.front();
-    const std::optional<Party> party =
-        base.kind == Kind::Word ? parse_spelling<Party>(base.text) : std::nullopt;
+    const std::optional<RuleSubject> party =
+        base.kind == Kind::Word ? parse_spelling<RuleSubject>(base.text) : std::nullopt;
     if (!party) {
       evaluator_.mismatch(base, "`victim` or `workload`")
-          .with_help(did_you_mean(base.text, spellings(Party{})));
+          .with_help(did_you_mean(base.text, spellings(RuleSubject{})));
       return std::nullopt;
     }
     const ast::Name& member = access.names.front();
@@ -208,7 +208,7 @@ class ConditionReader {
     if (term->party == other->party)
       return refuse(Code::InvalidValue, span, "this comparison always has the same outcome");
     return Condition::test(term->is_queue_time ? Input::QueueTimeGap : Input::PriorityGap,
-                           term->party == Party::Victim ? comparison : mirrored(comparison));
+                           term->party == RuleSubject::Victim ? comparison : mirrored(comparison));
   }
 
   std::nullopt_t refuse_queue_time(Span span) const {
@@ -220,7 +220,7 @@ class ConditionReader {
                                               const Expression& value, Span span) const {
     if (term.is_queue_time) return refuse_queue_time(span);
     if (!term.attribute) {
-      const Input input = term.party == Party::Victim ? Input::VictimPriority : Input::WorkloadPriority;
+      const Input input = term.party == RuleSubject::Victim ? Input::VictimPriority : Input::WorkloadPriority;
       return evaluator_.priority(value).transform(
           [&](std::int32_t priority) { return Condition::test(input, comparison, priority); });
     }

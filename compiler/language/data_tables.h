@@ -11,7 +11,7 @@ namespace kueuec::language {
 /// The CSV, YAML and JSON files that `table` names. Each is read once.
 class DataTables {
  public:
-  DataTables(const Sources& sources, const Surroundings& surroundings, Diagnostics& diagnostics)
+  DataTables(const Sources& sources, const HostEnvironment& surroundings, Diagnostics& diagnostics)
       : sources_(&sources), surroundings_(&surroundings), diagnostics_(&diagnostics) {}
 
   /// Throws a `Mistake`.
@@ -22,7 +22,7 @@ class DataTables {
   ast::Expression read_document(FileId file);
 
   const Sources* sources_;
-  const Surroundings* surroundings_;
+  const HostEnvironment* surroundings_;
   Diagnostics* diagnostics_;
   std::map<std::pair<FileId, std::string>, FileId> files_;
   /// Nothing for one with a mistake.

@@ -16,7 +16,7 @@ using ast::Expression;
 
 class Expander {
  public:
-  Expander(const std::deque<Module>& modules, Sources& sources, const Surroundings& surroundings,
+  Expander(const std::deque<Module>& modules, Sources& sources, const HostEnvironment& surroundings,
            Budget& budget, Diagnostics& diagnostics)
       : modules_(modules),
         sources_(sources),
@@ -80,7 +80,8 @@ class Expander {
 
   static Variable* declare(const ast::Parameter& definition, Scope& scope) {
     const ast::Name& name = definition.name;
-    if (name.is_quoted || name.value == "true" || name.value == "false" || parse_spelling<Party>(name.value))
+    if (name.is_quoted || name.value == "true" || name.value == "false" ||
+        parse_spelling<RuleSubject>(name.value))
       fail(Code::InvalidName, scope.place(name.span), "a value cannot have this name");
     const auto [entry, is_new] =
         scope.variables.try_emplace(name.value, scope.place(name.span), &definition, &scope);
@@ -345,7 +346,7 @@ class Expander {
 
 }  // namespace
 
-Program expand(const std::deque<Module>& modules, Sources& sources, const Surroundings& surroundings,
+Program expand(const std::deque<Module>& modules, Sources& sources, const HostEnvironment& surroundings,
                Budget& budget, Diagnostics& diagnostics) {
   return Expander(modules, sources, surroundings, budget, diagnostics).run();
 }

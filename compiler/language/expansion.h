@@ -32,7 +32,7 @@ struct Program {
   bool is_complete = true;
 };
 
-Program expand(const std::deque<Module>& modules, Sources& sources, const Surroundings& surroundings,
+Program expand(const std::deque<Module>& modules, Sources& sources, const HostEnvironment& surroundings,
                Budget& budget, Diagnostics& diagnostics);
 
 }  // namespace kueuec::language

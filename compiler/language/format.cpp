@@ -32,7 +32,7 @@ std::size_t width_of(std::string_view text) {
 struct Entry;
 
 /// A token, or a pair of brackets with all that they hold.
-struct Item {
+struct FormatItem {
   std::string_view text;
   std::vector<Entry> entries;
   bool is_record = false;
@@ -46,7 +46,7 @@ struct Item {
 /// A statement, an entry of a record, an item of a list, or a comment on a line of its own. Its items include
 /// the line ends and comments within it.
 struct Entry {
-  std::vector<Item> items;
+  std::vector<FormatItem> items;
   std::string_view comment;
   bool follows_blank_line = false;
 };
@@ -56,7 +56,7 @@ class Grouper {
   explicit Grouper(std::vector<std::string_view> tokens) : tokens_(std::move(tokens)) {}
 
   /// Reads up to the closing bracket, or to the end of the file.
-  void read(Item& group) {
+  void read(FormatItem& group) {
     group.is_record = group.text == "{" && looks_like_record();
     if (next_ > 0 && is_comment(peek())) group.comment = tokens_[next_++];
     for (std::size_t line_ends = 0; !peek().empty() && !is_closing(peek());) {
@@ -90,11 +90,11 @@ class Grouper {
   bool looks_like_record() const {
     return peek(distance_to_code() + 1) == ":" && peek(distance_to_code()) != "}";
   }
-  static bool is_separator(const Item& group, std::string_view token) {
+  static bool is_separator(const FormatItem& group, std::string_view token) {
     return token == (group.is_block() ? ";" : ",");
   }
 
-  void read_entry(Item& group, Entry& entry) {
+  void read_entry(FormatItem& group, Entry& entry) {
     if (is_comment(peek())) {
       entry.comment = tokens_[next_++];
       return;
@@ -110,7 +110,7 @@ class Grouper {
           if (is_comment(peek()) || !is_line_end(entry.items.back().text)) entry.items.push_back({peek()});
         }
       }
-      Item& item = entry.items.emplace_back(last = tokens_[next_++]);
+      FormatItem& item = entry.items.emplace_back(last = tokens_[next_++]);
       if (is_opening(item.text)) read(item);
       group.has_line_end |= item.has_line_end;
     }
@@ -120,13 +120,13 @@ class Grouper {
   std::size_t next_ = 0;
 };
 
-std::string_view closing_of(const Item& group) {
+std::string_view closing_of(const FormatItem& group) {
   if (group.text == "{") return "}";
   return group.text == "[" ? "]" : ")";
 }
 
 /// Whether a value ends with the item at `index`, as opposed to one being about to begin.
-bool ends_value(std::span<const Item> items, std::size_t index) {
+bool ends_value(std::span<const FormatItem> items, std::size_t index) {
   const std::string_view text = items[index].text;
   if (is_opening(text) || (index > 0 && items[index - 1].text == ".")) return true;
   if (index == 0 ? is_one_of(text, {"only", "boost", "flavors", "reject"})
@@ -136,7 +136,7 @@ bool ends_value(std::span<const Item> items, std::size_t index) {
          !is_one_of(text, {"and", "or", "not", "if"});
 }
 
-bool has_space_before(std::span<const Item> items, std::size_t index) {
+bool has_space_before(std::span<const FormatItem> items, std::size_t index) {
   if (index == 0) return false;
   const std::string_view text = items[index].text;
   const std::string_view previous = items[index - 1].text;
@@ -146,16 +146,16 @@ bool has_space_before(std::span<const Item> items, std::size_t index) {
   return !(text == "(" || text == "[") || !ends_value(items, index - 1);
 }
 
-std::string on_one_line(const Item& item);
+std::string on_one_line(const FormatItem& item);
 
-std::string on_one_line(std::span<const Item> items) {
+std::string on_one_line(std::span<const FormatItem> items) {
   std::string text;
   for (std::size_t index = 0; index < items.size(); ++index)
     text += (has_space_before(items, index) ? " " : "") + on_one_line(items[index]);
   return text;
 }
 
-std::string on_one_line(const Item& item) {
+std::string on_one_line(const FormatItem& item) {
   std::string text(item.text);
   if (!is_opening(text)) return text;
   const std::string_view padding = item.text == "{" && !item.entries.empty() ? " " : "";
@@ -169,7 +169,7 @@ std::string on_one_line(const Item& item) {
 
 class Printer {
  public:
-  std::string run(const Item& file) && {
+  std::string run(const FormatItem& file) && {
     print_entries(file, 0);
     std::string text;
     for (auto first = lines_.begin(); first != lines_.end();) {
@@ -205,14 +205,14 @@ class Printer {
   }
 
   /// A list of plain values, which can share lines.
-  static bool can_be_packed(const Item& group) {
+  static bool can_be_packed(const FormatItem& group) {
     return group.text == "[" && std::ranges::all_of(group.entries, [](const Entry& entry) {
              return entry.items.size() == 1 && !is_opening(entry.items.front().text) &&
                     entry.comment.empty() && !entry.follows_blank_line;
            });
   }
 
-  void print_entries(const Item& group, std::size_t depth) {
+  void print_entries(const FormatItem& group, std::size_t depth) {
     const bool is_packed = can_be_packed(group);
     // Nothing can follow the one entry of a comprehension, or the last in some parentheses.
     auto left = std::ranges::count_if(group.entries, [](const Entry& entry) { return !entry.items.empty(); });
@@ -231,10 +231,10 @@ class Printer {
     }
   }
 
-  void print_items(std::span<const Item> items, std::size_t depth) {
+  void print_items(std::span<const FormatItem> items, std::size_t depth) {
     std::size_t inner_depth = depth;
     for (std::size_t index = 0; index < items.size(); ++index) {
-      const Item& item = items[index];
+      const FormatItem& item = items[index];
       if (is_line_end(item.text)) {
         begin_line(inner_depth = depth + 1);
       } else if (is_comment(item.text)) {
@@ -246,7 +246,7 @@ class Printer {
     }
   }
 
-  void print_item(const Item& item, std::size_t depth) {
+  void print_item(const FormatItem& item, std::size_t depth) {
     const bool is_empty = item.entries.empty() && item.comment.empty();
     if (!item.has_line_end || is_empty) {
       const std::string text = on_one_line(item);
@@ -267,7 +267,7 @@ class Printer {
 };
 
 std::string lay_out(std::string_view text) {
-  Item file{"{"};
+  FormatItem file{"{"};
   Grouper(language::split_into_tokens(text)).read(file);
   return Printer().run(file);
 }

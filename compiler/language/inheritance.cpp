@@ -108,7 +108,7 @@ class Inheritance {
     std::string description;
     Span span;
     /// What takes the quota and the weight, if anything can.
-    QuotaHolder* object = nullptr;
+    QuotaOwner* object = nullptr;
     PerSetting<std::optional<Span>> written;
   };
 
@@ -214,8 +214,8 @@ class Inheritance {
   /// The bodies above a level, from the nearest. Cohorts may form a cycle, which is then followed once.
   std::vector<const Body*> bodies_above(const Level& level) const {
     std::vector<const Body*> bodies;
-    llvm::SmallPtrSet<const QuotaHolder*, 8> seen = {level.object};
-    const QuotaHolder* holder = level.object;
+    llvm::SmallPtrSet<const QuotaOwner*, 8> seen = {level.object};
+    const QuotaOwner* holder = level.object;
     while (holder != nullptr && holder->parent && budget_->spend(1, level.span)) {
       const std::string& name = holder->parent->value;
       holder = cohort_object(name);

@@ -233,7 +233,7 @@ const Expression& Interpreter::follow(const Expression& path, Scope& scope, Word
   Expression first;
   const Expression* value = &refer(start, scope, words, first);
   bool is_temporary = value == &first;
-  if (is_temporary && start.kind == Kind::Word && !parse_spelling<Party>(start.text) &&
+  if (is_temporary && start.kind == Kind::Word && !parse_spelling<RuleSubject>(start.text) &&
       !guess_variable(start.text, scope).empty() && !parse_spelling<FlavorMember>(path.operands[1].text))
     fail_undefined(start, scope);
 

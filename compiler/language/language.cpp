@@ -16,7 +16,7 @@ namespace kueuec {
 namespace language {
 namespace {
 
-using Kind = ast::Declaration::Kind;
+using DeclarationKind = ast::Declaration::Kind;
 
 /// Turns statements into policy objects. Every name is declared before any block is read, so the order of
 /// files and of declarations does not matter.
@@ -126,29 +126,33 @@ class Elaborator {
   /// `enclosing` is the cohort in whose block it is written, if any.
   void declare(const ast::Declaration& declaration, const ast::Name* enclosing) {
     switch (declaration.kind) {
-      case Kind::Resource: declared_.push_back({&declaration}); break;
-      case Kind::Priority: add_object(declaration, policy_->priorities, ExternalKind::Priority); break;
-      case Kind::Flavor: add_object(declaration, policy_->flavors, ExternalKind::Flavor); break;
-      case Kind::Nodes: add_object(declaration, policy_->nodes); break;
-      case Kind::Workload: add_object(declaration, policy_->samples); break;
-      case Kind::LocalQueue: add_object(declaration, policy_->local_queues); break;
-      case Kind::Namespace: add_object(declaration, policy_->namespaces); break;
-      case Kind::Topology: add_object(declaration, policy_->topologies, ExternalKind::Topology); break;
-      case Kind::Queue:
+      case DeclarationKind::Resource: declared_.push_back({&declaration}); break;
+      case DeclarationKind::Priority:
+        add_object(declaration, policy_->priorities, ExternalKind::Priority);
+        break;
+      case DeclarationKind::Flavor: add_object(declaration, policy_->flavors, ExternalKind::Flavor); break;
+      case DeclarationKind::Nodes: add_object(declaration, policy_->nodes); break;
+      case DeclarationKind::Workload: add_object(declaration, policy_->samples); break;
+      case DeclarationKind::LocalQueue: add_object(declaration, policy_->local_queues); break;
+      case DeclarationKind::Namespace: add_object(declaration, policy_->namespaces); break;
+      case DeclarationKind::Topology:
+        add_object(declaration, policy_->topologies, ExternalKind::Topology);
+        break;
+      case DeclarationKind::Queue:
         add_object(declaration, policy_->queues, ExternalKind::Queue).parent =
             parent_of(declaration, enclosing);
         break;
-      case Kind::Cohort:
+      case DeclarationKind::Cohort:
         add_object(declaration, policy_->cohorts, ExternalKind::Cohort).parent =
             parent_of(declaration, enclosing);
         declare_members(declaration.name, declaration.body);
         break;
-      case Kind::ImplicitCohort:
+      case DeclarationKind::ImplicitCohort:
         declared_.push_back({&declaration});
         symbols_.define(ExternalKind::Cohort, declaration.name.value, {declaration.name.span});
         declare_members(declaration.name, declaration.body);
         break;
-      case Kind::Check:
+      case DeclarationKind::Check:
         symbols_.define(ExternalKind::Check, declaration.name.value, {declaration.name.span});
         [[fallthrough]];
       default: declared_.push_back({.declaration = &declaration, .is_context = is_context_}); break;
@@ -187,29 +191,39 @@ class Elaborator {
       manifests_.push_back({write_manifest(declaration, common_metadata(declaration.name.span), evaluator_),
                             declared.is_context});
     switch (declaration.kind) {
-      case Kind::Topology: read_topology(declaration, policy_->topologies[index], evaluator_); break;
-      case Kind::Namespace: read_namespace(declaration, policy_->namespaces[index], evaluator_); break;
-      case Kind::LocalQueue: read_local_queue(declaration, policy_->local_queues[index], evaluator_); break;
-      case Kind::Resource: read_resource(declaration, evaluator_); break;
-      case Kind::Priority: read_priority(declaration, policy_->priorities[index], evaluator_); break;
-      case Kind::Flavor: read_flavor(declaration, policy_->flavors[index], index, evaluator_); break;
+      case DeclarationKind::Topology:
+        read_topology(declaration, policy_->topologies[index], evaluator_);
+        break;
+      case DeclarationKind::Namespace:
+        read_namespace(declaration, policy_->namespaces[index], evaluator_);
+        break;
+      case DeclarationKind::LocalQueue:
+        read_local_queue(declaration, policy_->local_queues[index], evaluator_);
+        break;
+      case DeclarationKind::Resource: read_resource(declaration, evaluator_); break;
+      case DeclarationKind::Priority:
+        read_priority(declaration, policy_->priorities[index], evaluator_);
+        break;
+      case DeclarationKind::Flavor:
+        read_flavor(declaration, policy_->flavors[index], index, evaluator_);
+        break;
       default: break;
     }
   }
 
   void read_user(const ast::Declaration& declaration, std::size_t index) {
     switch (declaration.kind) {
-      case Kind::Nodes: read_nodes(declaration, policy_->nodes[index], evaluator_); break;
-      case Kind::Workload: read_workload(declaration, policy_->samples[index], evaluator_); break;
-      case Kind::Queue:
+      case DeclarationKind::Nodes: read_nodes(declaration, policy_->nodes[index], evaluator_); break;
+      case DeclarationKind::Workload: read_workload(declaration, policy_->samples[index], evaluator_); break;
+      case DeclarationKind::Queue:
         if (declaration.parent) symbols_.resolve(ExternalKind::Cohort, *declaration.parent);
         read_body(declaration.body, BodyOwner::Queue, levels_.queues[index], evaluator_);
         break;
-      case Kind::Cohort:
+      case DeclarationKind::Cohort:
         if (declaration.parent) symbols_.resolve(ExternalKind::Cohort, *declaration.parent);
         read_cohort(declaration, index);
         break;
-      case Kind::ImplicitCohort: read_cohort(declaration, std::nullopt); break;
+      case DeclarationKind::ImplicitCohort: read_cohort(declaration, std::nullopt); break;
       default: break;
     }
   }
@@ -283,7 +297,7 @@ void report_in_order(std::vector<Diagnostic> found, Diagnostics& diagnostics) {
 }  // namespace language
 
 std::vector<Manifest> elaborate(std::span<const LanguageFile> files, Sources& sources, Policy& policy,
-                                Diagnostics& diagnostics, const Surroundings& surroundings) {
+                                Diagnostics& diagnostics, const HostEnvironment& surroundings) {
   using namespace language;
   Diagnostics found;
   Budget budget(found);

@@ -20,7 +20,7 @@ struct LanguageFile {
 inline constexpr std::size_t max_reached_bytes = std::size_t{16} << 20U;
 
 /// All that the files can learn from outside themselves.
-struct Surroundings {
+struct HostEnvironment {
   /// The text of each is `NAME=VALUE`, for a `param`.
   std::vector<FileId> settings;
   /// The file that a path means in another, which is always the same one. The error is the cause.
@@ -40,6 +40,6 @@ struct Manifest {
 /// extend. The caller reads the manifests that are returned, validates the result, and reports names that are
 /// defined twice.
 std::vector<Manifest> elaborate(std::span<const LanguageFile> files, Sources& sources, Policy& policy,
-                                Diagnostics& diagnostics, const Surroundings& surroundings = {});
+                                Diagnostics& diagnostics, const HostEnvironment& surroundings = {});
 
 }  // namespace kueuec

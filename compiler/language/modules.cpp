@@ -14,7 +14,7 @@ namespace {
 
 class Importer {
  public:
-  Importer(Sources& sources, const Surroundings& surroundings, Diagnostics& diagnostics)
+  Importer(Sources& sources, const HostEnvironment& surroundings, Diagnostics& diagnostics)
       : sources_(sources), surroundings_(surroundings), diagnostics_(diagnostics) {}
 
   std::deque<Module> run(std::span<const LanguageFile> files) && {
@@ -114,7 +114,7 @@ class Importer {
   }
 
   Sources& sources_;
-  const Surroundings& surroundings_;
+  const HostEnvironment& surroundings_;
   Diagnostics& diagnostics_;
   std::deque<Module> modules_;
   std::vector<State> states_;
@@ -126,7 +126,7 @@ class Importer {
 }  // namespace
 
 std::deque<Module> load_modules(std::span<const LanguageFile> files, Sources& sources,
-                                const Surroundings& surroundings, Diagnostics& diagnostics) {
+                                const HostEnvironment& surroundings, Diagnostics& diagnostics) {
   return Importer(sources, surroundings, diagnostics).run(files);
 }
 

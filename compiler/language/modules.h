@@ -22,6 +22,6 @@ struct Module {
 
 /// The files that were given, in order, and then those that they import.
 std::deque<Module> load_modules(std::span<const LanguageFile> files, Sources& sources,
-                                const Surroundings& surroundings, Diagnostics& diagnostics);
+                                const HostEnvironment& surroundings, Diagnostics& diagnostics);
 
 }  // namespace kueuec::language

@@ -267,14 +267,14 @@ std::vector<Setting> read_only(const ast::Only& only, Span span, const Evaluator
   return settings;
 }
 
-PerSetting<std::optional<Span>> explicit_settings(const QuotaHolder& holder) {
+PerSetting<std::optional<Span>> explicit_settings(const QuotaOwner& holder) {
   PerSetting<std::optional<Span>> spans;
   if (holder.weight) spans[std::to_underlying(SettingKey::Weight)] = holder.weight->span;
   return spans;
 }
 
 PerSetting<std::optional<Span>> explicit_settings(const Queue& queue) {
-  PerSetting<std::optional<Span>> spans = explicit_settings(static_cast<const QuotaHolder&>(queue));
+  PerSetting<std::optional<Span>> spans = explicit_settings(static_cast<const QuotaOwner&>(queue));
   const auto note = [&](SettingKey key, Span span) { spans[std::to_underlying(key)] = span; };
   if (queue.namespaces) note(SettingKey::Namespaces, queue.namespaces->span);
   if (queue.strategy.span.is_known()) note(SettingKey::Strategy, queue.strategy.span);

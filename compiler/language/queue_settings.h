@@ -61,7 +61,7 @@ std::optional<Setting> read_setting(const ast::Setting& setting, Span span, std:
 std::vector<Setting> read_only(const ast::Only& only, Span span, const Evaluator& evaluator);
 
 /// Where each setting that an object already has was written. Those of a manifest count as the object's own.
-PerSetting<std::optional<Span>> explicit_settings(const QuotaHolder& holder);
+PerSetting<std::optional<Span>> explicit_settings(const QuotaOwner& holder);
 PerSetting<std::optional<Span>> explicit_settings(const Queue& queue);
 
 /// The settings that a queue ends up with, each with the span that it should carry.

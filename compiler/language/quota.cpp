@@ -140,7 +140,7 @@ std::optional<FlavorQuota> read_quota(const ast::Quota& quota, const Evaluator& 
   return result;
 }
 
-void add_quotas(QuotaHolder& holder, std::vector<FlavorQuota> added, Budget& budget) {
+void add_quotas(QuotaOwner& holder, std::vector<FlavorQuota> added, Budget& budget) {
   if (added.empty()) return;
   std::vector<FlavorQuota> flavors;
   for (ResourceGroup& group : holder.groups) std::ranges::move(group.flavors, std::back_inserter(flavors));

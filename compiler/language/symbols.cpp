@@ -29,7 +29,7 @@ Symbols::Symbols(const Policy& policy, Diagnostics& diagnostics) : diagnostics_(
   for (const External& external : policy.externals)
     define(external.kind, external.meta.name, {external.meta.span});
 
-  const auto define_parent = [&](const QuotaHolder& holder) {
+  const auto define_parent = [&](const QuotaOwner& holder) {
     if (holder.parent) define(ExternalKind::Cohort, holder.parent->value, {holder.parent->span});
   };
   std::ranges::for_each(policy.cohorts, define_parent);

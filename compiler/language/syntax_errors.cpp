@@ -63,7 +63,7 @@ IntervalSet expected_by(antlr4::Parser& parser, const antlr4::RecognitionExcepti
 }
 
 /// A statement that does not parse, and where it goes wrong.
-struct Mistake {
+struct SyntaxError {
   const Token* first;
   const Token* previous;
   const Token* found;
@@ -123,7 +123,7 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
     }
   }
 
-  void report(const Mistake& mistake, const antlr4::Parser& parser) {
+  void report(const SyntaxError& mistake, const antlr4::Parser& parser) {
     if (++errors_ > max_syntax_errors) {
       diagnostics_->error(Code::LimitExceeded, text_.span(*mistake.found),
                           fmt::format("more than {} syntax errors", max_syntax_errors),
@@ -139,7 +139,7 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
         .with_help(help_for(mistake));
   }
 
-  bool report_unknown_statement(const Mistake& mistake) {
+  bool report_unknown_statement(const SyntaxError& mistake) {
     const std::size_t type = mistake.found->getType();
     const bool names_something =
         type == KqParser::STRING || llvm::isAlpha(text_.all()[mistake.found->getStartIndex()]);
@@ -152,22 +152,22 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
     return true;
   }
 
-  bool is_in_subject(const Mistake& mistake) const {
+  bool is_in_subject(const SyntaxError& mistake) const {
     return is_claim(mistake) && mistake.expects(KqParser::CLOSE_PAREN);
   }
 
-  bool is_conditional(const Mistake& mistake) const {
+  bool is_conditional(const SyntaxError& mistake) const {
     const std::string_view head = text_.of(*mistake.first);
     return head == "preempt" || head == "if" || parse_spelling<Verb>(head);
   }
 
-  bool is_claim(const Mistake& mistake) const {
+  bool is_claim(const SyntaxError& mistake) const {
     const std::string_view head = text_.of(*mistake.first);
     return head == "assert" || head == "allow";
   }
 
   /// Whether the token looks like the middle of a name such as `nvidia.com/gpu`.
-  bool is_inside_name(const Mistake& mistake) const {
+  bool is_inside_name(const SyntaxError& mistake) const {
     const std::string_view found = text_.of(*mistake.found);
     return (found == "." || found == "/") && mistake.follows_closely() &&
            llvm::isAlpha(text_.of(*mistake.previous).front());
@@ -179,7 +179,8 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
     return text_.all()[token.getStartIndex()] == '}' ? "`}`" : "the end of the line";
   }
 
-  static std::string describe_expected(const Mistake& mistake, const antlr4::dfa::Vocabulary& vocabulary) {
+  static std::string describe_expected(const SyntaxError& mistake,
+                                       const antlr4::dfa::Vocabulary& vocabulary) {
     if (mistake.found == mistake.first) return "a statement";
     if (mistake.expects(KqParser::NUMBER)) return "a value";
     if (mistake.expects(KqParser::WORD)) return "a name";
@@ -198,7 +199,7 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
     return join_words(choices, "or");
   }
 
-  std::string help_for(const Mistake& mistake) const {
+  std::string help_for(const SyntaxError& mistake) const {
     const std::size_t type = mistake.found->getType();
     if (text_.of(*mistake.first) == "else") return "`else` goes on the line of the `}` before it";
     if (type == KqParser::IF && mistake.expects(KqParser::NUMBER)) return "put this `if` in parentheses";

@@ -13,6 +13,7 @@
 #include "compiler/base/labels.h"
 #include "compiler/base/quantity.h"
 #include "compiler/base/settings.h"
+#include "compiler/base/transformation.h"
 #include "compiler/base/value.h"
 #include "compiler/policy/claims.h"
 #include "compiler/policy/metadata.h"
@@ -50,7 +51,7 @@ struct ResourceGroup {
 };
 
 /// What cohorts and queues have in common: a place in the tree, and quota.
-struct QuotaHolder {
+struct QuotaOwner {
   Metadata meta;
   /// The cohort above, which needs no object of its own.
   std::optional<Reference> parent;
@@ -59,7 +60,7 @@ struct QuotaHolder {
   std::optional<Spanned<Quantity>> weight;
 };
 
-struct Cohort : QuotaHolder {};
+struct Cohort : QuotaOwner {};
 
 /// `preempt SCOPE when CONDITION`. Any one rule of a scope suffices.
 struct PreemptionRule {
@@ -90,7 +91,7 @@ struct CheckUse {
 };
 
 /// A ClusterQueue, with every rule and setting that it inherits.
-struct Queue : QuotaHolder {
+struct Queue : QuotaOwner {
   /// Unset selects no namespace.
   std::optional<Spanned<Selector>> namespaces;
   Spanned<QueueingStrategy> strategy;
@@ -200,12 +201,6 @@ struct RuntimeClass {
 };
 
 /// Charges `outputs` for each unit of `input` that a pod requests.
-struct Transformation {
-  std::string input;
-  bool replaces_input = false;
-  std::string multiply_by;
-  ResourceList outputs;
-};
 
 /// The parts of the controller's configuration that change decisions. There is at most one.
 struct Configuration {

@@ -213,13 +213,6 @@ void describe(auto member, Is<DeviceMapping> auto& mapping) {
   member("capacities", mapping.capacities);
 }
 
-void describe(auto member, Is<Transformation> auto& transformation) {
-  member("input", transformation.input);
-  member("replacesInput", transformation.replaces_input);
-  member("multiplyBy", transformation.multiply_by);
-  member("outputs", transformation.outputs);
-}
-
 void describe(auto member, Is<Configuration> auto& configuration) {
   member("meta", configuration.meta);
   member("fairStrategies", configuration.fair_strategies);

@@ -249,7 +249,7 @@ class Validator {
   }
 
   /// Returns the holder's flavors.
-  UniqueNames check_holder(const QuotaHolder& holder, std::string_view noun) {
+  UniqueNames check_holder(const QuotaOwner& holder, std::string_view noun) {
     check_metadata(holder.meta, noun);
     if (holder.parent) check_reference(*holder.parent, "cohort");
     if (holder.weight) {
@@ -294,7 +294,7 @@ class Validator {
                             : "no more resources are covered");
   }
 
-  void check_cell(const ResourceQuota& cell, const QuotaHolder& holder, std::string_view noun) {
+  void check_cell(const ResourceQuota& cell, const QuotaOwner& holder, std::string_view noun) {
     check_not_negative(cell.nominal, "a quota");
     const auto check_limit = [&](const std::optional<Spanned<Quantity>>& limit, std::string_view what) {
       if (!limit) return;

@@ -21,8 +21,9 @@ class Checker {
   std::string run() && {
     require_sorted(table_.resources, std::identity());
     require_sorted(table_.flavors, &Table::Flavor::name);
-    require_sorted(table_.local_queues,
-                   [](const Table::LocalQueue& route) { return std::tie(route.namespace_name, route.name); });
+    require_sorted(table_.local_queues, [](const Table::LocalQueue& local_queue) {
+      return std::tie(local_queue.namespace_name, local_queue.name);
+    });
     for (const Table::Topology& topology : table_.topologies)
       require(!topology.levels.empty(), "a topology has no levels");
     for (const Table::Flavor& flavor : table_.flavors) {
@@ -138,7 +139,19 @@ void derive_queues(Table& table) {
     queue.every_flavor_has_topology =
         queue.some_flavor_has_topology && std::ranges::all_of(table.quota_node_of(id).quotas, has_topology);
   }
-  for (Table::LocalQueue& route : table.local_queues) route.queue = table.find_queue(route.queue_name.value);
+  for (Table::LocalQueue& local_queue : table.local_queues)
+    local_queue.queue = table.find_queue(local_queue.queue_name.value);
+}
+
+/// What the others add to, so that a table may be changed and finished again.
+void clear_derived(Table& table) {
+  table.slots = {};
+  for (Table::QuotaNode& quota_node : table.quota_nodes) {
+    quota_node.children.clear();
+    quota_node.height = 0;
+    quota_node.slots.clear();
+    quota_node.rule_summary = {};
+  }
 }
 
 void derive_tree(Table& table) {
@@ -166,8 +179,8 @@ void note_traits(const Decision& decision, Verb verb, Table::RuleSummary& rule_s
     rule_summary.attributes.set(std::to_underlying(trait.attribute));
     const bool follows_size = trait.attribute == Request || trait.attribute == Pods ||
                               trait.attribute == Admissible || trait.attribute == Borrowing;
-    rule_summary.tells_alike_apart |=
-        (verb == Verb::Protect || verb == Verb::Flavors) && trait.party == Party::Workload && !follows_size;
+    rule_summary.tells_alike_apart |= (verb == Verb::Protect || verb == Verb::Flavors) &&
+                                      trait.party == RuleSubject::Workload && !follows_size;
     if (trait.attribute == Evictions)
       rule_summary.most_evictions = std::max(rule_summary.most_evictions, trait.least);
     if (!trait.is_timed()) continue;
@@ -178,7 +191,7 @@ void note_traits(const Decision& decision, Verb verb, Table::RuleSummary& rule_s
   }
 }
 
-void derive_ways(Table& table) {
+void derive_rule_summaries(Table& table) {
   for (const Table::Queue& queue : table.queues) {
     Table::RuleSummary& rule_summary =
         table.quota_nodes[table.quota_nodes[queue.quota_node].root].rule_summary;
@@ -235,13 +248,14 @@ void derive_potential_available(Table& table) {
 std::expected<void, std::string> Table::finish() {
   if (std::string flaw = Checker(*this).run(); !flaw.empty()) return std::unexpected(std::move(flaw));
   for (Decision& decision : decisions) decision.derive();
+  clear_derived(*this);
   derive_queues(*this);
   derive_tree(*this);
   if (std::ranges::any_of(quota_nodes,
                           [](const QuotaNode& quota_node) { return quota_node.depth > max_cohort_depth; })) {
     return std::unexpected(fmt::format("cohorts nest more than {} deep", max_cohort_depth));
   }
-  derive_ways(*this);
+  derive_rule_summaries(*this);
   derive_totals(*this);
   derive_potential_available(*this);
   return {};

@@ -7,6 +7,7 @@
 #include <bitset>
 #include <cstdint>
 #include <expected>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,7 @@
 #include "compiler/base/quantity.h"
 #include "compiler/base/settings.h"
 #include "compiler/base/source.h"
+#include "compiler/base/transformation.h"
 #include "compiler/table/decision.h"
 
 namespace kueuec {
@@ -63,6 +65,16 @@ constexpr auto spellings(FaultKind) {
 /// Everything with a name is sorted by it, except quota nodes, where parents come first. Members that are
 /// marked as derived are not stored: `finish` works them out.
 struct Table {
+  /// How a job becomes the priority and the amounts that admission sees.
+  struct RequestRules {
+    /// The value of each WorkloadPriorityClass.
+    std::map<std::string, std::int32_t, std::less<>> priority_classes;
+    std::vector<std::string> excluded_prefixes;
+    std::vector<Transformation> transformations;
+
+    bool operator==(const RequestRules&) const = default;
+  };
+
   struct Topology {
     std::string name;
     std::vector<std::string> levels;
@@ -251,6 +263,7 @@ struct Table {
   std::vector<FairStrategy> fair_strategies;
   std::optional<UsageAccounting> usage_accounting;
   bool ignore_undeclared = false;
+  RequestRules request_rules;
 
   // Derived.
   Store<SlotId, Slot> slots;

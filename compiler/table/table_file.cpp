@@ -14,7 +14,7 @@ namespace kueuec {
 namespace {
 
 constexpr std::string_view magic = "kueuec-table ";
-constexpr unsigned format_version = 1;
+constexpr unsigned format_version = 2;
 
 /// It can be read and then added to, so the roll-out hash is a step on the way to the file's checksum.
 class Checksum {
@@ -60,6 +60,18 @@ std::vector<Span> read_source_map(const Field& map, Sources& sources) {
     spans.push_back({files[flat[i]], flat[i + 1], flat[i + 2], flat[i + 3]});
   }
   return spans;
+}
+
+/// Format 1 had these only in its policy.
+void migrate_request_rules(const Field& policy, OpenedFile& file) {
+  Table::RequestRules& rules = file.table.request_rules;
+  for (const Field& priority : policy["priority"].items())
+    rules.priority_classes[priority["meta"]["name"].string()] = priority["value"].int32().value_or(0);
+  for (const Field& configuration : policy["configuration"].items()) {
+    rules.excluded_prefixes = configuration["excludedPrefixes"].strings();
+    if (const Field transformations = configuration["transformations"])
+      file.archive.read(transformations, rules.transformations);
+  }
 }
 
 std::unexpected<std::string> malformed(std::string_view cause) {
@@ -118,6 +130,7 @@ std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, S
                   .archive = ArchiveReader(read_source_map({parts[2], "source map", problems}, sources)),
                   .hash = roll_out_hash(lines[0], lines[1]).str()};
   file.archive.read({parts[0], "table", problems}, file.table);
+  if (version == 1) migrate_request_rules({file.policy, "policy", problems}, file);
   if (problems.has_errors()) return malformed(problems.all().front().message);
   if (const auto finished = file.table.finish(); !finished) return malformed(finished.error());
   return file;

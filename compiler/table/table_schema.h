@@ -104,6 +104,12 @@ void describe(auto member, Is<Table::LocalQueue> auto& route) {
   member("at", route.span);
 }
 
+void describe(auto member, Is<Table::RequestRules> auto& rules) {
+  member("priorityClasses", rules.priority_classes);
+  member("excludedPrefixes", rules.excluded_prefixes);
+  member("transformations", rules.transformations);
+}
+
 void describe(auto member, Is<Table> auto& table) {
   member("resources", table.resources);
   member("topologies", table.topologies);
@@ -115,6 +121,7 @@ void describe(auto member, Is<Table> auto& table) {
   member("fairStrategies", table.fair_strategies);
   member("usageAccounting", table.usage_accounting);
   member("ignoreUndeclared", table.ignore_undeclared);
+  member("requestRules", table.request_rules);
 }
 
 }  // namespace kueuec

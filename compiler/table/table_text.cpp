@@ -51,6 +51,7 @@ class Printer {
   std::string run() && {
     line("settings");
     print(settings_of(table_));
+    print_request_rules();
     for (const FlavorId flavor : table_.flavors.ids()) {
       line("");
       line("flavor " + table_.flavors[flavor].name);
@@ -58,11 +59,13 @@ class Printer {
     }
     for (const QuotaNodeId quota_node : table_.quota_nodes.ids()) print_quota_node(quota_node);
     if (!table_.local_queues.empty()) line("");
-    for (const Table::LocalQueue& route : table_.local_queues) {
+    for (const Table::LocalQueue& local_queue : table_.local_queues) {
       line(fmt::format(
-          "route {}/{} -> {}{}{}", route.namespace_name, route.name, route.queue_name.value,
-          route.stop.value == StopPolicy::None ? "" : fmt::format(", stopped ({})", spell(route.stop.value)),
-          route.weight == Quantity::whole(1) ? "" : ", weight " + route.weight.str()));
+          "route {}/{} -> {}{}{}", local_queue.namespace_name, local_queue.name, local_queue.queue_name.value,
+          local_queue.stop.value == StopPolicy::None
+              ? ""
+              : fmt::format(", stopped ({})", spell(local_queue.stop.value)),
+          local_queue.weight == Quantity::whole(1) ? "" : ", weight " + local_queue.weight.str()));
     }
     return std::move(out_);
   }
@@ -70,6 +73,22 @@ class Printer {
  private:
   void line(std::string_view text) { out_.append(printable(text)).append("\n"); }
   void property(std::string_view name, std::string_view value) { line(fmt::format("  {}: {}", name, value)); }
+
+  void print_request_rules() {
+    const Table::RequestRules& rules = table_.request_rules;
+    for (const auto& [name, value] : rules.priority_classes)
+      property("priority " + name, fmt::to_string(value));
+    for (const std::string& prefix : rules.excluded_prefixes) property("not charged", prefix + "*");
+    for (const Transformation& transformation : rules.transformations) {
+      std::vector<std::string> outputs;
+      for (const auto& [resource, quantity] : transformation.outputs)
+        outputs.push_back(fmt::format("{} {}", quantity.str(), resource));
+      property(fmt::format("each {}{}", transformation.input,
+                           transformation.multiply_by.empty() ? "" : " times " + transformation.multiply_by),
+               fmt::format("charged {} {}", transformation.replaces_input ? "as" : "with",
+                           outputs.empty() ? "nothing" : fmt::to_string(fmt::join(outputs, ", "))));
+    }
+  }
 
   void print(const Properties& properties) {
     for (const auto& [name, value] : properties) property(name, value);

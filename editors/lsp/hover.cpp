@@ -5,7 +5,7 @@
 #include "editors/lsp/analysis.h"
 #include "reports/grid.h"
 #include "reports/markup.h"
-#include "verifier/entitlement.h"
+#include "verifier/context/entitlement.h"
 
 namespace kueuec::lsp {
 namespace {

@@ -93,7 +93,7 @@ std::set<Suggestion> suggest(const Cursor& cursor, const std::vector<Name>& name
     for (const std::string_view other : {"let", "priority", "flavor", "resource"}) add_kind(other);
     if (cursor.block == "quota") add_words({"borrow", "lend", "unlimited"});
     if (std::ranges::contains(cursor.before, "when"))
-      add_words(join(spellings(Party{}), spelled_as("and", "or", "not")));
+      add_words(join(spellings(RuleSubject{}), spelled_as("and", "or", "not")));
   }
   return suggestions;
 }

@@ -35,17 +35,17 @@ struct FlavorFit {
 };
 
 /// What the pod sets of a unit together ask of one resource.
-struct Want {
+struct ResourceRequest {
   ResourceId resource;
   Amount amount;
   SlotId slot = no_id<SlotId>;
   FlavorFit fit;
 };
-using Wants = llvm::SmallVector<Want, 4>;
+using ResourceRequests = llvm::SmallVector<ResourceRequest, 4>;
 
 struct Choice {
   FlavorFit fit;
-  Wants wants;
+  ResourceRequests wants;
 };
 
 class Assigner {
@@ -96,8 +96,8 @@ class Assigner {
         const Table::Group* group = queue_.group_of(resource);
         is_covered &= group != nullptr || amount.is_zero() || table_.ignore_undeclared;
         if (!group) return;
-        Wants& wants = choices[group - queue_.groups.data()].wants;
-        auto* want = std::ranges::find(wants, resource, &Want::resource);
+        ResourceRequests& wants = choices[group - queue_.groups.data()].wants;
+        auto* want = std::ranges::find(wants, resource, &ResourceRequest::resource);
         (want == wants.end() ? wants.emplace_back(resource) : *want).amount += amount;
       });
     }
@@ -118,8 +118,8 @@ class Assigner {
     return true;
   }
 
-  Choice scan(const Shape::Unit& unit, const Table::Group& group, const Wants& wants, std::size_t cursor,
-              Cursors& cursors) {
+  Choice scan(const Shape::Unit& unit, const Table::Group& group, const ResourceRequests& wants,
+              std::size_t cursor, Cursors& cursors) {
     llvm::SmallVector<FlavorId, 4> listed;
     std::span<const FlavorId> flavors = group.flavors;
     if (flavors_rule_ != nullptr && flavors_rule_->narrows(group)) {
@@ -172,9 +172,9 @@ class Assigner {
   }
 
   /// A flavor is as good as its worst flavor resource.
-  Choice judge(const Shape::Unit& unit, FlavorId flavor, const Wants& wants) {
+  Choice judge(const Shape::Unit& unit, FlavorId flavor, const ResourceRequests& wants) {
     Choice choice{{FlavorFit::Kind::Fit}, wants};
-    for (Want& want : choice.wants) {
+    for (ResourceRequest& want : choice.wants) {
       want.slot = table_.find_slot(queue_.quota_node, {flavor, want.resource});
       Amount amount = amount_at(result_.charges, want.slot) + want.amount;
       for (const std::uint32_t pod_set : unit) {
@@ -225,7 +225,7 @@ class Assigner {
     if (choice.fit.kind != FlavorFit::Kind::Fit) result_.mode = Mode::NeedsPreemption;
     for (const std::uint32_t pod_set : unit) {
       for_each_request(pod_set, [&](ResourceId resource, Amount amount) {
-        const auto* want = std::ranges::find(choice.wants, resource, &Want::resource);
+        const auto* want = std::ranges::find(choice.wants, resource, &ResourceRequest::resource);
         if (want == choice.wants.end()) return;
         result_.level = std::max(result_.level, want->fit.level);
         result_.grants.push_back({pod_set, want->fit.kind != FlavorFit::Kind::Fit, want->slot, amount});

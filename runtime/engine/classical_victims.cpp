@@ -24,9 +24,9 @@ struct Source {
   QuotaNodeId common_cohort;
 };
 
-class Search {
+class ClassicalSearch {
  public:
-  Search(State& state, const Need& need) : state_(state), table_(*state.table), need_(need) {}
+  ClassicalSearch(State& state, const Need& need) : state_(state), table_(*state.table), need_(need) {}
 
   Victims run() {
     gather();
@@ -210,6 +210,6 @@ class Search {
 
 }  // namespace
 
-Victims find_classical_victims(State& state, const Need& need) { return Search(state, need).run(); }
+Victims find_classical_victims(State& state, const Need& need) { return ClassicalSearch(state, need).run(); }
 
 }  // namespace kueuec::engine

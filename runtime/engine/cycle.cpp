@@ -22,7 +22,7 @@ struct Entry {
 
 std::uint64_t digest_of_heads(const State& state, ZoneId zone) {
   llvm::hash_code hash(0);
-  for (const QueueId queue : state.agenda.ready_queues(zone)) {
+  for (const QueueId queue : state.ready.ready_queues(zone)) {
     const WorkloadId head = state.head_of(queue);
     hash = llvm::hash_combine(hash, head);
     if (const Cursors& cursors = state.records[head].cursors; cursors.is_unfinished())
@@ -50,7 +50,7 @@ class Cycle {
     }
     holders_ = entries_.size();
 
-    const std::set<QueueId>& ready = state_.agenda.ready_queues(zone);
+    const std::set<QueueId>& ready = state_.ready.ready_queues(zone);
     entries_.reserve(holders_ + ready.size());
     bookings_.reserve(holders_ + ready.size());
     for (const QueueId queue : llvm::SmallVector<QueueId, 8>(ready.begin(), ready.end())) {
@@ -341,12 +341,12 @@ class Cycle {
 
 Decisions run_cycle(State& state, Instant now) {
   advance(state, now);
-  if (!state.agenda.are_requeues_delayed()) state.requeue_inadmissible();
+  if (!state.ready.are_requeues_delayed()) state.requeue_inadmissible();
   Decisions decisions;
-  for (const ZoneId zone : std::vector(std::from_range, state.agenda.busy_zones())) {
-    state.agenda.begin_cycle(zone, digest_of_heads(state, zone));
+  for (const ZoneId zone : std::vector(std::from_range, state.ready.busy_zones())) {
+    state.ready.begin_cycle(zone, digest_of_heads(state, zone));
     Cycle(state, now, decisions).run(zone);
-    state.agenda.end_cycle(zone, digest_of_heads(state, zone));
+    state.ready.end_cycle(zone, digest_of_heads(state, zone));
   }
   return decisions;
 }

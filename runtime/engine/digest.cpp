@@ -17,7 +17,7 @@ llvm::hash_code digest_of(const Charges& charges) {
 llvm::hash_code digest_of(const State& state, QueueId id) {
   const QueueState& queue = state.queues[id];
   llvm::hash_code hash =
-      llvm::hash_combine(id, queue.line.digest(), queue.last_head, state.agenda.is_requeue_requested(id));
+      llvm::hash_combine(id, queue.line.digest(), queue.last_head, state.ready.is_requeue_requested(id));
   for (const PreemptionCandidate& candidate : queue.admitted) {
     const Holding& holding = state.holding_of(candidate.workload);
     hash = llvm::hash_combine(hash, candidate.workload, candidate.evicted, digest_of(holding.quota));
@@ -44,8 +44,8 @@ llvm::hash_code digest_times(const State& state, QueueId id, std::span<const Ins
 /// Most queues of a wide tree have no workload, and then nothing that a later cycle could tell.
 std::vector<QueueId> queues_in_use(const State& state, ZoneId zone) {
   std::vector<QueueId> queues;
-  if (state.agenda.queues_in(zone).size() <= state.records.size()) {
-    queues.assign_range(state.agenda.queues_in(zone));
+  if (state.ready.queues_in(zone).size() <= state.records.size()) {
+    queues.assign_range(state.ready.queues_in(zone));
   } else {
     std::set<QueueId> with_workloads;
     for (const WorkloadId workload : state.records.ids()) {
@@ -55,7 +55,7 @@ std::vector<QueueId> queues_in_use(const State& state, ZoneId zone) {
     queues.assign_range(with_workloads);
   }
   std::erase_if(queues, [&](QueueId id) {
-    if (!is_set(id) || state.agenda.zone_of(id) != zone) return true;
+    if (!is_set(id) || state.ready.zone_of(id) != zone) return true;
     const QueueState& queue = state.queues[id];
     return queue.admitted.empty() && !queue.line.has_ready() && !queue.line.has_anything_to_requeue();
   });
@@ -66,7 +66,7 @@ std::vector<QueueId> queues_in_use(const State& state, ZoneId zone) {
 
 std::uint64_t digest_around(const State& state, WorkloadId workload) {
   if (!is_set(state.queue_of(workload))) return 0;
-  const ZoneId zone = state.agenda.zone_of(state.queue_of(workload));
+  const ZoneId zone = state.ready.zone_of(state.queue_of(workload));
   const std::vector<QueueId> in_use = queues_in_use(state, zone);
   std::vector<Instant> starts = {state.now};
   for (const QueueId id : in_use) {

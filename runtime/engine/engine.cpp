@@ -50,8 +50,8 @@ struct Engine::Impl : engine::State {
     const QueueId queue = queue_of(workload);
     if (!is_set(queue) || table->rules_around(queue).are_plain()) return;
     review_soon(workload);
-    agenda.request_requeue(queue);
-    agenda.stir(queue);
+    ready.request_requeue(queue);
+    ready.stir(queue);
   }
 
   void redefine(WorkloadId workload, const WorkloadSpec& spec) {
@@ -111,10 +111,10 @@ struct Engine::Impl : engine::State {
   }
 
   void requeue_queues_on_nodes() {
-    for (const QueueId queue : agenda.queues_in(engine::Agenda::on_nodes)) {
+    for (const QueueId queue : ready.queues_in(engine::ReadyQueues::on_nodes)) {
       if (!table->queues[queue].some_flavor_has_topology) continue;
-      agenda.request_requeue(queue);
-      agenda.stir(queue);
+      ready.request_requeue(queue);
+      ready.stir(queue);
     }
   }
 };
@@ -132,9 +132,9 @@ void Engine::set_namespace(std::string_view name, Labels labels) {
   for (const engine::LocalQueueStateId id :
        impl_->local_queues.set_namespace(name, std::move(labels), table())) {
     const engine::LocalQueueState& local_queue = impl_->local_queues[id];
-    if (local_queue.is_selected) impl_->agenda.request_requeue(local_queue.queue);
+    if (local_queue.is_selected) impl_->ready.request_requeue(local_queue.queue);
     // A StrictFIFO head that is no longer selected has to step aside.
-    impl_->agenda.stir(local_queue.queue);
+    impl_->ready.stir(local_queue.queue);
   }
 }
 
@@ -156,7 +156,7 @@ void Engine::set_past_usage(std::string_view namespace_name, std::string_view lo
   for (const auto& [resource, quantity] : usage) past.emplace(resource, quantity.approximate());
   const engine::LocalQueueStateId id = impl_->local_queues.find_or_add(namespace_name, local_queue, table());
   impl_->local_queues.set_past_usage(id, std::move(past), as_of, table());
-  if (is_set(impl_->local_queues[id].queue)) impl_->agenda.stir(impl_->local_queues[id].queue);
+  if (is_set(impl_->local_queues[id].queue)) impl_->ready.stir(impl_->local_queues[id].queue);
 }
 
 void Engine::sample_usage(Instant now) {
@@ -173,7 +173,7 @@ void Engine::sample_usage(Instant now) {
   for (const engine::LocalQueueStateId local_queue : impl_->local_queues.ids()) {
     impl_->local_queues.sample(local_queue, current[local_queue], now, table());
     const QueueId queue = impl_->local_queues[local_queue].queue;
-    if (is_set(queue) && table().queues[queue].orders_by_usage) impl_->agenda.stir(queue);
+    if (is_set(queue) && table().queues[queue].orders_by_usage) impl_->ready.stir(queue);
   }
 }
 
@@ -249,12 +249,10 @@ void Engine::remove(WorkloadId workload) {
 
 Decisions Engine::cycle(Instant now) { return engine::run_cycle(*impl_, now); }
 
-bool Engine::is_at_rest() const {
-  return impl_->agenda.is_at_rest() && next_wake() != engine::State::at_once;
-}
+bool Engine::is_at_rest() const { return impl_->ready.is_at_rest() && next_wake() != engine::State::at_once; }
 
-void Engine::delay_requeues(bool are_delayed) { impl_->agenda.delay_requeues(are_delayed); }
-bool Engine::is_requeue_due() const { return impl_->agenda.is_requeue_due(); }
+void Engine::delay_requeues(bool are_delayed) { impl_->ready.delay_requeues(are_delayed); }
+bool Engine::is_requeue_due() const { return impl_->ready.is_requeue_due(); }
 void Engine::requeue_inadmissible() { impl_->requeue_inadmissible(); }
 
 std::optional<Instant> Engine::next_wake() const {

@@ -62,7 +62,7 @@ using ScanPositions = std::vector<std::uint8_t>;
 /// All that the engine remembers of a waiting workload, beyond its spec.
 struct WaitState {
   TurnResult last_turn = TurnResult::None;
-  /// Otherwise it is set aside until its tree is requeued.
+  /// Otherwise it is marked inadmissible until its tree is requeued.
   bool is_ready = false;
   /// It was the last of its queue to preempt, and so goes first.
   bool is_sticky = false;

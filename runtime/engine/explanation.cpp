@@ -19,8 +19,8 @@ std::string describe(const Shortage& shortage) {
     case Shortage::Kind::MustBorrow: return free + " to borrow";
     case Shortage::Kind::NoVictims:
       if (shortage.rules.empty()) return free + ", and the queue does not preempt";
-      return fmt::format("{}, and those that it may preempt{} hold too little", free,
-                         shortage.may_be_overruled ? ", and that are not protected," : "");
+      return fmt::format("{}, and preempting every {}workload that it may would not free enough", free,
+                         shortage.may_be_overruled ? "unprotected " : "");
     case Shortage::Kind::Preemptable: return free + " without preempting";
   }
   std::unreachable();

@@ -82,7 +82,7 @@ struct Explanation {
     /// room.
     Overtaken,
     /// It would fit, but failed at an earlier try and has not been requeued since.
-    SetAside,
+    Inadmissible,
   };
 
   Cause cause = Cause::None;

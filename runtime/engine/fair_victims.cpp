@@ -37,9 +37,9 @@ struct Target {
   const Branch* other_side = nullptr;
 };
 
-class Search {
+class FairSearch {
  public:
-  Search(State& state, const Need& need)
+  FairSearch(State& state, const Need& need)
       : state_(state),
         table_(*state.table),
         need_(need),
@@ -239,6 +239,6 @@ class Search {
 
 }  // namespace
 
-Victims find_fair_victims(State& state, const Need& need) { return Search(state, need).run(); }
+Victims find_fair_victims(State& state, const Need& need) { return FairSearch(state, need).run(); }
 
 }  // namespace kueuec::engine

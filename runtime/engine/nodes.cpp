@@ -82,7 +82,7 @@ void Nodes::forget_layouts() {
   ++epoch_;
   for (auto& [name, node] : nodes_) node.rooms.clear();
   for (auto& room : rooms_) {
-    for (Stock& entry : room) entry.capacity = {};
+    for (NodeCapacity& entry : room) entry.capacity = {};
   }
 }
 
@@ -153,14 +153,14 @@ PodRoom Nodes::room_for(const PodSetSpec& pod_set) {
   return pod;
 }
 
-Nodes::Stock& Nodes::stock(RoomId room, NodeResourceId resource) {
+Nodes::NodeCapacity& Nodes::stock(RoomId room, NodeResourceId resource) {
   while (!rooms_[room].contains(resource)) rooms_[room].add({});
   return rooms_[room][resource];
 }
 
 Amount Nodes::free(RoomId room, NodeResourceId resource, View view) const {
   if (!rooms_[room].contains(resource)) return {};
-  const Stock& entry = rooms_[room][resource];
+  const NodeCapacity& entry = rooms_[room][resource];
   return entry.capacity - entry.taken[std::to_underlying(view)];
 }
 

@@ -88,7 +88,7 @@ class Nodes {
   void trim_journals();
 
  private:
-  struct Stock {
+  struct NodeCapacity {
     /// Less what other pods take.
     Amount capacity;
     std::array<Amount, 2> taken;
@@ -102,7 +102,7 @@ class Nodes {
   };
 
   NodeResourceId resource_id(std::string_view name);
-  Stock& stock(RoomId room, NodeResourceId resource);
+  NodeCapacity& stock(RoomId room, NodeResourceId resource);
   void add_capacity(RoomId room, const Amounts& amounts, int sign);
   void add_taken(std::span<const NodeCharge> charges, View view, int sign);
   void forget_layouts();
@@ -110,7 +110,7 @@ class Nodes {
   std::map<std::string, Node, std::less<>> nodes_;
   std::map<std::string, NodeResourceId, std::less<>> resource_ids_;
   std::map<std::string, RoomId> room_ids_;
-  Store<RoomId, Store<NodeResourceId, Stock>> rooms_;
+  Store<RoomId, Store<NodeResourceId, NodeCapacity>> rooms_;
   std::map<FlavorId, Layout> layouts_;
   std::array<std::vector<RoomId>, 2> journals_;
   std::uint64_t epoch_ = 0;

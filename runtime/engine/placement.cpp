@@ -22,7 +22,7 @@ struct Goal {
 
   Kind kind = Kind::Unconstrained;
   std::uint32_t level = 0;
-  std::vector<Census::Layer> layers;
+  std::vector<CandidateIndex::Layer> layers;
 };
 
 /// Nothing if a level is unknown, or if the levels and sizes do not nest.
@@ -33,7 +33,7 @@ std::optional<Goal> goal_of(const TopologyRequest& request, const Table::Topolog
   if (!request.preferred.empty()) goal = {Goal::Kind::Preferred, *find_level(topology, request.preferred)};
   if (!request.required.empty()) goal = {Goal::Kind::Required, *find_level(topology, request.required)};
   for (const SliceConstraint& slice : request.slices) {
-    const Census::Layer layer{*find_level(topology, slice.level), slice.size};
+    const CandidateIndex::Layer layer{*find_level(topology, slice.level), slice.size};
     if (layer.size < 1 || layer.level < goal.level) return std::nullopt;
     if (!goal.layers.empty() &&
         (layer.level <= goal.layers.back().level || goal.layers.back().size % layer.size != 0))
@@ -55,7 +55,7 @@ using Portions = std::vector<Portion>;
 /// Hands the pods of one request down the tree, a level at a time.
 class Descent {
  public:
-  Descent(Census& census, const Goal& goal) : census_(census), goal_(goal) {}
+  Descent(CandidateIndex& candidate_index, const Goal& goal) : census_(candidate_index), goal_(goal) {}
 
   /// The leaves, or nothing if the pods do not fit.
   std::optional<Portions> run(std::int64_t pods) {
@@ -81,7 +81,7 @@ class Descent {
   std::optional<Portions> choose_top(const Portion& whole) {
     const std::int64_t slices = whole.pods / slice_size();
     for (std::uint32_t level = goal_.level;; --level) {
-      const Census::Index& index = census_.index(level);
+      const CandidateIndex::Index& index = census_.index(level);
       if (const auto tightest = index.lower_bound({slices, 0, DomainId{}}); tightest != index.end()) {
         return Portions{{std::get<DomainId>(*tightest), whole.pods, whole.has_leader}};
       }
@@ -93,12 +93,12 @@ class Descent {
   std::optional<Portions> spread(std::uint32_t level, const Portion& whole) {
     if (whole.has_leader || !fills_gaps_first()) {
       const std::vector<DomainId>& all = census_.layout().levels[level];
-      return divide(in_order(all, &Census::Count::plain), in_order(all, &Census::Count::beside_leader),
-                    whole);
+      return divide(in_order(all, &CandidateIndex::Count::plain),
+                    in_order(all, &CandidateIndex::Count::beside_leader), whole);
     }
     // The index is already in the right order, so only as many domains as it takes need be looked at.
     std::vector<DomainId> fullest;
-    const Census::Index& index = census_.index(level);
+    const CandidateIndex::Index& index = census_.index(level);
     std::int64_t missing = whole.pods / slice_size();
     for (auto next = index.lower_bound({1, 0, DomainId{}}); next != index.end() && missing > 0; ++next) {
       fullest.push_back(std::get<DomainId>(*next));
@@ -111,7 +111,7 @@ class Descent {
   std::optional<Portions> divide_together(const Portions& portions, const Portion& whole) const {
     std::vector<DomainId> children;
     for (const Portion& portion : portions) children.append_range(domain(portion).children);
-    children = in_order(std::move(children), &Census::Count::plain);
+    children = in_order(std::move(children), &CandidateIndex::Count::plain);
     return divide(children, children, whole);
   }
 
@@ -119,7 +119,8 @@ class Descent {
   std::optional<Portions> divide_each(const Portions& portions) const {
     Portions all;
     for (const Portion& portion : portions) {
-      const std::vector<DomainId> children = in_order(domain(portion).children, &Census::Count::plain);
+      const std::vector<DomainId> children =
+          in_order(domain(portion).children, &CandidateIndex::Count::plain);
       const std::optional<Portions> divided = divide(children, children, portion);
       if (!divided) return std::nullopt;
       all.append_range(*divided);
@@ -128,9 +129,10 @@ class Descent {
   }
 
   /// By slices, most first unless gaps are to be filled; then fewest pods; then by name.
-  std::vector<DomainId> in_order(std::vector<DomainId> domains, Census::Room Census::Count::* room) const {
+  std::vector<DomainId> in_order(std::vector<DomainId> domains,
+                                 CandidateIndex::Room CandidateIndex::Count::* room) const {
     std::ranges::sort(domains, {}, [&](DomainId id) {
-      const Census::Room& free = census_[id].*room;
+      const CandidateIndex::Room& free = census_[id].*room;
       return std::tuple(fills_gaps_first() ? free.slices : -free.slices, free.pods, id);
     });
     return domains;
@@ -138,7 +140,7 @@ class Descent {
 
   /// The pods that a domain can take, in the units that must stay together at its level.
   std::int64_t capacity(DomainId id, bool with_leader) const {
-    const Census::Room& room = with_leader ? census_[id].beside_leader : census_[id].plain;
+    const CandidateIndex::Room& room = with_leader ? census_[id].beside_leader : census_[id].plain;
     const std::uint32_t level = census_.layout().domains[id].level;
     if (level <= slice_level()) return room.slices * slice_size();
     const std::int64_t unit = census_.question().unit_at(level);
@@ -193,7 +195,7 @@ class Descent {
     return portions;
   }
 
-  Census& census_;
+  CandidateIndex& census_;
   const Goal& goal_;
 };
 
@@ -249,7 +251,7 @@ bool Placer::place_group(const Table& table, const PlacementRequest& workers, co
   const std::optional<Goal> goal =
       goal_of(workers.spec->topology, table.topologies[table.flavors[workers.flavor].topology]);
   if (!goal) return false;
-  Census& census =
+  CandidateIndex& candidate_index =
       census_for({.flavor = workers.flavor,
                   .view = view,
                   .worker = nodes_->room_for(*workers.spec),
@@ -257,24 +259,25 @@ bool Placer::place_group(const Table& table, const PlacementRequest& workers, co
                   .layers = goal->layers,
                   .constraints = workers.spec->nodes},
                  table);
-  const std::optional<Portions> leaves = Descent(census, *goal).run(workers.count);
+  const std::optional<Portions> leaves = Descent(candidate_index, *goal).run(workers.count);
   if (!leaves) return false;
 
   const auto assign = [&](const PlacementRequest& request, const PodRoom& pod, DomainId leaf,
                           std::int64_t count) {
     placement.pods.push_back({request.pod_set, request.flavor, leaf, static_cast<std::int32_t>(count)});
-    add_charges(placement.charges, census.layout().domains[leaf].room, pod, placement.pods.back().count);
+    add_charges(placement.charges, candidate_index.layout().domains[leaf].room, pod,
+                placement.pods.back().count);
   };
   for (const Portion& leaf : *leaves) {
-    if (leaf.has_leader) assign(*leader, *census.question().leader, leaf.domain, 1);
-    if (leaf.pods > 0) assign(workers, census.question().worker, leaf.domain, leaf.pods);
+    if (leaf.has_leader) assign(*leader, *candidate_index.question().leader, leaf.domain, 1);
+    if (leaf.pods > 0) assign(workers, candidate_index.question().worker, leaf.domain, leaf.pods);
   }
   return true;
 }
 
-Census& Placer::census_for(Census::Question question, const Table& table) {
+CandidateIndex& Placer::census_for(CandidateIndex::Question question, const Table& table) {
   if (std::exchange(epoch_, nodes_->epoch()) != nodes_->epoch()) censuses_.clear();
-  const auto known = std::ranges::find(censuses_, question, &Census::question);
+  const auto known = std::ranges::find(censuses_, question, &CandidateIndex::question);
   if (known != censuses_.end()) {
     censuses_.splice(censuses_.begin(), censuses_, known);
     known->catch_up(*nodes_);

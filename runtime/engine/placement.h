@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/engine/census.h"
+#include "runtime/engine/candidate_index.h"
 
 namespace kueuec::engine {
 
@@ -45,11 +45,11 @@ class Placer {
  private:
   bool place_group(const Table& table, const PlacementRequest& workers, const PlacementRequest* leader,
                    View view, Placement& placement);
-  Census& census_for(Census::Question question, const Table& table);
+  CandidateIndex& census_for(CandidateIndex::Question question, const Table& table);
 
   Nodes* nodes_;
   /// The most recently used first.
-  std::list<Census> censuses_;
+  std::list<CandidateIndex> censuses_;
   std::uint64_t epoch_ = 0;
 };
 

@@ -72,7 +72,7 @@ Explanation find_obstacle(State& state, WorkloadId workload) {
 Charges held_against(State& state, WorkloadId workload) {
   const QueueId queue = state.queue_of(workload);
   const QuotaNodeId root = state.table->quota_node_of(queue).root;
-  const auto tree = state.reservers.find({state.agenda.zone_of(queue), root});
+  const auto tree = state.reservers.find({state.ready.zone_of(queue), root});
   return tree == state.reservers.end() ? Charges() : Holds(state, root, tree->second).against(workload);
 }
 
@@ -104,10 +104,11 @@ void conclude_from(const Proposal& proposal, const State& state, const Turn& tur
     conclude(explanation, Cause::Overtaken,
              "at its turn, the room that it needs was taken or reserved by the head of another queue");
   } else if (!state.queues[turn.queue].line.is_ready(turn.workload) &&
-             !state.agenda.is_requeue_requested(turn.queue)) {
-    conclude(explanation, Cause::SetAside,
-             "it was set aside after a try that failed, and is not tried again until a workload in its "
-             "cohort ends");
+             !state.ready.is_requeue_requested(turn.queue)) {
+    conclude(
+        explanation, Cause::Inadmissible,
+        "it was marked inadmissible after a try that failed, and is not tried again until a workload in its "
+        "cohort ends");
   } else if (!proposal.victims.empty()) {
     conclude(explanation, Cause::WaitsForVictims,
              fmt::format("it waits for {} that it preempts to stop",

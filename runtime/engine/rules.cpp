@@ -33,7 +33,7 @@ std::int64_t seconds_of(const State& state, const Record& record, Attribute attr
 }
 
 bool answer(const State& state, const Trait& trait, const Question& question) {
-  const bool is_victim = trait.party == Party::Victim;
+  const bool is_victim = trait.party == RuleSubject::Victim;
   const WorkloadId workload = is_victim ? question.victim : question.workload;
   const Record& record = state.records[workload];
   if (trait.is_timed()) return seconds_of(state, record, trait.attribute) >= trait.least;
@@ -112,8 +112,8 @@ void advance(State& state, Instant now) {
     if (due == State::at_once) continue;
     // Other flavors may be open to it now, and others may have another right to it.
     record.cursors = {};
-    state.agenda.request_requeue(queue);
-    state.agenda.stir(queue);
+    state.ready.request_requeue(queue);
+    state.ready.stir(queue);
   }
 }
 

@@ -68,7 +68,7 @@ State::State(std::shared_ptr<const Table> initial)
       usage_cache(*table),
       shares(*table),
       rankings(*table),
-      agenda(*table),
+      ready(*table),
       placer(nodes) {
   for (const Table::Queue& queue : table->queues)
     queues[queues.add(make_queue())].line.set_orders_by_usage(queue.orders_by_usage);
@@ -141,8 +141,8 @@ void State::dequeue(WorkloadId workload) {
 
 void State::line_changed(QueueId queue) {
   const WaitingLine& line = queues[queue].line;
-  agenda.set_ready(queue, line.has_ready() && table->queues[queue].is_active());
-  if (line.has_anything_to_requeue()) agenda.note_inadmissible(queue);
+  ready.set_ready(queue, line.has_ready() && table->queues[queue].is_active());
+  if (line.has_anything_to_requeue()) ready.note_inadmissible(queue);
 }
 
 void State::occupy(WorkloadId workload) {
@@ -157,7 +157,7 @@ void State::occupy(WorkloadId workload) {
   if (!is_set(reservation.queue)) return;
   queues[reservation.queue].admitted.insert(as_candidate(*this, workload));
   queues[reservation.queue].knows_borrowers = false;
-  agenda.stir(reservation.queue);
+  ready.stir(reservation.queue);
   review_soon(workload);
 }
 
@@ -169,7 +169,7 @@ void State::vacate(WorkloadId workload) {
   queues[reservation.queue].admitted.erase(as_candidate(*this, workload));
   queues[reservation.queue].knows_borrowers = false;
   ++queues[reservation.queue].changes;
-  agenda.stir(reservation.queue);
+  ready.stir(reservation.queue);
 }
 
 void State::mark_evicted(WorkloadId workload) {
@@ -184,7 +184,7 @@ void State::mark_evicted(WorkloadId workload) {
   queue.admitted.insert(as_candidate(*this, workload));
   ++queue.changes;
   rankings.touch(table->queues[reservation.queue].quota_node);
-  agenda.stir(reservation.queue);
+  ready.stir(reservation.queue);
 }
 
 bool State::is_draining(WorkloadId workload) const {
@@ -196,11 +196,11 @@ bool State::is_draining(WorkloadId workload) const {
 
 void State::requeue_after(WorkloadId workload) {
   // Kueue finds the tree through the LocalQueue, and so requeues nobody if that is stopped or gone.
-  if (const QueueId queue = local_queue_of(workload).queue; is_set(queue)) agenda.request_requeue(queue);
+  if (const QueueId queue = local_queue_of(workload).queue; is_set(queue)) ready.request_requeue(queue);
 }
 
 void State::requeue_inadmissible() {
-  for (const QueueId queue : agenda.take_requeues()) {
+  for (const QueueId queue : ready.take_requeues()) {
     queues[queue].line.requeue([&](LocalQueueStateId id) { return local_queues[id].is_selected; });
     line_changed(queue);
   }
@@ -221,7 +221,7 @@ void State::review_soon(WorkloadId workload) {
 
 /// `change` returns whether it made one. Whoever was kept from the quota then gets another try.
 void State::edit_reservers(QueueId queue, llvm::function_ref<bool(Reservers&)> change) {
-  const ZoneId zone = agenda.zone_of(queue);
+  const ZoneId zone = ready.zone_of(queue);
   const Reservers::ByAge order{&records};
   const auto [tree, is_new] =
       reservers.try_emplace({zone, table->quota_node_of(queue).root}, decltype(Reservers::waiting)(order),
@@ -230,8 +230,8 @@ void State::edit_reservers(QueueId queue, llvm::function_ref<bool(Reservers&)> c
   if (tree->second.waiting.empty() && tree->second.promised.empty()) reservers.erase(tree);
   if (!has_changed) return;
   const auto first = reservers.lower_bound({zone, QuotaNodeId{}});
-  agenda.set_reserved(queue, first != reservers.end() && first->first.first == zone);
-  agenda.request_requeue(queue);
+  ready.set_reserved(queue, first != reservers.end() && first->first.first == zone);
+  ready.request_requeue(queue);
 }
 
 void State::set_reserves(WorkloadId workload, bool reserves) {

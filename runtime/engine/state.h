@@ -5,10 +5,10 @@
 #include <set>
 #include <vector>
 
-#include "runtime/engine/agenda.h"
 #include "runtime/engine/local_queues.h"
 #include "runtime/engine/placement.h"
 #include "runtime/engine/rankings.h"
+#include "runtime/engine/ready_queues.h"
 #include "runtime/engine/records.h"
 #include "runtime/engine/waiting_line.h"
 
@@ -125,7 +125,7 @@ struct State {
   UsageCache usage_cache;
   Shares shares;
   Rankings rankings;
-  Agenda agenda;
+  ReadyQueues ready;
   Nodes nodes;
   Placer placer;
 

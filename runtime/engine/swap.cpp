@@ -120,7 +120,7 @@ void forget_rules(State& state) {
 }
 
 /// A queue keeps its line, with who is inadmissible and who is sticky, for as long as it keeps its name.
-void carry_over_queues(State& state, const Table& before, const Agenda& old_agenda) {
+void carry_over_queues(State& state, const Table& before, const ReadyQueues& old_agenda) {
   const Table& table = *state.table;
   Store<QueueId, QueueState> old_queues = std::exchange(state.queues, {});
   for (const QueueId queue : table.queues.ids()) {
@@ -129,7 +129,7 @@ void carry_over_queues(State& state, const Table& before, const Agenda& old_agen
     state.queues[queue].admitted.clear();
     state.queues[queue].line.set_orders_by_usage(table.queues[queue].orders_by_usage);
     state.line_changed(queue);
-    if (is_set(old) && old_agenda.is_requeue_requested(old)) state.agenda.request_requeue(queue);
+    if (is_set(old) && old_agenda.is_requeue_requested(old)) state.ready.request_requeue(queue);
   }
 }
 
@@ -144,7 +144,7 @@ void requeue_changed_trees(State& state, const Table& before) {
   }
   for (const QueueId queue : table.queues.ids()) {
     if (!changed_roots.contains(table.quota_node_of(queue).root)) continue;
-    state.agenda.request_requeue(queue);
+    state.ready.request_requeue(queue);
     ++state.queues[queue].changes;
   }
 }
@@ -155,7 +155,7 @@ std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> ta
   dequeue_rerouted(state, *table);
   forget_rules(state);
   const std::shared_ptr<const Table> before = std::exchange(state.table, std::move(table));
-  const Agenda old_agenda = std::exchange(state.agenda, Agenda(*state.table));
+  const ReadyQueues old_agenda = std::exchange(state.ready, ReadyQueues(*state.table));
   state.usage_cache = UsageCache(*state.table);
   state.shares = Shares(*state.table);
   state.rankings = Rankings(*state.table);

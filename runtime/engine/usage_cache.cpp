@@ -18,8 +18,8 @@ Amount amount_at(std::span<const Charge> charges, SlotId slot) {
 }
 
 UsageCache::UsageCache(const Table& table) : table_(&table) {
-  accounts_.items().reserve(table.slots.size());
-  for (const Table::Slot& slot : table.slots) accounts_.add({slot});
+  slots_.items().reserve(table.slots.size());
+  for (const Table::Slot& slot : table.slots) slots_.add({slot});
 }
 
 SlotId UsageCache::find(QuotaNodeId quota_node, FlavorResource flavor_resource) const {
@@ -33,22 +33,22 @@ SlotId UsageCache::find_or_add(QuotaNodeId quota_node, FlavorResource flavor_res
   if (const SlotId slot = find(quota_node, flavor_resource); is_set(slot)) return slot;
   const QuotaNodeId parent = table_->quota_nodes[quota_node].parent;
   const SlotId parent_slot = is_set(parent) ? find_or_add(parent, flavor_resource) : no_id<SlotId>;
-  return undeclared_[{quota_node, flavor_resource}] = accounts_.add(
+  return undeclared_[{quota_node, flavor_resource}] = slots_.add(
              {{.quota_node = quota_node, .flavor_resource = flavor_resource, .parent = parent_slot}});
 }
 
 /// The innermost loop of a search for victims. Usage is never unlimited, so plain integers give the same.
 void UsageCache::add(SlotId slot, Amount amount) {
   for (Int128 more = amount.units(); is_set(slot) && more != 0;) {
-    Account& account = accounts_[slot];
-    const Int128 before = account.usage.units();
+    SlotUsage& slot_usage = slots_[slot];
+    const Int128 before = slot_usage.usage.units();
     const Int128 after = before + more;
-    const Int128 total = account.quota.total.units();
-    const Int128 kept = account.quota.local_quota.units();
-    account.usage = Amount(after);
+    const Int128 total = slot_usage.quota.total.units();
+    const Int128 kept = slot_usage.quota.local_quota.units();
+    slot_usage.usage = Amount(after);
     if ((after > total) != (before > total)) note_borrowing(slot, after > total);
     more = std::max(after, kept) - std::max(before, kept);
-    slot = account.quota.parent;
+    slot = slot_usage.quota.parent;
   }
 }
 
@@ -62,15 +62,15 @@ void UsageCache::subtract(std::span<const Charge> charges) {
 
 void UsageCache::note_borrowing(SlotId slot, bool borrowing) {
   if (!is_set(quota(slot).parent)) return;
-  std::vector<SlotId>& borrowers = accounts_[quota(slot).parent].borrowers;
-  std::size_t& position = accounts_[slot].position;
+  std::vector<SlotId>& borrowers = slots_[quota(slot).parent].borrowers;
+  std::size_t& position = slots_[slot].position;
   if (borrowing) {
     position = borrowers.size();
     borrowers.push_back(slot);
     return;
   }
   borrowers[position] = borrowers.back();
-  accounts_[borrowers.back()].position = position;
+  slots_[borrowers.back()].position = position;
   borrowers.pop_back();
 }
 

@@ -7,6 +7,7 @@
 
 #include <llvm/ADT/SmallVector.h>
 
+#include "compiler/table/quota.h"
 #include "compiler/table/table.h"
 
 namespace kueuec::engine {
@@ -45,8 +46,8 @@ class UsageCache {
   void add(std::span<const Charge> charges);
   void subtract(std::span<const Charge> charges);
 
-  const Table::Slot& quota(SlotId slot) const { return accounts_[slot].quota; }
-  Amount usage(SlotId slot) const { return accounts_[slot].usage; }
+  const Table::Slot& quota(SlotId slot) const { return slots_[slot].quota; }
+  Amount usage(SlotId slot) const { return slots_[slot].usage; }
   bool borrows(SlotId slot, Amount more = {}) const { return usage(slot) + more > quota(slot).total; }
   bool borrows_any(QuotaNodeId quota_node, std::span<const FlavorResource> flavor_resources) const;
   /// What the quota node keeps for itself and does not use.
@@ -57,19 +58,11 @@ class UsageCache {
   Amount available(SlotId slot) const;
   /// The same, if each slot's usage were what `usage_at` says.
   Amount available(SlotId slot, auto usage_at) const {
-    // Every limit on the way up is a bound, on top of the free quota that was kept below it.
-    Amount free_below;
-    Amount bound = Amount::unlimited();
-    for (; is_set(quota(slot).parent); slot = quota(slot).parent) {
-      const Amount used = usage_at(slot);
-      free_below += (quota(slot).local_quota - used).or_zero_if_negative();
-      bound = std::min(bound, free_below + (quota(slot).max_usage_in_parent - usage_in_parent(slot, used)));
-    }
-    return std::min(bound, free_below + (quota(slot).total - usage_at(slot))).or_zero_if_negative();
+    return available_or_overdrawn(slot, usage_at).or_zero_if_negative();
   }
   /// The part of a usage that is not met by what the quota node keeps.
   Amount usage_in_parent(SlotId slot, Amount used) const {
-    return (used - quota(slot).local_quota).or_zero_if_negative();
+    return kueuec::usage_in_parent(quota(slot), used);
   }
   bool has_room_for(std::span<const Charge> charges) const;
   /// Whether the charges would put their queue above its quota.
@@ -79,10 +72,16 @@ class UsageCache {
   bool eats_into(std::span<const Charge> held, std::span<const Charge> charges);
   BorrowingLevel borrowing_level(SlotId slot, Amount amount) const;
   /// The slots directly below that borrow, in no particular order.
-  std::span<const SlotId> borrowers_below(SlotId slot) const { return accounts_[slot].borrowers; }
+  std::span<const SlotId> borrowers_below(SlotId slot) const { return slots_[slot].borrowers; }
 
  private:
-  struct Account {
+  Amount available_or_overdrawn(SlotId slot, const auto& usage_at) const {
+    const Table::Slot& limits = quota(slot);
+    if (!is_set(limits.parent)) return available_quota(limits, usage_at(slot));
+    return available_quota(limits, usage_at(slot), available_or_overdrawn(limits.parent, usage_at));
+  }
+
+  struct SlotUsage {
     Table::Slot quota;
     Amount usage;
     std::vector<SlotId> borrowers;
@@ -93,7 +92,7 @@ class UsageCache {
   void note_borrowing(SlotId slot, bool borrowing);
 
   const Table* table_;
-  Store<SlotId, Account> accounts_;
+  Store<SlotId, SlotUsage> slots_;
   std::map<std::pair<QuotaNodeId, FlavorResource>, SlotId> undeclared_;
 };
 

@@ -14,23 +14,23 @@ void move_all(Set& from, Set& to) {
 
 }  // namespace
 
-bool WaitingLine::Order::operator()(const Ticket& a, const Ticket& b) const {
+bool WaitingLine::Order::operator()(const QueueEntry& a, const QueueEntry& b) const {
   if (a.priority != b.priority) return a.priority > b.priority;
   if (a.queued != b.queued) return a.queued < b.queued;
   return has_smaller_identity(*records, a.workload, b.workload);
 }
 
-WaitingLine::Ticket WaitingLine::ticket_of(WorkloadId workload) const {
+WaitingLine::QueueEntry WaitingLine::ticket_of(WorkloadId workload) const {
   return {record(workload).queued, (*shapes_)[record(workload).shape].priority + record(workload).boost,
           workload};
 }
 
 WaitingLine::Buckets::iterator WaitingLine::bucket_of(WorkloadId workload) {
-  return buckets_.try_emplace(key_of(workload), Tickets(order_), Tickets(order_)).first;
+  return buckets_.try_emplace(key_of(workload), QueueEntries(order_), QueueEntries(order_)).first;
 }
 
 void WaitingLine::list_front(const Buckets::value_type& bucket) {
-  const Tickets& ready = bucket.second.ready;
+  const QueueEntries& ready = bucket.second.ready;
   if (!ready.empty()) fronts_.try_emplace(lane_of(bucket.first), order_).first->second.insert(*ready.begin());
 }
 
@@ -69,7 +69,7 @@ void WaitingLine::remove(WorkloadId workload) {
 
 void WaitingLine::reorder(WorkloadId workload, llvm::function_ref<void()> change) {
   edit(bucket_of(workload), [&](Bucket& bucket) {
-    Tickets& tickets = bucket.ready.contains(ticket_of(workload)) ? bucket.ready : bucket.inadmissible;
+    QueueEntries& tickets = bucket.ready.contains(ticket_of(workload)) ? bucket.ready : bucket.inadmissible;
     tickets.erase(ticket_of(workload));
     change();
     tickets.insert(ticket_of(workload));
@@ -111,7 +111,7 @@ bool WaitingLine::is_ready(WorkloadId workload) const {
 
 WorkloadId WaitingLine::head(llvm::function_ref<double(LocalQueueStateId)> usage_of) const {
   const auto usage_in = [&](LocalQueueStateId lane) { return orders_by_usage_ ? usage_of(lane) : 0; };
-  const Ticket* first = nullptr;
+  const QueueEntry* first = nullptr;
   double least = 0;
   for (const auto& [lane, tickets] : fronts_) {
     const double usage = usage_in(lane);
@@ -128,8 +128,8 @@ WorkloadId WaitingLine::head(llvm::function_ref<double(LocalQueueStateId)> usage
 
 void WaitingLine::for_each(llvm::function_ref<void(WorkloadId, bool is_ready)> visit) const {
   for (const auto& [key, bucket] : buckets_) {
-    for (const Ticket& ticket : bucket.ready) visit(ticket.workload, true);
-    for (const Ticket& ticket : bucket.inadmissible) visit(ticket.workload, false);
+    for (const QueueEntry& entry : bucket.ready) visit(entry.workload, true);
+    for (const QueueEntry& entry : bucket.inadmissible) visit(entry.workload, false);
   }
 }
 

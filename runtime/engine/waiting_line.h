@@ -48,25 +48,25 @@ class WaitingLine {
   std::uint64_t digest() const;
 
  private:
-  struct Ticket {
+  struct QueueEntry {
     Instant queued;
     std::int64_t priority;
     WorkloadId workload;
   };
   struct Order {
     const Records* records;
-    bool operator()(const Ticket& a, const Ticket& b) const;
+    bool operator()(const QueueEntry& a, const QueueEntry& b) const;
   };
-  using Tickets = std::set<Ticket, Order>;
+  using QueueEntries = std::set<QueueEntry, Order>;
   using Key = std::pair<ShapeId, LocalQueueStateId>;
   struct Bucket {
-    Tickets ready;
-    Tickets inadmissible;
+    QueueEntries ready;
+    QueueEntries inadmissible;
   };
   using Buckets = std::map<Key, Bucket>;
 
   const Record& record(WorkloadId workload) const { return (*order_.records)[workload]; }
-  Ticket ticket_of(WorkloadId workload) const;
+  QueueEntry ticket_of(WorkloadId workload) const;
   Key key_of(WorkloadId workload) const { return {record(workload).shape, record(workload).local_queue}; }
   Buckets::iterator bucket_of(WorkloadId workload);
   LocalQueueStateId lane_of(const Key& key) const {
@@ -80,7 +80,7 @@ class WaitingLine {
   const Shapes* shapes_;
   Buckets buckets_;
   /// The first ready workload of each bucket: by LocalQueue if usage counts, and otherwise all in one lane.
-  std::map<LocalQueueStateId, Tickets> fronts_;
+  std::map<LocalQueueStateId, QueueEntries> fronts_;
   std::set<Key> with_inadmissible_;
   /// By serial number, since an id may have passed to another shape by now.
   std::set<std::uint64_t> failed_;

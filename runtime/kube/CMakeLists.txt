@@ -1,5 +1,6 @@
 find_package(CURL 8.8  REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 
 # The library's own CMake target would turn on compression, which replies to an API server are not worth.
@@ -9,8 +10,5 @@ target_link_libraries(kueuec_httplib INTERFACE OpenSSL::SSL Threads::Threads)
 target_compile_definitions(kueuec_httplib INTERFACE
    CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024)
 
-kueuec_component(kube
-  SOURCES cache.cpp certificate.cpp client.cpp credentials.cpp event_loop.cpp http_server.cpp kubeconfig.cpp lease.cpp
-          object.cpp packer.cpp
-  USES base
-  PRIVATE CURL::libcurl kueuec_httplib zstd::libzstd_shared)
+add_subdirectory(meta)
+kueuec_component(kube USES kube_meta log PRIVATE prometheus-cpp::core CURL::libcurl kueuec_httplib zstd::libzstd_shared)

@@ -20,14 +20,11 @@ namespace kueuec::kube {
 
 enum class Change : std::uint8_t { Stored, Removed };
 
-/// One version of an object, or null.
-using Object = std::shared_ptr<const Value>;
-
 /// The objects of a selection, kept up to date by a list and then a watch. It may lag behind the server, but
 /// it never goes back to an older version of an object.
 ///
 /// It starts when it is made, and must last as long as its loop is turned.
-class Cache {
+class Cache final : public Lister {
  public:
   struct Listener {
     /// An object that gives way to another of the same name is first `Removed`.
@@ -37,17 +34,14 @@ class Cache {
   };
 
   Cache(Client& client, Selection selection, Listener listener, std::size_t page_size = 250);
-  Cache(const Cache&) = delete;
-  Cache& operator=(const Cache&) = delete;
-  ~Cache() = default;
 
-  const Resource& resource() const { return selection_.resource; }
+  const Resource& resource() const override { return selection_.resource; }
   /// Whether a whole list has been read.
   bool is_filled() const { return !version_.empty(); }
   /// By `key_of`.
   auto keys() const { return std::views::keys(entries_); }
   /// It has no `managedFields`, which an update then leaves as they are.
-  Object find(std::string_view key) const;
+  Object find(std::string_view key) const override;
   /// Empty if there is no such object.
   std::string_view version_at(std::string_view key) const;
 

@@ -10,7 +10,7 @@
 
 #include "compiler/base/value.h"
 #include "runtime/kube/event_loop.h"
-#include "runtime/kube/object.h"
+#include "runtime/kube/meta/object.h"
 
 namespace kueuec::kube {
 

@@ -12,7 +12,7 @@ std::string_view quota_node_of(const Value& lease) { return lease["spec"]["holde
 
 }  // namespace
 
-Lease::Lease(Client& client, Terms terms, std::string identity, Listener listener)
+Lease::Lease(Client& client, LeaseTerms terms, std::string identity, Listener listener)
     : client_(&client),
       terms_(std::move(terms)),
       identity_(std::move(identity)),

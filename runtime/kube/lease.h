@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "runtime/kube/client.h"
+#include "runtime/kube/meta/lease_terms.h"
 
 namespace kueuec::kube {
 
@@ -18,16 +19,6 @@ inline constexpr Resource leases{"coordination.k8s.io", "v1", "leases", "Lease"}
 /// It starts when it is made, and must last as long as its loop is turned.
 class Lease {
  public:
-  struct Terms {
-    std::string namespace_name;
-    std::string name;
-    /// How long a rival waits for a holder that has gone silent.
-    std::chrono::seconds duration{15};
-    /// How long a holder that cannot renew goes on acting.
-    std::chrono::milliseconds renew_deadline{10'000};
-    std::chrono::milliseconds retry_period{2'000};
-  };
-
   enum class State : std::uint8_t {
     Waiting,
     Held,
@@ -43,7 +34,7 @@ class Lease {
   };
 
   /// No other process may ever have had this `identity`.
-  Lease(Client& client, Terms terms, std::string identity, Listener listener);
+  Lease(Client& client, LeaseTerms terms, std::string identity, Listener listener);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease() = default;
@@ -73,7 +64,7 @@ class Lease {
   void on_written(Reply reply, Clock::time_point sent);
 
   Client* client_;
-  Terms terms_;
+  LeaseTerms terms_;
   std::string identity_;
   Listener listener_;
 

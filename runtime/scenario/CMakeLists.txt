@@ -1,1 +1,1 @@
-kueuec_component(scenario SOURCES cluster.cpp outcome.cpp outline.cpp replay.cpp USES driver engine PRIVATE simdjson::simdjson)
+kueuec_component(scenario USES driver engine PRIVATE simdjson::simdjson)

@@ -45,7 +45,7 @@ class Track {
     if (is_kueue) {
       process_ = kueue_.emplace(cluster_).process().id();
     } else {
-      cluster_.install(std::getenv("KUEUEC_CORPUS") ? corpus_path("kueue/crds") : definitions_under_test());
+      cluster_.install(std::getenv("KUEUEC_CORPUS") ? corpus_path("kueue/crds") : crds_under_test());
       const Installation& installation =
           installation_.emplace(cluster_, "kueue-system", Installation::Webhooks::With);
       process_ = replica_.emplace(installation, Launch{.arguments = {"--leader-elect"}}).process().id();

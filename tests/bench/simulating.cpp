@@ -8,9 +8,9 @@
 namespace kueuec::bench {
 namespace {
 
-constexpr std::string_view row = "{:<22} {:>8} {:>11} {:>11} {:>7} {:>7} {:>8}\n";
+constexpr std::string_view simulation_row = "{:<22} {:>8} {:>11} {:>11} {:>7} {:>7} {:>8}\n";
 
-constexpr std::string_view policy = R"(
+constexpr std::string_view simulated_policy = R"(
   param size: integer
   param by-priority: boolean
   resource gpu = "nvidia.com/gpu"
@@ -40,18 +40,19 @@ constexpr std::string_view policy = R"(
 }  // namespace
 
 std::string simulating_header() {
-  return fmt::format(row, "case", "jobs", "preemptions", "99% wait s", "wall s", "CPU s", "peak MiB");
+  return fmt::format(simulation_row, "case", "jobs", "preemptions", "99% wait s", "wall s", "CPU s",
+                     "peak MiB");
 }
 
 bool simulate_teams(const std::string& name, Teams teams) {
-  const ScratchFile file("policy.kq", policy);
+  const ScratchFile file("policy.kq", simulated_policy);
   const Measured run =
       measure_kueuec({"simulate", file.path(), "--jobs", "1000000", "--format", "json", "--load",
                       std::to_string(teams.percent), "--set", fmt::format("size={}", teams.per_cohort),
                       "--set", fmt::format("by-priority={}", teams.preempts_by_priority)});
   if (run.status != 0) return false;
   const Value cluster = parse_json(run.output).value()["result"]["cluster"];
-  fmt::print(row, name, cluster["jobs"].text(), cluster["preemptions"].text(),
+  fmt::print(simulation_row, name, cluster["jobs"].text(), cluster["preemptions"].text(),
              cluster["waitSeconds"]["p99"].text(), fmt::format("{:.1f}", run.wall_seconds),
              fmt::format("{:.1f}", run.cpu_seconds), run.peak_mib);
   return cluster["neverRan"].integer() == 0;

@@ -52,7 +52,7 @@ TEST_CASE_METHOD(Folder, "a baseline of the first format is read, and a wrong on
   CHECK(run("kueuec verify . --baseline absent.yaml").status == 2);
 }
 
-constexpr std::string_view flavor =
+constexpr std::string_view flavor_yaml =
     "apiVersion: kueue.x-k8s.io/v1beta2\nkind: ResourceFlavor\nmetadata: {name: f}\n";
 
 /// Where the first cause of the first error is.
@@ -66,7 +66,7 @@ std::string first_cause(const Value& report) {
 TEST_CASE_METHOD(Folder, "messages about what Helm rendered point at its template") {
   write("charts/quota/Chart.yaml", "apiVersion: v2\nname: another-name\nversion: 1.0.0\n");
   write("charts/quota/values.yaml", "teams: {a: 4, b: 4}\n");
-  write("charts/quota/templates/flavor.yaml", flavor);
+  write("charts/quota/templates/flavor.yaml", flavor_yaml);
   write("charts/quota/templates/queues.yaml", R"({{- range $name, $cpu := .Values.teams }}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
@@ -101,7 +101,7 @@ spec:
 
 TEST_CASE_METHOD(Folder, "messages about what Kustomize rendered point at its resource") {
   write("base/kustomization.yaml", "resources: [all.yaml]\n");
-  write("base/all.yaml", std::string(flavor) + R"(---
+  write("base/all.yaml", std::string(flavor_yaml) + R"(---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
 metadata: {name: a}

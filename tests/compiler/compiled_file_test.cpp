@@ -1,6 +1,7 @@
 #include "compiler/driver/compiled_file.h"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SHA256.h>
@@ -37,7 +38,7 @@ std::string refusal(std::string_view bytes) {
 std::string body_of(const std::string& file) { return file.substr(file.find('{')); }
 
 std::string with_checksum(const std::string& body) {
-  return fmt::format("kueuec-table 1\nsha256:{}\n{}",
+  return fmt::format("kueuec-table 2\nsha256:{}\n{}",
                      llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(body)), true), body);
 }
 
@@ -75,8 +76,8 @@ TEST_CASE("a compiled file loses nothing, and stands in for its sources") {
 
 TEST_CASE("the policy that these tests compile uses every stored field") {
   const std::string file = everything().bytes;
-  for (const char* schema :
-       {"compiler/base/archive.h", "compiler/policy/schema.h", "compiler/table/table_schema.h"}) {
+  for (const char* schema : {"compiler/base/archive.h", "compiler/base/transformation.h",
+                             "compiler/policy/schema.h", "compiler/table/table_schema.h"}) {
     const std::string text = contents_of(source_path(schema));
     for (const llvm::StringRef rest : llvm::drop_begin(llvm::split(text, " member(\""))) {
       const std::string key = rest.split('"').first.str();
@@ -133,7 +134,7 @@ TEST_CASE("a file that is cut short, damaged or newer is refused") {
     CHECK(refusal(file.substr(0, at)) != "opened");
   }
   CHECK(refusal(file + "\n").contains("checksum"));
-  CHECK(refusal("kueuec-table 2\nanything").contains("upgrade kueuec"));
+  CHECK(refusal("kueuec-table 3\nanything").contains("upgrade kueuec"));
 }
 
 TEST_CASE("a file survives Windows line endings and a byte order mark") {
@@ -214,14 +215,25 @@ TEST_CASE("the deepest rule that compiles can be read back") {
   CHECK(nested(57).codes() == "error[limit-exceeded]");
 }
 
-// format-1.table is never written again: files like it are in users' clusters.
-TEST_CASE("a file of format 1 opens") {
-  const std::string file = contents_of(source_path("tests/compiler/format-1.table"));
-  check_golden(source_path("tests/compiler/format-1.expected"), [&](const std::string&) {
+// These files are never written again: files like them are in users' clusters.
+TEST_CASE("a file of each format opens") {
+  const std::string name = GENERATE("tests/compiler/format-1", "tests/compiler/format-2");
+  const std::string file = contents_of(source_path(name + ".table"));
+  check_golden(source_path(name + ".expected"), [&](const std::string&) {
     Sources sources;
     const Compiled opened = read_compiled(file, sources).value();
     return fmt::format("{}\n\n{}\n{}", opened.hash, to_text(opened.table), to_yaml(load(file).emitted()));
   });
+}
+
+TEST_CASE("the table of format 1 gets the request rules that only its policy had") {
+  Sources sources;
+  const Compiled opened =
+      read_compiled(contents_of(source_path("tests/compiler/format-1.table")), sources).value();
+  const Table::RequestRules& migrated = opened.table.request_rules;
+  CHECK(migrated.priority_classes.at("urgent") == 1000);
+  CHECK(migrated.transformations.size() == 1);
+  CHECK(migrated == lower(opened.policy).request_rules);
 }
 
 }  // namespace kueuec::testing

@@ -11,7 +11,7 @@
 namespace kueuec::testing {
 namespace {
 
-constexpr std::string_view cluster = R"(
+constexpr std::string_view device_cluster = R"(
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
 resources:
@@ -70,7 +70,7 @@ std::string price_of(const Policy& policy) {
 }
 
 std::string price_of(const std::string& objects) {
-  return price_of(load(std::string(cluster) + objects).policy());
+  return price_of(load(std::string(device_cluster) + objects).policy());
 }
 
 TEST_CASE("devices are charged under their mapped name, after exclusions") {
@@ -101,8 +101,8 @@ TEST_CASE("two requests of one claim cannot both have the one device that matche
 }
 
 TEST_CASE("what is written of devices reads back as the same") {
-  const Loaded loaded =
-      load(std::string(cluster) + claiming("{exactly: {deviceClassName: part}}") + slice("a", 1, 1, "7"));
+  const Loaded loaded = load(std::string(device_cluster) + claiming("{exactly: {deviceClassName: part}}") +
+                             slice("a", 1, 1, "7"));
   std::vector<Value> objects = write_cluster_objects(loaded.policy());
   objects.push_back(write_configuration(loaded.policy().configuration()));
   Policy again = load(to_yaml(objects)).policy();

@@ -17,7 +17,7 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 
 /// `name:count*cpu` for each pod set, and `; ` between workloads. For bad input, the first error.
-std::string read(const std::string& text) {
+std::string pod_sets_in(const std::string& text) {
   Sources sources;
   Diagnostics diagnostics;
   JobDocuments jobs(JobDocuments::Unlabelled::Keep);
@@ -38,7 +38,7 @@ std::string read_corpus(std::initializer_list<std::string_view> files) {
   std::string text;
   for (const std::string_view file : files)
     text += "\n---\n" + contents_of(corpus_path("manifests/jobs") / file);
-  return read(text);
+  return pod_sets_in(text);
 }
 
 std::string pod_of(std::string_view cpu) {
@@ -67,7 +67,7 @@ TEST_CASE("the corpus's jobs for which Kueue's answer is not on record") {
 
 TEST_CASE("a TrainJob sizes its runtime's trainer") {
   const auto train = [](std::string_view ml_policy, std::string_view trainer) {
-    return read(fmt::format(R"(
+    return pod_sets_in(fmt::format(R"(
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata: {{name: r}}
@@ -86,7 +86,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata: {{name: t}}
 spec: {{runtimeRef: {{name: r, kind: TrainingRuntime}}, trainer: {2}}})",
-                            pod_of("1"), ml_policy, trainer));
+                                   pod_of("1"), ml_policy, trainer));
   };
   const char* larger = "{numNodes: 5, resourcesPerNode: {limits: {cpu: 4}}}";
   CHECK(train("{numNodes: 3}", "{}") == "node:2*1 launcher:3*1");
@@ -97,7 +97,7 @@ spec: {{runtimeRef: {{name: r, kind: TrainingRuntime}}, trainer: {2}}})",
 
 TEST_CASE("what KubeRay adds is charged too") {
   const auto ray_job = [](std::string_view job, std::string_view cluster) {
-    return read(fmt::format(R"(
+    return pod_sets_in(fmt::format(R"(
       apiVersion: ray.io/v1
       kind: RayJob
       metadata: {{name: r}}
@@ -107,7 +107,7 @@ TEST_CASE("what KubeRay adds is charged too") {
           {2}
           headGroupSpec: {{template: {0}}}
           workerGroupSpecs: [{{groupName: Pod-Slice, replicas: 2, numOfHosts: 4, template: {0}}}])",
-                            pod_of("100m"), job, cluster));
+                                   pod_of("100m"), job, cluster));
   };
   CHECK(ray_job("", "") == "head:1*100m pod-slice:8*100m submitter:1*500m");
   CHECK(ray_job("submissionMode: SidecarMode", "") == "head:1*600m pod-slice:8*100m");
@@ -120,7 +120,7 @@ TEST_CASE("what KubeRay adds is charged too") {
 
 TEST_CASE("an AppWrapper's pod sets are declared, or else inferred") {
   const auto wrap = [](std::string_view path) {
-    return read(fmt::format(R"(
+    return pod_sets_in(fmt::format(R"(
       apiVersion: workload.codeflare.dev/v1beta2
       kind: AppWrapper
       metadata: {{name: w}}
@@ -130,7 +130,7 @@ TEST_CASE("an AppWrapper's pod sets are declared, or else inferred") {
           - template: {{apiVersion: apps/v1, kind: Deployment, spec: {{replicas: 3, template: {0}}}}}
           - podSets: [{{path: "{1}", replicas: 2}}]
             template: {{apiVersion: example.com/v1, kind: Thing, spec: {{parts: [{0}]}}}})",
-                            pod_of("1"), path));
+                                   pod_of("1"), path));
   };
   CHECK(wrap("template.spec.parts[0]") == "w-0:3*1 w-1:2*1");
   CHECK(wrap("template.spec.parts[1]") == "`path` does not lead to a pod template");
@@ -149,12 +149,13 @@ metadata:
 )",
                        name, size, cpu, pod_of(cpu));
   };
-  CHECK(read(pod("a", "1", 3) + pod("b", "2", 3) + pod("c", "1", 3)) == "cpus-1:2*1 cpus-2:1*2");
+  CHECK(pod_sets_in(pod("a", "1", 3) + pod("b", "2", 3) + pod("c", "1", 3)) == "cpus-1:2*1 cpus-2:1*2");
   std::string lone = pod("a", "1", 8);
-  CHECK(read(lone).starts_with("its group has 8 pods, and the input has 1"));
-  CHECK(read(lone.replace(lone.find("name: a"), 4, "generateName")) == "cpus-1:8*1");
-  CHECK(read(pod("a", "1", 3) + pod("b", "2", 3)).starts_with("its group has 3 pods, and the input has 2"));
-  CHECK_THAT(read(pod("a", "1", 2) + pod("b", "1", 3)), ContainsSubstring("disagree"));
+  CHECK(pod_sets_in(lone).starts_with("its group has 8 pods, and the input has 1"));
+  CHECK(pod_sets_in(lone.replace(lone.find("name: a"), 4, "generateName")) == "cpus-1:8*1");
+  CHECK(pod_sets_in(pod("a", "1", 3) + pod("b", "2", 3))
+            .starts_with("its group has 3 pods, and the input has 2"));
+  CHECK_THAT(pod_sets_in(pod("a", "1", 2) + pod("b", "1", 3)), ContainsSubstring("disagree"));
 }
 
 TEST_CASE("a description in any file of the input makes a further kind a sample") {
@@ -172,13 +173,13 @@ TEST_CASE("a bad description, or a job that does not fit its description, is ref
   const std::string kind = contents_of(source_path("examples/further-kind/kind.yaml"));
   const std::string both = kind + "---\n" + contents_of(source_path("examples/further-kind/render.yaml"));
   const auto with = [&](std::string_view from, std::string_view to) {
-    return read(std::string(both).replace(both.find(from), from.size(), to));
+    return pod_sets_in(std::string(both).replace(both.find(from), from.size(), to));
   };
-  CHECK(read(both) == "director:1*1 frames:3*2");
+  CHECK(pod_sets_in(both) == "director:1*1 frames:3*2");
   CHECK_THAT(with("spec.paused", "spec..paused"), ContainsSubstring("must be a path"));
   CHECK_THAT(with("spec.director", "spec.*"), ContainsSubstring("cannot have a `*`"));
   CHECK_THAT(with("active:", "ready:"), ContainsSubstring("`active` must say"));
-  CHECK_THAT(with("suspend:", "family: Ray\n  suspend:"), ContainsSubstring("built in"));
+  CHECK_THAT(with("suspend:", "minCount: spec.least\n  suspend:"), ContainsSubstring("built in"));
   CHECK_THAT(with("example.com/v1, kind: Render", "batch/v1, kind: Job"), ContainsSubstring("built in"));
   CHECK_THAT(with("machines: 3", "machines: many"), ContainsSubstring("`machines`"));
   CHECK_THAT(with("machines: 3", "machnes: 3"), ContainsSubstring("machnes"));
@@ -197,13 +198,13 @@ kind: Pod
 metadata: {{name: p, ownerReferences: [{{uid: u, controller: true}}]}}
 <<: {0})",
                                       pod_of("1"));
-  CHECK(read(job) == "main:1*1");
-  CHECK(read(std::string(job).replace(job.find("true"), 4, "false")) == "main:1*1; main:1*1");
+  CHECK(pod_sets_in(job) == "main:1*1");
+  CHECK(pod_sets_in(std::string(job).replace(job.find("true"), 4, "false")) == "main:1*1; main:1*1");
 }
 
 TEST_CASE("pods that a job will have are never passed over in silence") {
   const auto job = [](std::string_view type, const std::string& spec) {
-    return read(fmt::format("{{{}, metadata: {{name: j}}, spec: {}}}", type, spec));
+    return pod_sets_in(fmt::format("{{{}, metadata: {{name: j}}, spec: {}}}", type, spec));
   };
   const auto ray = [&](std::string_view key) {
     return job(

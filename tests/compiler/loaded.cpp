@@ -56,14 +56,4 @@ std::string kueue(std::string_view kind, std::string_view name, std::string_view
                      version, kind, name, spec);
 }
 
-Value yaml(const std::string& text) {
-  Sources sources;
-  Diagnostics diagnostics;
-  std::vector<Value> documents = read_yaml(sources, sources.add("text.yaml", text), diagnostics);
-  INFO(TextRenderer(sources).render(diagnostics));
-  REQUIRE_FALSE(diagnostics.has_errors());
-  REQUIRE(documents.size() == 1);
-  return std::move(documents.front());
-}
-
 }  // namespace kueuec::testing

@@ -7,6 +7,7 @@
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/policy/policy.h"
+#include "tests/support/yaml.h"
 
 namespace kueuec::testing {
 
@@ -32,9 +33,6 @@ Loaded load_paths(const std::vector<std::string>& paths, const std::vector<std::
 /// A document of Kueue's API group. `spec` is the inside of a map in flow style.
 std::string kueue(std::string_view kind, std::string_view name, std::string_view spec = "",
                   std::string_view version = "v1beta2");
-
-/// The only document of a YAML text, which must be valid.
-Value yaml(const std::string& text);
 
 /// The names of the objects, with a space between them.
 template <class T>

@@ -1,4 +1,4 @@
-#include "runtime/controller/webhooks/conversion.h"
+#include "runtime/controller/api/conversion.h"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -17,9 +17,9 @@ resources:
       sources:
         - counter: {name: memory, driver: @.example.com, deviceSelector: {cel: {expression: 'true'}}})";
 
-class Rig : public Lab {
+class DeviceLab : public Lab {
  public:
-  Rig() {
+  DeviceLab() {
     add_queue("main", 0, R"(
       resourceGroups:
         - coveredResources: [cpu, gpus, gpu-memory]
@@ -55,7 +55,7 @@ class Rig : public Lab {
 };
 
 TEST_CASE("claims are charged by their count, and wait for quota or for their template") {
-  Rig lab;
+  DeviceLab lab;
   lab.claim("first", 1, "two");
   AWAIT(lab, lab.why_waiting("first").contains("there is no ResourceClaimTemplate"));
   CHECK(lab.condition("first", "QuotaReserved") == "False/Inadmissible");
@@ -84,7 +84,7 @@ TEST_CASE("claims are charged by their count, and wait for quota or for their te
 }
 
 TEST_CASE("a partition is charged the counter of the largest device that it could be given") {
-  Rig lab;
+  DeviceLab lab;
   lab.add_template("small", R"({deviceClassName: @-part, selectors: [{cel: {expression:
       'device.attributes["@.example.com"].profile.startsWith("1g")'}}]})");
   lab.claim("serve", 2, "small");
@@ -105,7 +105,7 @@ TEST_CASE("a partition is charged the counter of the largest device that it coul
 }
 
 TEST_CASE("an extended resource that a DeviceClass backs is charged once, under its mapped name") {
-  Rig lab;
+  DeviceLab lab;
   lab.submit({"plain", 1, "main", R"(
     spec: {template: {spec: {containers: [{name: main, image: none, resources: {limits: {example.com/@: 2}}}]}}})"});
   AWAIT(lab, lab.waits("plain"));

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "tests/controller/zoo.h"
+#include "tests/controller/all_kinds_lab.h"
 
 namespace kueuec::testing {
 namespace {
@@ -33,7 +33,7 @@ std::string cpus_in_use(Lab& lab) {
 }
 
 TEST_CASE("an elastic Job grows through a further slice, and shrinks in place, without being stopped") {
-  Zoo lab(5);
+  AllKindsLab lab(5);
   lab.submit({"band", 2, "main", elastic});
   lab.submit({"other", 2});
   AWAIT(lab, lab.free_pods("band") == 2 && lab.runs("other", 2));
@@ -67,7 +67,7 @@ TEST_CASE("an elastic Job grows through a further slice, and shrinks in place, w
 }
 
 TEST_CASE("a slice that waits is dropped when its job is preempted, or no longer needs it") {
-  Zoo lab(3);
+  AllKindsLab lab(3);
   lab.submit({"band", 2, "main", elastic});
   AWAIT(lab, lab.free_pods("band") == 2);
   lab.set_pods_ready("band", true);
@@ -91,7 +91,7 @@ TEST_CASE("a slice that waits is dropped when its job is preempted, or no longer
 }
 
 TEST_CASE("an elastic Job whose later slice is deleted is stopped, and queued again") {
-  Zoo lab(3);
+  AllKindsLab lab(3);
   lab.submit({"band", 1, "main", elastic});
   AWAIT(lab, lab.free_pods("band") == 1);
   lab.patch(jobs, "band", "spec: {parallelism: 2}");
@@ -106,7 +106,7 @@ TEST_CASE("an elastic Job whose later slice is deleted is stopped, and queued ag
 }
 
 TEST_CASE("a RayJob's quota follows the cluster that its autoscaler resizes") {
-  Zoo lab(8);
+  AllKindsLab lab(8);
   lab.define_other_kinds();
   lab.patch(api::cluster_queues, "@-main", R"(
     spec:

@@ -313,7 +313,7 @@ TEST_CASE("a leader that stops hands over at once") {
 
 TEST_CASE("the API server restarts under a leader, which keeps the lead and goes on") {
   const ControlPlane cluster;
-  cluster.install(definitions_under_test());
+  cluster.install(crds_under_test());
   const Installation installation(cluster, "kueue-system", Installation::Webhooks::With);
   Lab lab(cluster, installation);
   lab.start({.configuration = std::string(quick_election)});

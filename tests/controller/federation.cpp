@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "compiler/base/encodings.h"
-#include "runtime/controller/conditions.h"
+#include "runtime/controller/api/conditions.h"
 
 namespace kueuec::testing {
 namespace {
@@ -11,11 +11,11 @@ namespace {
 constexpr std::string_view kinds = "integrations: {frameworks: [batch/job, pod, jobset.x-k8s.io/jobset]}";
 
 struct Cluster {
-  struct WithDefinitions : ControlPlane {
-    WithDefinitions() { install(definitions_under_test()); }
+  struct WithCrds : ControlPlane {
+    WithCrds() { install(crds_under_test()); }
   };
 
-  WithDefinitions plane;
+  WithCrds plane;
   Installation installation{plane, "kueue-system", Installation::Webhooks::Without, {}, kinds};
 };
 

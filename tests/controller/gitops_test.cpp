@@ -218,7 +218,7 @@ TEST_CASE("an invalid object says so, and its last valid version outlasts a rest
 
 TEST_CASE("a table of a thousand queues is rolled out and mirrored while Jobs are admitted") {
   const ControlPlane cluster;
-  cluster.install(definitions_under_test());
+  cluster.install(crds_under_test());
   const Installation installation(cluster, "kueue-system", Installation::Webhooks::Without,
                                   {"--table-configmap", "kueuec-table"});
   Lab lab(cluster, installation);

@@ -17,9 +17,9 @@ using Catch::Matchers::ContainsSubstring;
 constexpr std::string_view urgent = "metadata: {labels: {kueue.x-k8s.io/priority-class: @-high}}";
 
 /// Takes over from Kueue, until it hands back.
-class Stint {
+class Takeover {
  public:
-  Stint(Lab& lab, Kueue& kueue)
+  Takeover(Lab& lab, Kueue& kueue)
       : lab_(&lab),
         kueue_(&kueue),
         installation_(lab.cluster(), "kueue-system", Installation::Webhooks::With, {}, kueue.configuration()),
@@ -78,7 +78,7 @@ TEST_CASE("Kueue hands over and takes back, and no running Job notices") {
   const auto generation_of = [&](std::string_view job) { return lab.job(job)["metadata"]["generation"]; };
   const std::array generations{generation_of("steady"), generation_of("partial")};
 
-  Stint ours(lab, kueue);
+  Takeover ours(lab, kueue);
 
   // We preempt what Kueue admitted, and admit what it left waiting.
   lab.submit({"second", 2, "main", std::string(urgent)});
@@ -158,7 +158,7 @@ TEST_CASE("pod groups and StatefulSets run on through a hand-over and back, and 
   };
 
   start("theirs");
-  Stint ours(lab, kueue);
+  Takeover ours(lab, kueue);
   renew_pods("theirs");
   start("ours");
   ours.hand_back();
@@ -194,12 +194,12 @@ TEST_CASE("requests for nodes are kept through a hand-over and back, and answere
   const Value generation = lab.job("steady")["metadata"]["generation"];
   const std::string theirs = ask("theirs");
 
-  Stint stint(lab, kueue);
+  Takeover takeover(lab, kueue);
   const std::string ours = ask("ours");
   provide("theirs");
   CHECK(request_of("theirs") == theirs);
 
-  stint.hand_back();
+  takeover.hand_back();
   lab.end_pods("theirs");
   AWAIT(lab, lab.condition("theirs", "Finished") == "True/Succeeded");
   provide("ours");
@@ -230,7 +230,7 @@ TEST_CASE("Jobs run on and wait on their workers while a MultiKueue manager is h
   lab.dispatch("ours");
   AWAIT(lab, waits_everywhere("ours"));
 
-  Stint ours(lab, kueue);
+  Takeover ours(lab, kueue);
   other.end_pods("theirs");
   AWAIT(lab, lab.is_done("theirs") && lab.runs_on(other, "ours"));
   lab.dispatch("last");
@@ -252,7 +252,7 @@ TEST_CASE("a job that a worker admits before Kueue has reached it runs once it i
   const ControlPlane cluster;
   Kueue kueue(cluster);
   Federation lab(1, 1, "", {.manager = &cluster});
-  Stint ours(lab, kueue);
+  Takeover ours(lab, kueue);
   for (Federation::Site* site : {&lab.a(), &lab.b()}) site->block("blocker", 1);
   AWAIT(lab, lab.a().condition("blocker", "Admitted") == "True/Admitted" &&
                  lab.b().condition("blocker", "Admitted") == "True/Admitted");

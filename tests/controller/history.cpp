@@ -4,8 +4,8 @@
 #include <ranges>
 #include <set>
 
-#include "runtime/controller/api.h"
-#include "runtime/controller/conditions.h"
+#include "runtime/controller/api/conditions.h"
+#include "runtime/controller/api/names.h"
 
 namespace kueuec::testing {
 

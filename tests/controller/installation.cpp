@@ -8,13 +8,13 @@
 
 #include "compiler/base/yaml.h"
 #include "compiler/jobs/kind.h"
-#include "runtime/controller/api.h"
+#include "runtime/controller/api/names.h"
 #include "tests/support/process.h"
 
 namespace kueuec::testing {
 
-std::filesystem::path definitions_under_test() {
-  return std::getenv("KUEUEC_TEST_KUEUE_CRDS") ? corpus_path("kueue/crds") : source_path("deploy/crds.yaml");
+std::filesystem::path crds_under_test() {
+  return std::getenv("KUEUEC_CORPUS") ? corpus_path("kueue/crds") : source_path("deploy/crds.yaml");
 }
 
 std::string configuration_file(std::string_view body) {

@@ -9,8 +9,8 @@
 
 namespace kueuec::testing {
 
-/// The definitions to test under: ours, or with `$KUEUEC_TEST_KUEUE_CRDS`, Kueue's.
-std::filesystem::path definitions_under_test();
+/// The CRDs to test under: ours, or with `$KUEUEC_CORPUS`, Kueue's.
+std::filesystem::path crds_under_test();
 
 /// A Configuration with these lines after its first two.
 std::string configuration_file(std::string_view body);

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "compiler/base/field.h"
-#include "tests/controller/zoo.h"
+#include "tests/controller/all_kinds_lab.h"
 
 namespace kueuec::testing {
 namespace {
@@ -20,9 +20,8 @@ constexpr kube::Resource runtimes{"trainer.kubeflow.org", "v1alpha1", "clustertr
 constexpr int cpus = 64;
 
 /// The queue has memory too, and no GPU.
-struct Trainers : Zoo {
-  Trainers() : Zoo(cpus) {
-    define_other_kinds();
+struct LabWithMemory : AllKindsLab {
+  LabWithMemory() : AllKindsLab(cpus) {
     patch(api::cluster_queues, "@-main",
           fmt::format(R"(
       spec:
@@ -31,6 +30,12 @@ struct Trainers : Zoo {
             flavors: [{{name: @, resources: [{{name: cpu, nominalQuota: {}}}, {{name: memory, nominalQuota: 1Ti}}]}}])",
                       cpus));
     patch(api::flavors, "@", "spec: {tolerations: [{key: spot, operator: Exists}]}");
+  }
+};
+
+struct Trainers : LabWithMemory {
+  Trainers() {
+    define_other_kinds();
     api().call(&kube::Client::create, runtimes, corpus_jobs("trainjob-runtime-deepspeed.yaml").front());
   }
 };
@@ -43,7 +48,7 @@ std::string with_condition(std::string_view type, std::string_view status = "Tru
 }
 
 /// A job of one kind, and the insides of its status at each stage.
-struct Specimen {
+struct KindCase {
   Value manifest;
   std::string running;
   std::string stopped;
@@ -51,7 +56,7 @@ struct Specimen {
   std::string succeeded;
 };
 
-Specimen kubeflow_specimen(std::string_view file) {
+KindCase kubeflow_kind_case(std::string_view file) {
   Value manifest = corpus_jobs(file).front();
   // As it stands, its `cpu: 0.5` is refused.
   if (manifest["kind"].text() == "XGBoostJob") {
@@ -102,7 +107,7 @@ Value ray_cluster() {
   return cluster;
 }
 
-Specimen specimen_of(std::string_view kind) {
+KindCase kind_case_of(std::string_view kind) {
   if (kind == "jobset") {
     return {corpus_jobs("jobset-basic.yaml").front(),
             job_counts("replicatedJobsStatus", "workers", "driver", 1),
@@ -131,7 +136,7 @@ Specimen specimen_of(std::string_view kind) {
                 "phase: Running, conditions: [{{type: QuotaReserved, {0}}}, {{type: PodsReady, {0}}}]", rest),
             "phase: Suspended, " + with_condition("QuotaReserved", "False"), "phase: Succeeded"};
   }
-  return kubeflow_specimen(fmt::format("{}.yaml", kind));
+  return kubeflow_kind_case(fmt::format("{}.yaml", kind));
 }
 
 std::size_t occurrences(const std::string& text, const std::string& part) {
@@ -145,10 +150,10 @@ Value as_written(Value spec) {
   return spec;
 }
 
-void live_through(Zoo& lab, const Specimen& specimen) {
+void live_through(AllKindsLab& lab, const KindCase& kind_case) {
   lab.block("before", cpus);
   AWAIT(lab, lab.condition("before", "Admitted") == "True/Admitted");
-  const kube::Reply created = lab.offer(specimen.manifest);
+  const kube::Reply created = lab.offer(kind_case.manifest);
   INFO(created.message);
   REQUIRE(created.ok());
   const Value& job = created.body;
@@ -167,14 +172,14 @@ void live_through(Zoo& lab, const Specimen& specimen) {
 
   lab.remove(api::workloads, "before");
   AWAIT(lab, is_started());
-  set_status(specimen.running);
+  set_status(kind_case.running);
   AWAIT(lab, lab.condition(name, "PodsReady") == "True/Started");
 
   lab.block("urgent", cpus);
   AWAIT(lab, is_suspended());
   CHECK(lab.condition(name, "QuotaReserved") == "True/QuotaReserved");
   CHECK(spec().contains("pool"));
-  set_status(specimen.stopped);
+  set_status(kind_case.stopped);
   AWAIT(lab, lab.condition("urgent", "Admitted") == "True/Admitted");
   CHECK_FALSE(spec().contains("pool"));
   CHECK(to_json(as_written(lab.stored(job)["spec"])) == to_json(as_written(job["spec"])));
@@ -183,8 +188,8 @@ void live_through(Zoo& lab, const Specimen& specimen) {
   lab.remove(api::workloads, "urgent");
   AWAIT(lab, is_started());
   CHECK(kube::uid_of(lab.workload(name)) == uid);
-  if (specimen.succeeded.empty()) return;
-  set_status(specimen.succeeded);
+  if (kind_case.succeeded.empty()) return;
+  set_status(kind_case.succeeded);
   AWAIT(lab, lab.condition(name, "Finished") == "True/Succeeded");
 }
 
@@ -192,28 +197,58 @@ TEST_CASE("each kind waits, starts, is preempted and restored, starts again and 
   const char* kind = GENERATE("jobset", "pytorchjob-basic", "tfjob", "xgboostjob", "paddlejob", "jaxjob",
                               "mpijob-basic", "trainjob", "raycluster", "rayjob", "rayservice", "appwrapper");
   CAPTURE(kind);
-  const Specimen specimen = specimen_of(kind);
+  const KindCase kind_case = kind_case_of(kind);
   Trainers lab;
-  live_through(lab, specimen);
+  live_through(lab, kind_case);
+}
+
+void define_without_schema(const AllKindsLab& lab, const kube::Resource& resource) {
+  const Scratch scratch;
+  lab.cluster().install(scratch.write(
+      "crd.yaml", fmt::format(R"(
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {{name: {2}.{0}}}
+    spec:
+      group: {0}
+      names: {{kind: {3}, plural: {2}}}
+      scope: Namespaced
+      versions:
+        - name: {1}
+          served: true
+          storage: true
+          subresources: {{status: {{}}}}
+          schema: {{openAPIV3Schema: {{type: object, x-kubernetes-preserve-unknown-fields: true}}}})",
+                              resource.group, resource.version, resource.plural, resource.kind)));
+}
+
+TEST_CASE("a SparkApplication waits, starts, is preempted and restored, starts again and finishes") {
+  LabWithMemory lab;
+  define_without_schema(lab, {"sparkoperator.k8s.io", "v1beta2", "sparkapplications", "SparkApplication"});
+  Value application = yaml(R"(
+    apiVersion: sparkoperator.k8s.io/v1beta2
+    kind: SparkApplication
+    metadata: {name: etl}
+    spec:
+      type: Scala
+      mode: cluster
+      sparkVersion: 4.0.0
+      mainApplicationFile: local:///etl.jar
+      driver: {cores: 1, memory: 1g}
+      executor: {instances: 3, cores: 2, memory: 4g, tolerations: [{key: own, operator: Exists}]})");
+  const auto in_state = [](std::string_view state) {
+    return fmt::format("driverInfo: {{}}, applicationState: {{state: {}}}", state);
+  };
+  live_through(lab, {application, in_state("RUNNING"), in_state("SUSPENDED"), in_state("COMPLETED")});
+  CHECK(pod_sets_of(lab.workload("etl")) == "driver:1 executor:3");
+
+  merge(application, yaml("{metadata: {name: growing}, spec: {dynamicAllocation: {enabled: true}}}"));
+  CHECK_THAT(lab.offer(application).message, ContainsSubstring("dynamic allocation"));
 }
 
 TEST_CASE("a kind that an administrator describes is queued, once its definition appears") {
-  Zoo lab(cpus);
-  const Scratch scratch;
-  lab.cluster().install(scratch.write("crd.yaml", R"(
-    apiVersion: apiextensions.k8s.io/v1
-    kind: CustomResourceDefinition
-    metadata: {name: renders.example.com}
-    spec:
-      group: example.com
-      names: {kind: Render, plural: renders}
-      scope: Namespaced
-      versions:
-        - name: v1
-          served: true
-          storage: true
-          subresources: {status: {}}
-          schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}})"));
+  AllKindsLab lab(cpus);
+  define_without_schema(lab, {"example.com", "v1", "renders", "Render"});
   const Value render = yaml(contents_of(source_path("examples/further-kind/render.yaml")));
   live_through(lab, {render, "running: 4", "running: 0", "phase: Done"});
   CHECK(pod_sets_of(lab.workload("trailer")) == "director:1 frames:3");
@@ -325,7 +360,7 @@ TEST_CASE("a JobSet gives back the quota of the Jobs that have succeeded") {
 
 TEST_CASE("a RayService with a new image is queued again, since its upgrade would need a second cluster") {
   Trainers lab;
-  Value service = specimen_of("rayservice").manifest;
+  Value service = kind_case_of("rayservice").manifest;
   REQUIRE(lab.offer(service).ok());
   AWAIT(lab, lab.has_event("serve", "Started"));
   const std::string first(kube::uid_of(lab.workload("serve")));

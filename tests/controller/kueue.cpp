@@ -71,7 +71,7 @@ Kueue::Kueue(const ControlPlane& cluster, std::vector<std::string> frameworks)
   scratch_.write("tls.key", contents_of(cluster.folder() / "server.key"));
   Value change = yaml("spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1]}}}");
   change.at("spec").at("conversion").at("webhook").at("clientConfig") = endpoint("/convert");
-  for (const std::string_view name : controller::converted_definitions)
+  for (const std::string_view name : api::converted_crds)
     cluster.kubectl({"patch", "crd", std::string(name), "--type=merge", "--patch", to_json(change)});
   start();
 }

@@ -9,13 +9,13 @@
 namespace kueuec::testing {
 
 /// Kueue v0.19.2 itself, on loopback, with its webhooks and leader election. The program is `$KUEUEC_KUEUE`,
-/// and the definitions are the corpus's.
+/// and the CRDs are the corpus's.
 class Kueue {
  public:
   /// Skips the running test unless Kueue can be run here.
   static void require();
 
-  /// Installs its definitions, and starts it.
+  /// Installs its CRDs, and starts it.
   explicit Kueue(const ControlPlane& cluster, std::vector<std::string> frameworks = {"batch/job"});
 
   /// Registers its webhooks, and waits until it answers them.

@@ -7,6 +7,7 @@
 
 #include "compiler/base/files.h"
 #include "compiler/policy/metadata.h"
+#include "runtime/kube/event_recorder.h"
 
 namespace kueuec::testing {
 namespace {
@@ -16,11 +17,11 @@ using kube::Client;
 using api::pods;
 
 struct SharedCluster {
-  struct WithDefinitions : ControlPlane {
-    WithDefinitions() { install(definitions_under_test()); }
+  struct WithCrds : ControlPlane {
+    WithCrds() { install(crds_under_test()); }
   };
 
-  WithDefinitions plane;
+  WithCrds plane;
   Installation for_objects{plane, "kueue-system", Installation::Webhooks::Without};
   Installation for_tables{
       plane, "tables", Installation::Webhooks::Without, {"--table-configmap", "kueuec-table"}};
@@ -345,7 +346,7 @@ bool Lab::waits(std::string_view name) const {
 }
 
 bool Lab::has_event(std::string_view name, std::string_view reason) {
-  const kube::Selection selection(api::events, name.starts_with('@') ? "default" : namespace_, "");
+  const kube::Selection selection(kube::events, name.starts_with('@') ? "default" : namespace_, "");
   const Value list = api_.must(&Client::list, selection, 0U, "");
   return std::ranges::any_of(list["items"].items(), [&](const Value& event) {
     return event["regarding"]["name"].text() == expand(name) && event["reason"].text() == reason &&

@@ -12,7 +12,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "compiler/base/json.h"
-#include "runtime/controller/api.h"
+#include "runtime/controller/api/names.h"
 #include "tests/controller/history.h"
 #include "tests/controller/replica.h"
 
@@ -69,7 +69,7 @@ class Lab {
  public:
   /// On the control plane that tests share, which has `definitions_under_test`.
   Lab();
-  /// On one that may have no definitions but the Workload's, so the flavor is not made.
+  /// On one that may have no CRDs but the Workload's, so the flavor is not made.
   Lab(const ControlPlane& cluster, const Installation& installation, std::string namespace_name = "");
   Lab(const Lab&) = delete;
   Lab& operator=(const Lab&) = delete;

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "compiler/policy/metadata.h"
-#include "runtime/controller/conditions.h"
+#include "runtime/controller/api/conditions.h"
 #include "tests/controller/federation.h"
 #include "tests/controller/kueue.h"
 

@@ -126,11 +126,11 @@ TEST_CASE("a running Job keeps a Workload that Kueue has given another name") {
   lab.submit({"job", 1});
   AWAIT(lab, lab.runs("job", 1));
   lab.stop(SIGKILL);
-  const std::string namesake = lab.workload_name("job");
+  const std::string default_name = lab.workload_name("job");
   Value renamed = lab.workload("job");
   const Value status = renamed["status"];
-  lab.patch(api::workloads, namesake, "metadata: {finalizers: null}");
-  lab.remove(api::workloads, namesake);
+  lab.patch(api::workloads, default_name, "metadata: {finalizers: null}");
+  lab.remove(api::workloads, default_name);
   renamed.at("metadata").at("name") = "job-job-short";
   renamed.at("metadata").erase("resourceVersion");
   renamed = lab.api().must(&kube::Client::create, api::workloads, renamed);
@@ -142,7 +142,7 @@ TEST_CASE("a running Job keeps a Workload that Kueue has given another name") {
   lab.submit({"next", 1});
   AWAIT(lab, lab.waits("next"));
   CHECK(lab.job("job")["metadata"]["generation"] == generation);
-  CHECK(lab.get(api::workloads, namesake).is_null());
+  CHECK(lab.get(api::workloads, default_name).is_null());
   lab.end_pods("job");
   AWAIT(lab, lab.runs("next", 1) && lab.condition("job-job-short", "Finished") == "True/Succeeded");
 }

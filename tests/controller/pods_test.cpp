@@ -3,8 +3,8 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <fmt/format.h>
 
-#include "runtime/controller/workloads/compose.h"
-#include "tests/controller/zoo.h"
+#include "runtime/controller/plan/compose.h"
+#include "tests/controller/all_kinds_lab.h"
 
 namespace kueuec::testing {
 namespace {
@@ -28,7 +28,7 @@ Value replicated(std::string_view kind, std::string_view name, int replicas) {
 }
 
 TEST_CASE("a pod waits behind its gate, and gives its quota back when it ends") {
-  Zoo lab(1);
+  AllKindsLab lab(1);
   lab.submit_pod({"first"});
   AWAIT(lab, lab.free_pods("first") == 1);
   lab.submit_pod({.name = "second",
@@ -52,7 +52,7 @@ TEST_CASE("a pod waits behind its gate, and gives its quota back when it ends") 
 }
 
 TEST_CASE("a group starts when it is whole, takes replacements, sheds excess pods and frees what is done") {
-  Zoo lab(4);
+  AllKindsLab lab(4);
   const std::string larger =
       "spec: {containers: [{name: main, image: none, resources: {requests: {cpu: 2}}}]}";
   lab.submit_pod({"leader", "group", 3, "main", larger});
@@ -85,7 +85,7 @@ TEST_CASE("a group starts when it is whole, takes replacements, sheds excess pod
 }
 
 TEST_CASE("a group that is preempted keeps its quota while its pods end, and returns with new ones") {
-  Zoo lab(2);
+  AllKindsLab lab(2);
   for (const char* name : {"old-0", "old-1"}) lab.submit_pod({name, "group", 2});
   AWAIT(lab, lab.free_pods("old") == 2);
   lab.set_phase("old-0", "Running");
@@ -117,7 +117,7 @@ TEST_CASE("a group that is preempted keeps its quota while its pods end, and ret
 }
 
 TEST_CASE("a group can be admitted before its pods exist, or be told not to wait for replacements") {
-  Zoo lab(3);
+  AllKindsLab lab(3);
   const std::string hasty = R"(
     metadata:
       annotations: {kueue.x-k8s.io/pod-group-fast-admission: 'true', kueue.x-k8s.io/retriable-in-group: 'false'})";
@@ -129,7 +129,7 @@ TEST_CASE("a group can be admitted before its pods exist, or be told not to wait
 }
 
 TEST_CASE("a group that makes no sense is told so, and takes nobody's Workload") {
-  Zoo lab(4);
+  AllKindsLab lab(4);
   lab.submit_pod({"one", "torn", 2});
   lab.submit_pod({"other", "torn", 2, "elsewhere"});
   lab.block("taken", 1);
@@ -148,7 +148,7 @@ TEST_CASE("a group that makes no sense is told so, and takes nobody's Workload")
 }
 
 TEST_CASE("a Deployment's pods are admitted one by one, and share the quota with training") {
-  Zoo lab(3);
+  AllKindsLab lab(3);
   lab.create(api::priorities, "@-high", "value: 100");
   const Value deployment = lab.offer(replicated("Deployment", "web", 4)).body;
   AWAIT(lab, lab.pods_named("web").size() == 4 && lab.free_pods("web") == 3);
@@ -162,7 +162,7 @@ TEST_CASE("a Deployment's pods are admitted one by one, and share the quota with
 }
 
 TEST_CASE("a StatefulSet is admitted and preempted as one, and holds no quota at zero") {
-  Zoo lab(3);
+  AllKindsLab lab(3);
   Value manifest = replicated("StatefulSet", "db", 2);
   manifest.at("spec").at("podManagementPolicy") = "Parallel";
   const Value set = lab.offer(manifest).body;
@@ -199,7 +199,7 @@ TEST_CASE("a StatefulSet is admitted and preempted as one, and holds no quota at
 }
 
 TEST_CASE("a StatefulSet that is scaled past the webhook keeps running") {
-  Zoo lab(9);
+  AllKindsLab lab(9);
   Value manifest = replicated("StatefulSet", "db", 3);
   manifest.at("spec").at("podManagementPolicy") = "Parallel";
   REQUIRE(lab.offer(manifest).ok());
@@ -218,26 +218,26 @@ TEST_CASE("a StatefulSet that is scaled past the webhook keeps running") {
 }
 
 TEST_CASE("a StatefulSet goes on under a Workload that has the older form of name") {
-  Zoo lab(2);
+  AllKindsLab lab(2);
   Value manifest = replicated("StatefulSet", "db", 0);
   const Value set = lab.offer(manifest).body;
-  const std::string elder = controller::workload_name(stateful_sets, "db", "");
-  lab.create(api::workloads, elder,
+  const std::string legacy = controller::workload_name(stateful_sets, "db", "");
+  lab.create(api::workloads, legacy,
              fmt::format(R"(
     metadata:
       annotations: {{kueue.x-k8s.io/is-group-workload: 'true'}}
       ownerReferences: [{{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: '{}'}}]
     spec: {{queueName: main, podSets: [{{name: main, count: 1, template: {}}}]}})",
                          kube::uid_of(set), to_json(set["spec"]["template"])));
-  AWAIT(lab, lab.condition(elder, "QuotaReserved") == "False/OnHold");
+  AWAIT(lab, lab.condition(legacy, "QuotaReserved") == "False/OnHold");
   lab.change(set, "spec: {replicas: 1}");
   AWAIT(lab, lab.free_pods("db") == 1);
-  CHECK(kube::annotation_of(lab.pod("db-0"), api::workload_annotation) == elder);
+  CHECK(kube::annotation_of(lab.pod("db-0"), api::workload_annotation) == legacy);
   CHECK(lab.workloads().size() == 1);
 }
 
 TEST_CASE("each replica of a LeaderWorkerSet has a Workload of its own") {
-  Zoo lab(4);
+  AllKindsLab lab(4);
   lab.define_other_kinds();
   Value manifest =
       yaml("{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata: {name: llm}}");

@@ -1,8 +1,8 @@
 // The check that asks cluster-autoscaler for nodes.
 
-#include "runtime/controller/conditions.h"
+#include "runtime/controller/api/conditions.h"
+#include "tests/controller/all_kinds_lab.h"
 #include "tests/controller/autoscaler.h"
-#include "tests/controller/zoo.h"
 
 namespace kueuec::testing {
 namespace {
@@ -12,7 +12,7 @@ Value check_of(const Lab& lab, std::string_view job) {
 }
 
 TEST_CASE("a Job starts once its nodes are provisioned, is sent to them, and gives them back") {
-  Zoo lab(4);
+  AllKindsLab lab(4);
   lab.define_other_kinds();
   const Autoscaler autoscaler(lab, R"(, parameters: {zone: a, hours: '1'},
       podSetUpdates: {nodeSelector: [{key: block, valueFromProvisioningClassDetail: Block}]})");
@@ -43,7 +43,7 @@ TEST_CASE("a Job starts once its nodes are provisioned, is sent to them, and giv
 }
 
 TEST_CASE("a request that fails or expires is made again after a pause, up to the limit") {
-  Zoo lab(1);
+  AllKindsLab lab(1);
   lab.define_other_kinds();
   const Autoscaler autoscaler(lab, ", retryStrategy: {backoffLimitCount: 2, backoffBaseSeconds: 1}");
   lab.submit({"train"});
@@ -58,7 +58,7 @@ TEST_CASE("a request that fails or expires is made again after a pause, up to th
 }
 
 TEST_CASE("a Job whose nodes are revoked is deactivated, and one that was preempted asks again") {
-  Zoo lab(1);
+  AllKindsLab lab(1);
   lab.define_other_kinds();
   const Autoscaler autoscaler(lab, "");
   lab.submit({"train"});
@@ -82,7 +82,7 @@ TEST_CASE("a Job whose nodes are revoked is deactivated, and one that was preemp
 }
 
 TEST_CASE("only pod sets with a managed resource are asked for, and those that are alike as one") {
-  Zoo lab(9);
+  AllKindsLab lab(9);
   lab.define_other_kinds();
   const Autoscaler autoscaler(lab, ", managedResources: [cpu], podSetMergePolicy: IdenticalPodTemplates");
   lab.create(api::workloads, "mixed", R"(

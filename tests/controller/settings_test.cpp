@@ -1,11 +1,11 @@
-#include "runtime/controller/settings.h"
+#include "runtime/controller/config/settings.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <fmt/format.h>
 
 #include "compiler/base/json.h"
-#include "runtime/controller/workloads/deadlines.h"
+#include "compiler/kueue/configuration.h"
 #include "tests/kube/control_plane.h"
 
 namespace kueuec::controller {
@@ -31,17 +31,6 @@ TEST_CASE("waiting for pods is on by default in v1beta2, and off in v1beta1") {
   CHECK_FALSE(settings_of("waitForPodsReady: {recoveryTimeout: 0s}").readiness->recovery_timeout);
 }
 
-TEST_CASE("a back-off doubles up to its limit, and the tries run out") {
-  const ReadinessRules rules{.backoff_base = 60, .backoff_max = 200, .max_requeues = 100};
-  const auto after = [&](int count) {
-    return next_backoff(testing::yaml(fmt::format("status: {{requeueState: {{count: {}}}}}", count)), rules);
-  };
-  CHECK(after(0) == 60);
-  CHECK(after(1) == 120);
-  CHECK(after(99) == 200);
-  CHECK_FALSE(after(100));
-}
-
 TEST_CASE("a Configuration is found in its ConfigMap, and what we do not do is listed") {
   Value config_map = testing::yaml("{apiVersion: v1, kind: ConfigMap}");
   config_map.at("data").at("controller_manager_config.yaml") = file_of(
@@ -50,7 +39,7 @@ TEST_CASE("a Configuration is found in its ConfigMap, and what we do not do is l
       "multiKueue: {origin: a, clusterProfile: {}}\nfeatureGates: {PriorityBoost: true}");
   const Settings settings = read_settings("file", to_json(config_map)).value();
   CHECK(settings.external_frameworks == std::vector<std::string>{"tekton.dev/pipelinerun"});
-  CHECK(settings.unsupported.size() == 3);
+  CHECK(settings.unsupported.size() == 2);
   CHECK(settings.dispatch.origin == "a");
 }
 
@@ -65,11 +54,38 @@ spec:
   suspend: spec.paused
   podSets: [{template: spec.template}]
   active: {at: status.running})");
-  CHECK(settings.kind_of(Family::Pod) != nullptr);
+  CHECK(settings.kind_named(pod_framework) != nullptr);
   CHECK_FALSE(settings.queues_plain_pods);
-  CHECK(settings.kind_of(Family::Batch) == nullptr);
+  CHECK(settings.kind_named(batch_job_framework) == nullptr);
   CHECK(settings.kind_of(testing::yaml("{apiVersion: example.com/v1, kind: Render}")) != nullptr);
   CHECK(settings.unsupported.empty());
+}
+
+TEST_CASE("every framework that Kueue has is built in") {
+  for (const std::string_view framework : kueue_frameworks) {
+    CAPTURE(framework);
+    CHECK(settings_of(fmt::format("integrations: {{frameworks: [{}]}}", framework)).kind_named(framework) !=
+          nullptr);
+  }
+}
+
+TEST_CASE("a JobKind takes the place of a built-in kind, and not of another JobKind") {
+  const std::string enabled = "integrations: {frameworks: [sparkoperator.k8s.io/sparkapplication]}";
+  const std::string own = R"(
+---
+apiVersion: kueuec/v1
+kind: JobKind
+metadata: {name: sparkoperator.k8s.io/sparkapplication}
+spec:
+  resource: {apiVersion: sparkoperator.k8s.io/v1beta2, kind: SparkApplication, plural: sparkapplications}
+  suspend: spec.paused
+  podSets: [{template: spec.driver.template}]
+  active: {at: status.running})";
+  const Settings settings = settings_of(enabled + own);
+  REQUIRE(settings.kinds.size() == 1);
+  CHECK(settings.kinds.front()->is_suspended(testing::yaml("spec: {paused: true}")));
+  CHECK_THAT(read_settings("file", file_of(enabled + own + own)).error(),
+             ContainsSubstring("described twice"));
 }
 
 TEST_CASE("a bad Configuration is refused at its line") {

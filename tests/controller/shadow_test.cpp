@@ -25,12 +25,10 @@ TEST_CASE("a shadow of the same policy agrees, writes nothing, and lists what it
   proxy.set_rule([](const Proxy::Request& request) {
     return request.is_write() ? Proxy::Treatment::Fail : Proxy::Treatment::Pass;
   });
-  Replica shadow(
-      lab.installation_for({}),
-      {.configuration = "integrations: {frameworks: [batch/job, "
-                        "sparkoperator.k8s.io/sparkapplication]}\nleaderElection: {leaderElect: true}",
-       .arguments = {"--shadow"},
-       .kubeconfig = proxy.kubeconfig()});
+  Replica shadow(lab.installation_for({}),
+                 {.configuration = "pprofBindAddress: ':8083'\nleaderElection: {leaderElect: true}",
+                  .arguments = {"--shadow"},
+                  .kubeconfig = proxy.kubeconfig()});
   AWAIT(lab, shadow.log().contains("nothing is written"));
 
   lab.submit({"guest", 4, "borrower"});
@@ -42,8 +40,7 @@ TEST_CASE("a shadow of the same policy agrees, writes nothing, and lists what it
 
   CHECK(shadow.process().stop(SIGTERM) == 0);
   CHECK_THAT(shadow.log(), ContainsSubstring("summary: 4 decisions the same as ours, 0 differences"));
-  for (const char* obstacle :
-       {"the integration `sparkoperator.k8s.io/sparkapplication`", "jobs of the kind RayJob"})
+  for (const char* obstacle : {"the setting `pprofBindAddress`", "jobs of the kind RayJob"})
     CHECK_THAT(shadow.log(), ContainsSubstring(obstacle));
   CHECK(proxy.count(Proxy::Treatment::Fail) == 0);
 }

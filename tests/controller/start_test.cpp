@@ -32,8 +32,8 @@ TEST_CASE("the controller says what it lacks, and with a table needs only the Wo
                          cluster.access().server.substr(8)}),
              ContainsSubstring("it is in use"));
 
-  const std::string definitions = contents_of(source_path("deploy/crds.yaml"));
-  cluster.install(scratch.write("workloads.yaml", definitions.substr(0, definitions.find("\n---"))));
+  const std::string crds = contents_of(source_path("deploy/crds.yaml"));
+  cluster.install(scratch.write("workloads.yaml", crds.substr(0, crds.find("\n---"))));
   const Installation installation(cluster, "kueue-system", Installation::Webhooks::Without,
                                   {"--table-configmap", "unused"});
   Lab lab(cluster, installation);

@@ -4,15 +4,15 @@
 
 #include <fmt/format.h>
 
+#include "tests/controller/all_kinds_lab.h"
 #include "tests/controller/autoscaler.h"
-#include "tests/controller/zoo.h"
 
 namespace kueuec::testing {
 namespace {
 
 /// Blocks of racks of four nodes, each with four CPUs. A node is called `@-BLOCK-RACK-HOST`.
-struct Hall : Zoo {
-  Hall(int blocks, int racks) : Zoo(1000) {
+struct RackLab : AllKindsLab {
+  RackLab(int blocks, int racks) : AllKindsLab(1000) {
     for (int index = 0; index < blocks * racks * 4; ++index)
       add_node(index / 4 / racks, index / 4 % racks, index % 4);
     // The queue is inactive between these two changes, which shows when the controller has taken in both.
@@ -81,7 +81,7 @@ constexpr std::string_view in_one_rack = "kueue.x-k8s.io/podset-required-topolog
 
 TEST_CASE(
     "among 64 nodes, a Job that requires a rack is bound in one by rank, and a failed node is replaced") {
-  Hall lab(4, 4);
+  RackLab lab(4, 4);
   // With these, no rack of the first block has room.
   for (int rack = 0; rack < 4; ++rack) {
     for (int host = 0; host < 2; ++host)
@@ -120,7 +120,7 @@ TEST_CASE(
 }
 
 TEST_CASE("a Job that must have its nodes provisioned is placed on them once they exist") {
-  Hall lab(1, 1);
+  RackLab lab(1, 1);
   lab.define_other_kinds();
   const Autoscaler autoscaler(
       lab, ", podSetUpdates: {nodeSelector: [{key: block, valueFromProvisioningClassDetail: Block}]}");
@@ -142,7 +142,7 @@ TEST_CASE("a Job that must have its nodes provisioned is placed on them once the
 }
 
 TEST_CASE("a pod that was sent to a node which is then tainted is failed, and its successor goes elsewhere") {
-  Hall lab(1, 1);
+  RackLab lab(1, 1);
   // No scheduler binds these.
   lab.submit({"job", 1, "main", R"(
     spec:
@@ -159,7 +159,7 @@ TEST_CASE("a pod that was sent to a node which is then tainted is failed, and it
 }
 
 TEST_CASE("a pod group is placed by its ranks, and a node that comes later makes room for another") {
-  Hall lab(1, 2);
+  RackLab lab(1, 2);
   const auto submit_group = [&](const std::string& group, int size) {
     // Backwards, so that the order of arrival is not that of rank.
     for (int rank = size - 1; rank >= 0; --rank) {

@@ -5,7 +5,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <fmt/format.h>
 
-#include "runtime/controller/conditions.h"
+#include "runtime/controller/api/conditions.h"
 #include "tests/controller/lab.h"
 #include "tests/support/shell.h"
 
@@ -16,8 +16,8 @@ using Catch::Matchers::ContainsSubstring;
 
 constexpr kube::Resource api_services{"apiregistration.k8s.io", "v1", "apiservices", "APIService"};
 
-struct WithDefinitions : ControlPlane {
-  WithDefinitions() { install(definitions_under_test()); }
+struct WithCrds : ControlPlane {
+  WithCrds() { install(crds_under_test()); }
 };
 
 /// Points the installation's APIServices at a port of this machine, and waits until they are in use.
@@ -47,7 +47,7 @@ std::string line_at(const kube::ClusterAccess& access, const std::string& path) 
 }
 
 TEST_CASE("pending workloads are listed in their order, by every replica, to those who may see them") {
-  const WithDefinitions cluster;
+  const WithCrds cluster;
   const Installation installation(cluster, "kueue-system", Installation::Webhooks::With, {"--visibility"});
   Lab lab(cluster, installation);
   const int port = free_port();

@@ -19,7 +19,7 @@ using Catch::Matchers::ContainsSubstring;
 using kube::Client;
 
 struct Cluster : ControlPlane {
-  Cluster() { install(definitions_under_test()); }
+  Cluster() { install(crds_under_test()); }
 };
 
 struct Installed {
@@ -240,9 +240,9 @@ TEST_CASE("the verifier refuses a change that brings a new error, unless it is o
 TEST_CASE("certificates are rotated, and a damaged set is replaced, while Jobs keep being created") {
   Guarded lab({.arguments = {"--certificate-lifetime", "9s"}});
   const auto stored = [&] {
-    return lab.api().must(&Client::get, api::secrets, "kueue-system", controller::certificate_secret)["data"];
+    return lab.api().must(&Client::get, api::secrets, "kueue-system", api::certificate_secret)["data"];
   };
-  Value damage = kube::new_object(api::secrets, "kueue-system", controller::certificate_secret);
+  Value damage = kube::new_object(api::secrets, "kueue-system", api::certificate_secret);
   damage.at("data").at("tls.key") = to_base64("junk");
   lab.api().must(&Client::patch, api::secrets, damage);
   AWAIT(lab, stored()["tls.key"] != damage["data"]["tls.key"]);
@@ -301,8 +301,7 @@ TEST_CASE("uninstalling leaves no finalizer, no webhook and no permission, and J
            "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings,"
            "roles,rolebindings,serviceaccounts,services,secrets,configmaps,deployments,pdb"}),
       !ContainsSubstring("kueuec"));
-  CHECK(lab.get(api::definitions, "workloads.kueue.x-k8s.io")["spec"]["conversion"] ==
-        yaml("{strategy: None}"));
+  CHECK(lab.get(api::crds, "workloads.kueue.x-k8s.io")["spec"]["conversion"] == yaml("{strategy: None}"));
   CHECK(lab.runs("running", 1));
 }
 

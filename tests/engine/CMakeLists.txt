@@ -1,5 +1,5 @@
 kueuec_test(engine
-  SOURCES admission_test.cpp arithmetic_test.cpp embed_test.cpp model.cpp properties_test.cpp reasons_test.cpp rig.cpp
+  SOURCES admission_test.cpp arithmetic_test.cpp embed_test.cpp model.cpp properties_test.cpp reasons_test.cpp test_cluster.cpp
           rules_test.cpp scenario_test.cpp topology_test.cpp
   USES scenario embed)
 

@@ -2,7 +2,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "tests/engine/rig.h"
+#include "tests/engine/test_cluster.h"
 
 namespace kueuec::testing {
 namespace {
@@ -12,51 +12,51 @@ constexpr std::string_view strict_queue =
     R"(queue a { namespaces = ["a"]; strategy = StrictFIFO; quota f { gpu = 4 } })";
 
 TEST_CASE("priority comes before age, and small workloads pass one that does not fit") {
-  Rig rig(one_queue);
-  CHECK(admitted(rig.run({job("a/old", 3), job("a/urgent", 3, 10), job("a/small", 1)})) ==
+  TestCluster cluster(one_queue);
+  CHECK(admitted(cluster.run({job("a/old", 3), job("a/urgent", 3, 10), job("a/small", 1)})) ==
         Names{"a/small", "a/urgent"});
-  CHECK(admitted(rig.finish("a/urgent")) == Names{"a/old"});
+  CHECK(admitted(cluster.finish("a/urgent")) == Names{"a/old"});
 }
 
 TEST_CASE("a blocked StrictFIFO head lets the engine rest, and later events reach it") {
-  Rig rig(strict_queue);
-  CHECK(admitted(rig.run({job("a/first", 2), job("a/wide", 4), job("a/small", 1)})) == Names{"a/first"});
-  CHECK(rig.engine().is_at_rest());
-  CHECK(admitted(rig.run({job("a/later", 1)})).empty());
+  TestCluster cluster(strict_queue);
+  CHECK(admitted(cluster.run({job("a/first", 2), job("a/wide", 4), job("a/small", 1)})) == Names{"a/first"});
+  CHECK(cluster.engine().is_at_rest());
+  CHECK(admitted(cluster.run({job("a/later", 1)})).empty());
 
-  SECTION("quota is freed") { CHECK(admitted(rig.finish("a/first")) == Names{"a/wide"}); }
-  SECTION("it leaves") { CHECK(admitted(rig.finish("a/wide")) == Names{"a/later", "a/small"}); }
-  SECTION("it shrinks") { CHECK(admitted(rig.run({job("a/wide", 2)})) == Names{"a/wide"}); }
-  SECTION("it is outranked") { CHECK(admitted(rig.run({job("a/urgent", 1, 5)})) == Names{"a/urgent"}); }
+  SECTION("quota is freed") { CHECK(admitted(cluster.finish("a/first")) == Names{"a/wide"}); }
+  SECTION("it leaves") { CHECK(admitted(cluster.finish("a/wide")) == Names{"a/later", "a/small"}); }
+  SECTION("it shrinks") { CHECK(admitted(cluster.run({job("a/wide", 2)})) == Names{"a/wide"}); }
+  SECTION("it is outranked") { CHECK(admitted(cluster.run({job("a/urgent", 1, 5)})) == Names{"a/urgent"}); }
   SECTION("the strategy changes") {
-    rig.change_policy(one_queue);
-    CHECK(admitted(rig.run()) == Names{"a/later", "a/small"});
+    cluster.change_policy(one_queue);
+    CHECK(admitted(cluster.run()) == Names{"a/later", "a/small"});
   }
 }
 
 TEST_CASE("a blocked StrictFIFO head steps aside while its namespace is not selected") {
-  Rig rig(R"(queue q { namespaces = { closed: not present }; local-queues = ["a/a", "b/b"]
+  TestCluster cluster(R"(queue q { namespaces = { closed: not present }; local-queues = ["a/a", "b/b"]
                        strategy = StrictFIFO; quota f { gpu = 4 } })");
-  CHECK(admitted(rig.run({job("b/first", 1), job("a/wide", 4), job("b/small", 1)})) == Names{"b/first"});
-  rig.engine().set_namespace("a", {{"closed", "yes"}});
-  CHECK(admitted(rig.run()) == Names{"b/small"});
-  rig.finish("b/first");
-  CHECK(admitted(rig.finish("b/small")).empty());
-  rig.engine().set_namespace("a", {});
-  CHECK(admitted(rig.run()) == Names{"a/wide"});
+  CHECK(admitted(cluster.run({job("b/first", 1), job("a/wide", 4), job("b/small", 1)})) == Names{"b/first"});
+  cluster.engine().set_namespace("a", {{"closed", "yes"}});
+  CHECK(admitted(cluster.run()) == Names{"b/small"});
+  cluster.finish("b/first");
+  CHECK(admitted(cluster.finish("b/small")).empty());
+  cluster.engine().set_namespace("a", {});
+  CHECK(admitted(cluster.run()) == Names{"a/wide"});
 }
 
 TEST_CASE("borrowing stops at each limit on the way up") {
-  Rig rig(R"(cohort root {
+  TestCluster cluster(R"(cohort root {
     cohort left { quota f { gpu = 0 borrow 3 }
       queue a { namespaces = ["a"]; quota f { gpu = 2 } }
     }
     queue b { namespaces = ["b"]; quota f { gpu = 10 lend 4 } }
     queue c { namespaces = ["c"]; quota f { gpu = 0 } }
   })");
-  CHECK(admitted(rig.run({job("a/six", 6), job("a/five", 5)})) == Names{"a/five"});
-  CHECK(admitted(rig.run({job("c/two", 2), job("c/one", 1)})) == Names{"c/one"});
-  CHECK(admitted(rig.run({job("b/kept", 6)})) == Names{"b/kept"});
+  CHECK(admitted(cluster.run({job("a/six", 6), job("a/five", 5)})) == Names{"a/five"});
+  CHECK(admitted(cluster.run({job("c/two", 2), job("c/one", 1)})) == Names{"c/one"});
+  CHECK(admitted(cluster.run({job("b/kept", 6)})) == Names{"b/kept"});
 }
 
 TEST_CASE("the scan borrows on the first flavor, unless it is told to look further") {
@@ -65,129 +65,129 @@ TEST_CASE("the scan borrows on the first flavor, unless it is told to look furth
       queue a { namespaces = ["a"]; quota f { gpu = 0 }; quota g { gpu = 8 } } }
   )";
   const auto flavor_under = [](const std::string& text) {
-    Rig rig(text);
-    rig.run({job("a/x", 1)});
-    return rig.pods_of("a/x").flavors.at("gpu");
+    TestCluster cluster(text);
+    cluster.run({job("a/x", 1)});
+    return cluster.pods_of("a/x").flavors.at("gpu");
   };
   CHECK(flavor_under(policy) == "f");
   CHECK(flavor_under(policy + "extend queue a { try next flavor when borrowing }") == "g");
 }
 
 TEST_CASE("preemption takes the lowest priority first, and spares whom it can") {
-  Rig rig(R"(queue a { namespaces = ["a"]; quota f { gpu = 6 }
+  TestCluster cluster(R"(queue a { namespaces = ["a"]; quota f { gpu = 6 }
                        preempt own when victim.priority < workload.priority })");
-  rig.run({job("a/tiny", 1, 0), job("a/big", 3, 1), job("a/other", 2, 2)});
-  const Outcome outcome = rig.run({job("a/urgent", 3, 9)});
+  cluster.run({job("a/tiny", 1, 0), job("a/big", 3, 1), job("a/other", 2, 2)});
+  const Outcome outcome = cluster.run({job("a/urgent", 3, 9)});
   CHECK(preempted(outcome) == Names{"a/big InClusterQueue"});
   CHECK(admitted(outcome) == Names{"a/urgent"});
 }
 
 TEST_CASE("a victim holds its quota until it has stopped") {
-  Rig rig(R"(cohort all { preempt borrowers
+  TestCluster cluster(R"(cohort all { preempt borrowers
     queue a { namespaces = ["a"]; quota f { gpu = 4 } }
     queue b { namespaces = ["b"]; quota f { gpu = 0 } }
   })");
-  rig.run({job("b/borrower", 4)});
-  rig.submit({job("a/owner", 4)});
-  CHECK(preempted(rig.cycle()) == Names{"b/borrower InCohortReclamation"});
-  const Outcome again = rig.cycle();
+  cluster.run({job("b/borrower", 4)});
+  cluster.submit({job("a/owner", 4)});
+  CHECK(preempted(cluster.cycle()) == Names{"b/borrower InCohortReclamation"});
+  const Outcome again = cluster.cycle();
   CHECK(preempted(again).empty());
   CHECK(admitted(again).empty());
-  CHECK(rig.usage("b") == "4");
-  CHECK(admitted(rig.run()) == Names{"a/owner"});
+  CHECK(cluster.usage("b") == "4");
+  CHECK(admitted(cluster.run()) == Names{"a/owner"});
 }
 
 TEST_CASE("the room that a workload has made is offered to it first, even after an edit") {
-  Rig rig(std::string(one_queue) + "\nextend queue a { preempt own when victim.priority == 0 }");
-  rig.run({job("a/victim", 4)});
-  rig.submit({job("a/preemptor", 4, 1)});
-  CHECK(preempted(rig.cycle()) == Names{"a/victim InClusterQueue"});
-  CHECK(admitted(rig.run({job("a/preemptor", 4, 2), job("a/higher", 4, 9)})) == Names{"a/preemptor"});
+  TestCluster cluster(std::string(one_queue) + "\nextend queue a { preempt own when victim.priority == 0 }");
+  cluster.run({job("a/victim", 4)});
+  cluster.submit({job("a/preemptor", 4, 1)});
+  CHECK(preempted(cluster.cycle()) == Names{"a/victim InClusterQueue"});
+  CHECK(admitted(cluster.run({job("a/preemptor", 4, 2), job("a/higher", 4, 9)})) == Names{"a/preemptor"});
 }
 
 TEST_CASE("fair sharing serves the lower share first, and preempts until shares are even") {
-  Rig rig(R"(cohort all { preempt borrowers; quota f { gpu = 6 }
+  TestCluster cluster(R"(cohort all { preempt borrowers; quota f { gpu = 6 }
     queue a { namespaces = ["a"]; quota f { gpu = 0 } }
     queue b { namespaces = ["b"]; quota f { gpu = 0 }; weight = 2 }
   })",
-          fair_sharing);
-  for (const char* key : {"a/1", "a/2", "a/3", "a/4", "a/5", "a/6"}) rig.run({job(key, 1)});
+                      fair_sharing);
+  for (const char* key : {"a/1", "a/2", "a/3", "a/4", "a/5", "a/6"}) cluster.run({job(key, 1)});
   const Outcome outcome =
-      rig.run({job("b/1", 1), job("b/2", 1), job("b/3", 1), job("b/4", 1), job("b/5", 1)});
+      cluster.run({job("b/1", 1), job("b/2", 1), job("b/3", 1), job("b/4", 1), job("b/5", 1)});
   CHECK(admitted(outcome) == Names{"b/1", "b/2", "b/3", "b/4"});
   CHECK(preempted(outcome) == Names{"a/3 InCohortFairSharing", "a/4 InCohortFairSharing",
                                     "a/5 InCohortFairSharing", "a/6 InCohortFairSharing"});
-  CHECK(admitted(rig.finish("b/1")) == Names{"b/5"});
+  CHECK(admitted(cluster.finish("b/1")) == Names{"b/5"});
 }
 
 TEST_CASE("among equal shares, fair sharing takes the least senior workload that it may") {
-  Rig rig(R"(cohort all { preempt borrowers; quota f { gpu = 12 }
+  TestCluster cluster(R"(cohort all { preempt borrowers; quota f { gpu = 12 }
     queue a { namespaces = ["a"]; quota f { gpu = 0 } }
     queue b { namespaces = ["b"]; quota f { gpu = 0 } }
     queue c { namespaces = ["c"]; quota f { gpu = 0 } }
     queue d { namespaces = ["d"]; quota f { gpu = 0 } }
   })",
-          fair_sharing);
-  rig.run({job("b/whole", 4, 0), job("c/1", 2, 2), job("c/2", 2, 3), job("d/1", 2, 1), job("d/2", 2, 3)});
+                      fair_sharing);
+  cluster.run({job("b/whole", 4, 0), job("c/1", 2, 2), job("c/2", 2, 3), job("d/1", 2, 1), job("d/2", 2, 3)});
   // Losing its one workload would leave `b` below `a`, which only the second strategy allows.
-  CHECK(preempted(rig.run({job("a/x", 2)})) == Names{"d/1 InCohortFairSharing"});
+  CHECK(preempted(cluster.run({job("a/x", 2)})) == Names{"d/1 InCohortFairSharing"});
 }
 
 TEST_CASE("partial admission takes the largest size that fits") {
-  Rig rig(one_queue);
+  TestCluster cluster(one_queue);
   WorkloadSpec elastic = job("a/elastic", 1, 0, 10);
   elastic.pod_sets[0].min_count = 4;
-  rig.run({job("a/first", 1), elastic});
-  CHECK(rig.usage("a") == "1");
-  rig.finish("a/first");
-  CHECK(rig.pods_of("a/elastic").count == 4);
+  cluster.run({job("a/first", 1), elastic});
+  CHECK(cluster.usage("a") == "1");
+  cluster.finish("a/first");
+  CHECK(cluster.pods_of("a/elastic").count == 4);
 }
 
 TEST_CASE("reclaimable pods give back their quota") {
-  Rig rig(one_queue);
+  TestCluster cluster(one_queue);
   WorkloadSpec wide = job("a/wide", 1, 0, 4);
-  CHECK(admitted(rig.run({wide, job("a/next", 3)})) == Names{"a/wide"});
+  CHECK(admitted(cluster.run({wide, job("a/next", 3)})) == Names{"a/wide"});
   wide.pod_sets[0].reclaimable = 2;
-  CHECK(admitted(rig.run({wide})).empty());
-  CHECK(rig.usage("a") == "2");
+  CHECK(admitted(cluster.run({wide})).empty());
+  CHECK(cluster.usage("a") == "2");
   wide.pod_sets[0].reclaimable = 3;
-  CHECK(admitted(rig.run({wide})) == Names{"a/next"});
+  CHECK(admitted(cluster.run({wide})) == Names{"a/next"});
 }
 
 TEST_CASE("a running workload moves to another LocalQueue only once it has stopped") {
-  Rig rig(std::string(one_queue) + "\nqueue b { namespaces = [\"a\"]; quota f { gpu = 4 } }");
-  rig.run({job("a/mover", 4), job("a/next", 4)});
+  TestCluster cluster(std::string(one_queue) + "\nqueue b { namespaces = [\"a\"]; quota f { gpu = 4 } }");
+  cluster.run({job("a/mover", 4), job("a/next", 4)});
   WorkloadSpec moved = job("a/mover", 2);
   moved.local_queue = "b";
-  CHECK(admitted(rig.run({moved})).empty());
-  CHECK(rig.usage("a") == "4");
-  rig.engine().release(rig.id("a/mover"));
-  CHECK(admitted(rig.run()) == Names{"a/mover", "a/next"});
-  CHECK(rig.usage("b") == "2");
+  CHECK(admitted(cluster.run({moved})).empty());
+  CHECK(cluster.usage("a") == "4");
+  cluster.engine().release(cluster.id("a/mover"));
+  CHECK(admitted(cluster.run()) == Names{"a/mover", "a/next"});
+  CHECK(cluster.usage("b") == "2");
 }
 
 TEST_CASE("a change of table evicts nobody, and wakes those that it helps") {
-  Rig rig(one_queue);
-  rig.run({job("a/running", 4), job("a/waiting", 2)});
+  TestCluster cluster(one_queue);
+  cluster.run({job("a/running", 4), job("a/waiting", 2)});
   SECTION("quota falls and rises") {
-    rig.change_policy(R"(queue a { namespaces = ["a"]; quota f { gpu = 1 } })");
-    CHECK(admitted(rig.run()).empty());
-    CHECK(rig.usage("a") == "4");
-    rig.change_policy(R"(queue a { namespaces = ["a"]; quota f { gpu = 6 } })");
-    CHECK(admitted(rig.run()) == Names{"a/waiting"});
+    cluster.change_policy(R"(queue a { namespaces = ["a"]; quota f { gpu = 1 } })");
+    CHECK(admitted(cluster.run()).empty());
+    CHECK(cluster.usage("a") == "4");
+    cluster.change_policy(R"(queue a { namespaces = ["a"]; quota f { gpu = 6 } })");
+    CHECK(admitted(cluster.run()) == Names{"a/waiting"});
   }
   SECTION("the queue moves into a cohort, and takes its usage along") {
-    rig.change_policy(R"(cohort all { quota f { gpu = 3 }
+    cluster.change_policy(R"(cohort all { quota f { gpu = 3 }
       queue a { namespaces = ["a"]; quota f { gpu = 4 } }
       queue b { namespaces = ["b"]; quota f { gpu = 0 } } })");
-    CHECK(admitted(rig.run({job("b/late", 2)})) == Names{"a/waiting"});
+    CHECK(admitted(cluster.run({job("b/late", 2)})) == Names{"a/waiting"});
   }
   SECTION("the queue goes away and comes back") {
-    rig.change_policy("");
-    CHECK(admitted(rig.run()).empty());
-    rig.change_policy(one_queue);
-    CHECK(admitted(rig.run()).empty());
-    CHECK(admitted(rig.finish("a/running")) == Names{"a/waiting"});
+    cluster.change_policy("");
+    CHECK(admitted(cluster.run()).empty());
+    cluster.change_policy(one_queue);
+    CHECK(admitted(cluster.run()).empty());
+    CHECK(admitted(cluster.finish("a/running")) == Names{"a/waiting"});
   }
 }
 
@@ -199,24 +199,24 @@ TEST_CASE("a queue that is above a lowered limit does not let others exceed the 
       queue a { namespaces = ["a"]; quota f { gpu = 2 borrow )" +
            limit + " } } }";
   };
-  Rig rig(policy("6"));
-  rig.run({job("a/running", 8)});
-  rig.change_policy(policy("0"));
-  CHECK(admitted(rig.run({job("a/blocked", 1), job("b/x", 2), job("c/x", 2)})) == Names{"b/x"});
+  TestCluster cluster(policy("6"));
+  cluster.run({job("a/running", 8)});
+  cluster.change_policy(policy("0"));
+  CHECK(admitted(cluster.run({job("a/blocked", 1), job("b/x", 2), job("c/x", 2)})) == Names{"b/x"});
 }
 
 TEST_CASE("holding a queue keeps its workloads running, and draining it does not") {
-  Rig rig(one_queue);
-  rig.run({job("a/running", 2)});
-  rig.change_policy(std::string(one_queue) + "\nextend queue a { stop = Hold }");
-  CHECK(admitted(rig.run({job("a/new", 2)})).empty());
-  CHECK(rig.usage("a") == "2");
-  rig.change_policy(std::string(one_queue) + "\nextend queue a { stop = HoldAndDrain }");
-  CHECK(rig.engine().is_evicted(rig.id("a/running")));
-  CHECK(preempted(rig.run()).empty());
-  CHECK(rig.usage("a") == "0");
-  rig.change_policy(one_queue);
-  CHECK(admitted(rig.run()) == Names{"a/new", "a/running"});
+  TestCluster cluster(one_queue);
+  cluster.run({job("a/running", 2)});
+  cluster.change_policy(std::string(one_queue) + "\nextend queue a { stop = Hold }");
+  CHECK(admitted(cluster.run({job("a/new", 2)})).empty());
+  CHECK(cluster.usage("a") == "2");
+  cluster.change_policy(std::string(one_queue) + "\nextend queue a { stop = HoldAndDrain }");
+  CHECK(cluster.engine().is_evicted(cluster.id("a/running")));
+  CHECK(preempted(cluster.run()).empty());
+  CHECK(cluster.usage("a") == "0");
+  cluster.change_policy(one_queue);
+  CHECK(admitted(cluster.run()) == Names{"a/new", "a/running"});
 }
 
 }  // namespace

@@ -4,12 +4,12 @@
 #include <kueuec/engine.h>
 
 #include "compiler/driver/compiled_file.h"
-#include "tests/engine/rig.h"
+#include "tests/engine/test_cluster.h"
 
 namespace kueuec::testing {
 namespace {
 
-constexpr std::string_view policy = R"(
+constexpr std::string_view embedded_policy = R"(
   flavor t { labels = { rack: "r" }; taints = ["gpu=yes:NoSchedule"]; topology = hall }
   queue a { namespaces = ["default"]; quota t { gpu = 4 }; preempt own when victim.priority < workload.priority }
 )";
@@ -27,7 +27,7 @@ embed::Workload workload(std::string name, std::int32_t priority) {
 }
 
 TEST_CASE("an embedded engine places, preempts, explains and drains") {
-  embed::Engine engine = embed::Engine::load(table_of(policy)).value();
+  embed::Engine engine = embed::Engine::load(table_of(embedded_policy)).value();
   const embed::Labels host = {{"kubernetes.io/hostname", "n"}};
   REQUIRE(engine.set_node("n", {{"rack", "r"}, *host.begin()}, {{"gpu", "4"}, {"pods", "10"}}));
   REQUIRE(engine.submit(workload("low", 0)));
@@ -46,8 +46,8 @@ TEST_CASE("an embedded engine places, preempts, explains and drains") {
   CHECK(engine.cycle({}).admitted.at(0).workload == "default/high");
   CHECK(engine.explain("default/low").value().starts_with("policy.kq:3: no flavor of queue `a`"));
 
-  CHECK(engine.swap_table(table_of(std::string(policy) + "extend queue a { stop = HoldAndDrain }")) ==
-        Names{"default/high"});
+  CHECK(engine.swap_table(table_of(std::string(embedded_policy) +
+                                   "extend queue a { stop = HoldAndDrain }")) == Names{"default/high"});
 }
 
 TEST_CASE("an embedded engine says when a rule needs it woken") {
@@ -64,9 +64,37 @@ TEST_CASE("an embedded engine says when a rule needs it woken") {
   CHECK(engine.cycle(wake).preempted.size() == 1);
 }
 
+TEST_CASE("an embedded engine takes priority classes and transformations from its table") {
+  const Built built = build(R"(priority urgent = 100
+    queue a { namespaces = ["default"]; quota f { gpu = 1 }; preempt own when victim.priority < workload.priority })",
+                            R"(
+apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+resources:
+  excludeResourcePrefixes: [example.com/free]
+  transformations: [{input: example.com/slice, strategy: Replace, outputs: {gpu: 500m}}]
+---)");
+  embed::Engine engine =
+      embed::Engine::load(write_compiled(built.policy, *built.table, built.sources).bytes).value();
+  embed::Workload sliced{
+      .name = "low",
+      .local_queue = "a",
+      .pod_sets = {{.requests = {{"example.com/slice", "2"}, {"example.com/free-disk", "9"}}}}};
+  REQUIRE(engine.submit(sliced));
+  CHECK(engine.cycle({}).admitted.at(0).pod_sets.at(0).flavors ==
+        std::map<std::string, std::string>{{"gpu", "f"}});
+
+  sliced.name = "high";
+  sliced.labels = {{"kueue.x-k8s.io/priority-class", "unheard-of"}};
+  CHECK(engine.submit(sliced).error() == "the table has no priority class `unheard-of`");
+  sliced.labels = {{"kueue.x-k8s.io/priority-class", "urgent"}};
+  REQUIRE(engine.submit(sliced));
+  CHECK(engine.cycle({}).preempted.at(0).victim == "default/low");
+}
+
 TEST_CASE("an embedded engine refuses bad input, and carries on") {
   CHECK(embed::Engine::load("queue a").error().contains("not a compiled table"));
-  const std::string table = table_of(policy);
+  const std::string table = table_of(embedded_policy);
   embed::Engine engine = embed::Engine::load(table).value();
   CHECK(engine.swap_table(table.substr(0, table.size() / 2)).error().contains("checksum"));
   CHECK(engine.remove("default/x").error() == "there is no workload `default/x`");

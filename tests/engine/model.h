@@ -16,9 +16,9 @@
 namespace kueuec::testing {
 
 /// Gives the same numbers with every standard library.
-class Dice {
+class Random {
  public:
-  explicit Dice(unsigned seed) : random_(seed) {}
+  explicit Random(unsigned seed) : random_(seed) {}
 
   int below(int bound) { return static_cast<int>(random_() % static_cast<unsigned>(bound)); }
   bool one_in(int chances) { return below(chances) == 0; }
@@ -44,13 +44,13 @@ class Model {
   static constexpr int host_size = 6;
 
   /// With topology, both flavors lead to the same hosts.
-  Model(Dice& dice, bool has_topology);
+  Model(Random& random, bool has_topology);
 
   /// Draws one queue or cohort afresh: its parent, its quota and its rules.
-  void change(Dice& dice);
-  /// The policy, with its declarations in an order that `dice` chooses.
-  std::string text(Dice& dice) const;
-  WorkloadSpec draw_workload(Dice& dice, int number) const;
+  void change(Random& random);
+  /// The policy, with its declarations in an order that `random` chooses.
+  std::string text(Random& random) const;
+  WorkloadSpec draw_workload(Random& random, int number) const;
 
   /// The first queue or cohort that `after` takes above its limit, or further above it than `before`.
   std::optional<std::string> find_excess(const Usage& before, const Usage& after) const;
@@ -61,23 +61,23 @@ class Model {
     std::optional<std::int64_t> borrow;
     std::optional<std::int64_t> lend;
   };
-  using CellName = std::pair<std::string, std::string>;
-  struct Holder {
+  using FlavorResourceName = std::pair<std::string, std::string>;
+  struct QuotaNodeSketch {
     std::string name;
     /// A cohort's name, or empty.
     std::string parent;
-    std::map<CellName, Quota> quotas;
+    std::map<FlavorResourceName, Quota> quotas;
     std::string rules;
   };
 
-  Holder draw_holder(Dice& dice, int index) const;
-  std::int64_t total(const Holder& holder, const CellName& cell) const;
-  std::int64_t kept(const Holder& holder, const CellName& cell) const;
-  std::int64_t used(const Holder& holder, const CellName& cell, const Usage& usage) const;
+  QuotaNodeSketch draw_holder(Random& random, int index) const;
+  std::int64_t total(const QuotaNodeSketch& holder, const FlavorResourceName& cell) const;
+  std::int64_t kept(const QuotaNodeSketch& holder, const FlavorResourceName& cell) const;
+  std::int64_t used(const QuotaNodeSketch& holder, const FlavorResourceName& cell, const Usage& usage) const;
 
   bool has_topology_;
   /// The cohorts, and then the queues.
-  std::vector<Holder> holders_;
+  std::vector<QuotaNodeSketch> holders_;
 };
 
 }  // namespace kueuec::testing

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "tests/engine/model.h"
-#include "tests/engine/rig.h"
+#include "tests/engine/test_cluster.h"
 
 namespace kueuec::testing {
 namespace {
@@ -132,8 +132,8 @@ class Story {
     }
   }
 
-  Dice dice_;
-  Dice order_;
+  Random dice_;
+  Random order_;
   Model model_;
   std::string objects_;
   Built built_;
@@ -224,7 +224,7 @@ TEST_CASE(
       const WorkloadSpec probe = job(fmt::format("q{}/probe", step / 5 % Model::queue_count), 2, 9, 3);
       const WorkloadId original = story.engine().submit(probe);
       const Explanation told = story.engine().explain(original);
-      if (told.cause != Explanation::Cause::SetAside)
+      if (told.cause != Explanation::Cause::Inadmissible)
         REQUIRE(copy.engine().explain(copy.engine().submit(probe)).str() == told.str());
       story.engine().remove(original);
     }

@@ -3,7 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <fmt/format.h>
 
-#include "tests/engine/rig.h"
+#include "tests/engine/test_cluster.h"
 
 namespace kueuec::testing {
 namespace {
@@ -30,9 +30,10 @@ std::string hosts(const PodSetAssignment& pod_set) {
 }
 
 std::string place(const TopologyRequest& request, std::int32_t pods) {
-  Rig rig(racks, hall);
-  return rig.run({placed(job("a/x", 1, 0, pods), request)}).admitted.empty() ? "nowhere"
-                                                                             : hosts(rig.pods_of("a/x"));
+  TestCluster cluster(racks, hall);
+  return cluster.run({placed(job("a/x", 1, 0, pods), request)}).admitted.empty()
+             ? "nowhere"
+             : hosts(cluster.pods_of("a/x"));
 }
 
 TEST_CASE("a required level takes the tightest domain that holds every pod") {
@@ -54,88 +55,89 @@ TEST_CASE("a slice stays within one domain") {
 }
 
 TEST_CASE("unconstrained pods fill gaps, such as those that other pods leave") {
-  Rig rig(racks, hall);
-  rig.engine().set_other_pods("small-1", {{"gpu", Amount(3)}});
-  rig.run({job("a/one", 1), job("a/two", 2)});
-  CHECK(hosts(rig.pods_of("a/one")) == "small-1:1");
-  CHECK(hosts(rig.pods_of("a/two")) == "big-0:1");
+  TestCluster cluster(racks, hall);
+  cluster.engine().set_other_pods("small-1", {{"gpu", Amount(3)}});
+  cluster.run({job("a/one", 1), job("a/two", 2)});
+  CHECK(hosts(cluster.pods_of("a/one")) == "small-1:1");
+  CHECK(hosts(cluster.pods_of("a/two")) == "big-0:1");
 }
 
 TEST_CASE("a failed host is replaced as close to the other pods as they asked for") {
-  Rig rig(racks, hall);
+  TestCluster cluster(racks, hall);
   const auto after_losing = [&](const std::string& host) {
-    rig.engine().remove_node(host);
-    return rig.engine().replace_host(rig.id("a/x"), host) ? hosts(rig.pods_of("a/x")) : "nowhere";
+    cluster.engine().remove_node(host);
+    return cluster.engine().replace_host(cluster.id("a/x"), host) ? hosts(cluster.pods_of("a/x")) : "nowhere";
   };
   SECTION("in a required domain, and in the lost one's place") {
-    rig.engine().set_other_pods("small-0", {{"gpu", Amount(1)}});
-    rig.run({placed(job("a/x", 1, 0, 8), {.required = "rack"})});
+    cluster.engine().set_other_pods("small-0", {{"gpu", Amount(1)}});
+    cluster.run({placed(job("a/x", 1, 0, 8), {.required = "rack"})});
     CHECK(after_losing("big-0") == "big-2:4 big-1:4");
     CHECK(after_losing("big-1") == "nowhere");
-    CHECK(hosts(rig.pods_of("a/x")) == "big-2:4 big-1:4");
-    CHECK(rig.run({placed(job("b/y", 4), {.required = "rack"}), placed(job("b/z", 4), {.required = "rack"})})
+    CHECK(hosts(cluster.pods_of("a/x")) == "big-2:4 big-1:4");
+    CHECK(cluster
+              .run({placed(job("b/y", 4), {.required = "rack"}), placed(job("b/z", 4), {.required = "rack"})})
               .admitted.size() == 1);
   }
   SECTION("anywhere, if the domain was only preferred") {
-    rig.run({placed(job("a/x", 1, 0, 8), {.preferred = "rack"})});
+    cluster.run({placed(job("a/x", 1, 0, 8), {.preferred = "rack"})});
     CHECK(after_losing("small-0") == "big-0:4 small-1:4");
   }
   SECTION("beside the rest of a slice") {
-    rig.run({placed(job("a/x", 1, 0, 8), {.unconstrained = true, .slices = {{"rack", 8}}})});
-    REQUIRE(hosts(rig.pods_of("a/x")) == "small-0:4 small-1:4");
+    cluster.run({placed(job("a/x", 1, 0, 8), {.unconstrained = true, .slices = {{"rack", 8}}})});
+    REQUIRE(hosts(cluster.pods_of("a/x")) == "small-0:4 small-1:4");
     CHECK(after_losing("small-0") == "nowhere");
   }
   SECTION("never by itself") {
-    rig.run({job("a/x", 1)});
-    const std::string host = rig.pods_of("a/x").domains.front().values.back();
-    CHECK(rig.engine().replace_host(rig.id("a/x"), host));
-    CHECK(hosts(rig.pods_of("a/x")) != host + ":1");
+    cluster.run({job("a/x", 1)});
+    const std::string host = cluster.pods_of("a/x").domains.front().values.back();
+    CHECK(cluster.engine().replace_host(cluster.id("a/x"), host));
+    CHECK(hosts(cluster.pods_of("a/x")) != host + ":1");
   }
 }
 
 TEST_CASE("a leader that requests nothing goes with its group, and gets its flavor") {
-  Rig rig(racks, hall);
+  TestCluster cluster(racks, hall);
   WorkloadSpec spec = placed(job("a/x", 4, 0, 2), {.required = "rack", .group = "team"});
   spec.pod_sets.push_back({.name = "leader", .topology = spec.pod_sets[0].topology});
-  rig.run({spec});
-  CHECK(hosts(rig.pods_of("a/x", 0)) == "small-0:1 small-1:1");
-  CHECK(hosts(rig.pods_of("a/x", 1)) == "small-0:1");
-  CHECK(rig.pods_of("a/x", 1).flavors.at("gpu") == "t");
-  CHECK(rig.usage("a", "t") == "8");
+  cluster.run({spec});
+  CHECK(hosts(cluster.pods_of("a/x", 0)) == "small-0:1 small-1:1");
+  CHECK(hosts(cluster.pods_of("a/x", 1)) == "small-0:1");
+  CHECK(cluster.pods_of("a/x", 1).flavors.at("gpu") == "t");
+  CHECK(cluster.usage("a", "t") == "8");
 }
 
 TEST_CASE("a workload preempts for room on nodes though it has quota") {
-  Rig rig(racks, hall);
-  rig.run({placed(job("a/wide", 4, 0, 3), {.required = "rack"}), job("a/narrow", 4)});
-  CHECK(preempted(rig.run({placed(job("a/urgent", 4, 9, 3), {.required = "rack"})})) ==
+  TestCluster cluster(racks, hall);
+  cluster.run({placed(job("a/wide", 4, 0, 3), {.required = "rack"}), job("a/narrow", 4)});
+  CHECK(preempted(cluster.run({placed(job("a/urgent", 4, 9, 3), {.required = "rack"})})) ==
         Names{"a/wide InClusterQueue"});
 }
 
 TEST_CASE("pod sets that share a host are not admitted to room that only one of them fits in") {
-  Rig rig(racks, hall);
+  TestCluster cluster(racks, hall);
   WorkloadSpec pair = job("b/pair", 2);
   pair.pod_sets.push_back(pair.pod_sets[0]);
   pair.pod_sets[1].name = "second";
-  rig.submit({job("a/first", 2), pair});
-  CHECK(admitted(rig.cycle()) == Names{"a/first", "b/pair"});
-  CHECK(hosts(rig.pods_of("b/pair", 0)) == "big-0:1");
-  CHECK(hosts(rig.pods_of("b/pair", 1)) == "big-1:1");
+  cluster.submit({job("a/first", 2), pair});
+  CHECK(admitted(cluster.cycle()) == Names{"a/first", "b/pair"});
+  CHECK(hosts(cluster.pods_of("b/pair", 0)) == "big-0:1");
+  CHECK(hosts(cluster.pods_of("b/pair", 1)) == "big-1:1");
 }
 
 TEST_CASE("running pods keep their room when their workload is edited") {
-  Rig rig(racks, hall);
-  rig.run({job("a/all", 4, 0, 5)});
-  CHECK(admitted(rig.run({job("a/all", 1, 0, 5), job("b/next", 1)})).empty());
+  TestCluster cluster(racks, hall);
+  cluster.run({job("a/all", 4, 0, 5)});
+  CHECK(admitted(cluster.run({job("a/all", 1, 0, 5), job("b/next", 1)})).empty());
 }
 
 TEST_CASE("a new node wakes those that wait for room") {
-  Rig rig(racks, hall);
-  CHECK(admitted(rig.run({job("a/huge", 8)})).empty());
-  rig.engine().set_node({.name = "new",
-                         .labels = {{"pool", "t"}, {"rack", "big"}, {std::string(hostname_label), "new"}},
-                         .allocatable = {{"gpu", Amount(8)}, {"pods", Amount(1)}}});
-  rig.run();
-  CHECK(hosts(rig.pods_of("a/huge")) == "new:1");
+  TestCluster cluster(racks, hall);
+  CHECK(admitted(cluster.run({job("a/huge", 8)})).empty());
+  cluster.engine().set_node({.name = "new",
+                             .labels = {{"pool", "t"}, {"rack", "big"}, {std::string(hostname_label), "new"}},
+                             .allocatable = {{"gpu", Amount(8)}, {"pods", Amount(1)}}});
+  cluster.run();
+  CHECK(hosts(cluster.pods_of("a/huge")) == "new:1");
 }
 
 }  // namespace

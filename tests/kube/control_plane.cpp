@@ -20,14 +20,6 @@ std::string script() { return source_path("scripts/control-plane.sh"); }
 
 }  // namespace
 
-Value yaml(std::string_view text) {
-  Sources sources;
-  Diagnostics diagnostics;
-  std::vector<Value> documents = read_yaml(sources, sources.add("test", std::string(text)), diagnostics);
-  if (documents.size() != 1) FAIL(first_error(diagnostics, sources) << " in\n" << text);
-  return std::move(documents.front());
-}
-
 bool eventually(kube::EventLoop& loop, const std::function<bool()>& condition) {
   const kube::Clock::time_point deadline = kube::Clock::now() + 60s;
   while (!condition()) {

@@ -9,11 +9,9 @@
 
 #include "runtime/kube/client.h"
 #include "tests/support/test_files.h"
+#include "tests/support/yaml.h"
 
 namespace kueuec::testing {
-
-/// The one document of a YAML text.
-Value yaml(std::string_view text);
 
 /// Turns the loop until the condition holds. False if it does not within a time that a busy machine allows.
 bool eventually(kube::EventLoop& loop, const std::function<bool()>& condition);

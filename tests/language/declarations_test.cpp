@@ -9,7 +9,7 @@ namespace {
 using Strings = std::vector<std::string>;
 
 /// One line for each flavor, which begins with the number of its group.
-Strings quotas_of(const QuotaHolder& holder) {
+Strings quotas_of(const QuotaOwner& holder) {
   Strings lines;
   for (const ResourceGroup& group : holder.groups) {
     for (const FlavorQuota& quota : group.flavors) {

@@ -14,7 +14,7 @@ Numbers rules_of(const Queue& queue) {
   return constants;
 }
 
-QuotaHolder holder(const std::string& name, const std::string& parent) {
+QuotaOwner holder(const std::string& name, const std::string& parent) {
   return {.meta = {name}, .parent = Reference{parent}};
 }
 

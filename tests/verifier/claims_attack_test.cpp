@@ -18,8 +18,8 @@ using verifier::Result;
 using verifier::Simulator;
 using verifier::Verdict;
 
-constexpr int scripts_per_policy = 100;
-constexpr int steps_per_script = 12;
+constexpr int scripts_per_assertion = 100;
+constexpr int steps_per_assertion = 12;
 constexpr const char* gpu = "example.com/gpu";
 
 std::string assertions_for(const GeneratedPolicy& generated, std::uint64_t seed) {
@@ -118,9 +118,9 @@ void attack(const Verified& verified, const verifier::Options& options, std::uin
   }
   Simulator simulator(context);
   verifier::RandomScript random(simulator, ~seed);
-  for (int script = 0; script < scripts_per_policy && !queues.empty(); ++script) {
+  for (int script = 0; script < scripts_per_assertion && !queues.empty(); ++script) {
     simulator.reset();
-    for (int step = 0; step < steps_per_script && simulator.has_settled(); ++step) {
+    for (int step = 0; step < steps_per_assertion && simulator.has_settled(); ++step) {
       random.step(queues);
       for (const Result* target : targets) {
         if (!Refuter(simulator, *target).is_refuted()) continue;

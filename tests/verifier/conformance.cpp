@@ -315,7 +315,7 @@ class Player {
   Activity activity_of(QueueId queue, WorkloadId head, std::span<const WorkloadId> heads,
                        const Snapshot& after) {
     Activity activity = activities_[queue];
-    activity.reserves = context_.traffic(queue).summary.is_among(Bookers::Reserving);
+    activity.reserves = context_.traffic(queue).summary.is_among(Booking::Reserving);
     if (const auto other = std::ranges::find(heads, queue, [&](WorkloadId each) { return queue_of(each); });
         other != heads.end()) {
       const auto rank = [&](WorkloadId each) {

@@ -92,7 +92,7 @@ TEST_CASE("a claim changes what is verified, and no behaviour") {
   const std::string lends = cohort(queue("a", "8") + queue("b", "8"));
   const diff::Diff diff = compare(lends, lends + "allow guarantee(all) because \"short jobs\"");
   CHECK_FALSE(diff.changes_behaviour());
-  CHECK(change_of(diff, "allow guarantee(all)").fate == diff::Fate::Added);
+  CHECK(change_of(diff, "allow guarantee(all)").fate == diff::ChangeKind::Added);
   REQUIRE(diff.reliefs.size() == 2);
   CHECK_FALSE(diff.reliefs.front().is_mended());
   CHECK(compare(lends + "allow guarantee(all) because \"short jobs\"", lends).findings.size() == 2);
@@ -103,7 +103,7 @@ TEST_CASE("a queue that the change never mentions is reported") {
   const diff::Diff diff = compare(cohort(keeper + queue("b", "8 borrow 1")),
                                   cohort(keeper + queue("b", "12", "preempt borrowers")));
   const diff::ObjectChange& bystander = change_of(diff, "a");
-  CHECK(bystander.fate == diff::Fate::Affected);
+  CHECK(bystander.fate == diff::ChangeKind::Affected);
   REQUIRE(bystander.quotas.size() == 1);
   CHECK(bystander.quotas.front().entitlement.before ==
         verifier::Entitlement{Amount(8), Amount(7), Amount(16)});

@@ -11,7 +11,7 @@ namespace {
 using enum Check;
 using verifier::Timing;
 
-Verified verify(std::string_view source, Timing timing = Timing::Any) {
+Verified verify_timed(std::string_view source, Timing timing = Timing::Any) {
   return {fmt::format("resource gpu = \"example.com/gpu\"\n{}", source), "", {.timing = timing}};
 }
 
@@ -35,15 +35,15 @@ TEST_CASE("victims that stop one after another can keep a preemptor out for ever
       queue guest { quota f { gpu = 5 } }
       queue urgent { quota f { gpu = 0 } }
     })";
-  const Verified verified = verify(source);
+  const Verified verified = verify_timed(source);
   CHECK(counterexample(verified, PreemptionCycle, "c").needs_slow_victims);
   CHECK(verified.result(PreemptionCycle, "c").message.ends_with("if victims are slow to stop"));
   CHECK(verified.answer(PreemptionCycle, "c") == "violated warning");
-  CHECK(verify(source, Timing::Instant).answer(PreemptionCycle, "c") == "proved");
+  CHECK(verify_timed(source, Timing::Instant).answer(PreemptionCycle, "c") == "proved");
 }
 
 TEST_CASE("a queue with one neighbour finds its victims again, however they stop") {
-  const Verified verified = verify(R"(flavor f
+  const Verified verified = verify_timed(R"(flavor f
     cohort c {
       namespaces = all
       queue owner { quota f { gpu = 12 borrow 0 }; preempt borrowers }
@@ -55,15 +55,15 @@ TEST_CASE("a queue with one neighbour finds its victims again, however they stop
 
 TEST_CASE("a proof says so if it needs the preemptions of two queues not to overlap") {
   const auto with = [](std::string_view second_owner, Timing timing = Timing::Any) {
-    const Verified verified = verify(fmt::format(R"(flavor f
+    const Verified verified = verify_timed(fmt::format(R"(flavor f
       cohort c {{
         namespaces = all
         queue a {{ quota f {{ gpu = 4 borrow 0 }}; preempt borrowers }}
         queue guest {{ quota f {{ gpu = 0 }} }}
         {}
       }})",
-                                                 second_owner),
-                                     timing);
+                                                       second_owner),
+                                           timing);
     REQUIRE(verified.answer(PreemptionCycle, "c") == "proved");
     return verified.result(PreemptionCycle, "c").message;
   };
@@ -75,14 +75,14 @@ TEST_CASE("a proof says so if it needs the preemptions of two queues not to over
 
 TEST_CASE("two queues that borrow and reclaim several resources each get their quota") {
   const auto with = [](std::string_view strategy) {
-    return verify(fmt::format(R"(flavor f
+    return verify_timed(fmt::format(R"(flavor f
       cohort c {{
         namespaces = all
         preempt borrowers
         queue a {{ quota f {{ gpu = 8; cpu = 64 }}; strategy = {} }}
         queue b {{ quota f {{ gpu = 8; cpu = 64 }} }}
       }})",
-                              strategy));
+                                    strategy));
   };
   CHECK(with("BestEffortFIFO").answer(Guarantee, "a") == "proved");
   // A job that is evicted for the other resource can come back ahead of it, each time that it has preempted.
@@ -90,7 +90,7 @@ TEST_CASE("two queues that borrow and reclaim several resources each get their q
 }
 
 TEST_CASE("the scans of two groups can stay out of step under StrictFIFO") {
-  const Verified verified = verify(R"(flavor f; flavor g; flavor x; flavor y
+  const Verified verified = verify_timed(R"(flavor f; flavor g; flavor x; flavor y
     queue q {
       namespaces = all; strategy = StrictFIFO; only samples
       quota f { gpu = 1 }; quota g { gpu = 1 }; quota x { cpu = 1 }; quota y { cpu = 1 }
@@ -103,15 +103,15 @@ TEST_CASE("the scans of two groups can stay out of step under StrictFIFO") {
 
 TEST_CASE("the quota of finished pods lets a second copy start and borrow") {
   const auto with_pods = [](int pods, Timing timing) {
-    return verify(fmt::format(R"(flavor f
+    return verify_timed(fmt::format(R"(flavor f
       cohort c {{
         namespaces = all
         queue owner {{ quota f {{ gpu = 6 borrow 0 }} }}
         queue batch {{ quota f {{ gpu = 6 borrow 4 }}; only samples }}
       }}
       workload sweep in batch {{ pods = {}; requests = {{ gpu: {} }} }})",
-                              pods, 6 / pods),
-                  timing);
+                                    pods, 6 / pods),
+                        timing);
   };
   CHECK(counterexample(with_pods(3, Timing::Any), Guarantee, "owner").needs_finished_pods);
   CHECK(with_pods(3, Timing::Instant).answer(Guarantee, "owner") == "proved");
@@ -119,7 +119,7 @@ TEST_CASE("the quota of finished pods lets a second copy start and borrow") {
 }
 
 TEST_CASE("a loop that takes partial admission is a note, unless a sample accepts it") {
-  const Verified verified = verify(R"(flavor f
+  const Verified verified = verify_timed(R"(flavor f
     cohort c {
       namespaces = all
       queue a { quota f { gpu = 8 }; preempt borrowers }
@@ -130,7 +130,7 @@ TEST_CASE("a loop that takes partial admission is a note, unless a sample accept
 }
 
 TEST_CASE("in a wide cohort, neighbours that take turns keep a queue from its quota") {
-  const Verified verified = verify(R"(flavor f
+  const Verified verified = verify_timed(R"(flavor f
     cohort c {
       for name in ["a", "b", "d", "e", "g"] {
         queue "${name}" { namespaces = all; quota f { gpu = 8 }; preempt borrowers }
@@ -141,20 +141,20 @@ TEST_CASE("in a wide cohort, neighbours that take turns keep a queue from its qu
 
 TEST_CASE("pods that another flavor confines over-commit the nodes of that flavor") {
   const auto with_cpu_on_gpu_nodes = [](int cpu) {
-    return verify(fmt::format(R"(flavor plain
+    return verify_timed(fmt::format(R"(flavor plain
       flavor fast {{ labels = {{ pool: "gpu" }} }}
       nodes gpus {{ labels = fast.labels; allocatable = {{ cpu: {}, gpu: 4 }} }}
       nodes cpus {{ count = 2; allocatable = {{ cpu: 50 }} }}
       queue ml {{ namespaces = ["ml"]; quota plain {{ cpu = 100 }}; quota fast {{ gpu = 4 }}; only samples }}
       workload train in ml {{ requests = {{ gpu: 1, cpu: 10 }} }})",
-                              cpu));
+                                    cpu));
   };
   CHECK(with_cpu_on_gpu_nodes(20).answer(OverCommit, "plain") == "violated error");
   CHECK(with_cpu_on_gpu_nodes(40).answer(OverCommit, "plain") == "proved");
 }
 
 TEST_CASE("a guarantee on nodes is proved, and says that the nodes must have room") {
-  const Verified verified = verify(fmt::format(R"({}cohort c {{
+  const Verified verified = verify_timed(fmt::format(R"({}cohort c {{
       namespaces = all
       only samples
       queue owner {{ quota f {{ gpu = 16 borrow 0 }}; preempt borrowers }}
@@ -162,7 +162,7 @@ TEST_CASE("a guarantee on nodes is proved, and says that the nodes must have roo
     }}
     workload train in owner {{ requests = {{ gpu: 8 }} }}
     workload probe in guest {{ requests = {{ gpu: 2 }} }})",
-                                               two_hosts));
+                                                     two_hosts));
   REQUIRE(verified.answer(Guarantee, "owner") == "proved");
   CHECK(std::ranges::contains(verified.result(Guarantee, "owner").proof()->assumptions,
                               verifier::with_room_on_nodes));
@@ -170,30 +170,30 @@ TEST_CASE("a guarantee on nodes is proved, and says that the nodes must have roo
 }
 
 TEST_CASE("room that another tree frees on the nodes requeues nobody") {
-  const Verified verified = verify(fmt::format(R"({}
+  const Verified verified = verify_timed(fmt::format(R"({}
     queue a {{ namespaces = all; quota f {{ gpu = 16 }} }}
     queue b {{ namespaces = all; quota f {{ gpu = 16 }} }})",
-                                               two_hosts));
+                                                     two_hosts));
   CHECK(verified.result(Guarantee, "a").proof() == nullptr);
 }
 
 TEST_CASE("a StrictFIFO head can reserve room on the nodes against a queue that lends nothing") {
-  const Verified verified = verify(fmt::format(R"({}cohort c {{
+  const Verified verified = verify_timed(fmt::format(R"({}cohort c {{
       namespaces = all
       queue a {{ quota f {{ gpu = 16 lend 0 }} }}
       queue b {{ quota f {{ gpu = 12 }}; strategy = StrictFIFO }}
     }})",
-                                               two_hosts));
+                                                     two_hosts));
   CHECK(verified.result(Guarantee, "a").proof() == nullptr);
 }
 
 TEST_CASE("quota that is scattered over the nodes is a note beside the guarantee") {
-  const Verified verified = verify(fmt::format(R"({}cohort c {{
+  const Verified verified = verify_timed(fmt::format(R"({}cohort c {{
       namespaces = all
       queue a {{ quota f {{ gpu = 8 borrow 0 }} }}
       queue b {{ quota f {{ gpu = 8 borrow 0 }} }}
     }})",
-                                               two_hosts));
+                                                     two_hosts));
   const auto& results = verified.report().results;
   const auto scattered = std::ranges::find(results, verifier::placement_aspect, &verifier::Result::aspect);
   REQUIRE(scattered != results.end());
@@ -202,18 +202,18 @@ TEST_CASE("quota that is scattered over the nodes is a note beside the guarantee
 }
 
 TEST_CASE("nodes do not hide a guarantee that quota alone breaks") {
-  const Verified verified = verify(fmt::format(R"({}cohort c {{
+  const Verified verified = verify_timed(fmt::format(R"({}cohort c {{
       namespaces = all
       queue a {{ quota f {{ gpu = 8 }} }}
       queue b {{ quota f {{ gpu = 8 }} }}
     }})",
-                                               two_hosts));
+                                                     two_hosts));
   CHECK(verified.answer(Guarantee, "a") == "violated warning");
 }
 
 TEST_CASE("a queue with only unlimited quota has a verdict on starvation") {
-  const Verified verified =
-      verify("flavor f\nqueue q { namespaces = all; strategy = StrictFIFO; quota f { cpu = unlimited } }");
+  const Verified verified = verify_timed(
+      "flavor f\nqueue q { namespaces = all; strategy = StrictFIFO; quota f { cpu = unlimited } }");
   CHECK(verified.result(Starvation, "q").verdict() != verifier::Verdict::Unknown);
 }
 

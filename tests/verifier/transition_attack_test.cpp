@@ -9,6 +9,7 @@
 #include "tests/support/environment.h"
 #include "verifier/diff/diff.h"
 #include "verifier/search/random.h"
+#include "verifier/verifier.h"
 
 namespace kueuec::testing {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 using verifier::Random;
 using verifier::Verdict;
 
-struct Holder {
+struct QuotaNodeSketch {
   /// A cohort's number, or -1.
   int parent = -1;
   int quota = 0;
@@ -25,22 +26,22 @@ struct Holder {
 };
 
 struct Sketch {
-  std::vector<Holder> cohorts;
-  std::vector<Holder> queues;
+  std::vector<QuotaNodeSketch> cohorts;
+  std::vector<QuotaNodeSketch> queues;
 
   int total() const {
     int sum = 0;
     for (const auto* quota_nodes : {&cohorts, &queues}) {
-      for (const Holder& quota_node : *quota_nodes) sum += quota_node.quota;
+      for (const QuotaNodeSketch& quota_node : *quota_nodes) sum += quota_node.quota;
     }
     return sum;
   }
 
   std::string source(int nodes) const {
     std::string text = fmt::format("flavor f\nnodes n {{ allocatable = {{ cpu: {}m }} }}\n", nodes);
-    const auto add = [&](std::string_view kind, const std::vector<Holder>& quota_nodes) {
+    const auto add = [&](std::string_view kind, const std::vector<QuotaNodeSketch>& quota_nodes) {
       for (std::size_t index = 0; index < quota_nodes.size(); ++index) {
-        const Holder& quota_node = quota_nodes[index];
+        const QuotaNodeSketch& quota_node = quota_nodes[index];
         text += fmt::format(
             "{0} {0}{1} {2} {{ quota f {{ cpu = {3}m {4} }}; {5} }}\n", kind, index,
             quota_node.parent < 0 ? "" : fmt::format("in cohort{}", quota_node.parent), quota_node.quota,
@@ -54,9 +55,9 @@ struct Sketch {
   }
 };
 
-Holder roll_holder(Random& random, std::size_t cohorts, bool is_queue) {
-  Holder quota_node{static_cast<int>(random.below(cohorts + 1)) - 1,
-                    is_queue || random.one_in(3) ? static_cast<int>(random.below(7)) : 0};
+QuotaNodeSketch roll_holder(Random& random, std::size_t cohorts, bool is_queue) {
+  QuotaNodeSketch quota_node{static_cast<int>(random.below(cohorts + 1)) - 1,
+                             is_queue || random.one_in(3) ? static_cast<int>(random.below(7)) : 0};
   if (random.one_in(2)) quota_node.limits += fmt::format(" borrow {}m", random.below(3));
   if (random.one_in(3)) quota_node.limits += fmt::format(" lend {}%", 50 * random.below(2));
   quota_node.rule = random.pick(std::array{"", "", "", "preempt borrowers",
@@ -72,7 +73,7 @@ std::pair<Sketch, Sketch> roll_change(Random& random) {
     before.queues.push_back(roll_holder(random, before.cohorts.size(), true));
   Sketch after = before;
   for (std::size_t edits = 1 + random.below(2); edits > 0; --edits) {
-    Holder& queue = random.pick(after.queues);
+    QuotaNodeSketch& queue = random.pick(after.queues);
     const std::size_t cohort = random.below(after.cohorts.size());
     switch (random.below(7)) {
       case 0: queue = roll_holder(random, after.cohorts.size(), true); break;

@@ -6,7 +6,8 @@
 namespace kueuec::testing {
 namespace {
 
-constexpr std::string_view fair_sharing = R"({apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration,
+constexpr std::string_view with_fair_sharing =
+    R"({apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration,
   fairSharing: {preemptionStrategies: [LessThanInitialShare]}})";
 
 /// A line for each finding. Flavors `f` and `g` exist, and are in use.
@@ -49,7 +50,7 @@ TEST_CASE("a rule for reclaiming needs a cohort, a borrower and quota") {
   const std::string landless = pair_of("preempt borrowers; quota f { cpu = 0 }", "quota f { cpu = 1 }") +
                                "\nqueue d in c { quota f { cpu = 1 } }";
   CHECK(unused(landless).ends_with("and it has none"));
-  CHECK(unused(landless, fair_sharing).empty());
+  CHECK(unused(landless, with_fair_sharing).empty());
 }
 
 TEST_CASE("a cohort's only queue may have company elsewhere") {
@@ -82,7 +83,7 @@ TEST_CASE("a rule is unused if others cover it, or if no priorities meet it") {
       "preempt borrowers when victim.priority < workload.priority\n"
       "preempt borrowers while borrowing when victim.priority < workload.priority";
   CHECK(of_rules(as_kueue_wants).empty());
-  CHECK(of_rules(as_kueue_wants, fair_sharing).ends_with("has no effect under fair sharing"));
+  CHECK(of_rules(as_kueue_wants, with_fair_sharing).ends_with("has no effect under fair sharing"));
 }
 
 TEST_CASE("a limit is unused if there is nobody on its other side") {
@@ -119,8 +120,8 @@ TEST_CASE("a rule for the flavor scan needs a choice, and an occasion") {
 
 TEST_CASE("a weight needs fair sharing and a cohort") {
   CHECK(unused(pair_of("weight = 2", "")) == "the weight of queue `a` has no effect without fair sharing");
-  CHECK(unused(pair_of("weight = 2", ""), fair_sharing).empty());
-  CHECK(unused("cohort c { weight = 2 }", fair_sharing).contains("it is in no cohort"));
+  CHECK(unused(pair_of("weight = 2", ""), with_fair_sharing).empty());
+  CHECK(unused("cohort c { weight = 2 }", with_fair_sharing).contains("it is in no cohort"));
   CHECK(
       unused("", R"({apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: l, namespace: ns},
                        spec: {clusterQueue: other, fairSharing: {weight: 2}}})")

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "verifier/checks/checks.h"
-#include "verifier/claims.h"
+#include "verifier/checks/claims.h"
 
 namespace kueuec::verifier {
 namespace {

@@ -21,11 +21,11 @@ namespace {
 
 using Cluster = Fleet::Cluster;
 /// A queue of a worker.
-using Outlet = std::pair<const Cluster*, QueueId>;
+using WorkerQueue = std::pair<const Cluster*, QueueId>;
 /// A tree of a worker.
 using Tree = std::pair<const Cluster*, QuotaNodeId>;
 
-Tree tree_of(const Outlet& outlet) {
+Tree tree_of(const WorkerQueue& outlet) {
   return {outlet.first, outlet.first->context().table().quota_node_of(outlet.second).root};
 }
 
@@ -34,7 +34,7 @@ struct Source {
   QueueId queue;
   Fleet::Targets targets;
   std::vector<const LocalQueue*> routes;
-  std::vector<Outlet> outlets;
+  std::vector<WorkerQueue> outlets;
   /// Why it is not known what the outlets are and hold, if so.
   std::string doubt;
 };
@@ -57,7 +57,7 @@ bool count_alike(const Configuration& a, const Configuration& b) {
   return terms_of(a) == terms_of(b);
 }
 
-std::string doubt_about(const Outlet& outlet, const VerificationContext& manager) {
+std::string doubt_about(const WorkerQueue& outlet, const VerificationContext& manager) {
   const VerificationContext& worker = outlet.first->context();
   const std::string& doubt = worker.doubt_about(tree_of(outlet).second);
   if (!doubt.empty()) return fmt::format("on worker `{}`, {}", outlet.first->name(), doubt);
@@ -67,11 +67,11 @@ std::string doubt_about(const Outlet& outlet, const VerificationContext& manager
 
 smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::SolverCache& solver_cache) {
   smt::Solver solver(solver_cache);
-  std::vector<Outlet> outlets;
+  std::vector<WorkerQueue> outlets;
   std::vector<std::vector<Term>> inflows;
   for (const auto& [source, amount] : demands) {
     std::vector<Term> sent;
-    for (const Outlet& outlet : source->outlets) {
+    for (const WorkerQueue& outlet : source->outlets) {
       const auto index = static_cast<std::size_t>(std::ranges::find(outlets, outlet) - outlets.begin());
       if (index == outlets.size()) {
         outlets.push_back(outlet);
@@ -83,7 +83,7 @@ smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::S
   }
 
   std::map<Tree, std::vector<QueueId>> named;
-  for (const Outlet& outlet : outlets) named[tree_of(outlet)].push_back(outlet.second);
+  for (const WorkerQueue& outlet : outlets) named[tree_of(outlet)].push_back(outlet.second);
   std::map<Tree, UsageModel> models;
   for (const auto [outlet, inflow] : std::views::zip(outlets, inflows)) {
     const auto& [cluster, queue] = outlet;
@@ -103,9 +103,9 @@ smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::S
   return solver.ask(solver.truth(true));
 }
 
-class Checker {
+class DispatchCheck {
  public:
-  Checker(const VerificationContext& context, Report& report)
+  DispatchCheck(const VerificationContext& context, Report& report)
       : context_(context), table_(context.table()), fleet_(context), report_(report) {}
 
   void run() {
@@ -121,7 +121,7 @@ class Checker {
       return;
     }
     for (const Source& source : sources_) {
-      for (const Outlet& outlet : source.outlets) senders_[tree_of(outlet)].push_back(&source);
+      for (const WorkerQueue& outlet : source.outlets) senders_[tree_of(outlet)].push_back(&source);
     }
     for (const Source& source : sources_) check_quota(source);
     for (const Source& source : sources_) {
@@ -139,12 +139,12 @@ class Checker {
       source.routes.push_back(&route);
       for (const Cluster* cluster : targets.given) {
         const std::expected<QueueId, Label> there = cluster->destination_of(route);
-        if (there && !std::ranges::contains(source.outlets, Outlet(cluster, *there)))
+        if (there && !std::ranges::contains(source.outlets, WorkerQueue(cluster, *there)))
           source.outlets.emplace_back(cluster, *there);
       }
     }
     if (source.routes.empty()) source.doubt = "no LocalQueue in the input leads to it";
-    for (const Outlet& outlet : source.outlets) {
+    for (const WorkerQueue& outlet : source.outlets) {
       if (source.doubt.empty()) source.doubt = doubt_about(outlet, context_);
     }
     source.targets = std::move(targets);
@@ -361,6 +361,8 @@ class Checker {
 
 }  // namespace
 
-void check_dispatch(WorkerPool& worker_pool, Report& report) { Checker(worker_pool.context(), report).run(); }
+void check_dispatch(WorkerPool& worker_pool, Report& report) {
+  DispatchCheck(worker_pool.context(), report).run();
+}
 
 }  // namespace kueuec::verifier

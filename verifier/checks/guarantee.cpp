@@ -42,10 +42,10 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
         "each try resumes the flavor scans where the last one stopped, and there is always one pod set that "
         "starts past the free flavor"};
   }
-  if (explanation.cause == Explanation::Cause::SetAside) {
-    return {"can be set aside while its quota is free",
-            "it lost one turn to another queue, went on with the later flavors only, and was set aside when "
-            "they failed"};
+  if (explanation.cause == Explanation::Cause::Inadmissible) {
+    return {"can leave a job waiting while its quota is free",
+            "it lost one turn to another queue, went on with the later flavors only, and was marked "
+            "inadmissible when they failed"};
   }
   if (explanation.cause == Explanation::Cause::Invalid)
     return {"never admits some jobs that fit its quota", "it stays out: " + explanation.summary};

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "verifier/context/rules.h"
-#include "verifier/model/claimant.h"
 #include "verifier/proofs/circuits.h"
+#include "verifier/proofs/entitled_workload.h"
 #include "verifier/search/fuzzer.h"
 #include "verifier/search/step_jobs.h"
 #include "verifier/simulation/denial.h"
@@ -16,7 +16,7 @@ namespace kueuec::verifier {
 namespace {
 
 /// How many of a cohort's queues are searched for a violation.
-constexpr std::size_t max_suspects = 4;
+constexpr std::size_t max_queues_searched = 4;
 
 /// Asks the step model, and tries out on the engine whatever Z3 finds.
 class GuaranteeCheck {
@@ -109,7 +109,7 @@ class GuaranteeCheck {
         leave_open(
             "a job outside its cohort might take its room on the nodes, and nothing requeues it when that "
             "job ends");
-      } else if (table_.queues[other].is_strict() || traffic.summary.is_among(Bookers::Persistent)) {
+      } else if (table_.queues[other].is_strict() || traffic.summary.is_among(Booking::Persistent)) {
         leave_open("the head of another queue might go on reserving its room on the nodes");
       }
     }
@@ -169,9 +169,9 @@ class GuaranteeCheck {
       leave_open("the flavor scans of its pod sets might fall out of step");
       return;
     }
-    const Claimant claimant{{.queue = queue_, .sample = sample, .has_room_on_nodes = true}, owner_};
+    const EntitledWorkload entitled{{.queue = queue_, .sample = sample, .has_room_on_nodes = true}, owner_};
     std::optional<Obligation> open = once_for_each_shape(
-        context_, claimant.pending,
+        context_, entitled.pending,
         [&](const PendingWorkload& pending) { return find_denial_at_rest(context_, {pending, owner_}); });
     if (open && refutes_ && open->step) {
       finding_.is_violated =
@@ -184,43 +184,43 @@ class GuaranteeCheck {
       proof_.method = Proof::Method::CycleGraph;
     }
     is_safe_at_rest_ &= !open;
-    if (!open) open = find_denial_in_any_loop(claimant);
+    if (!open) open = find_denial_in_any_loop(entitled);
     if (open) {
       leave_open(std::string(open->reason));
     } else if (table_.rules_around(queue_).are_timed()) {
-      finding_.delay = std::max(finding_.delay, bound_delay(claimant));
+      finding_.delay = std::max(finding_.delay, bound_delay(entitled));
     }
   }
 
-  std::optional<Obligation> find_denial_in_any_loop(const Claimant& claimant) {
+  std::optional<Obligation> find_denial_in_any_loop(const EntitledWorkload& entitled) {
     std::optional<Obligation> open;
     for (const SlowVictims slow_victims : {SlowVictims::MayOverlap, SlowVictims::DoNotOverlap}) {
-      const Suspects& suspects = trees_.suspects(simulator_, root_, slow_victims);
-      if (open && suspects.slow_victims != slow_victims) break;
+      const UnsettledQueues& unsettled = trees_.unsettled(simulator_, root_, slow_victims);
+      if (open && unsettled.slow_victims != slow_victims) break;
       const bool is_last_resort = slow_victims == SlowVictims::DoNotOverlap || context_.is_instant();
       open = once_for_each_shape(
-          context_, claimant.pending,
+          context_, entitled.pending,
           [&](const PendingWorkload& pending) {
-            return suspects.is_empty() ? std::nullopt
-                                       : find_denial_in_loop(context_, {pending, owner_}, suspects);
+            return unsettled.is_empty() ? std::nullopt
+                                        : find_denial_in_loop(context_, {pending, owner_}, unsettled);
           },
           is_last_resort ? IfOpen::AskExactly : IfOpen::GiveUp);
       if (open) continue;
-      proof_.rely_on(suspects.proof(proof_.method).assumptions);
+      proof_.rely_on(unsettled.proof(proof_.method).assumptions);
       break;
     }
     return open;
   }
 
   /// How long after the last arrival or completion it can take for a claim that is proved to be met.
-  Duration bound_delay(Claimant claimant) const {
+  Duration bound_delay(EntitledWorkload entitled) const {
     const Table::RuleSummary& rule_summary = table_.rules_around(queue_);
-    claimant.pending.has_time_passed = false;
+    entitled.pending.has_time_passed = false;
     // A loop may end only as its workloads age.
     const bool waits_for_age = has_timed_rule(table_, queue_, Verb::Flavors) ||
                                has_timed_rule(table_, queue_, Verb::Reject) ||
                                (rule_summary.has(Verb::Protect) && !rule_summary.ages.empty());
-    if (!waits_for_age && !find_denial_at_rest(context_, claimant)) return {};
+    if (!waits_for_age && !find_denial_at_rest(context_, entitled)) return {};
     if (rule_summary.run_times.empty()) return Duration::of_seconds(rule_summary.ages.back());
     // Whatever starts in the meantime begins to count afresh.
     const std::vector<QueueId> neighbours = neighbours_of(context_, queue_);
@@ -232,7 +232,7 @@ class GuaranteeCheck {
   }
 
   std::optional<Precedent> try_patterns(std::optional<Precedent> to_follow) {
-    return Fuzzer(simulator_, company_of(context_, queue_), Fuzzer::Jobs::Any, {.guarantees = {owner_}})
+    return Fuzzer(simulator_, queues_around(context_, queue_), Fuzzer::Jobs::Any, {.guarantees = {owner_}})
         .try_patterns(to_follow);
   }
 
@@ -282,14 +282,14 @@ Finding decide_guarantee(Trees& trees, Simulator& simulator, QuotaNodeId owner) 
   const auto is_plainly_violated = [&](QueueId queue) {
     return GuaranteeCheck(trees, simulator, queue, owner).is_plainly_violated();
   };
-  if (std::ranges::any_of(queues | std::views::take(max_suspects), is_plainly_violated))
+  if (std::ranges::any_of(queues | std::views::take(max_queues_searched), is_plainly_violated))
     return {.has_subject = true, .is_violated = true};
 
   // A question about a queue grows with its depth.
   std::ranges::stable_sort(queues, {},
                            [&](QueueId queue) { return context.table().quota_node_of(queue).depth; });
   Finding all;
-  std::size_t suspects = 0;
+  std::size_t unsettled = 0;
   for (const QueueId queue : queues) {
     // What a queue that never borrows can claim of a cohort, it can claim of its own quota.
     const QuotaNodeId own = context.table().queues[queue].quota_node;
@@ -299,11 +299,11 @@ Finding decide_guarantee(Trees& trees, Simulator& simulator, QuotaNodeId owner) 
     if (!finding || !finding->proof)
       finding = GuaranteeCheck(trees, simulator, queue, owner).prove_or_refute();
     if (!finding->has_subject) continue;
-    suspects += finding->proof ? 0 : 1;
+    unsettled += finding->proof ? 0 : 1;
     finding->delay = std::max(finding->delay, all.delay);
     if (finding->proof && all.proof) finding->proof->rely_on(all.proof->assumptions);
     if (finding->is_violated || !all.has_subject || all.proof) all = std::move(*finding);
-    if (all.is_violated || suspects >= (context.options().refutes ? max_suspects : 1)) break;
+    if (all.is_violated || unsettled >= (context.options().refutes ? max_queues_searched : 1)) break;
   }
   return all;
 }

@@ -33,9 +33,9 @@ std::string advice_for(const Table::Fault& fault) {
   }
 }
 
-class Checker {
+class NeverAdmittedCheck {
  public:
-  Checker(Simulator& simulator, Report& report)
+  NeverAdmittedCheck(Simulator& simulator, Report& report)
       : simulator_(simulator), context_(simulator.context()), table_(context_.table()), report_(report) {}
 
   void run() {
@@ -311,7 +311,7 @@ class Checker {
 }  // namespace
 
 void check_never_admitted(WorkerPool& worker_pool, Report& report) {
-  Checker(worker_pool.simulator(), report).run();
+  NeverAdmittedCheck(worker_pool.simulator(), report).run();
 }
 
 }  // namespace kueuec::verifier

@@ -126,9 +126,9 @@ class EvictionAttempt {
   UsageModel model_;
 };
 
-class Checker {
+class NeverPreemptedCheck {
  public:
-  Checker(Simulator& simulator, const Assertion& assertion)
+  NeverPreemptedCheck(Simulator& simulator, const Assertion& assertion)
       : simulator_(simulator),
         context_(simulator.context()),
         table_(context_.table()),
@@ -138,26 +138,26 @@ class Checker {
     const std::string promise = assertion_.sample
                                     ? assertion_.noun + " is never preempted"
                                     : fmt::format("no workload of {} is ever preempted", assertion_.noun);
-    std::vector<QueueId> suspects;
+    std::vector<QueueId> unsettled;
     std::size_t tried = 0;
     for (const QueueId queue : assertion_.queues) {
       const std::vector<Preemptor> preemptors =
           find_preemptors(context_, queue, assertion_.sample, tries(max_preemptors));
       if (preemptors.empty()) continue;
-      suspects.push_back(preemptors.front().queue);
+      unsettled.push_back(preemptors.front().queue);
       if (!context_.options().refutes || ++tried > max_victim_queues) break;
       if (bring_about(queue, preemptors)) {
         show(result);
         return;
       }
     }
-    if (suspects.empty()) {
+    if (unsettled.empty()) {
       prove(result, promise, Proof(Proof::Method::Invariant));
       return;
     }
     leave_in_doubt(result, promise,
                    fmt::format("a rule of queue `{}` might reach it, but no run was found in which one does",
-                               table_.name_of(suspects.front())));
+                               table_.name_of(unsettled.front())));
   }
 
  private:
@@ -232,7 +232,7 @@ class Checker {
 }  // namespace
 
 void check_never_preempted(Simulator& simulator, const Assertion& assertion, Result& result) {
-  Checker(simulator, assertion).run(result);
+  NeverPreemptedCheck(simulator, assertion).run(result);
 }
 
 }  // namespace kueuec::verifier

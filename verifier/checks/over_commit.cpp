@@ -24,9 +24,9 @@ std::vector<NodePool> at_their_least(std::span<const NodePool> pools) {
   return shrunk;
 }
 
-class Checker {
+class OverCommitCheck {
  public:
-  Checker(Simulator& simulator, Report& report)
+  OverCommitCheck(Simulator& simulator, Report& report)
       : simulator_(simulator),
         context_(simulator.context()),
         table_(context_.table()),
@@ -339,7 +339,7 @@ class Checker {
 }  // namespace
 
 void check_over_commit(WorkerPool& worker_pool, Report& report) {
-  Checker(worker_pool.simulator(), report).run();
+  OverCommitCheck(worker_pool.simulator(), report).run();
 }
 
 }  // namespace kueuec::verifier

@@ -31,7 +31,8 @@ std::vector<Script> observed_loops(const VerificationContext& context, QuotaNode
 }
 
 /// Leaves a script that never settles in the simulator.
-bool search_for_loop(Simulator& simulator, QuotaNodeId root, const Suspects& suspects, Fuzzer::Jobs jobs) {
+bool search_for_loop(Simulator& simulator, QuotaNodeId root, const UnsettledQueues& unsettled,
+                     Fuzzer::Jobs jobs) {
   const VerificationContext& context = simulator.context();
   const std::vector<QueueId>& tree = context.live_queues(root);
   // The samples have been searched by then.
@@ -40,7 +41,7 @@ bool search_for_loop(Simulator& simulator, QuotaNodeId root, const Suspects& sus
     return false;
 
   Fuzzer::Goal goal{.loop = true};
-  std::vector<QueueId> queues(std::from_range, suspects.preempting);
+  std::vector<QueueId> queues(std::from_range, unsettled.preempting);
   if (jobs == Fuzzer::Jobs::Samples) {
     std::erase_if(queues, [&](QueueId queue) { return context.traffic(queue).samples.empty(); });
     goal.leads = observed_loops(context, root);
@@ -53,14 +54,14 @@ bool search_for_loop(Simulator& simulator, QuotaNodeId root, const Suspects& sus
   });
 }
 
-void show(Simulator& simulator, std::string_view place, Result& result) {
+void show_loop(Simulator& simulator, std::string_view place, Result& result) {
   const Counterexample counterexample = minimize(simulator, [&] { return !simulator.has_settled(); });
   show_violation(simulator, describe_loop(simulator, result.causes), result);
   result.evidence = counterexample;
   result.message = fmt::format("preemptions in {} can go on for ever", place);
 }
 
-void check(Trees& trees, Simulator& simulator, QuotaNodeId root, std::vector<Result>& results) {
+void check_tree(Trees& trees, Simulator& simulator, QuotaNodeId root, std::vector<Result>& results) {
   const VerificationContext& context = simulator.context();
   const Table::QuotaNode& quota_node = context.table().quota_nodes[root];
   if (context.live_queues(root).empty() || !context.asks_about(quota_node.name)) return;
@@ -73,19 +74,19 @@ void check(Trees& trees, Simulator& simulator, QuotaNodeId root, std::vector<Res
     leave_in_doubt(result, claim, context.doubt_about(root));
     return;
   }
-  const Suspects& suspects = trees.suspects(simulator, root, SlowVictims::DoNotOverlap);
-  if (suspects.preempting.empty()) {
-    prove_as_long_as(result, claim, suspects.proof(suspects.method));
+  const UnsettledQueues& unsettled = trees.unsettled(simulator, root, SlowVictims::DoNotOverlap);
+  if (unsettled.preempting.empty()) {
+    prove_as_long_as(result, claim, unsettled.proof(unsettled.method));
     return;
   }
 
   const Result blank = result;
-  leave_in_doubt(result, claim, suspects.doubt, describe_fuzzing(context) + " showed no loop");
+  leave_in_doubt(result, claim, unsettled.doubt, describe_fuzzing(context) + " showed no loop");
   for (const Fuzzer::Jobs jobs : {Fuzzer::Jobs::Samples, Fuzzer::Jobs::Any}) {
-    if (!context.options().refutes || !search_for_loop(simulator, root, suspects, jobs)) continue;
+    if (!context.options().refutes || !search_for_loop(simulator, root, unsettled, jobs)) continue;
     Result found = blank;
     if (jobs == Fuzzer::Jobs::Samples) found.level = Level::Error;
-    show(simulator, place, found);
+    show_loop(simulator, place, found);
     const bool is_unlikely = found.counterexample()->is_unlikely();
     if (!is_unlikely || result.verdict() == Verdict::Unknown) result = std::move(found);
     if (!is_unlikely) return;
@@ -96,7 +97,7 @@ void check(Trees& trees, Simulator& simulator, QuotaNodeId root, std::vector<Res
 
 void check_preemption_cycle(WorkerPool& worker_pool, Report& report) {
   const auto task = [&](std::size_t index, Simulator& simulator, std::vector<Result>& results) {
-    check(worker_pool.trees(), simulator, static_cast<QuotaNodeId>(index), results);
+    check_tree(worker_pool.trees(), simulator, static_cast<QuotaNodeId>(index), results);
   };
   worker_pool.share(Check::PreemptionCycle, worker_pool.context().table().quota_nodes.size(), task, report);
 }

@@ -1,7 +1,7 @@
 // reclaim: a queue cannot get back its nominal quota of one resource, because the workload must borrow
 // another.
 
-#include "verifier/model/reclaim.h"
+#include "verifier/proofs/reclaim.h"
 
 #include <ranges>
 
@@ -22,9 +22,9 @@ std::string_view why_borrowers_fail(const Table& table) {
                                   : "a job that borrows may not reclaim";
 }
 
-class Checker {
+class ReclaimCheck {
  public:
-  Checker(Simulator& simulator, QueueId queue, ResourceId resource)
+  ReclaimCheck(Simulator& simulator, QueueId queue, ResourceId resource)
       : simulator_(simulator),
         context_(simulator.context()),
         table_(context_.table()),
@@ -212,7 +212,7 @@ void check(Simulator& simulator, QueueId queue, std::vector<Result>& results) {
   for (const ResourceId resource : has_several ? owned : std::vector<ResourceId>()) {
     std::string subject = fmt::format("{}:{}", quota_node.name, table.resources[resource]);
     if (!context.asks_about(subject)) continue;
-    Checker(simulator, queue, resource)
+    ReclaimCheck(simulator, queue, resource)
         .run(results.emplace_back(Check::Reclaim, SubjectKind::Resource, std::move(subject), quota_node.span,
                                   Level::Warning));
   }

@@ -16,12 +16,12 @@ namespace {
 constexpr std::size_t mixtures_for_a_subject = 300;
 constexpr std::size_t mixtures_for_a_run = 10'000;
 
-struct Diagnosis {
+struct StarvationCause {
   std::string_view headline;
   std::vector<Label> causes;
 };
 
-Diagnosis diagnose(Simulator& simulator, const Lasso& lasso) {
+StarvationCause diagnose(Simulator& simulator, const Lasso& lasso) {
   const Table& table = simulator.context().table();
   const Store<JobId, Job>& jobs = simulator.script().jobs;
   const QueueId own = jobs[lasso.starved].queue;
@@ -58,7 +58,7 @@ void show(Simulator& simulator, const Lasso& lasso, std::string_view who, Result
   if (is_stuck) simulator.step({});
   assert(simulator.has_settled() && simulator.is_waiting(lasso.starved));
 
-  Diagnosis diagnosis = diagnose(simulator, lasso);
+  StarvationCause diagnosis = diagnose(simulator, lasso);
   const std::size_t line = lines_of_jobs(simulator).at(lasso.starved);
   show_violation(simulator,
                  is_stuck
@@ -77,9 +77,9 @@ void show(Simulator& simulator, const Lasso& lasso, std::string_view who, Result
     result.cause += simulator.context().table().name_of(lasso.script.jobs[lasso.starved].queue);
 }
 
-class Checker {
+class StarvationCheck {
  public:
-  Checker(Trees& trees, Simulator& simulator, QueueId queue, const Sample* sample)
+  StarvationCheck(Trees& trees, Simulator& simulator, QueueId queue, const Sample* sample)
       : trees_(trees), simulator_(simulator), context_(simulator.context()), queue_(queue), sample_(sample) {}
 
   void run(std::vector<Result>& results) {
@@ -164,7 +164,8 @@ void check_starvation(WorkerPool& worker_pool, Report& report) {
     for (const Sample* sample : traffic.samples) subjects.emplace_back(queue, sample);
   }
   const auto task = [&](std::size_t index, Simulator& simulator, std::vector<Result>& results) {
-    Checker(worker_pool.trees(), simulator, subjects[index].first, subjects[index].second).run(results);
+    StarvationCheck(worker_pool.trees(), simulator, subjects[index].first, subjects[index].second)
+        .run(results);
   };
   worker_pool.share(Check::Starvation, subjects.size(), task, report);
 }

@@ -8,7 +8,7 @@
 #include "compiler/base/text.h"
 #include "compiler/jobs/requests.h"
 #include "verifier/checks/checks.h"
-#include "verifier/claims.h"
+#include "verifier/checks/claims.h"
 #include "verifier/context/node_reach.h"
 #include "verifier/context/offers.h"
 #include "verifier/search/setup.h"
@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t max_choices = 4096;
 constexpr std::size_t max_attempts = 4;
-constexpr std::size_t max_labels = 3;
+constexpr std::size_t max_misfit_causes = 3;
 
 /// A pod set, and a flavor for each group that it asks anything of, in the order of their ids.
 struct Choice {
@@ -30,7 +30,7 @@ struct Choice {
 };
 
 /// Why no node holds a pod.
-struct Misfit {
+struct FitFailure {
   Choice choice;
   std::string reason;
   std::vector<Label> causes;
@@ -48,13 +48,13 @@ class Nodes {
     }
   }
 
-  std::optional<Misfit> find_misfit(const PodSetSpec& pod_set, const Choice& choice) const {
+  std::optional<FitFailure> find_misfit(const PodSetSpec& pod_set, const Choice& choice) const {
     // Admission gives the pod the labels and the tolerations of all its flavors.
     Table::Flavor given;
     for (const FlavorId flavor : choice.flavors) {
       for (const auto& [key, value] : table_.flavors[flavor].labels) {
         if (given.labels.try_emplace(key, value).first->second != value)
-          return Misfit{choice, fmt::format("the flavors disagree on the label `{}`", key)};
+          return FitFailure{choice, fmt::format("the flavors disagree on the label `{}`", key)};
       }
       given.tolerations.append_range(table_.flavors[flavor].tolerations);
     }
@@ -98,9 +98,9 @@ class Nodes {
            });
   }
 
-  Misfit explain(const NodeConstraints& pod, const Amounts& requests, const Table::Flavor& given,
-                 const Choice& choice) const {
-    Misfit misfit{choice};
+  FitFailure explain(const NodeConstraints& pod, const Amounts& requests, const Table::Flavor& given,
+                     const Choice& choice) const {
+    FitFailure misfit{choice};
     bool has_labelled = false;
     for (const NodePool& pool : pools_) {
       if (pool.count == 0 || !has_all(pool.meta.labels, given.labels)) continue;
@@ -111,7 +111,7 @@ class Nodes {
         obstacle = fmt::format("has the taint `{}`, which the pod does not tolerate", taint->str());
       if (misfit.causes.empty()) misfit.reason = fmt::format("`{}` {}", pool.meta.name, obstacle);
       misfit.causes.push_back({pool.meta.span, "this " + obstacle});
-      if (misfit.causes.size() == max_labels) break;
+      if (misfit.causes.size() == max_misfit_causes) break;
     }
     if (!misfit.causes.empty()) return misfit;
     misfit.may_be_unlisted =
@@ -134,9 +134,9 @@ class Nodes {
   std::set<std::string> label_keys_;
 };
 
-class Checker {
+class UnschedulableCheck {
  public:
-  Checker(Simulator& simulator, const Nodes& nodes, const Sample& sample)
+  UnschedulableCheck(Simulator& simulator, const Nodes& nodes, const Sample& sample)
       : simulator_(simulator),
         context_(simulator.context()),
         table_(context_.table()),
@@ -158,9 +158,9 @@ class Checker {
     }
     std::string doubt;
     for (const Choice& choice : choices) {
-      std::optional<Misfit> misfit = is_placed(choice)
-                                         ? std::nullopt
-                                         : nodes_.find_misfit(sample_.spec.pod_sets[choice.pod_set], choice);
+      std::optional<FitFailure> misfit =
+          is_placed(choice) ? std::nullopt
+                            : nodes_.find_misfit(sample_.spec.pod_sets[choice.pod_set], choice);
       if (!misfit) continue;
       if (std::ranges::any_of(choice.flavors,
                               [&](FlavorId flavor) { return queue_.delays_placement(flavor); })) {
@@ -169,7 +169,7 @@ class Checker {
         misfits_.push_back(std::move(*misfit));
       }
     }
-    std::ranges::stable_sort(misfits_, {}, &Misfit::may_be_unlisted);
+    std::ranges::stable_sort(misfits_, {}, &FitFailure::may_be_unlisted);
     if (!misfits_.empty() && context_.options().refutes && bring_about(result)) return true;
     if (!misfits_.empty()) {
       doubt = fmt::format("no node can hold it on {}, but no run was found in which it is admitted there",
@@ -294,7 +294,7 @@ class Checker {
   }
 
   bool bring_about(Result& result) {
-    for (const Misfit& misfit : std::span(misfits_).first(std::min(misfits_.size(), max_attempts))) {
+    for (const FitFailure& misfit : std::span(misfits_).first(std::min(misfits_.size(), max_attempts))) {
       const Choice& choice = misfit.choice;
       if (spills_past_copies(choice, 1) || spills_past_other_jobs(choice) ||
           spills_past_copies(choice, tries_for_each(context_.samples().size(), max_jobs))) {
@@ -305,7 +305,7 @@ class Checker {
     auto shown = misfits_.end();
     const auto is_shown = [&] {
       shown = std::ranges::find_if(
-          misfits_, [&](const Misfit& misfit) { return find_copy_on(misfit.choice).has_value(); });
+          misfits_, [&](const FitFailure& misfit) { return find_copy_on(misfit.choice).has_value(); });
       return shown != misfits_.end();
     };
     std::vector<QueueId> queues = context_.live_queues(table_.quota_node_of(sample_.queue).root);
@@ -317,7 +317,7 @@ class Checker {
     return true;
   }
 
-  void show(const Misfit& misfit, Result& result) const {
+  void show(const FitFailure& misfit, Result& result) const {
     const Choice& choice = misfit.choice;
     const std::string pods = sample_.has_several_pod_sets()
                                  ? fmt::format("its `{}` pods", sample_.spec.pod_sets[choice.pod_set].name)
@@ -343,7 +343,7 @@ class Checker {
   const Nodes& nodes_;
   const Sample& sample_;
   const Table::Queue& queue_;
-  std::vector<Misfit> misfits_;
+  std::vector<FitFailure> misfits_;
 };
 
 void check(Simulator& simulator, const Nodes& nodes, const Sample& sample, std::vector<Result>& results) {
@@ -362,7 +362,7 @@ void check(Simulator& simulator, const Nodes& nodes, const Sample& sample, std::
     // By default, never-admitted and over-commit have said as much.
     if (!is_demanded(result, context)) return;
     leave_in_doubt(result, question, doubt);
-  } else if (!may_be_admitted || !Checker(simulator, nodes, sample).run(question, result)) {
+  } else if (!may_be_admitted || !UnschedulableCheck(simulator, nodes, sample).run(question, result)) {
     return;
   } else if (result.verdict() == Verdict::Proved && takes_devices(sample.workload, context.policy())) {
     leave_in_doubt(result, question, "which nodes have its devices is not modelled");

@@ -20,7 +20,7 @@ std::string doubt_about_configuration(const VerificationContext& context) {
              : "";
 }
 
-void note_weight(const VerificationContext& context, const QuotaHolder& quota_node, SubjectKind kind,
+void note_weight(const VerificationContext& context, const QuotaOwner& quota_node, SubjectKind kind,
                  IdleLines& lines) {
   if (!quota_node.weight || quota_node.weight->value == Quantity::whole(1)) return;
   const std::string noun =
@@ -35,9 +35,10 @@ void note_weight(const VerificationContext& context, const QuotaHolder& quota_no
   lines.note(quota_node.weight->span, kind, quota_node.meta, std::move(idle));
 }
 
-class QueueAuditor {
+class UnusedSettingFinder {
  public:
-  QueueAuditor(const VerificationContext& context, const Sharing& sharing, QueueId id, IdleLines& lines)
+  UnusedSettingFinder(const VerificationContext& context, const Sharing& sharing, QueueId id,
+                      IdleLines& lines)
       : context_(context),
         table_(context.table()),
         sharing_(sharing),
@@ -227,7 +228,8 @@ void check_unused(WorkerPool& worker_pool, Report& report) {
   const Sharing sharing(context);
   IdleLines lines(context);
   find_unused_quota(context, sharing, lines);
-  for (const QueueId queue : context.table().queues.ids()) QueueAuditor(context, sharing, queue, lines).run();
+  for (const QueueId queue : context.table().queues.ids())
+    UnusedSettingFinder(context, sharing, queue, lines).run();
   for (const Cohort& cohort : context.given().cohorts)
     note_weight(context, cohort, SubjectKind::Cohort, lines);
   note_local_queue_weights(context, lines);

@@ -22,10 +22,10 @@ bool is_ever_charged(const Configuration& configuration, const std::string& reso
           std::ranges::none_of(configuration.excluded_prefixes, is_excluded));
 }
 
-class Auditor {
+class UnusedQuotaFinder {
  public:
-  Auditor(const VerificationContext& context, const Sharing& sharing, IdleLines& lines, QuotaNodeId id,
-          const Metadata& meta)
+  UnusedQuotaFinder(const VerificationContext& context, const Sharing& sharing, IdleLines& lines,
+                    QuotaNodeId id, const Metadata& meta)
       : context_(context),
         table_(context.table()),
         sharing_(sharing),
@@ -139,9 +139,9 @@ void find_unused_quota(const VerificationContext& context, const Sharing& sharin
   const Policy& policy = context.given();
   for (const QuotaNodeId id : context.table().quota_nodes.ids()) {
     const Table::QuotaNode& quota_node = context.table().quota_nodes[id];
-    const QuotaHolder* written = find_named(policy.cohorts, quota_node.name);
+    const QuotaOwner* written = find_named(policy.cohorts, quota_node.name);
     if (is_set(quota_node.queue)) written = find_named(policy.queues, quota_node.name);
-    if (written) Auditor(context, sharing, lines, id, written->meta).run();
+    if (written) UnusedQuotaFinder(context, sharing, lines, id, written->meta).run();
   }
 }
 

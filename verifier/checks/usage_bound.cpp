@@ -21,9 +21,9 @@ Amount most_allowed(const kueuec::Claim& claim) {
   return Amount((claim.bound.nanos() - (claim.is_strict ? 1 : 0)) / unit);
 }
 
-class Checker {
+class UsageBoundCheck {
  public:
-  Checker(Simulator& simulator, const Assertion& assertion)
+  UsageBoundCheck(Simulator& simulator, const Assertion& assertion)
       : simulator_(simulator),
         context_(simulator.context()),
         table_(context_.table()),
@@ -193,7 +193,7 @@ class Checker {
 }  // namespace
 
 void check_usage_bound(Simulator& simulator, const Assertion& assertion, Result& result) {
-  Checker(simulator, assertion).run(result);
+  UsageBoundCheck(simulator, assertion).run(result);
 }
 
 }  // namespace kueuec::verifier

@@ -7,9 +7,10 @@
 #include <vector>
 
 #include "compiler/table/table.h"
+#include "verifier/base/options.h"
+#include "verifier/base/report.h"
 #include "verifier/context/queue_summary.h"
 #include "verifier/smt/solver_cache.h"
-#include "verifier/verifier.h"
 
 namespace kueuec::verifier {
 

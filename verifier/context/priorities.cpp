@@ -47,7 +47,7 @@ std::optional<Facts> find_case(const Decision& decision, bool outcome, const Pro
     return decision
         .with_traits({},
                      [&](const Trait& trait) {
-                       return (trait.party == Party::Victim ? victim : workload).answer(trait) == value;
+                       return (trait.party == RuleSubject::Victim ? victim : workload).answer(trait) == value;
                      })
         .traits;
   };

@@ -11,17 +11,18 @@ namespace {
 
 Amount bounded(Amount amount) { return std::min(amount, beyond_any_usage); }
 
-Bookers narrowest_for(const Table& table, QueueId id, bool has_several_pod_sets) {
+Booking narrowest_for(const Table& table, QueueId id, bool has_several_pod_sets) {
   const Table::Queue& queue = table.queues[id];
   // An assignment that stops at an ignored pod set is booked in every cycle, and never admitted.
-  if (has_several_pod_sets && table.ignore_undeclared) return Bookers::Persistent;
-  if (table.decision(id, PreemptionScope::Borrowers).allows_everything) return Bookers::All;
-  // A BestEffortFIFO head is set aside once all its scans end together, and two scans can stay out of step.
+  if (has_several_pod_sets && table.ignore_undeclared) return Booking::Persistent;
+  if (table.decision(id, PreemptionScope::Borrowers).allows_everything) return Booking::All;
+  // A BestEffortFIFO head is marked inadmissible once all its scans end together, and two scans can stay out
+  // of step.
   const std::size_t scans = groups_with_a_choice(queue) * (has_several_pod_sets ? 2 : 1);
   // One scan can go round too, if it stops where it finds no victims and then loses its turn on the next
   // flavor.
   const bool goes_round = scans > 1 || (scans > 0 && queue.when_preempting == ScanChoice::Stop);
-  return queue.is_strict() || goes_round ? Bookers::Persistent : Bookers::Reserving;
+  return queue.is_strict() || goes_round ? Booking::Persistent : Booking::Reserving;
 }
 
 /// Without leave to borrow by preempting, a head preempts only for what is within some nominal quota.

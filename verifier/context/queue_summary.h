@@ -16,7 +16,7 @@ class VerificationContext;
 inline constexpr Amount beyond_any_usage{Int128{1} << 100};
 
 /// Sets of queues whose heads can book quota in a cycle. Each is within the one before.
-enum class Bookers : std::uint8_t {
+enum class Booking : std::uint8_t {
   All,
   /// Their heads hold on to quota that they cannot get.
   Reserving,
@@ -29,11 +29,11 @@ struct QueueSummary {
   QueueSummary() = default;
   QueueSummary(const VerificationContext& context, QueueId queue);
 
-  bool is_among(Bookers bookers) const { return bookers <= narrowest; }
+  bool is_among(Booking bookers) const { return bookers <= narrowest; }
   bool preempts() const { return evicts_own || evicts_others; }
   bool may_meet(const QueueSummary& other) const { return (flavors & other.flavors) != 0; }
 
-  Bookers narrowest = Bookers::All;
+  Booking narrowest = Booking::All;
   bool borrows = false;
   /// It has no quota, nor has any cohort above it but the root, and each of its jobs holds some of all it
   /// asks for.

@@ -4,7 +4,7 @@
 
 #include "compiler/base/text.h"
 #include "verifier/baseline.h"
-#include "verifier/claims.h"
+#include "verifier/checks/claims.h"
 #include "verifier/diff/changeover.h"
 #include "verifier/diff/objects.h"
 #include "verifier/fixes/fix.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "compiler/driver/loader.h"
-#include "verifier/entitlement.h"
+#include "verifier/context/entitlement.h"
 
 namespace kueuec::diff {
 
@@ -34,19 +34,19 @@ struct QuotaChange {
   Span span;
 };
 
-enum class Fate : std::uint8_t {
+enum class ChangeKind : std::uint8_t {
   Added,
   Removed,
   Changed,
   /// It is as it was, and what it can get or do is not.
   Affected,
 };
-constexpr auto spellings(Fate) { return spelled_as("added", "removed", "changed", "affected"); }
+constexpr auto spellings(ChangeKind) { return spelled_as("added", "removed", "changed", "affected"); }
 
 struct ObjectChange {
   std::string kind;
   std::string name;
-  Fate fate = Fate::Changed;
+  ChangeKind fate = ChangeKind::Changed;
   /// In the new policy.
   Span span;
   /// Otherwise it changes only what is verified.
@@ -61,7 +61,7 @@ struct ObjectChange {
 };
 
 /// A finding of the old policy that is gone, or is less than it was.
-struct Relief {
+struct ResolvedFinding {
   verifier::Result before;
   /// Unset if the new policy has no such subject.
   std::optional<verifier::Result> after;
@@ -85,7 +85,7 @@ struct Diff {
   std::vector<ObjectChange> objects;
   /// What the new policy has and the old one had not, or not as badly.
   std::vector<verifier::Result> findings;
-  std::vector<Relief> reliefs;
+  std::vector<ResolvedFinding> reliefs;
   /// The warnings and errors that both policies have.
   std::size_t old_findings = 0;
   Transition roll_out;

@@ -109,7 +109,7 @@ class TreeChecker {
   }
 
   /// Whoever holds more than its new quota is then a victim. Among several flavors, a head strays only to one
-  /// on which it would borrow or evict its own, and only one that is set aside can miss its home.
+  /// on which it would borrow or evict its own, and only one that is marked inadmissible can miss its home.
   bool reclaims_everything(QueueId queue) const {
     const Table::Queue& rules = table_.queues[queue];
     const bool finds_its_home = verifier::groups_with_a_choice(rules) == 0 ||

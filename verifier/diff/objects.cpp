@@ -266,25 +266,25 @@ void compare_rules(const Queue& before, const Queue& after, std::vector<SettingC
 
 std::vector<ObjectChange> compare_objects(const Side& before, const Side& after) {
   Pair<Descriptions> descriptions{Describer(before).run(), Describer(after).run()};
-  std::map<std::pair<Kind, std::string>, Fate> fates;
-  for (const auto& [key, description] : descriptions.before) fates[key] = Fate::Removed;
+  std::map<std::pair<Kind, std::string>, ChangeKind> fates;
+  for (const auto& [key, description] : descriptions.before) fates[key] = ChangeKind::Removed;
   for (const auto& [key, description] : descriptions.after)
-    fates[key] = fates.contains(key) ? Fate::Changed : Fate::Added;
+    fates[key] = fates.contains(key) ? ChangeKind::Changed : ChangeKind::Added;
 
   std::vector<ObjectChange> changes;
   for (const auto& [key, fate] : fates) {
     const auto& [kind, name] = key;
     ObjectChange change{std::string(spell(kind)), name, fate, descriptions.after[key].span,
                         kind < Kind::Sample};
-    if (fate != Fate::Removed)
+    if (fate != ChangeKind::Removed)
       change.settings = compare(descriptions.before[key].properties, descriptions.after[key].properties);
-    if (kind == Kind::Queue && fate != Fate::Removed) {
+    if (kind == Kind::Queue && fate != ChangeKind::Removed) {
       static const Queue without_rules;
       const Queue* old = find_named(before.context.given().queues, name);
       compare_rules(old ? *old : without_rules, *find_named(after.context.given().queues, name),
                     change.settings);
     }
-    if (fate != Fate::Changed || !change.settings.empty()) changes.push_back(std::move(change));
+    if (fate != ChangeKind::Changed || !change.settings.empty()) changes.push_back(std::move(change));
   }
   return changes;
 }

@@ -35,8 +35,8 @@ void compare_quotas(const Side& before, const Side& after, ObjectChange& change)
   for (auto& [flavor_resource, quota] : quotas) {
     const auto& [was, is] = quota.entitlement;
     if (was == is) continue;
-    if (change.fate == Fate::Affected && (!was || !is || was->nominal != is->nominal))
-      change.fate = Fate::Changed;
+    if (change.fate == ChangeKind::Affected && (!was || !is || was->nominal != is->nominal))
+      change.fate = ChangeKind::Changed;
     change.quotas.push_back(std::move(quota));
   }
   std::ranges::stable_sort(change.quotas, std::greater(),
@@ -76,7 +76,7 @@ void add_evictions(const Side& side, const std::set<std::string_view>& names, au
 std::set<std::string_view> find_concerned(const Side& before, const Side& after, const Changes& changes) {
   std::set<std::string_view> names;
   for (const auto& [name, change] : changes) {
-    if (change.fate != Fate::Affected || !change.quotas.empty()) names.insert(name);
+    if (change.fate != ChangeKind::Affected || !change.quotas.empty()) names.insert(name);
   }
   for (std::size_t count = 0; std::exchange(count, names.size()) != names.size();) {
     for (const Table* table : {&before.table(), &after.table()}) {
@@ -99,7 +99,7 @@ void compare_reach(const Side& before, const Side& after, std::vector<ObjectChan
       std::ranges::find_if(changes, [](const ObjectChange& change) { return change.kind != "queue"; });
   Changes queues;
   for (const Queue& queue : after.context.given().queues)
-    queues[queue.meta.name] = {"queue", queue.meta.name, Fate::Affected, queue.meta.span};
+    queues[queue.meta.name] = {"queue", queue.meta.name, ChangeKind::Affected, queue.meta.span};
   for (const ObjectChange& change : std::ranges::subrange(changes.begin(), others))
     queues[change.name] = change;
   changes.erase(changes.begin(), others);
@@ -115,7 +115,7 @@ void compare_reach(const Side& before, const Side& after, std::vector<ObjectChan
   std::vector<ObjectChange> all;
   for (auto& [name, change] : queues) {
     // What is guaranteed can also change with the premises of its proof.
-    change.is_behaviour = change.fate != Fate::Affected;
+    change.is_behaviour = change.fate != ChangeKind::Affected;
     if (change.is_behaviour || !change.quotas.empty() || change.preempts.differs() ||
         change.preempted_by.differs())
       all.push_back(std::move(change));

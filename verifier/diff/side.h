@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verifier/entitlement.h"
+#include "verifier/context/entitlement.h"
 
 namespace kueuec::diff {
 

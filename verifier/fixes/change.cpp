@@ -18,7 +18,7 @@ auto with_list(Target::Kind kind, auto visit) {
 }
 
 /// If one group has the flavor and another the resource, this leaves the quota node invalid.
-ResourceQuota& flavor_resource_in(QuotaHolder& quota_node, const std::string& flavor,
+ResourceQuota& flavor_resource_in(QuotaOwner& quota_node, const std::string& flavor,
                                   const std::string& resource) {
   const auto name_of = [](const FlavorQuota& quota) -> const std::string& { return quota.flavor.value; };
   auto group = std::ranges::find_if(quota_node.groups, [&](const ResourceGroup& other) {
@@ -37,7 +37,7 @@ ResourceQuota& flavor_resource_in(QuotaHolder& quota_node, const std::string& fl
   return quota->resources[covered - group->resources.begin()];
 }
 
-void act(const SetQuota& action, QuotaHolder& quota_node) {
+void act(const SetQuota& action, QuotaOwner& quota_node) {
   ResourceQuota& flavor_resource = flavor_resource_in(quota_node, action.flavor, action.resource);
   // It is what the edited text will be read as, down to its being in powers of two.
   const Spanned<Quantity> quantity{Quantity::parse(show_amount(action.amount, action.resource)).value()};
@@ -60,7 +60,7 @@ void act(const SetScan& action, Queue& queue) {
   (action.when_borrowing ? queue.when_borrowing : queue.when_preempting) = {action.choice};
 }
 
-void act(const SetWeight& action, QuotaHolder& quota_node) {
+void act(const SetWeight& action, QuotaOwner& quota_node) {
   quota_node.weight = {Quantity::whole(static_cast<std::int64_t>(action.amount.units()))};
 }
 

@@ -18,7 +18,7 @@ std::string print(Quantity quantity, std::string_view resource) {
   return show_amount(quantity.as_quota(resource), resource);
 }
 
-const FlavorQuota* find_quota(const QuotaHolder& quota_node, std::string_view flavor) {
+const FlavorQuota* find_quota(const QuotaOwner& quota_node, std::string_view flavor) {
   for (const ResourceGroup& group : quota_node.groups) {
     for (const FlavorQuota& quota : group.flavors) {
       if (quota.flavor.value == flavor) return &quota;
@@ -31,9 +31,9 @@ bool is_same(const std::optional<Spanned<Quantity>>& a, const std::optional<Span
   return a.has_value() == b.has_value() && (!a || a->value == b->value);
 }
 
-class Drafter {
+class LanguageDrafter {
  public:
-  Drafter(const Sources& sources, const Aliases& aliases, Span name, Shared shared)
+  LanguageDrafter(const Sources& sources, const Aliases& aliases, Span name, Shared shared)
       : sources_(sources),
         aliases_(aliases),
         name_(name),
@@ -170,7 +170,7 @@ class Drafter {
       set(before.stop.span, fmt::format("stop = {}", spell(after.stop.value)));
     revise(before.when_borrowing, after.when_borrowing.value, "borrowing");
     revise(before.when_preempting, after.when_preempting.value, "preempting");
-    revise(static_cast<const QuotaHolder&>(before), after);
+    revise(static_cast<const QuotaOwner&>(before), after);
     revise_rules(before, after);
   }
 
@@ -203,7 +203,7 @@ class Drafter {
     for (const PreemptionRule& rule : added) additions_.push_back(print_rule(rule));
   }
 
-  void revise(const QuotaHolder& before, const QuotaHolder& after) {
+  void revise(const QuotaOwner& before, const QuotaOwner& after) {
     if (!is_same(before.weight, after.weight))
       set(before.weight ? before.weight->span : Span(), "weight = " + print(after.weight->value, ""));
     for (const ResourceGroup& group : after.groups) {
@@ -323,7 +323,7 @@ TextEdit append_to(const Sources& sources, FileId file, std::string_view lines) 
 
 std::vector<TextEdit> draft_in_language(const Sources& sources, const Aliases& aliases,
                                         const Revision& revision, Shared shared) {
-  return Drafter(sources, aliases, revision.name, shared).run(revision);
+  return LanguageDrafter(sources, aliases, revision.name, shared).run(revision);
 }
 
 }  // namespace kueuec::fixes

@@ -123,9 +123,9 @@ struct Style {
   static std::string new_line(std::size_t column) { return '\n' + std::string(column, ' '); }
 };
 
-class Drafter {
+class ManifestDrafter {
  public:
-  Drafter(const Sources& sources, const Value& document, const Value& object, Shared shared)
+  ManifestDrafter(const Sources& sources, const Value& document, const Value& object, Shared shared)
       : sources_(sources), file_(object.span().file), text_(sources.text(file_)), shared_(shared) {
     // Loading the policy again would not show what an anchor does to an object that is not part of it.
     may_edit_anchors_ =
@@ -343,7 +343,7 @@ class Drafter {
 
 std::vector<TextEdit> draft_in_manifest(const Sources& sources, const Value& document, const Value& object,
                                         const Revision& revision, Shared shared) {
-  return Drafter(sources, document, object, shared).run(object, revision);
+  return ManifestDrafter(sources, document, object, shared).run(object, revision);
 }
 
 }  // namespace kueuec::fixes

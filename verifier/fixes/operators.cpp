@@ -129,7 +129,7 @@ RepairOperators weigh_more(const RepairScope& scope, const QuotaNodes& quota_nod
     return Amount(scope.table().quota_nodes[quota_node].weight.nanos() / Quantity::whole(1).nanos());
   };
   Amount heaviest(1);
-  for (const QuotaNodeId quota_node : scope[Whom::Everyone])
+  for (const QuotaNodeId quota_node : scope[Selection::Everyone])
     heaviest = std::max(heaviest, whole_weight(quota_node));
   constexpr std::int32_t most_times_as_heavy = 64;
   RepairOperators repair_operators;

@@ -225,8 +225,8 @@ RepairOperators take_enough(const RepairScope& scope, const QuotaNodes& quota_no
   const Table& table = scope.table();
   // Each gives at most once, so that no two operators set one number.
   std::map<std::pair<QuotaNodeId, FlavorResource>, std::multimap<Amount, Holding>> givers;
-  for (const Whom whom : {Whom::Cohorts, Whom::Everyone}) {
-    for (const QuotaNodeId quota_node : scope[whom]) {
+  for (const Selection selection : {Selection::Cohorts, Selection::Everyone}) {
+    for (const QuotaNodeId quota_node : scope[selection]) {
       if (quota_nodes.contains(quota_node) || !can_change(scope, quota_node)) continue;
       for (const Table::Quota& quota : table.quota_nodes[quota_node].quotas) {
         if (!quota.nominal.value.is_unlimited())

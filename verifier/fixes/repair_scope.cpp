@@ -21,18 +21,18 @@ RepairScope::RepairScope(const verifier::VerificationContext& context, Subjects 
   for (const Result* result : subjects) {
     QuotaNodes members;
     for (const QuotaNodeId subject : add_subject(*result)) {
-      quota_nodes(Whom::Subject).insert(subject);
+      quota_nodes(Selection::Subject).insert(subject);
       roots_.insert(table().quota_nodes[subject].root);
       for (const QueueId queue : context.live_queues_below(subject))
         members.insert(table().queues[queue].quota_node);
     }
     for (const std::string& name : result->queues) {
       const QuotaNodeId quota_node = table().queues[table().find_queue(name)].quota_node;
-      quota_nodes(Whom::Story).insert(quota_node);
-      if (!members.contains(quota_node)) quota_nodes(Whom::Rivals).insert(quota_node);
+      quota_nodes(Selection::Story).insert(quota_node);
+      if (!members.contains(quota_node)) quota_nodes(Selection::Rivals).insert(quota_node);
       roots_.insert(table().quota_nodes[quota_node].root);
     }
-    quota_nodes(Whom::Members).merge(members);
+    quota_nodes(Selection::Members).merge(members);
   }
   for (const Table::Slot& slot : table().slots) {
     if (subjects.front()->subject_kind == SubjectKind::Flavor && concerns(slot.flavor_resource))
@@ -42,17 +42,17 @@ RepairScope::RepairScope(const verifier::VerificationContext& context, Subjects 
     const Table::QuotaNode& quota_node = table().quota_nodes[id];
     if (!roots_.contains(quota_node.root)) continue;
     if (!is_set(quota_node.queue)) {
-      quota_nodes(Whom::Cohorts).insert(id);
+      quota_nodes(Selection::Cohorts).insert(id);
     } else if (context.traffic(quota_node.queue).is_live) {
-      quota_nodes(Whom::Everyone).insert(id);
-      if (!quota_nodes(Whom::Members).contains(id)) quota_nodes(Whom::Neighbours).insert(id);
+      quota_nodes(Selection::Everyone).insert(id);
+      if (!quota_nodes(Selection::Members).contains(id)) quota_nodes(Selection::Neighbours).insert(id);
     }
   }
-  quota_nodes(Whom::Neighbours).insert_range(quota_nodes(Whom::Rivals));
+  quota_nodes(Selection::Neighbours).insert_range(quota_nodes(Selection::Rivals));
   // With no story to go by, any queue may have a part.
   if (subjects.front()->verdict() == verifier::Verdict::Unknown) {
-    quota_nodes(Whom::Story) = quota_nodes(Whom::Everyone);
-    quota_nodes(Whom::Rivals) = quota_nodes(Whom::Neighbours);
+    quota_nodes(Selection::Story) = quota_nodes(Selection::Everyone);
+    quota_nodes(Selection::Rivals) = quota_nodes(Selection::Neighbours);
   }
 }
 

@@ -14,7 +14,7 @@ using Subjects = std::span<const verifier::Result* const>;
 using QuotaNodes = std::set<QuotaNodeId>;
 
 /// A set of quota nodes, by its part in some violations.
-enum class Whom : std::uint8_t {
+enum class Selection : std::uint8_t {
   /// The queue or cohort that is violated, or the queue of the workload that is.
   Subject,
   /// The live queues at or below that.
@@ -40,7 +40,9 @@ class RepairScope {
 
   const verifier::VerificationContext& context() const { return *context_; }
   const Table& table() const { return context_->table(); }
-  const QuotaNodes& operator[](Whom whom) const { return quota_nodes_[std::to_underlying(whom)]; }
+  const QuotaNodes& operator[](Selection selection) const {
+    return quota_nodes_[std::to_underlying(selection)];
+  }
   /// The workloads that are violated in this queue, or else all of its samples.
   std::vector<const verifier::Sample*> samples_of(QueueId queue) const;
   /// Whether a change to this flavor resource can matter.
@@ -51,11 +53,11 @@ class RepairScope {
   Policy trees() const;
 
  private:
-  QuotaNodes& quota_nodes(Whom whom) { return quota_nodes_[std::to_underlying(whom)]; }
+  QuotaNodes& quota_nodes(Selection selection) { return quota_nodes_[std::to_underlying(selection)]; }
   QuotaNodes add_subject(const verifier::Result& result);
 
   const verifier::VerificationContext* context_;
-  std::array<QuotaNodes, std::to_underlying(Whom::Cohorts) + 1> quota_nodes_;
+  std::array<QuotaNodes, std::to_underlying(Selection::Cohorts) + 1> quota_nodes_;
   QuotaNodes roots_;
   std::set<const verifier::Sample*> samples_;
   /// Empty for all.

@@ -3,7 +3,7 @@
 namespace kueuec::fixes {
 namespace {
 
-using enum Whom;
+using enum Selection;
 using Tactics = std::span<const Tactic>;
 
 Tactics against_never_admitted() {
@@ -183,7 +183,7 @@ RepairOperators repair_operators_for(std::string_view remedy, const RepairScope&
 
 RepairOperators repair_operators_for(const Tactic& tactic, const RepairScope& scope) {
   RepairOperators repair_operators;
-  for (const Move& move : tactic) repair_operators.append_range(move.factory(scope, scope[move.whom]));
+  for (const Move& move : tactic) repair_operators.append_range(move.factory(scope, scope[move.selection]));
   return repair_operators;
 }
 

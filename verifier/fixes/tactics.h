@@ -10,7 +10,7 @@ namespace kueuec::fixes {
 /// Levers that are pulled together. The search then lets go of whatever is not needed, from the last.
 struct Move {
   OperatorFactory factory;
-  Whom whom;
+  Selection selection;
 };
 using Tactic = std::vector<Move>;
 

@@ -14,15 +14,17 @@ namespace {
 
 std::string clause_for(const SetVictims& action) {
   const bool is_off = action.victims == Victims::Nobody;
-  const std::string_view whom = action.victims == Victims::Anyone ? "any priority" : "lower priority";
+  const std::string_view selection = action.victims == Victims::Anyone ? "any priority" : "lower priority";
   switch (action.scope) {
     case PreemptionScope::Own:
       return is_off ? "stop preempting its own workloads"
-                    : fmt::format("preempt its own workloads of {}", whom);
+                    : fmt::format("preempt its own workloads of {}", selection);
     case PreemptionScope::Borrowers:
-      return is_off ? "stop preempting borrowers" : fmt::format("reclaim quota from borrowers of {}", whom);
+      return is_off ? "stop preempting borrowers"
+                    : fmt::format("reclaim quota from borrowers of {}", selection);
     case PreemptionScope::BorrowersWhileBorrowing:
-      return is_off ? "stop preempting while borrowing" : fmt::format("preempt {} while borrowing", whom);
+      return is_off ? "stop preempting while borrowing"
+                    : fmt::format("preempt {} while borrowing", selection);
   }
   std::unreachable();
 }

@@ -9,9 +9,9 @@
 namespace kueuec::verifier {
 namespace {
 
-class Server {
+class CycleEncoder {
  public:
-  Server(TreeModel& model, const State& state, const Request& request, const Nomination& nomination)
+  CycleEncoder(TreeModel& model, const State& state, const Request& request, const Nomination& nomination)
       : model_(model),
         table_(model.table),
         solver_(model.solver),
@@ -289,7 +289,7 @@ class Server {
   void respect_reservations() {
     const Term is_reserved =
         !nomination_.is_viable() && !nomination_.is_no_fit &&
-        (model_.summary(model_.pending.queue).is_among(Bookers::Reserving) &&
+        (model_.summary(model_.pending.queue).is_among(Booking::Reserving) &&
          !model_.queue.some_flavor_has_topology &&
          !table_.decision(model_.pending.queue, PreemptionScope::Borrowers).allows_everything);
     const Term is_nominal = !model_.any([&](FlavorResource x) {
@@ -421,7 +421,7 @@ class Server {
 }  // namespace
 
 Cycle serve(TreeModel& model, const State& state, const Request& request, const Nomination& nomination) {
-  return Server(model, state, request, nomination).run();
+  return CycleEncoder(model, state, request, nomination).run();
 }
 
 }  // namespace kueuec::verifier

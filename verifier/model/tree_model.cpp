@@ -15,7 +15,7 @@ std::vector<QueueId> queues_to_name(const VerificationContext& context, QueueId 
   if (named.size() >= small_tree) {
     const auto tells_more = [&](QueueId other) {
       return context.traffic(other).is_narrowed ||
-             context.traffic(other).summary.is_among(Bookers::Persistent);
+             context.traffic(other).summary.is_among(Booking::Persistent);
     };
     const auto rest = std::ranges::stable_partition(named, tells_more);
     named.resize(std::min<std::size_t>(named.size() - rest.size(), small_tree - 1));

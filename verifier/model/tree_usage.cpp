@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "compiler/table/quota.h"
+
 namespace kueuec::verifier {
 
 Slice::Slice(const Table& of_table, QuotaNodeId of_root, std::span<const QueueId> queues)
@@ -40,18 +42,14 @@ TreeUsage::TreeUsage(smt::Solver& solver, const Slice& slice, FlavorResource fla
 }
 
 Term TreeUsage::usage_in_parent(QuotaNodeId quota_node) const {
-  const Amount kept = quota(quota_node).local_quota;
-  return kept.is_zero() ? of(quota_node) : or_zero_if_negative(of(quota_node) - solver_->constant(kept));
+  return kueuec::usage_in_parent(quota(quota_node), of(quota_node));
 }
 
 Term TreeUsage::available_under(QuotaNodeId owner, QuotaNodeId quota_node) const {
   const Table::Slot& slot = quota(quota_node);
-  if (quota_node == owner) return solver_->constant(slot.total) - of(quota_node);
-  Term from_parent = available_under(owner, slice_->table.quota_nodes[quota_node].parent);
-  if (!slot.max_usage_in_parent.is_unlimited())
-    from_parent = min(from_parent, solver_->constant(slot.max_usage_in_parent) - usage_in_parent(quota_node));
-  if (slot.local_quota.is_zero()) return from_parent;
-  return or_zero_if_negative(solver_->constant(slot.local_quota) - of(quota_node)) + from_parent;
+  if (quota_node == owner) return available_quota(slot, of(quota_node));
+  return available_quota(slot, of(quota_node),
+                         available_under(owner, slice_->table.quota_nodes[quota_node].parent));
 }
 
 Term TreeUsage::respects_limit(QuotaNodeId quota_node) const {

@@ -40,7 +40,7 @@ class Wait {
   struct Moment {
     StateId state;
     HeadId subject;
-    /// A bit for each kind that is set aside.
+    /// A bit for each kind that is marked inadmissible.
     std::uint32_t inadmissible = 0;
     /// Another workload of its queue that is sticky.
     HeadId sticky = no_id<HeadId>;
@@ -188,7 +188,7 @@ class Wait {
 using WaitEdge = Digraph<Wait::Moment, Wait::Step>::Edge;
 
 /// Whether going round could be a real run: cycles are run, whatever runs ends, each requeue comes, and a
-/// head that is set aside comes back only after one.
+/// head that is marked inadmissible comes back only after one.
 bool is_fair(const CycleGraph& graph, const Wait& wait, std::span<const WaitEdge* const> circuit) {
   std::set<HoldingId> ended;
   bool has_cycle = false;

@@ -1,7 +1,7 @@
 #include "verifier/proofs/fair_turn.h"
 
 #include "verifier/context/rules.h"
-#include "verifier/model/claimant.h"
+#include "verifier/proofs/entitled_workload.h"
 #include "verifier/proofs/evictability.h"
 #include "verifier/proofs/remedies.h"
 #include "verifier/simulation/denial.h"
@@ -141,20 +141,20 @@ class Prover {
   /// Whether, while it waits, no newer job of its queue is admitted to one of its flavor resources, or stays
   /// at the head.
   bool is_never_passed(const Sample& sample) {
-    // What is left of it after an eviction is not set aside together with its copies.
+    // What is left of it after an eviction is not marked inadmissible together with its copies.
     if (sample.may_come_back_smaller() && may_be_preempted(context_, id_, &sample)) return false;
     const PreparedJob subject(context_, copy_of(sample));
     const bool may_preempt = traffic_.summary.preempts();
     const bool has_steady_turns = is_alone_ || groups_with_a_choice(queue_) == 0;
     const bool may_stick = may_preempt || table_.ignore_undeclared ||
                            std::ranges::any_of(neighbours_of(context_, id_), [&](QueueId other) {
-                             return context_.traffic(other).summary.is_among(Bookers::Persistent);
+                             return context_.traffic(other).summary.is_among(Booking::Persistent);
                            });
     return std::ranges::all_of(traffic_.samples, [&](const Sample* other) {
       if (!other->is_let_in ||
           (other->spec.priority == sample.spec.priority && other->spec.pod_sets == sample.spec.pod_sets))
         return true;
-      // One that can be given nothing is set aside at its first turn.
+      // One that can be given nothing is marked inadmissible at its first turn.
       if (other->flavors.empty() && !other->has_several_pod_sets() &&
           !is_admitted_alone(simulator_, copy_of(*other)))
         return true;
@@ -173,27 +173,27 @@ class Prover {
     if (is_alone_) return Proof(Proof::Method::Ranking);
     if (!fits_nominal_quota(sample))
       return std::unexpected("it must borrow, and other queues might never leave it the room");
-    const Claimant claimant{
+    const EntitledWorkload entitled{
         {.queue = id_, .sample = sample, .has_time_passed = false}, queue_.quota_node, true};
-    if (outwaits_borrowers(context_, claimant)) return Proof(Proof::Method::Ranking);
-    if (!find_denial_at_rest(context_, claimant)) {
+    if (outwaits_borrowers(context_, entitled)) return Proof(Proof::Method::Ranking);
+    if (!find_denial_at_rest(context_, entitled)) {
       for (const SlowVictims slow_victims : {SlowVictims::MayOverlap, SlowVictims::DoNotOverlap}) {
-        const Suspects suspects = among_arrivals(slow_victims);
-        if (suspects.is_empty() || !find_denial_in_loop(context_, claimant, suspects))
-          return suspects.proof(Proof::Method::Ranking);
+        const UnsettledQueues unsettled = among_arrivals(slow_victims);
+        if (unsettled.is_empty() || !find_denial_in_loop(context_, entitled, unsettled))
+          return unsettled.proof(Proof::Method::Ranking);
       }
     }
     return std::unexpected("other queues might keep it from its nominal quota");
   }
 
   /// While jobs keep arriving, a real cluster need never be at rest, and each queue can go on as in a loop.
-  Suspects among_arrivals(SlowVictims slow_victims) {
+  UnsettledQueues among_arrivals(SlowVictims slow_victims) {
     const QuotaNodeId root = table_.quota_node_of(id_).root;
-    if (context_.is_instant()) return trees_.suspects(simulator_, root, slow_victims);
-    Suspects suspects = all_suspects(context_, root);
-    suspects.slow_victims = slow_victims;
-    suspects.has_arrivals = true;
-    return suspects;
+    if (context_.is_instant()) return trees_.unsettled(simulator_, root, slow_victims);
+    UnsettledQueues unsettled = all_preempting(context_, root);
+    unsettled.slow_victims = slow_victims;
+    unsettled.has_arrivals = true;
+    return unsettled;
   }
 
   bool fits_nominal_quota(const Sample* sample) {

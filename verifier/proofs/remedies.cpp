@@ -24,9 +24,10 @@ bool end_up_yielding_only_to_owners(const VerificationContext& context, QueueId 
 
 }  // namespace
 
-bool rules_end_preemption(const VerificationContext& context, QuotaNodeId root, const Suspects& suspects) {
-  const std::set<QueueId>& preempting = suspects.preempting;
-  std::set<QueueId> victims = suspects.exposed;
+bool rules_end_preemption(const VerificationContext& context, QuotaNodeId root,
+                          const UnsettledQueues& unsettled) {
+  const std::set<QueueId>& preempting = unsettled.preempting;
+  std::set<QueueId> victims = unsettled.exposed;
   // Pods that are placed by topology can evict from a queue that borrows nothing.
   const bool reaches_anyone = std::ranges::any_of(
       preempting, [&](QueueId queue) { return context.table().queues[queue].some_flavor_has_topology; });

@@ -3,12 +3,13 @@
 // The proofs that rest on `reserve` and `protect` alone, whatever else a policy says. docs/proofs.md gives
 // the arguments.
 
-#include "verifier/model/suspects.h"
+#include "verifier/proofs/termination.h"
 
 namespace kueuec::verifier {
 
 /// Whether the rules leave no way to preempt for ever. `victims` are the queues that can lose a workload.
-bool rules_end_preemption(const VerificationContext& context, QuotaNodeId root, const Suspects& suspects);
+bool rules_end_preemption(const VerificationContext& context, QuotaNodeId root,
+                          const UnsettledQueues& unsettled);
 
 /// Whether each workload of the tree that quota is held for starts, and is evicted only so often.
 bool holders_get_through(const VerificationContext& context, QuotaNodeId root);

@@ -47,17 +47,17 @@ bool Trees::lets_holders_through(const VerificationContext& context, QuotaNodeId
   return holders_.get(root, [&] { return holders_get_through(context, root); });
 }
 
-const Suspects& Trees::suspects(Simulator& simulator, QuotaNodeId root, SlowVictims slow_victims) {
+const UnsettledQueues& Trees::unsettled(Simulator& simulator, QuotaNodeId root, SlowVictims slow_victims) {
   const VerificationContext& context = simulator.context();
-  const Suspects& certain = suspects_.get(root, [&] {
-    Suspects left = narrow_down(context, root, all_suspects(context, root), SlowVictims::MayOverlap);
+  const UnsettledQueues& certain = unsettled_.get(root, [&] {
+    UnsettledQueues left = narrow_down(context, root, all_preempting(context, root), SlowVictims::MayOverlap);
     const CycleGraph* cycles = left.preempting.empty() ? nullptr : graph(simulator, root);
-    return cycles && always_settles(*cycles) ? Suspects{.method = Proof::Method::CycleGraph} : left;
+    return cycles && always_settles(*cycles) ? UnsettledQueues{.method = Proof::Method::CycleGraph} : left;
   });
   if (slow_victims == SlowVictims::MayOverlap || certain.preempting.empty() || context.is_instant())
     return certain;
-  return suspects_without_overlap_.get(root,
-                                       [&] { return narrow_down(context, root, certain, slow_victims); });
+  return unsettled_without_overlap_.get(root,
+                                        [&] { return narrow_down(context, root, certain, slow_victims); });
 }
 
 }  // namespace kueuec::verifier

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "verifier/memo.h"
-#include "verifier/model/suspects.h"
+#include "verifier/base/memo.h"
 #include "verifier/proofs/cycle_graph.h"
+#include "verifier/proofs/termination.h"
 #include "verifier/search/fuzzer.h"
 
 namespace kueuec::verifier {
@@ -15,7 +15,7 @@ class Trees {
   /// Null if the tree has none.
   const CycleGraph* graph(Simulator& simulator, QuotaNodeId root);
   /// What neither the ranking nor the graph rules out.
-  const Suspects& suspects(Simulator& simulator, QuotaNodeId root, SlowVictims slow_victims);
+  const UnsettledQueues& unsettled(Simulator& simulator, QuotaNodeId root, SlowVictims slow_victims);
   /// The first live queue of a tree with the same rules as this one, and with quota that is limited alike.
   QueueId first_of_its_kind(const VerificationContext& context, QueueId queue);
   /// Of such a queue: the pattern that shows the likeliest violation of its guarantee.
@@ -24,8 +24,8 @@ class Trees {
 
  private:
   Memo<QuotaNodeId, std::optional<CycleGraph>> graphs_;
-  Memo<QuotaNodeId, Suspects> suspects_;
-  Memo<QuotaNodeId, Suspects> suspects_without_overlap_;
+  Memo<QuotaNodeId, UnsettledQueues> unsettled_;
+  Memo<QuotaNodeId, UnsettledQueues> unsettled_without_overlap_;
   Memo<QuotaNodeId, bool> holders_;
   Memo<QuotaNodeId, std::map<QueueId, QueueId>> kinds_;
   Memo<QueueId, std::optional<Precedent>> precedents_;

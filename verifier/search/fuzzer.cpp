@@ -275,7 +275,7 @@ void Fuzzer::note(History& history, std::uint64_t event, int upsets) {
 }
 
 /// The nearest neighbour with each property that makes trouble, and then the nearest.
-std::vector<QueueId> company_of(const VerificationContext& context, QueueId queue) {
+std::vector<QueueId> queues_around(const VerificationContext& context, QueueId queue) {
   const std::vector<QueueId>& tree = context.live_queues(context.table().quota_node_of(queue).root);
   if (tree.size() <= small_tree) return tree;
   const auto after = std::ranges::upper_bound(tree, queue);
@@ -294,7 +294,7 @@ std::vector<QueueId> company_of(const VerificationContext& context, QueueId queu
   for (const auto property :
        {&QueueSummary::borrows, &QueueSummary::evicts_others, &QueueSummary::evicts_own})
     add_nearest(std::mem_fn(property));
-  add_nearest([](const QueueSummary& summary) { return summary.is_among(Bookers::Persistent); });
+  add_nearest([](const QueueSummary& summary) { return summary.is_among(Booking::Persistent); });
   add_nearest([](const QueueSummary&) { return true; });
   std::ranges::sort(company);
   return company;
@@ -307,7 +307,7 @@ std::string describe_fuzzing(const VerificationContext& context, Effort effort) 
 
 bool fuzz_around(Simulator& simulator, QueueId queue, Fuzzer::Jobs jobs, Fuzzer::Goal goal, Effort effort) {
   const VerificationContext& context = simulator.context();
-  std::vector<QueueId> company = company_of(context, queue);
+  std::vector<QueueId> company = queues_around(context, queue);
   std::size_t test_cases = test_cases_for(context, effort);
   if (std::ranges::all_of(company, [&](QueueId other) { return context.traffic(other).is_narrowed; })) {
     jobs = Fuzzer::Jobs::Samples;

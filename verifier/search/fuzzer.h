@@ -91,7 +91,7 @@ class Fuzzer {
 };
 
 /// All of a small tree. In a wide one, the queue and the others that are likeliest to matter to it.
-std::vector<QueueId> company_of(const VerificationContext& context, QueueId queue);
+std::vector<QueueId> queues_around(const VerificationContext& context, QueueId queue);
 
 enum class Effort : std::uint8_t { Reduced, Full };
 

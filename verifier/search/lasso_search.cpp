@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t max_neighbours = 6;
 constexpr std::size_t max_rivals = 40;
-constexpr std::size_t max_copies = 1000;
+constexpr std::size_t max_copies_of_a_rival = 1000;
 
 std::int32_t above(std::int32_t priority) {
   return static_cast<std::int32_t>(
@@ -138,12 +138,12 @@ void LassoSearch::make_up_rivals(QueueId queue) {
 
 std::size_t LassoSearch::copies_to_fill(const PreparedJob& prepared) const {
   const Table::Queue& queue = table_.queues[prepared.job.queue];
-  Int128 fewest = is_covered(table_, prepared.job.queue, prepared.spec) ? max_copies : 1;
+  Int128 fewest = is_covered(table_, prepared.job.queue, prepared.spec) ? max_copies_of_a_rival : 1;
   for (std::size_t group = 0; group < prepared.demands.size(); ++group) {
     const GroupDemand& demand = prepared.demands[group];
     Int128 in_group = 0;
     for (std::size_t index = 0; index < demand.usable_by.size(); ++index) {
-      Int128 on_flavor = demand.usable_by[index] > 0 ? max_copies : 0;
+      Int128 on_flavor = demand.usable_by[index] > 0 ? max_copies_of_a_rival : 0;
       for (const auto& [resource, amount] : demand.amounts) {
         const Amount potential_available =
             table_.slots[table_.find_slot(queue.quota_node, {queue.groups[group].flavors[index], resource})]

@@ -5,7 +5,7 @@
 namespace kueuec::verifier {
 namespace {
 
-using Holdings = std::map<QueueId, std::map<FlavorResource, Amount>>;
+using UsageByQueue = std::map<QueueId, std::map<FlavorResource, Amount>>;
 
 std::vector<JobGroup> made_up_job_groups(const VerificationContext& context, QueueId queue,
                                          const std::map<FlavorResource, Amount>& flavor_resources,
@@ -29,7 +29,7 @@ std::vector<JobGroup> made_up_job_groups(const VerificationContext& context, Que
 
 /// Shares an amount out among a cohort's children that are not in the slice.
 void distribute(const UsageModel& model, QuotaNodeId cohort, FlavorResource flavor_resource, Amount amount,
-                Siblings siblings, Holdings& holdings) {
+                Siblings siblings, UsageByQueue& usage_by_queue) {
   const VerificationContext& context = model.context();
   const Table& table = context.table();
   for (const QuotaNodeId quota_node : table.quota_nodes[cohort].children) {
@@ -45,9 +45,9 @@ void distribute(const UsageModel& model, QuotaNodeId cohort, FlavorResource flav
     if (drawn.is_zero() && (siblings == Siblings::OnlyUsageInParent || most.local_quota.is_zero())) continue;
     const Amount used = std::min(table.slots[slot].local_quota + drawn, Amount::largest_request());
     if (is_set(queue)) {
-      holdings[queue][flavor_resource] = used;
+      usage_by_queue[queue][flavor_resource] = used;
     } else {
-      distribute(model, quota_node, flavor_resource, used, siblings, holdings);
+      distribute(model, quota_node, flavor_resource, used, siblings, usage_by_queue);
     }
   }
 }
@@ -124,17 +124,17 @@ std::vector<JobGroup> job_groups_for(const UsageModel& model,
     for (const Column& column : columns_of(model, queue)) all.append_range(copies_in(model, column));
   }
 
-  Holdings holdings;
+  UsageByQueue usage_by_queue;
   for (const auto& [flavor_resource, leaves] : model.all_leaves()) {
     for (const auto& [leaf, term] : leaves) {
       const QueueId queue = table.quota_nodes[leaf].queue;
       const Amount amount = model.solver().value(term);
-      if (!is_set(queue)) distribute(model, leaf, flavor_resource, amount, siblings, holdings);
+      if (!is_set(queue)) distribute(model, leaf, flavor_resource, amount, siblings, usage_by_queue);
       if (is_set(queue) && model.columns(queue) == nullptr && amount.is_positive())
-        holdings[queue][flavor_resource] = amount;
+        usage_by_queue[queue][flavor_resource] = amount;
     }
   }
-  for (const auto& [queue, flavor_resources] : holdings)
+  for (const auto& [queue, flavor_resources] : usage_by_queue)
     all.append_range(made_up_job_groups(model.context(), queue, flavor_resources, priority_in(queue)));
   // A flavor that is tried earlier is filled earlier, since that is what sends later jobs past it.
   std::ranges::stable_sort(all, {}, [&](const JobGroup& job_group) {

@@ -37,8 +37,8 @@ class Patterns {
   /// A job's first pod set leaves its first flavor to the second only while that has to preempt. Once there
   /// is room, it takes some, and the victim gets back in.
   TestCase pod_sets_collide(QueueId victim) const;
-  /// The same, where a third pod set makes the job fail its second scan too. It is then set aside, and even a
-  /// victim in its own queue gets back in. `y` is on a later flavor.
+  /// The same, where a third pod set makes the job fail its second scan too. It is then marked inadmissible,
+  /// and even a victim in its own queue gets back in. `y` is on a later flavor.
   TestCase pod_sets_fail_twice() const;
   /// A job preempts at the size of its quota. With the victim gone it asks for its full size, which makes it
   /// a borrower, and the victim is served first.
@@ -64,7 +64,7 @@ class Patterns {
   /// borrow.
   TestCase scans_out_of_step_among(const std::vector<QueueId>& others) const;
   /// The rival's job has scans that are out of step between the flavor of `y` and a later one. So it is never
-  /// set aside, and reserves `x` in every cycle, which the `others` have borrowed.
+  /// marked inadmissible, and reserves `x` in every cycle, which the `others` have borrowed.
   TestCase reserved_by_scans_out_of_step(const std::vector<QueueId>& others) const;
 
  private:

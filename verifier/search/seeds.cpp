@@ -95,7 +95,7 @@ class SeedEnumerator {
   }
 
   void add_reservations(QueueId owner, QueueId reserver, FlavorResource x) {
-    if (!summary(reserver).is_among(Bookers::Persistent) || !context_.can_hold(reserver, x) ||
+    if (!summary(reserver).is_among(Booking::Persistent) || !context_.can_hold(reserver, x) ||
         !slot(reserver, x).total.is_positive())
       return;
     for (const Table::Group& group : table_.queues[reserver].groups) {
@@ -146,7 +146,7 @@ class SeedEnumerator {
                      std::optional<FlavorResource> y) {
     constexpr std::int32_t within_reach = 0;
     constexpr std::int32_t out_of_reach = 300;
-    const bool reserves = summary(third).is_among(Bookers::Reserving);
+    const bool reserves = summary(third).is_among(Booking::Reserving);
     if (groups_with_a_choice(table_.queues[owner]) > 0) {
       add<&Patterns::overtaken>(Ordinary, owner, patterns, third, within_reach);
       if (reserves) add<&Patterns::overtaken>(Ordinary, owner, patterns, third, out_of_reach);

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "compiler/table/quota.h"
 #include "verifier/simulation/job_groups.h"
 
 namespace kueuec::verifier {
@@ -15,9 +16,9 @@ std::optional<Obstacle> obstacle_to(Simulator& simulator, JobId job, std::span<c
   if (cause == Cause::NoRoomOnNodes) return Obstacle::Nodes;
   const QueueId queue = simulator.script().jobs[job].queue;
   if (!simulator.context().places_on_given_nodes(queue)) return Obstacle::Quota;
-  // With no scan to resume, a job that is set aside in vain has lost its room on the nodes to an earlier
-  // head.
-  if (cause == Cause::SetAside && groups_with_a_choice(simulator.context().table().queues[queue]) == 0)
+  // With no scan to resume, a job that is marked inadmissible in vain has lost its room on the nodes to an
+  // earlier head.
+  if (cause == Cause::Inadmissible && groups_with_a_choice(simulator.context().table().queues[queue]) == 0)
     return Obstacle::Nodes;
   if (cause != Cause::NoFlavor) return Obstacle::Quota;
   // If it has victims for all the quota that it lacks at home, and still fails, it is for want of nodes.
@@ -69,11 +70,8 @@ Amount available_under(const Table& table, llvm::function_ref<Amount(SlotId)> us
                        SlotId slot) {
   const Table::Slot& quota = table.slots[slot];
   const Amount used = usage_at(slot);
-  if (quota.quota_node == owner) return quota.total - used;
-  const Amount from_parent =
-      std::min(available_under(table, usage_at, owner, quota.parent),
-               quota.max_usage_in_parent - (used - quota.local_quota).or_zero_if_negative());
-  return (quota.local_quota - used).or_zero_if_negative() + from_parent;
+  if (quota.quota_node == owner) return available_quota(quota, used);
+  return available_quota(quota, used, available_under(table, usage_at, owner, quota.parent));
 }
 
 std::vector<FlavorResource> find_home(const Engine& engine, QueueId queue, QuotaNodeId owner,

@@ -56,6 +56,7 @@ inline Term implies(Term a, Term b) { return !a || b; }
 inline Term only_if(Term condition, Term amount) {
   return if_then_else(condition, amount, amount.constant({}));
 }
+inline Term constant_like(Term term, Amount value) { return term.constant(value); }
 inline Term min(Term a, Term b) { return if_then_else(a <= b, a, b); }
 inline Term or_zero_if_negative(Term a) { return if_then_else(a >= Amount(), a, a.constant({})); }
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "verifier/memo.h"
+#include "verifier/base/memo.h"
 #include "verifier/smt/formula.h"
 
 namespace kueuec::smt {

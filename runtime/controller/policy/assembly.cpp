@@ -7,9 +7,9 @@
 #include "compiler/driver/manifests.h"
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/validate.h"
-#include "runtime/controller/api.h"
-#include "runtime/controller/conditions.h"
-#include "runtime/controller/operations/log.h"
+#include "runtime/controller/api/conditions.h"
+#include "runtime/controller/api/names.h"
+#include "runtime/log/log.h"
 
 namespace kueuec::controller {
 namespace {
@@ -87,7 +87,7 @@ class Supplement {
     const T* object = find_named(live_->*list, name);
     if (!object || !is_left_open(list, object->meta)) return;
     (taken_.*list).push_back(*object);
-    if constexpr (std::derived_from<T, QuotaHolder>) {
+    if constexpr (std::derived_from<T, QuotaOwner>) {
       if (object->parent) invite(ExternalKind::Cohort, object->parent->value);
       for (const ResourceGroup& group : object->groups) {
         for (const FlavorQuota& quota : group.flavors) invite(ExternalKind::Flavor, quota.flavor.value);
@@ -172,12 +172,12 @@ Override Override::of(const kube::Resource& kind, const Value& object) {
 Policy assemble(PolicyInputs inputs) {
   Policy policy;
   if (inputs.table) {
-    policy = *inputs.table;
+    policy = inputs.table->policy;
     // Pods get the devices that the cluster has, whatever a table was verified with.
     policy.device_classes.clear();
     policy.claim_templates.clear();
     policy.device_slices.clear();
-    overlay(policy, Supplement(*inputs.table, inputs.live).collect());
+    overlay(policy, Supplement(inputs.table->policy, inputs.live).collect());
 
     // On a cluster, a name that was promised and is not there is simply missing.
     policy.externals.clear();

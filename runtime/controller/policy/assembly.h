@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "compiler/driver/compiled_file.h"
 #include "compiler/policy/policy.h"
-#include "runtime/kube/object.h"
+#include "runtime/kube/meta/object.h"
 
 namespace kueuec::controller {
 
@@ -30,7 +31,7 @@ struct PolicyInputs {
   /// Valid and normalized.
   Policy live;
   /// Null if the cluster's objects are the policy.
-  std::shared_ptr<const Policy> table;
+  std::shared_ptr<const Compiled> table;
   std::vector<Override> overrides;
   /// From the controller's file.
   std::optional<Configuration> configuration;

@@ -6,8 +6,8 @@
 
 #include "compiler/base/text.h"
 #include "compiler/policy/normalize.h"
-#include "runtime/controller/api.h"
-#include "runtime/controller/operations/log.h"
+#include "runtime/controller/api/names.h"
+#include "runtime/log/log.h"
 
 namespace kueuec::controller {
 

@@ -7,19 +7,12 @@
 #include <optional>
 #include <string>
 
-#include "runtime/controller/keeper.h"
-#include "runtime/controller/watches.h"
-#include "runtime/controller/webhooks/certificates.h"
-#include "runtime/controller/webhooks/reviewer.h"
+#include "runtime/controller/webhooks/admission_handler.h"
+#include "runtime/controller/writer/retrying_writer.h"
+#include "runtime/kube/certificate_set.h"
+#include "runtime/kube/watches.h"
 
 namespace kueuec::controller {
-
-inline constexpr std::string_view certificate_secret = "kueuec-webhook-certificates";
-
-/// The definitions whose objects differ between v1beta1 and v1beta2, or that Kueue converts anyway.
-inline constexpr auto converted_definitions =
-    spelled_as("clusterqueues.kueue.x-k8s.io", "cohorts.kueue.x-k8s.io", "localqueues.kueue.x-k8s.io",
-               "multikueueclusters.kueue.x-k8s.io", "workloads.kueue.x-k8s.io");
 
 /// Serves the webhooks, and sees to it that the API server trusts them.
 ///
@@ -28,30 +21,31 @@ inline constexpr auto converted_definitions =
 /// share.
 class Webhooks {
  public:
-  Webhooks(Watches& watches, std::string namespace_name, std::chrono::seconds certificate_lifetime);
+  Webhooks(kube::Watches& watches, std::string namespace_name, std::chrono::seconds certificate_lifetime);
   Webhooks(const Webhooks&) = delete;
   Webhooks& operator=(const Webhooks&) = delete;
   ~Webhooks() = default;
 
-  std::expected<void, std::string> listen(std::string_view address, const Reviewer& reviewer);
+  std::expected<void, std::string> listen(std::string_view address,
+                                          const AdmissionHandler& admission_handler);
   /// Conversion has room for one webhook, so it is taken from Kueue only together with the lead.
   void take_over_conversion();
 
   /// The watches must be filled. Returns how long it will have nothing to do, unless the cluster changes.
-  Clock::duration advance();
+  kube::Clock::duration advance();
   /// Whether the API server has been given the certificate that we serve.
   bool are_trusted() const { return are_trusted_; }
 
  private:
   void follow_secret(const std::vector<std::string>& hosts);
   bool follow_registration(const kube::Resource& kind);
-  void follow_definition(const std::string& name, const Value& conversion);
-  void read_definition(const std::string& name, const Value& conversion);
+  void follow_crd(const std::string& name, const Value& conversion);
+  void read_crd(const std::string& name, const Value& conversion);
 
-  Watches* watches_;
+  kube::Watches* watches_;
   std::string namespace_name_;
   std::chrono::seconds lifetime_;
-  Keeper keeper_;
+  RetryingWriter writer_;
   kube::Cache* secret_;
   std::map<const kube::Resource*, kube::Cache*> registrations_;
 
@@ -62,10 +56,10 @@ class Webhooks {
     Value generation;
     bool is_being_read = false;
   };
-  std::map<std::string, Definition, std::less<>> definitions_;
+  std::map<std::string, Definition, std::less<>> crds_;
 
   std::unique_ptr<kube::HttpServer> server_;
-  std::optional<Certificates> certificates_;
+  std::optional<kube::CertificateSet> certificates_;
   bool has_changed_ = true;
   bool are_trusted_ = false;
   bool has_warned_ = false;

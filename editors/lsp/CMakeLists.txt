@@ -1,0 +1,1 @@
+kueuec_component(lsp USES reports PRIVATE LLVMSupportLSP)

@@ -1,0 +1,1 @@
+kueuec_component(controller_api USES jobs kube_meta)

@@ -1,0 +1,1 @@
+kueuec_component(controller_config USES controller_jobs driver)

@@ -1,0 +1,71 @@
+#include "runtime/controller/config/managed_jobs_filter.h"
+
+#include <algorithm>
+
+#include "compiler/jobs/job.h"
+
+namespace kueuec::controller {
+
+void ManagedJobsFilter::set_namespace(std::string_view name, const Labels& labels) {
+  if (!settings_->managed_namespaces) return;
+  const std::scoped_lock lock(mutex_);
+  namespaces_.insert_or_assign(std::string(name), settings_->managed_namespaces->matches(labels));
+}
+
+void ManagedJobsFilter::set_policy(const Policy& policy, Instant now) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(default_queues_, [&](const auto& known) {
+    return find_named(policy.local_queues, api::default_local_queue, known.first) == nullptr;
+  });
+  const auto dispatches = [&](const CheckUse& use) {
+    const AdmissionCheck* check = find_named(policy.checks, use.check.value);
+    return check != nullptr && check->controller == multikueue_controller;
+  };
+  dispatching_queues_.clear();
+  for (const LocalQueue& queue : policy.local_queues) {
+    const Queue* behind = find_named(policy.queues, queue.queue.value);
+    if (behind != nullptr && std::ranges::any_of(behind->checks, dispatches))
+      dispatching_queues_.insert(queue.meta.key());
+    if (queue.meta.name == api::default_local_queue)
+      default_queues_.try_emplace(queue.meta.namespace_name, now);
+  }
+}
+
+bool ManagedJobsFilter::covers_namespace(std::string_view name) const {
+  if (!settings_->managed_namespaces) return name != "kube-system" && name != settings_->namespace_name;
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = namespaces_.find(name); known != namespaces_.end()) return known->second;
+  // It is so new that the watch has not brought it yet.
+  return settings_->managed_namespaces->matches({{std::string(namespace_name_label), std::string(name)}});
+}
+
+std::optional<Instant> ManagedJobsFilter::default_queue_since(std::string_view namespace_name) const {
+  const std::scoped_lock lock(mutex_);
+  const auto known = default_queues_.find(namespace_name);
+  return known == default_queues_.end() ? std::nullopt : std::optional(known->second);
+}
+
+bool ManagedJobsFilter::is_for_workers(const Value& job) const {
+  const std::scoped_lock lock(mutex_);
+  return dispatching_queues_.contains(
+      kube::key_of(kube::namespace_of(job), kube::label_of(job, queue_name_label)));
+}
+
+bool ManagedJobsFilter::covers(const Value& job) const {
+  return covers_namespace(kube::namespace_of(job)) &&
+         (settings_->manages_unlabelled_jobs || !kube::label_of(job, queue_name_label).empty());
+}
+
+bool ManagedJobsFilter::may_be_part_of_another(const Value& job) const {
+  const Value& owner = kube::controller_of(job);
+  if (owner.is_null()) return false;
+  // A pod makes nothing, though it may be named as an owner so that the two are deleted together.
+  const JobKind* kind = settings_->kind_of(owner);
+  return (kind != nullptr && !kind->is_pod()) || is_part_of_foreign_job(job);
+}
+
+bool ManagedJobsFilter::is_part_of_foreign_job(const Value& job) const {
+  return std::ranges::contains(settings_->external_frameworks, framework_of(kube::controller_of(job)));
+}
+
+}  // namespace kueuec::controller

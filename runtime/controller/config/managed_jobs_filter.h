@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "runtime/controller/config/settings.h"
+
+namespace kueuec::controller {
+
+/// Which jobs are ours to queue. The webhooks ask too, so any thread may.
+class ManagedJobsFilter {
+ public:
+  explicit ManagedJobsFilter(const Settings& settings) : settings_(&settings) {}
+
+  void set_namespace(std::string_view name, const Labels& labels);
+  void set_policy(const Policy& policy, Instant now);
+
+  bool covers_namespace(std::string_view name) const;
+  /// Since when the namespace has been known to have a default LocalQueue, if it has one.
+  std::optional<Instant> default_queue_since(std::string_view namespace_name) const;
+  /// Whether the job's queue sends its workloads to MultiKueue workers.
+  bool is_for_workers(const Value& job) const;
+  /// Whether the job asks to be queued, or need not ask.
+  bool covers(const Value& job) const;
+  /// Whether the job was made by one of a kind that is queued as a whole.
+  bool may_be_part_of_another(const Value& job) const;
+  /// The same, by a controller that is not ours.
+  bool is_part_of_foreign_job(const Value& job) const;
+
+ private:
+  const Settings* settings_;
+  mutable std::mutex mutex_;
+  /// Whether `managedJobsNamespaceSelector` matches each, if there is one.
+  std::map<std::string, bool, std::less<>> namespaces_;
+  std::map<std::string, Instant, std::less<>> default_queues_;
+  /// The keys of LocalQueues.
+  std::set<std::string> dispatching_queues_;
+};
+
+}  // namespace kueuec::controller

@@ -1,0 +1,1 @@
+kueuec_component(controller_informers USES controller_multikueue)

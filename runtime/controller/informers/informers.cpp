@@ -1,0 +1,269 @@
+#include "runtime/controller/informers/informers.h"
+
+#include <algorithm>
+
+#include "compiler/jobs/job.h"
+#include "compiler/policy/validate.h"
+#include "runtime/controller/api/pod_templates.h"
+#include "runtime/controller/api/workload_status.h"
+#include "runtime/controller/plan/compose.h"
+#include "runtime/controller/plan/pod_group.h"
+#include "runtime/kube/clock.h"
+
+namespace kueuec::controller {
+namespace {
+
+/// Owners can form a cycle.
+constexpr int max_ancestors = 10;
+
+std::vector<SharedPod> with_ownership(Ownership ownership, std::vector<SharedPod> pods) {
+  std::erase_if(pods, [&](const SharedPod& pod) { return pod->ownership != ownership; });
+  return pods;
+}
+
+bool has_slices(const JobKind& kind, const Value& job) {
+  return is_elastic(kind.description(), job) && prebuilt_workload_of(job).empty();
+}
+
+}  // namespace
+
+Informers::Informers(kube::Watches& watches, const Settings& settings, const OwnerIndex::Changed& changed)
+    : watches_(&watches),
+      settings_(&settings),
+      changed_(changed),
+      owner_index_(settings, changed),
+      pods_(watches, settings,
+            {std::bind_front(&Informers::on_pod, this),
+             std::bind_front(&OwnerIndex::on_member, &owner_index_)}) {
+  watch(api::workloads, kube::Need::Required);
+  for (const SharedKind& kind : settings.kinds) {
+    if (kind->is_pod()) watch_pods();
+    if (kind->has_workloads()) watch(kind->resource(), kube::Need::Optional);
+    for (const ResourceName& companion : kind->description().companions)
+      watch(as_resource(companion), kube::Need::Optional);
+  }
+}
+
+void Informers::watch(const kube::Resource& resource, kube::Need need) {
+  if (owner_index_.has_cache(resource)) return;
+  kube::Selection all(resource);
+  all.changes_often = true;
+  owner_index_.add_cache(watches_->add(all, need, std::bind_front(&Informers::on_object, this)));
+}
+
+void Informers::watch_pods() { owner_index_.add_cache(pods_.start()); }
+
+void Informers::on_object(kube::Change change, const Value& object) {
+  if (is_workload_object(object)) owner_index_.on_workload(change, object);
+  for (const SharedKind& kind : settings_->kinds) {
+    const KindDescription& description = kind->description();
+    if (description.resource.is_type_of(object)) {
+      if (is_elastic(description, object)) watch_pods();
+      owner_index_.on_job(*kind, object);
+    }
+    if (std::ranges::any_of(description.companions,
+                            [&](const ResourceName& name) { return name.is_type_of(object); }))
+      on_companion(*kind, object);
+  }
+}
+
+void Informers::on_companion(const JobKind& kind, const Value& companion) {
+  const kube::Cache& jobs = cache_of(kind.resource());
+  if (kind.description().adapter->takes_templates_from_companion()) {
+    for (const std::string& key : jobs.keys()) owner_index_.on_job(kind, *jobs.find(key));
+  } else if (const kube::Object owner = jobs.find(kube::key_of(
+                 kube::namespace_of(companion), kube::controller_of(companion)["name"].text()))) {
+    owner_index_.on_job(kind, *owner);
+  }
+}
+
+void Informers::on_pod(kube::Change change, const Value& pod) {
+  if (nodes_) nodes_->note_pod(change, pod);
+  if (const JobKind* kind = settings_->kind_named(pod_framework)) owner_index_.on_job(*kind, pod);
+}
+
+void Informers::follow(const Table& table) {
+  table_ = &table;
+  lends_job_labels_ = std::ranges::any_of(table.quota_nodes, [](const Table::QuotaNode& quota_node) {
+    return quota_node.rule_summary.asks(Attribute::Label);
+  });
+  const auto has_topology = [](const Table::Flavor& flavor) { return is_set(flavor.topology); };
+  if (nodes_ || std::ranges::none_of(table.flavors, has_topology)) return;
+  watch_pods();
+  nodes_.emplace(*watches_, *pods_.cache(), [this] { std::ranges::for_each(placed_, changed_); });
+}
+
+void Informers::follow_checks(const Policy& policy) {
+  policy_ = &policy;
+  const auto has_check_of = [&](std::string_view controller) {
+    return std::ranges::contains(policy.checks, controller, &AdmissionCheck::controller);
+  };
+  if (!worker_clusters_ && has_check_of(multikueue_controller))
+    worker_clusters_.emplace(*watches_, *settings_, changed_);
+  if (worker_clusters_) worker_clusters_->follow(policy);
+  if (provisioning_ || !has_check_of(provisioning_controller)) return;
+  provisioning_.emplace(*watches_, changed_);
+  owner_index_.add_cache(provisioning_->requests());
+  owner_index_.add_cache(provisioning_->templates());
+}
+
+std::optional<Write> Informers::describe_check(const Value& object) const {
+  const AdmissionCheck* check = find_named(policy_->checks, kube::name_of(object));
+  if (check == nullptr || !is_complete()) return std::nullopt;
+  if (provisioning_ && check->controller == provisioning_controller)
+    return provisioning_->describe_check(object, *check, *policy_);
+  return worker_clusters_ && check->controller == multikueue_controller
+             ? worker_clusters_->describe_check(object, *check)
+             : std::nullopt;
+}
+
+bool Informers::take_change_of_checks() {
+  if (!is_complete()) return false;
+  const bool have_workers_changed = worker_clusters_ && worker_clusters_->take_change();
+  return (provisioning_ && provisioning_->take_change()) || have_workers_changed;
+}
+
+void Informers::sync(Engine& engine) {
+  if (nodes_) nodes_->sync(engine);
+}
+
+void Informers::note_placement(const std::string& key, const ObservedState& observed) {
+  const std::optional<Admission>& admission = observed.object.admission;
+  const auto is_placed = [](const PodSetAssignment& pod_set) { return !pod_set.domains.empty(); };
+  if (admission && !observed.object.finished &&
+      (std::ranges::any_of(admission->pod_sets, is_placed) ||
+       !pod_sets_to_place(*observed.workload).empty())) {
+    placed_.insert(key);
+  } else {
+    placed_.erase(key);
+  }
+}
+
+ObservedState Informers::observed_of(const std::string& key) const {
+  const kube::Cache& workloads = cache_of(api::workloads);
+  const std::string_view space = kube::namespace_in(key);
+  ObservedState observed{.name = std::string(kube::name_in(key)),
+                         .workload = workloads.find(key),
+                         .pod_cache = pods_.cache(),
+                         .now = kube::wall_time()};
+  if (const OwnerIndex::Owner* owner = owner_index_.owner_of(key)) {
+    observed.kind = owner->kind;
+    observed.replica = owner->replica;
+    kube::Object job = owner_index_.find_job(*owner, space);
+    if (job && (owner->has_default_name || has_slices(*owner->kind, *job) ||
+                owner_index_.other_workload_of(*owner->kind, *job) == key))
+      observed.job = std::move(job);
+  }
+  if (pods_.cache()) add_pods(key, observed);
+  if (observed.workload) {
+    Diagnostics diagnostics;
+    observed.object = read_workload(*observed.workload, observed, diagnostics);
+    if (!diagnostics.has_errors()) validate(observed.object.workload, diagnostics);
+    observed.defect = first_complaint(diagnostics);
+    if (provisioning_) observed.provisioning = provisioning_->of(*observed.workload, *policy_);
+  }
+  if (worker_clusters_) observed.dispatch = worker_clusters_->of(key, observed);
+  if (nodes_ && observed.is_admitted() && !observed.object.finished)
+    observed.failed_hosts = nodes_->failed_hosts(observed, *table_);
+  if (!observed.job) return observed;
+
+  const JobKind& kind = *observed.kind;
+  const Value& job = *observed.job;
+  if (const std::optional<CompanionName> name = companion_of(kind.description(), job))
+    observed.companion =
+        cache_of(as_resource(*name->resource)).find(kube::key_of(name->namespace_name, name->name));
+  observed.state = kind.is_gated() ? state_of_pods(observed) : kind.state(job, or_null(observed.companion));
+  if (!observed.workload && !observed.is_group) {
+    observed.prebuilt = workloads.find(kube::key_of(space, prebuilt_workload_of(job)));
+    observed.is_queued_otherwise =
+        (!kind.is_gated() && has_queued_ancestor(job)) ||
+        (!has_slices(kind, job) && !owner_index_.other_workload_of(kind, job).empty());
+  }
+  if (has_slices(kind, job)) add_slices(observed);
+  return observed;
+}
+
+void Informers::add_slices(ObservedState& observed) const {
+  const Slices slices(owner_index_.workloads_of(*observed.kind, *observed.job));
+  if (!observed.workload) {
+    observed.is_queued_otherwise |= slices.current() != nullptr;
+    return;
+  }
+  observed.slice = slices.role_of(*observed.workload);
+  observed.has_successor = slices.successor() != nullptr;
+  if (Diagnostics ignored; observed.slice == SliceRole::Successor)
+    observed.predecessor = read_workload(*slices.current(), observed, ignored);
+}
+
+void Informers::add_pods(const std::string& key, ObservedState& observed) const {
+  const std::string_view space = kube::namespace_in(key);
+  observed.foreign_pods = with_ownership(Ownership::Group, pods_.at(key));
+  if (is_plain_group(observed)) {
+    observed.kind = settings_->kind_named(pod_framework);
+    observed.is_group = true;
+    observed.pods = std::exchange(observed.foreign_pods, {});
+    if (!observed.pods.empty())
+      observed.job = pods_.cache()->find(std::ranges::min(observed.pods, {}, &Pod::is_lost)->key);
+  } else if (observed.kind == nullptr || !observed.kind->is_gated()) {
+    const std::string_view first_slice = first_slice_of(or_null(observed.workload));
+    observed.pods = with_ownership(Ownership::Marked,
+                                   pods_.at(first_slice.empty() ? key : kube::key_of(space, first_slice)));
+  } else if (observed.kind->is_pod()) {
+    if (observed.job)
+      observed.pods = {std::make_shared<const Pod>(read_pod(*observed.job, Ownership::Single))};
+  } else {
+    observed.is_group = true;
+    const OwnerIndex::Owner& maker = *owner_index_.owner_of(key);
+    observed.pods = pods_.at(
+        maker.replica ? replica_home(space, maker.name, std::to_string(*maker.replica))
+                      : kube::key_of(space, workload_name(maker.kind->resource(), maker.name, maker.uid)));
+    std::erase_if(observed.pods, [](const SharedPod& pod) { return pod->ownership < Ownership::Maker; });
+    observed.is_queued_otherwise = !owner_index_.legacy_key_in_place_of(key).empty();
+  }
+}
+
+/// The pods that name the Workload as their group's are still among the `strangers`.
+bool Informers::is_plain_group(const ObservedState& observed) const {
+  if (observed.kind) return false;
+  if (!observed.workload) return !observed.foreign_pods.empty();
+  if (kube::annotation_of(*observed.workload, api::group_workload_annotation) != "true") return false;
+  const std::span<const Value> owners = (*observed.workload)["metadata"]["ownerReferences"].items();
+  const auto is_pod = [](const Value& owner) { return owner["kind"].text() == api::pods.kind; };
+  return !observed.foreign_pods.empty() ||
+         (settings_->queues_plain_pods && !owners.empty() && std::ranges::all_of(owners, is_pod));
+}
+
+bool Informers::has_queued_ancestor(const Value& job) const {
+  const std::string_view space = kube::namespace_of(job);
+  kube::Object parent;
+  for (int depth = 0; depth < max_ancestors; ++depth) {
+    const Value& reference = kube::controller_of(parent ? *parent : job);
+    const std::string uid(reference["uid"].text());
+    if (!owner_index_.others_of(space, uid).empty()) return true;
+    const JobKind* kind = settings_->kind_of(reference);
+    if (kind == nullptr || kind->is_gated()) return false;
+    parent = owner_index_.find_job({kind, std::string(reference["name"].text()), uid}, space);
+    if (!parent) return false;
+    if (settings_->manages_unlabelled_jobs || !kube::label_of(*parent, queue_name_label).empty()) return true;
+  }
+  return false;
+}
+
+WorkloadObject Informers::read_workload(const Value& workload, const ObservedState& observed,
+                                        Diagnostics& diagnostics) const {
+  WorkloadObject object = read_workload_object(workload, diagnostics);
+  const bool keeps_place = !settings_->readiness || !settings_->readiness->requeues_at_back;
+  if (keeps_place && reason_of(workload, "Evicted") == spell(EvictionReason::NotReady))
+    object.queued = Instant::parse(workload["metadata"]["creationTimestamp"].text());
+
+  Labels& labels = object.workload.meta.labels;
+  if (!lends_job_labels_) {
+    labels.clear();
+  } else if (observed.job) {
+    for (const Member& label : (*observed.job)["metadata"]["labels"].members())
+      labels.emplace(label.key, label.value.text());
+  }
+  return object;
+}
+
+}  // namespace kueuec::controller

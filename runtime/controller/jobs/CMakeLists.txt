@@ -1,0 +1,1 @@
+kueuec_component(controller_jobs USES controller_api)

@@ -1,0 +1,1 @@
+kueuec_component(controller_manager USES controller_reconcilers controller_webhooks)

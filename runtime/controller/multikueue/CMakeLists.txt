@@ -1,0 +1,1 @@
+kueuec_component(controller_multikueue USES controller_plan controller_writer)

@@ -1,0 +1,1 @@
+kueuec_component(controller_plan USES controller_config controller_scheduler)

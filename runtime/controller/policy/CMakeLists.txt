@@ -1,0 +1,1 @@
+kueuec_component(controller_policy USES controller_api driver log)

@@ -1,0 +1,1 @@
+kueuec_component(controller_reconcilers USES controller_status)

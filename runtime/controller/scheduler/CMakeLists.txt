@@ -1,0 +1,1 @@
+kueuec_component(controller_scheduler USES controller_policy engine)

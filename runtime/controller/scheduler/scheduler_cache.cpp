@@ -1,0 +1,245 @@
+#include "runtime/controller/scheduler/scheduler_cache.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "compiler/driver/lower.h"
+#include "compiler/jobs/requests.h"
+
+namespace kueuec::controller {
+namespace {
+
+/// How many of a workload's preemptions are remembered. A loop's delay stops doubling there too.
+constexpr std::size_t preemption_memory = 7;
+
+std::string_view describe(PreemptionReason reason) {
+  constexpr auto phrases =
+      spelled_as("comes first in the same ClusterQueue", "takes back quota that was lent",
+                 "borrows with a better claim", "is owed a fairer share");
+  return phrases[std::to_underlying(reason)];
+}
+
+}  // namespace
+
+SchedulerCache::SchedulerCache() : engine_(std::make_shared<const Table>(lower(*policy_))) {}
+
+void SchedulerCache::set_policy(const PolicyInForce& policy) {
+  policy_ = policy.policy;
+  prices_ = DevicePrices(*policy_);
+  // Those that a drain evicts are found by `decision`.
+  engine_.swap_table(policy.table);
+}
+
+void SchedulerCache::observe(const std::string& key, const Observation& observation) {
+  const WorkloadObject* object = observation.object;
+  const bool is_live = object != nullptr && !object->finished;
+  if (const auto displaced = displaced_.find(key); displaced != displaced_.end()) {
+    if (is_live && object->admission) {
+      displaced->second.spec = spec_of(*object);
+      return;
+    }
+    displaced_.erase(displaced);
+  }
+  if (const auto known = workloads_.find(key); known != workloads_.end()) {
+    const WorkloadInfo& info = known->second;
+    const bool is_same = is_live && object->uid == info.spec.uid;
+    // Somebody took the reservation from under a running job. Its pods still take the room.
+    if (info.recorded && observation.is_running && !(is_same && object->admission)) {
+      if (!engine_.is_evicted(info.id)) engine_.evict(info.id);
+      return;
+    }
+    if (!is_same) close(known);
+  }
+  if (!is_live) return;
+  if (object->admission) {
+    observe_reserved(key, *object);
+  } else {
+    observe_unreserved(key, observation);
+  }
+}
+
+void SchedulerCache::observe_reserved(const std::string& key, const WorkloadObject& object) {
+  WorkloadInfo& info = workloads_[key];
+  WorkloadSpec spec = spec_of(object);
+  const bool is_known = is_set(info.id) &&
+                        (info.recorded == object.admission || engine_.admission(info.id) == object.admission);
+  if (is_known) {
+    update(info, std::move(spec));
+  } else {
+    if (is_set(info.id)) engine_.remove(info.id);
+    info.id = engine_.restore(spec, *object.admission, object.reserved_at);
+    info.spec = std::move(spec);
+  }
+  info.recorded = object.admission;
+  info.reserved_at = object.reserved_at;
+  displaced_.erase(std::exchange(info.replaces, ""));
+  if ((object.evicted || info.eviction) && !engine_.is_evicted(info.id)) engine_.evict(info.id);
+  if (object.evicted) info.eviction.reset();
+}
+
+void SchedulerCache::observe_unreserved(const std::string& key, const Observation& observation) {
+  const auto known = workloads_.find(key);
+  // A grant is written against the version that it was made for. Once the object has changed, that write can
+  // no longer succeed, and only then is it safe to think again.
+  if (known != workloads_.end() && has_grant(known->second) && !observation.is_withdrawn &&
+      known->second.generation == observation.generation) {
+    return;
+  }
+  const bool is_queued = !observation.is_withdrawn && !observation.is_blocked;
+  // The engine learns what a slice replaces only when that is submitted.
+  if (known != workloads_.end() &&
+      (!is_queued || observation.predecessor != nullptr || !known->second.replaces.empty()))
+    close(known);
+  if (!is_queued) return;
+  WorkloadInfo& info = workloads_[key];
+  info.generation = observation.generation;
+  info.recorded.reset();
+  info.eviction.reset();
+  if (!is_set(info.id)) {
+    info.spec = spec_of(*observation.object);
+    info.id = engine_.submit(info.spec, link_to_predecessor(info, observation));
+    return;
+  }
+  if (engine_.holds_quota(info.id)) engine_.release(info.id);
+  update(info, spec_of(*observation.object));
+}
+
+std::optional<WorkloadId> SchedulerCache::link_to_predecessor(WorkloadInfo& successor,
+                                                              const Observation& observation) {
+  if (!observation.predecessor) return std::nullopt;
+  const std::string& key = successor.replaces = observation.object->replaces;
+  displaced_.erase(key);
+  observe_reserved(key, *observation.predecessor);
+  return workloads_.at(key).id;
+}
+
+SchedulerCache::WorkloadInfo* SchedulerCache::settled(std::string_view key) {
+  const auto known = workloads_.find(key);
+  if (known == workloads_.end()) return nullptr;
+  WorkloadInfo& info = known->second;
+  return engine_.is_evicted(info.id) || engine_.admission(info.id) != info.recorded ? nullptr : &info;
+}
+
+void SchedulerCache::place_late(std::string_view key, const std::map<std::string, Labels>& pod_sets) {
+  if (const WorkloadInfo* info = settled(key)) engine_.place_late(info->id, pod_sets);
+}
+
+void SchedulerCache::replace_host(std::string_view key, std::string_view host) {
+  WorkloadInfo* info = settled(key);
+  if (info == nullptr || engine_.replace_host(info->id, host)) return;
+  info->eviction = {EvictionReason::NodeFailures,
+                    fmt::format("The node {} has failed, and no other that is close enough has room", host)};
+  engine_.evict(info->id);
+}
+
+void SchedulerCache::revoke(std::string_view key) {
+  const auto known = workloads_.find(key);
+  if (known != workloads_.end() && has_grant(known->second)) close(known);
+}
+
+void SchedulerCache::forget(std::string_view key) {
+  if (const auto known = workloads_.find(key); known != workloads_.end()) close(known);
+}
+
+CycleResult SchedulerCache::decide(Instant now) {
+  const Decisions decisions = engine_.cycle(now);
+  const auto keys_of = std::views::transform([&](WorkloadId id) { return engine_.key(id); });
+  CycleResult cycle{.granted = {std::from_range, decisions.admitted | keys_of},
+                    .waiting = {std::from_range, decisions.waiting | keys_of}};
+  cycle.preempted.reserve(decisions.preempted.size());
+  for (const Preemption& preemption : decisions.preempted)
+    cycle.preempted.push_back(note_preemption(preemption, now));
+  for (const WorkloadId slice : decisions.replaced) {
+    displaced_.insert(workloads_.extract(engine_.key(slice)));
+    engine_.remove(slice);
+  }
+  return cycle;
+}
+
+SchedulerDecision SchedulerCache::decision(std::string_view key) const {
+  const auto known = workloads_.find(key);
+  if (known == workloads_.end()) return {};
+  const WorkloadInfo& info = known->second;
+  SchedulerDecision decision{.eviction = info.eviction, .release_at = info.release_at};
+  if (std::optional<Admission> held = engine_.admission(info.id); held != info.recorded)
+    (info.recorded ? decision.relocation : decision.grant) = std::move(held);
+  if (!decision.eviction && engine_.is_evicted(info.id)) {
+    decision.eviction = {EvictionReason::QueueStopped, "Its ClusterQueue is being drained"};
+  }
+  return decision;
+}
+
+bool SchedulerCache::has_grant(std::string_view key) const {
+  const auto known = workloads_.find(key);
+  return known != workloads_.end() && has_grant(known->second);
+}
+
+const WorkloadSpec* SchedulerCache::waiting(std::string_view key) const {
+  const auto known = workloads_.find(key);
+  return known == workloads_.end() || engine_.holds_quota(known->second.id) ? nullptr : &known->second.spec;
+}
+
+Explanation SchedulerCache::explain(std::string_view key) {
+  return engine_.explain(workloads_.find(key)->second.id);
+}
+
+std::map<LocalQueueId, std::int64_t> SchedulerCache::count_ready() const {
+  std::map<LocalQueueId, std::int64_t> counts;
+  for (const auto& [key, info] : workloads_) {
+    const LocalQueueId local_queue =
+        table().find_local_queue(info.spec.namespace_name, info.spec.local_queue);
+    if (!is_set(table().open_queue(local_queue))) continue;
+    if (engine_.holds_quota(info.id) ? has_grant(info) : engine_.wait_state(info.id).is_ready)
+      ++counts[local_queue];
+  }
+  return counts;
+}
+
+WorkloadSpec SchedulerCache::spec_of(const WorkloadObject& object) const {
+  WorkloadSpec spec = to_spec(object.workload, prices_);
+  spec.uid = object.uid;
+  spec.evictions = object.evictions;
+  spec.queued = object.queued.value_or(Instant());
+  // Workloads that are alike are marked inadmissible together, and a slice needs less than one that looks
+  // like it.
+  if (!object.replaces.empty() && !spec.pod_sets.empty())
+    spec.pod_sets.front().fingerprint ^= std::hash<std::string>()(object.replaces);
+  return spec;
+}
+
+void SchedulerCache::update(WorkloadInfo& info, WorkloadSpec spec) {
+  if (spec == info.spec) return;
+  info.spec = std::move(spec);
+  engine_.update(info.id, info.spec);
+}
+
+void SchedulerCache::close(WorkloadInfos::iterator position) {
+  engine_.remove(position->second.id);
+  auto displaced = displaced_.extract(position->second.replaces);
+  workloads_.erase(position);
+  if (!displaced) return;
+  WorkloadInfo& info = displaced.mapped();
+  info.id = engine_.restore(info.spec, *info.recorded, info.reserved_at);
+  if (info.eviction) engine_.evict(info.id);
+  workloads_.insert(std::move(displaced));
+}
+
+CycleResult::Victim SchedulerCache::note_preemption(const Preemption& preemption, Instant now) {
+  WorkloadInfo& victim = workloads_.at(engine_.key(preemption.victim));
+  const WorkloadSpec& preemptor = workloads_.at(engine_.key(preemption.preemptor)).spec;
+  // The victim's owner may not be allowed to see the other namespace, so the message has only the UID.
+  victim.eviction = {
+      EvictionReason::Preempted,
+      fmt::format("Preempted by a workload (UID {}) that {}", preemptor.uid, describe(preemption.reason)),
+      preemption.reason,
+  };
+  const auto repeats = std::ranges::count(victim.preemptors, preemptor.uid);
+  if (repeats > 0) victim.release_at = now.plus_seconds(std::int64_t{1} << (repeats - 1));
+  if (victim.preemptors.size() == preemption_memory) victim.preemptors.erase(victim.preemptors.begin());
+  victim.preemptors.push_back(preemptor.uid);
+  return {victim.spec.key(), preemptor.key(), preemption.reason, repeats > 0};
+}
+
+}  // namespace kueuec::controller

@@ -1,0 +1,1 @@
+kueuec_component(controller_status USES controller_informers)

@@ -1,0 +1,1 @@
+kueuec_component(controller_webhooks USES controller_status)

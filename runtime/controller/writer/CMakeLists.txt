@@ -1,0 +1,1 @@
+kueuec_component(controller_writer USES controller_api kube)

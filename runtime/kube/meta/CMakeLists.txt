@@ -1,0 +1,1 @@
+kueuec_component(kube_meta USES base)

@@ -1,0 +1,3 @@
+find_package(spdlog CONFIG REQUIRED)
+
+kueuec_component(log USES base PRIVATE spdlog::spdlog)

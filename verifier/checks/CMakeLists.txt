@@ -1,0 +1,1 @@
+kueuec_component(verifier_checks USES verifier_proofs)

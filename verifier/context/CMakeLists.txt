@@ -1,0 +1,1 @@
+kueuec_component(verifier_context USES scenario verifier_smt)

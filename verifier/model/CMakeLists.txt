@@ -1,0 +1,1 @@
+kueuec_component(verifier_model USES verifier_context)

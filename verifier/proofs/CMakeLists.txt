@@ -1,0 +1,1 @@
+kueuec_component(verifier_proofs USES verifier_search)

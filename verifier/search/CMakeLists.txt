@@ -1,0 +1,1 @@
+kueuec_component(verifier_search USES verifier_model verifier_simulation)

@@ -1,0 +1,1 @@
+kueuec_component(verifier_simulation USES verifier_context)
