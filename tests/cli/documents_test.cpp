@@ -37,7 +37,9 @@ void check_session(const Scratch& folder, llvm::StringRef session) {
 
 TEST_CASE("every snippet of the manual works") {
   const std::string name =
-      GENERATE("tutorial", "language", "rules", "library", "diff", "simulation", "devices", "multikueue");
+      GENERATE("start/first-policy", "reference/language", "reference/rules", "reference/library",
+               "how-to/review-a-change", "how-to/simulate", "how-to/why-a-job-waits",
+               "how-to/borrow-and-reclaim", "how-to/devices", "how-to/multikueue");
   const std::string page = contents_of(source_path("docs/" + name + ".md"));
   const Scratch folder;
   std::size_t snippets = 0;
@@ -54,17 +56,18 @@ TEST_CASE("every snippet of the manual works") {
   CHECK(snippets > 0);
 }
 
-TEST_CASE("the README's diff is real") {
-  const std::string readme = contents_of(source_path("README.md"));
+TEST_CASE("the findings on plain YAML are real") {
+  const std::string name = GENERATE("README.md", "docs/start/verify-your-yaml.md");
+  const std::string page = contents_of(source_path(name));
   const Scratch folder;
   REQUIRE(
       shell(folder.path(), fmt::format("mkdir build && ln -s {}", source_path("examples").string())).status ==
       0);
-  check_session(folder, llvm::StringRef(readme).rsplit("```console\n").second.split("```").first);
+  check_session(folder, llvm::StringRef(page).rsplit("```console\n").second.split("```").first);
 }
 
 TEST_CASE("the library's page lists every standard policy") {
-  const std::string page = contents_of(source_path("docs/library.md"));
+  const std::string page = contents_of(source_path("docs/reference/library.md"));
   for (const auto& file : list_folder(source_path("stdlib/policies"))) {
     CHECK(page.contains(ticked("std/" + file.stem().string())));
     const std::string module = contents_of(file);

@@ -38,12 +38,12 @@ TEST_CASE("each example verifies, and does what its scenario says") {
   }
 }
 
-TEST_CASE("the demo runs, and prints what the README shows") {
+TEST_CASE("the demo runs, and prints what the examples' README shows") {
   const Finished finished = demo("");
   INFO(finished.output << finished.messages);
   REQUIRE(finished.status == 0);
 
-  const std::string readme = contents_of(source_path("README.md"));
+  const std::string readme = contents_of(source_path("examples/README.md"));
   const llvm::StringRef shown = llvm::StringRef(readme).split("```console\n").second.split("```").first;
   REQUIRE_FALSE(shown.empty());
   for (const llvm::StringRef line : llvm::split(shown, '\n')) {

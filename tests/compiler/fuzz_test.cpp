@@ -99,7 +99,8 @@ void check_formats(const std::string& text) {
 
 TEST_CASE("a mutated policy is refused or compiles, and is laid out for good") {
   Texts samples = {contents_of(source_path("examples/batch-teams/policy.kq"))};
-  for (const char* name : {"docs/language.md", "docs/rules.md", "docs/library.md"}) {
+  for (const char* name :
+       {"docs/reference/language.md", "docs/reference/rules.md", "docs/reference/library.md"}) {
     const std::string page = contents_of(source_path(name));
     for (llvm::StringRef part : llvm::split(page, "```")) {
       if (part.consume_front("kq\n")) samples.push_back(part.str());

@@ -53,7 +53,7 @@ TEST_CASE("each code has a golden test and a row in the reference") {
   std::string goldens;
   for (const auto& file : list_folder(source_path("tests/compiler/diagnostics")))
     goldens += contents_of(file);
-  const std::string reference = contents_of(source_path("docs/diagnostics.md"));
+  const std::string reference = contents_of(source_path("docs/reference/diagnostics.md"));
   for (const std::string_view spelling : spellings(Code{})) {
     const std::string code(spelling);
     INFO(code);

@@ -17,7 +17,7 @@ std::string without(llvm::StringRef diff, char mark) {
 }
 
 TEST_CASE("the manual has an example of each check, which is violated, and a fix, which is proved") {
-  const std::string page = contents_of(source_path("docs/checks.md"));
+  const std::string page = contents_of(source_path("docs/reference/checks.md"));
   for (const std::string_view name : spellings(Check())) {
     INFO(name);
     const llvm::StringRef section =
