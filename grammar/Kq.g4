@@ -1,4 +1,4 @@
-// The syntax of the policy language. docs/language.md says what it means.
+// The syntax of the policy language. docs/reference/language.md says what it means.
 //
 // Any statement parses in any block, and elaboration says where each belongs, because it can say so better.
 // No decision needs more than two tokens or the parser's stack, so SLL prediction is exact. The only recursion

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `verify` prints, in each of its formats. docs/ci.md describes them.
+// What `verify` prints, in each of its formats. docs/reference/reports.md describes them.
 
 #include <optional>
 #include <string>

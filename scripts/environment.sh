@@ -35,7 +35,7 @@ install_environment() {
 # Sets $prefix, which is named after the package list so that two checkouts never fight over it.
 activate_environment() {
   if [ "$(uname -s)" != Linux ]; then
-    echo "dev: the pinned toolchain is for Linux; see docs/development.md for a plain CMake build" >&2
+    echo "dev: the pinned toolchain is for Linux; see docs/internals/building-and-testing.md for a plain CMake build" >&2
     return 1
   fi
   mkdir -p "$cache"

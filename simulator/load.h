@@ -1,6 +1,6 @@
 #pragma once
 
-// The jobs that a simulation runs. docs/simulation.md says where they come from.
+// The jobs that a simulation runs. docs/how-to/simulate.md says where they come from.
 
 #include <chrono>
 #include <optional>

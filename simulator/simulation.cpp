@@ -63,11 +63,11 @@ class Simulator {
   const Sample& sample_of(KindId kind) const { return context_.samples()[std::to_underlying(kind)]; }
 
   std::vector<std::vector<const Arrival*>> split_into_zones() {
-    const engine::Agenda agenda(table_);
+    const engine::ReadyQueues ready(table_);
     std::map<engine::ZoneId, std::vector<const Arrival*>> zones;
     for (const Arrival& arrival : load_.arrivals) {
       if (const QueueId queue = sample_of(arrival.kind).queue; is_set(queue)) {
-        zones[agenda.zone_of(queue)].push_back(&arrival);
+        zones[ready.zone_of(queue)].push_back(&arrival);
       } else {
         ++records_.tallies[arrival.kind].stranded;
       }

@@ -8,8 +8,8 @@
 
 namespace kueuec::verifier {
 
-/// The findings of an earlier run, so that a later one can tell what is new. docs/ci.md has the file's
-/// format.
+/// The findings of an earlier run, so that a later one can tell what is new. docs/reference/reports.md has
+/// the file's format.
 class Baseline {
  public:
   Baseline() = default;

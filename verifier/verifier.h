@@ -1,6 +1,6 @@
 #pragma once
 
-// The verifier. docs/verifier.md says what each verdict promises.
+// The verifier. docs/concepts/what-proved-means.md says what each verdict promises.
 
 #include "verifier/base/options.h"
 #include "verifier/base/report.h"

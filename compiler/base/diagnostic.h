@@ -12,7 +12,7 @@ namespace kueuec {
 enum class Level : std::uint8_t { Note, Warning, Error };
 constexpr auto spellings(Level) { return spelled_as("note", "warning", "error"); }
 
-/// Every kind of message about an input. Each has a golden test and a row in docs/diagnostics.md.
+/// Every kind of message about an input. Each has a golden test and a row in docs/reference/diagnostics.md.
 enum class Code : std::uint8_t {
   UnreadableFile,
   Syntax,

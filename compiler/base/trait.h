@@ -15,7 +15,7 @@ namespace kueuec {
 enum class RuleSubject : std::uint8_t { Workload, Victim };
 constexpr auto spellings(RuleSubject) { return spelled_as("workload", "victim"); }
 
-/// docs/rules.md says what each means. Those before `Age` are fixed when a workload is submitted.
+/// docs/reference/rules.md says what each means. Those before `Age` are fixed when a workload is submitted.
 enum class Attribute : std::uint8_t {
   Label,
   Namespace,

@@ -1,6 +1,6 @@
 #pragma once
 
-// Device selectors, in the part of the Common Expression Language that docs/devices.md lists.
+// Device selectors, in the part of the Common Expression Language that docs/how-to/devices.md lists.
 
 #include <expected>
 #include <span>

@@ -1,6 +1,6 @@
 #include "compiler/driver/manifests.h"
 
-#include "compiler/base/slips.h"
+#include "compiler/base/misspellings.h"
 #include "compiler/driver/embedded.h"
 #include "compiler/jobs/workload_object.h"
 #include "compiler/kueue/cluster_objects.h"
@@ -61,7 +61,7 @@ void read_list(const Value& document, const Sources& sources, Policy& policy, Jo
     return;
   }
   if (list.name() == list_suffix || is_kueue_object(document)) {
-    refuse_slips(list, {"items"});
+    refuse_misspellings(list, {"items"});
     list["items"].items();
   }
   for (const Value& item : document["items"].items())

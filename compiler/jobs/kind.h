@@ -1,6 +1,6 @@
 #pragma once
 
-// What differs between kinds of job, as data. docs/kinds.md gives the format.
+// What differs between kinds of job, as data. docs/reference/job-kinds.md gives the format.
 
 #include <cstdint>
 #include <memory>

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/StringRef.h>
 
-#include "compiler/base/slips.h"
+#include "compiler/base/misspellings.h"
 #include "compiler/base/text.h"
 #include "compiler/jobs/pod_template.h"
 
@@ -16,7 +16,7 @@ namespace {
 /// A field that may be absent. One that is misspelt would silently be taken as that.
 Field optional_field(const Path& path, const Field& base) {
   const Field field = path.in(base);
-  if (!field && !path.empty()) refuse_slips(path.parent().in(base), {field.name()});
+  if (!field && !path.empty()) refuse_misspellings(path.parent().in(base), {field.name()});
   return field;
 }
 

@@ -4,7 +4,7 @@
 
 #include "compiler/base/json.h"
 #include "compiler/base/label_fields.h"
-#include "compiler/base/slips.h"
+#include "compiler/base/misspellings.h"
 
 namespace kueuec {
 namespace {
@@ -19,7 +19,7 @@ Container read_resources(const Field& resources) {
 std::vector<Container> read_containers(const Field& list) {
   std::vector<Container> containers;
   for (const Field& field : list.items()) {
-    refuse_slips(field, {"resources", "restartPolicy"});
+    refuse_misspellings(field, {"resources", "restartPolicy"});
     for (const std::string_view key : {"requests", "limits"}) {
       if (field[key]) field[key].refuse("goes inside `resources`", Code::UnknownField);
     }
@@ -30,7 +30,7 @@ std::vector<Container> read_containers(const Field& list) {
 }
 
 DeviceClaim read_claim(const Field& claim) {
-  refuse_slips(claim, {"resourceClaimName", "resourceClaimTemplateName"});
+  refuse_misspellings(claim, {"resourceClaimName", "resourceClaimTemplateName"});
   if (const Field shared = claim["resourceClaimName"]) return {shared.string(), true};
   return {claim.required("resourceClaimTemplateName").string()};
 }
@@ -90,10 +90,11 @@ Value template_of(const Value& pod) {
 }
 
 PodTemplate read_pod_spec(const Field& spec) {
-  refuse_slips(spec, {"containers", "initContainers", "overhead", "runtimeClassName", "priorityClassName",
-                      "nodeSelector", "tolerations", "affinity", "resources", "resourceClaims"});
-  refuse_slips(spec["affinity"], {"nodeAffinity", "podAffinity"});
-  refuse_slips(spec["affinity"]["nodeAffinity"], {required_affinity});
+  refuse_misspellings(spec,
+                      {"containers", "initContainers", "overhead", "runtimeClassName", "priorityClassName",
+                       "nodeSelector", "tolerations", "affinity", "resources", "resourceClaims"});
+  refuse_misspellings(spec["affinity"], {"nodeAffinity", "podAffinity"});
+  refuse_misspellings(spec["affinity"]["nodeAffinity"], {required_affinity});
   PodTemplate pod{.containers = read_containers(spec["containers"]),
                   .init_containers = read_containers(spec["initContainers"]),
                   .overhead = spec["overhead"].resources(),

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "compiler/base/label_fields.h"
-#include "compiler/base/slips.h"
+#include "compiler/base/misspellings.h"
 #include "compiler/kueue/device_objects.h"
 
 namespace kueuec {
@@ -18,8 +18,8 @@ void read_node(const Field& object, Policy& policy) {
   const Value& ready = find_condition(object.value(), "Ready");
   const Field status = object["status"];
   object.allow_only({"apiVersion", "kind", "metadata", "spec", "status"});
-  refuse_slips(object["spec"], {"taints", "unschedulable"});
-  refuse_slips(status, {"allocatable", "capacity", "conditions"});
+  refuse_misspellings(object["spec"], {"taints", "unschedulable"});
+  refuse_misspellings(status, {"allocatable", "capacity", "conditions"});
   policy.nodes.push_back(
       {.meta = read_metadata(object, Scope::Cluster),
        .taints = read_taints(object["spec"]["taints"]),
@@ -32,10 +32,10 @@ void read_node(const Field& object, Policy& policy) {
 
 void read_limit_range(const Field& object, Policy& policy) {
   object.allow_only({"apiVersion", "kind", "metadata", "spec"});
-  refuse_slips(object["spec"], {"limits"});
+  refuse_misspellings(object["spec"], {"limits"});
   LimitRange& range = policy.limit_ranges.emplace_back(read_metadata(object, Scope::Namespace));
   for (const Field& field : object["spec"]["limits"].items()) {
-    refuse_slips(field, {"type", "default", "defaultRequest", "min", "max"});
+    refuse_misspellings(field, {"type", "default", "defaultRequest", "min", "max"});
     const std::string type = field["type"].string("Container");
     // A type with a prefix is an extension, which means nothing to Kueue.
     if (!type.contains('/')) field["type"].one_of(spelled_as("Container", "Pod", "PersistentVolumeClaim"));
@@ -46,7 +46,7 @@ void read_limit_range(const Field& object, Policy& policy) {
 }
 
 void read_priority_class(const Field& object, Policy& policy) {
-  refuse_slips(object, {"value", "globalDefault"});
+  refuse_misspellings(object, {"value", "globalDefault"});
   if (const Field misplaced = object["spec"]["value"])
     misplaced.refuse("goes at the top level of a PriorityClass", Code::UnknownField);
   policy.pod_priorities.push_back({.meta = read_metadata(object, Scope::Cluster),
@@ -55,8 +55,8 @@ void read_priority_class(const Field& object, Policy& policy) {
 }
 
 void read_runtime_class(const Field& object, Policy& policy) {
-  refuse_slips(object, {"overhead"});
-  refuse_slips(object["overhead"], {"podFixed"});
+  refuse_misspellings(object, {"overhead"});
+  refuse_misspellings(object["overhead"], {"podFixed"});
   policy.runtime_classes.push_back(
       {read_metadata(object, Scope::Cluster), object["overhead"]["podFixed"].resources()});
 }

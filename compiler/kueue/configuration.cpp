@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "compiler/base/label_fields.h"
-#include "compiler/base/slips.h"
+#include "compiler/base/misspellings.h"
 #include "compiler/kueue/api_version.h"
 #include "compiler/kueue/device_objects.h"
 

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "compiler/base/label_fields.h"
-#include "compiler/base/slips.h"
+#include "compiler/base/misspellings.h"
 #include "compiler/policy/names.h"
 
 namespace kueuec {
@@ -24,11 +24,11 @@ std::vector<std::string> read_selectors(const Field& list) {
 }
 
 DeviceRequest read_request(const Field& request) {
-  refuse_slips(request, {"exactly", "firstAvailable"});
+  refuse_misspellings(request, {"exactly", "firstAvailable"});
   if (!request["firstAvailable"].items().empty()) return {.mode = Mode::FirstAvailable};
   // v1beta1 has these fields in the request itself.
   const Field fields = request["deviceClassName"] ? request : request.required("exactly");
-  refuse_slips(fields, {"deviceClassName", "count", "allocationMode", "selectors", "adminAccess"});
+  refuse_misspellings(fields, {"deviceClassName", "count", "allocationMode", "selectors", "adminAccess"});
   DeviceRequest read{fields.required("deviceClassName").string(), fields["count"].int64().value_or(1),
                      read_selectors(fields["selectors"])};
   if (fields["allocationMode"].one_of(spelled_as("ExactCount", "All")) == 1) read.mode = Mode::All;
@@ -38,14 +38,14 @@ DeviceRequest read_request(const Field& request) {
 
 ClaimTemplate read_template(const Field& object) {
   const Field spec = object.required("spec").required("spec");
-  refuse_slips(spec, {"devices"});
-  refuse_slips(spec["devices"], {"requests"});
+  refuse_misspellings(spec, {"devices"});
+  refuse_misspellings(spec["devices"], {"requests"});
   return {read_metadata(object, Scope::Namespace),
           {std::from_range, spec["devices"]["requests"].items() | std::views::transform(read_request)}};
 }
 
 DeviceClass read_class(const Field& object) {
-  refuse_slips(object["spec"], {"selectors", "extendedResourceName"});
+  refuse_misspellings(object["spec"], {"selectors", "extendedResourceName"});
   const std::optional<Instant> created = object["metadata"]["creationTimestamp"].instant();
   return {read_metadata(object, Scope::Cluster), read_selectors(object["spec"]["selectors"]),
           object["spec"]["extendedResourceName"].string(), created ? created->str() : ""};
@@ -61,7 +61,7 @@ void keep_largest(const Field& quantities, ResourceList& largest) {
 Device read_device(const Field& item) {
   // v1beta1 has these fields one level down.
   const Field fields = item["basic"] ? item["basic"] : item;
-  refuse_slips(fields, {"attributes", "capacity", "consumesCounters"});
+  refuse_misspellings(fields, {"attributes", "capacity", "consumesCounters"});
   Device device{item.required("name").string(), fields["attributes"].value()};
   for (const Field& attribute : fields["attributes"].entries()) {
     attribute["int"].int64();
@@ -77,7 +77,7 @@ Device read_device(const Field& item) {
 DeviceSlice read_slice(const Field& object) {
   const Field spec = object.required("spec");
   const Field pool = spec.required("pool");
-  refuse_slips(spec, {"devices"});
+  refuse_misspellings(spec, {"devices"});
   return {read_metadata(object, Scope::Cluster),
           spec.required("driver").string(),
           pool.required("name").string(),

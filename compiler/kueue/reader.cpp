@@ -4,7 +4,7 @@
 #include <llvm/ADT/StringRef.h>
 
 #include "compiler/base/label_fields.h"
-#include "compiler/base/slips.h"
+#include "compiler/base/misspellings.h"
 #include "compiler/base/text.h"
 #include "compiler/kueue/api_version.h"
 #include "compiler/kueue/check_settings.h"

@@ -1,6 +1,7 @@
 #pragma once
 
-// What keeps time, memory and the stack bounded, whatever the input. docs/language.md lists these figures.
+// What keeps time, memory and the stack bounded, whatever the input. docs/reference/language.md lists these
+// figures.
 
 #include <cstddef>
 #include <string_view>

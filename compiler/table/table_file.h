@@ -1,6 +1,6 @@
 #pragma once
 
-// The compiled file. docs/table.md describes its layout.
+// The compiled file. docs/reference/table.md describes its layout.
 
 #include <expected>
 #include <string>

@@ -6,6 +6,7 @@
 #include "reports/grid.h"
 #include "reports/markup.h"
 #include "verifier/context/entitlement.h"
+#include "verifier/verifier.h"
 
 namespace kueuec::lsp {
 namespace {

@@ -136,8 +136,8 @@ class FairSearch {
   /// Whether neither this entry nor any after it in its tier could go before a branch.
   bool goes_before_all_from(const Branch& branch, const Rankings::Ranked& entry) const {
     if (branch.share != entry.share) return branch.share > entry.share;
-    if (!is_queue(branch)) return entry.least != Seniority();
-    return !branch.is_on_path && branch.candidates->front().seniority() < entry.least;
+    if (!is_queue(branch)) return entry.least != EvictionRank();
+    return !branch.is_on_path && branch.candidates->front().eviction_rank() < entry.least;
   }
 
   /// Whether every queue of a tier would have its turn before the preemptor's side, and lose nobody in it.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Choosing domains for pod sets. docs/admission.md describes the choice.
+// Choosing domains for pod sets. docs/internals/engine.md describes the choice.
 
 #include <expected>
 #include <list>

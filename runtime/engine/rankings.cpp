@@ -14,7 +14,7 @@ Rankings::Ranked rank(QuotaNodeId quota_node, const State& state) {
   const QueueId queue = state.table->quota_nodes[quota_node].queue;
   if (!is_set(queue) || state.queues[queue].admitted.empty()) return entry;
   const PreemptionCandidates& admitted = state.queues[queue].admitted;
-  entry.least = admitted.begin()->seniority();
+  entry.least = admitted.begin()->eviction_rank();
   if (admitted.size() > max_examined) return entry;
   entry.most_left = {};
   for (const PreemptionCandidate& candidate : admitted) {
@@ -51,8 +51,8 @@ void Rankings::refresh(const State& state) {
 }
 
 Rankings::Tier Rankings::tier_from(QuotaNodeId cohort, Ranking::const_iterator first) const {
-  constexpr Seniority most{true, std::numeric_limits<std::int32_t>::max(),
-                           std::numeric_limits<std::int64_t>::max()};
+  constexpr EvictionRank most{true, std::numeric_limits<std::int32_t>::max(),
+                              std::numeric_limits<std::int64_t>::max()};
   return {first, below(cohort).upper_bound({first->share, first->most_left, most, no_id<QuotaNodeId>})};
 }
 

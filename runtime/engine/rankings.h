@@ -15,13 +15,13 @@ struct State;
 
 /// How well a workload is protected from eviction, short of the tie-break by identity. The default is less
 /// than any workload's.
-struct Seniority {
+struct EvictionRank {
   bool is_staying = false;
   std::int32_t priority = std::numeric_limits<std::int32_t>::min();
   /// Its time of reservation, negated.
   std::int64_t age = std::numeric_limits<std::int64_t>::min();
 
-  auto operator<=>(const Seniority&) const = default;
+  auto operator<=>(const EvictionRank&) const = default;
 };
 
 /// The children of each cohort that borrow, in the order in which fair sharing looks to them for victims.
@@ -35,7 +35,7 @@ class Rankings {
     /// No one eviction leaves it a higher share than this.
     Share most_left;
     /// None of its workloads has less.
-    Seniority least;
+    EvictionRank least;
     QuotaNodeId quota_node;
 
     bool operator<(const Ranked& other) const {

@@ -23,7 +23,7 @@ struct PreemptionCandidate {
   Instant reserved_at;
   WorkloadId workload;
 
-  Seniority seniority() const { return {!evicted, priority, -reserved_at.unix_seconds}; }
+  EvictionRank eviction_rank() const { return {!evicted, priority, -reserved_at.unix_seconds}; }
 };
 
 /// Those that are already going, then the heavier user, the lower priority, and the one that has run for less

@@ -53,19 +53,19 @@ std::expected<Issued, std::string> read_answer(const std::string& output, std::s
 
 }  // namespace
 
-Keyring::Keyring(const ClusterAccess& access)
+CredentialCache::CredentialCache(const ClusterAccess& access)
     : token_file_(access.token_file),
       plugin_(access.plugin),
       credentials_(
           std::make_shared<Credentials>(access.token, access.client_certificate, access.client_key)) {}
 
-std::expected<std::shared_ptr<Credentials>, std::string> Keyring::current() {
+std::expected<std::shared_ptr<Credentials>, std::string> CredentialCache::current() {
   if (const Time now = std::chrono::system_clock::now(); now >= expiry_) renew(now);
   if (!failure_.empty()) return std::unexpected(failure_);
   return credentials_;
 }
 
-void Keyring::renew(Time now) {
+void CredentialCache::renew(Time now) {
   if (!plugin_) {
     expiry_ = now + token_file_lifetime;
     // If the file is being replaced just now, the old token is still good.

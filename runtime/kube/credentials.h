@@ -18,9 +18,9 @@ struct Credentials {
 };
 
 /// Keeps credentials fresh: it reads a token file again, or runs a plugin again, when their time is up.
-class Keyring {
+class CredentialCache {
  public:
-  explicit Keyring(const ClusterAccess& access);
+  explicit CredentialCache(const ClusterAccess& access);
 
   /// This waits for a plugin, if one has to run. The error says why it gave nothing.
   std::expected<std::shared_ptr<Credentials>, std::string> current();

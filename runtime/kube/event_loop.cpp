@@ -140,7 +140,7 @@ class Channel {
   }
 
   /// Moves what can be moved, and runs the callbacks that follow.
-  void attend(Keyring& keyring) {
+  void attend(CredentialCache& credential_cache) {
     int count = 0;
     curl_multi_perform(multi_.get(), &count);
     for (Transfer& transfer : transfers_) transfer.deliver_lines();
@@ -153,7 +153,7 @@ class Channel {
       const auto done = std::move(transfer->done);
       curl_multi_remove_handle(multi_.get(), transfer->handle.get());
       transfers_.erase(transfer);
-      if (response.status == 401) keyring.note_refusal();
+      if (response.status == 401) credential_cache.note_refusal();
       done(std::move(response));
     }
   }
@@ -169,7 +169,7 @@ class Channel {
 
 class EventLoop::Impl {
  public:
-  explicit Impl(ClusterAccess access) : access_(std::move(access)), keyring_(access_) {}
+  explicit Impl(ClusterAccess access) : access_(std::move(access)), credential_cache_(access_) {}
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl() {
@@ -182,7 +182,7 @@ class EventLoop::Impl {
   }
 
   void send(HttpRequest request, std::function<void(HttpResponse)> done) {
-    auto credentials = keyring_.current();
+    auto credentials = credential_cache_.current();
     if (!credentials) {
       after(0s, std::bind_front(std::move(done), HttpResponse{.body = std::move(credentials.error())}));
       return;
@@ -216,10 +216,10 @@ class EventLoop::Impl {
     if (std::ranges::any_of(std::span(waited).subspan(descriptors_.size(), quiet_sockets_.size()),
                             is_ready) ||
         quiet_.patience() <= 0s) {
-      quiet_.attend(keyring_);
+      quiet_.attend(credential_cache_);
       quiet_sockets_ = quiet_.sockets();
     }
-    busy_.attend(keyring_);
+    busy_.attend(credential_cache_);
     for (std::size_t i = 0; i < descriptors_.size(); ++i) {
       if (is_ready(waited[i])) readers_[i]();
     }
@@ -309,7 +309,7 @@ class EventLoop::Impl {
   }
 
   ClusterAccess access_;
-  Keyring keyring_;
+  CredentialCache credential_cache_;
   Channel busy_;
   Channel quiet_;
   std::vector<curl_waitfd> quiet_sockets_;

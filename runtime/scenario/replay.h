@@ -1,6 +1,6 @@
 #pragma once
 
-// Running a scenario. docs/scenarios.md describes the format.
+// Running a scenario. docs/reference/scenarios.md describes the format.
 
 #include <optional>
 #include <string>

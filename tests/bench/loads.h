@@ -1,6 +1,6 @@
 #pragma once
 
-// The generated loads. docs/performance.md describes each.
+// The generated loads. docs/internals/performance.md describes each.
 
 #include "tests/bench/site.h"
 

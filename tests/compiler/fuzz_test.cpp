@@ -1,4 +1,5 @@
-// Mutated input for each reader. docs/development.md says how to run it at length, under sanitizers.
+// Mutated input for each reader. docs/internals/building-and-testing.md says how to run it at length, under
+// sanitizers.
 
 #include <random>
 

@@ -1,4 +1,4 @@
-// From Kueue and back, by the steps of docs/migration.md.
+// From Kueue and back, by the steps of docs/how-to/move-from-kueue.md.
 
 #include <csignal>
 

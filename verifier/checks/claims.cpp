@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 
-#include "verifier/context/fleet.h"
 #include "verifier/context/node_reach.h"
+#include "verifier/context/worker_contexts.h"
 
 namespace kueuec::verifier {
 namespace {

@@ -12,14 +12,14 @@
 #include "compiler/base/text.h"
 #include "compiler/kueue/configuration.h"
 #include "verifier/checks/checks.h"
-#include "verifier/context/fleet.h"
+#include "verifier/context/worker_contexts.h"
 #include "verifier/model/usage_model.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::verifier {
 namespace {
 
-using Cluster = Fleet::Cluster;
+using Cluster = WorkerContexts::Cluster;
 /// A queue of a worker.
 using WorkerQueue = std::pair<const Cluster*, QueueId>;
 /// A tree of a worker.
@@ -32,7 +32,7 @@ Tree tree_of(const WorkerQueue& outlet) {
 /// A queue of the manager that has a MultiKueue check.
 struct Source {
   QueueId queue;
-  Fleet::Targets targets;
+  WorkerContexts::Targets targets;
   std::vector<const LocalQueue*> routes;
   std::vector<WorkerQueue> outlets;
   /// Why it is not known what the outlets are and hold, if so.
@@ -106,16 +106,16 @@ smt::Answer can_hold(const Demands& demands, const std::string& resource, smt::S
 class DispatchCheck {
  public:
   DispatchCheck(const VerificationContext& context, Report& report)
-      : context_(context), table_(context.table()), fleet_(context), report_(report) {}
+      : context_(context), table_(context.table()), worker_contexts_(context), report_(report) {}
 
   void run() {
     for (const QueueId queue : table_.queues.ids()) {
-      std::optional<Fleet::Targets> targets = fleet_.targets_of(queue);
+      std::optional<WorkerContexts::Targets> targets = worker_contexts_.targets_of(queue);
       if (targets && context_.traffic(queue).is_live)
         sources_.push_back(source_of(queue, std::move(*targets)));
     }
     note_idle_workers();
-    if (fleet_.clusters().empty() && context_.options().checks.empty()) {
+    if (worker_contexts_.clusters().empty() && context_.options().checks.empty()) {
       if (!sources_.empty())
         report_.notes.push_back(fmt::format("dispatch was not checked: {}", how_to_give_workers));
       return;
@@ -132,7 +132,7 @@ class DispatchCheck {
   }
 
  private:
-  Source source_of(QueueId queue, Fleet::Targets targets) const {
+  Source source_of(QueueId queue, WorkerContexts::Targets targets) const {
     Source source{.queue = queue, .doubt = targets.doubt};
     for (const LocalQueue& route : context_.given().local_queues) {
       if (route.queue.value != table_.name_of(queue) || route.stop.value != StopPolicy::None) continue;
@@ -152,7 +152,7 @@ class DispatchCheck {
   }
 
   void note_idle_workers() {
-    for (const Cluster& cluster : fleet_.clusters()) {
+    for (const Cluster& cluster : worker_contexts_.clusters()) {
       const auto uses_it = [&](const Source& source) {
         return std::ranges::contains(source.targets.given, &cluster);
       };
@@ -286,7 +286,7 @@ class DispatchCheck {
     return labels;
   }
 
-  void check_route(const LocalQueue& route, const Fleet::Targets& targets) {
+  void check_route(const LocalQueue& route, const WorkerContexts::Targets& targets) {
     Result& result = add(SubjectKind::LocalQueue, route.meta.key(), route.meta.span);
     const std::string question =
         fmt::format("every worker takes the workloads of LocalQueue `{}`", result.subject);
@@ -316,7 +316,7 @@ class DispatchCheck {
   }
 
   /// One that the manager never admits is a finding of `never-admitted`.
-  void check_sample(const Sample& sample, const Fleet::Targets& targets) {
+  void check_sample(const Sample& sample, const WorkerContexts::Targets& targets) {
     if (!sample.is_let_in) return;
     Result& result = add(SubjectKind::Workload, sample.subject(), sample.workload.meta.span);
     const std::string question = fmt::format("a worker admits workload `{}`", result.subject);
@@ -351,7 +351,7 @@ class DispatchCheck {
 
   const VerificationContext& context_;
   const Table& table_;
-  Fleet fleet_;
+  WorkerContexts worker_contexts_;
   Report& report_;
   std::vector<Source> sources_;
   std::map<Tree, std::vector<const Source*>> senders_;

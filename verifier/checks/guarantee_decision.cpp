@@ -231,14 +231,14 @@ class GuaranteeCheck {
     return may_others_start ? unbounded_delay : Duration::of_seconds(rule_summary.run_times.back());
   }
 
-  std::optional<Precedent> try_patterns(std::optional<Precedent> to_follow) {
+  std::optional<KnownSeed> try_patterns(std::optional<KnownSeed> to_follow) {
     return Fuzzer(simulator_, queues_around(context_, queue_), Fuzzer::Jobs::Any, {.guarantees = {owner_}})
         .try_patterns(to_follow);
   }
 
   /// The pattern that breaks the guarantee, unless the solver or a search finds a likelier story.
-  std::optional<Precedent> find_precedent() {
-    const std::optional<Precedent> precedent = try_patterns(std::nullopt);
+  std::optional<KnownSeed> find_precedent() {
+    const std::optional<KnownSeed> precedent = try_patterns(std::nullopt);
     if (!precedent || precedent->likelihood == Likelihood::Everyday) return precedent;
     const bool has_likelier =
         prove_or_refute().is_violated && !needs_of(simulator_).is_unlikely() &&
@@ -251,7 +251,7 @@ class GuaranteeCheck {
     if (!refutes_ || context_.traffic(queue_).is_narrowed || context_.live_queues(root_).size() <= small_tree)
       return false;
     const QueueId first = trees_.first_of_its_kind(context_, queue_);
-    const std::optional<Precedent>& precedent = trees_.precedents().get(first, [&] {
+    const std::optional<KnownSeed>& precedent = trees_.precedents().get(first, [&] {
       return GuaranteeCheck(trees_, simulator_, first, table_.queues[first].quota_node).find_precedent();
     });
     return precedent && try_patterns(precedent);

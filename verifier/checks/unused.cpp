@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "verifier/checks/checks.h"
-#include "verifier/checks/idle_lines.h"
+#include "verifier/checks/unused_lines.h"
 #include "verifier/context/jobs.h"
 #include "verifier/proofs/evictability.h"
 
@@ -21,7 +21,7 @@ std::string doubt_about_configuration(const VerificationContext& context) {
 }
 
 void note_weight(const VerificationContext& context, const QuotaOwner& quota_node, SubjectKind kind,
-                 IdleLines& lines) {
+                 UnusedLines& lines) {
   if (!quota_node.weight || quota_node.weight->value == Quantity::whole(1)) return;
   const std::string noun =
       fmt::format("the weight of {} `{}` has no effect", spell(kind), quota_node.meta.name);
@@ -38,7 +38,7 @@ void note_weight(const VerificationContext& context, const QuotaOwner& quota_nod
 class UnusedSettingFinder {
  public:
   UnusedSettingFinder(const VerificationContext& context, const Sharing& sharing, QueueId id,
-                      IdleLines& lines)
+                      UnusedLines& lines)
       : context_(context),
         table_(context.table()),
         sharing_(sharing),
@@ -189,10 +189,10 @@ class UnusedSettingFinder {
   QueueId id_;
   const Table::QuotaNode& quota_node_;
   const Queue& queue_;
-  IdleLines& lines_;
+  UnusedLines& lines_;
 };
 
-void note_local_queue_weights(const VerificationContext& context, IdleLines& lines) {
+void note_local_queue_weights(const VerificationContext& context, UnusedLines& lines) {
   for (const LocalQueue& route : context.given().local_queues) {
     const Queue* queue = find_named(context.given().queues, route.queue.value);
     if (!route.weight || route.weight->value == Quantity::whole(1) || queue == nullptr ||
@@ -205,7 +205,7 @@ void note_local_queue_weights(const VerificationContext& context, IdleLines& lin
   }
 }
 
-void note_flavors(const VerificationContext& context, IdleLines& lines) {
+void note_flavors(const VerificationContext& context, UnusedLines& lines) {
   const Policy& policy = context.given();
   const auto is_queue = [](const External& external) { return external.kind == ExternalKind::Queue; };
   // The queues that use them are then known to be elsewhere.
@@ -226,7 +226,7 @@ void note_flavors(const VerificationContext& context, IdleLines& lines) {
 void check_unused(WorkerPool& worker_pool, Report& report) {
   const VerificationContext& context = worker_pool.context();
   const Sharing sharing(context);
-  IdleLines lines(context);
+  UnusedLines lines(context);
   find_unused_quota(context, sharing, lines);
   for (const QueueId queue : context.table().queues.ids())
     UnusedSettingFinder(context, sharing, queue, lines).run();

@@ -5,7 +5,7 @@
 
 #include "compiler/base/text.h"
 #include "verifier/checks/checks.h"
-#include "verifier/checks/idle_lines.h"
+#include "verifier/checks/unused_lines.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -24,7 +24,7 @@ bool is_ever_charged(const Configuration& configuration, const std::string& reso
 
 class UnusedQuotaFinder {
  public:
-  UnusedQuotaFinder(const VerificationContext& context, const Sharing& sharing, IdleLines& lines,
+  UnusedQuotaFinder(const VerificationContext& context, const Sharing& sharing, UnusedLines& lines,
                     QuotaNodeId id, const Metadata& meta)
       : context_(context),
         table_(context.table()),
@@ -121,7 +121,7 @@ class UnusedQuotaFinder {
   const VerificationContext& context_;
   const Table& table_;
   const Sharing& sharing_;
-  IdleLines& lines_;
+  UnusedLines& lines_;
   QuotaNodeId id_;
   const Table::QuotaNode& quota_node_;
   const Metadata& meta_;
@@ -135,7 +135,7 @@ class UnusedQuotaFinder {
 
 }  // namespace
 
-void find_unused_quota(const VerificationContext& context, const Sharing& sharing, IdleLines& lines) {
+void find_unused_quota(const VerificationContext& context, const Sharing& sharing, UnusedLines& lines) {
   const Policy& policy = context.given();
   for (const QuotaNodeId id : context.table().quota_nodes.ids()) {
     const Table::QuotaNode& quota_node = context.table().quota_nodes[id];

@@ -5,8 +5,8 @@
 #include "compiler/base/text.h"
 #include "verifier/baseline.h"
 #include "verifier/checks/claims.h"
-#include "verifier/diff/changeover.h"
 #include "verifier/diff/objects.h"
+#include "verifier/diff/roll_out.h"
 #include "verifier/fixes/fix.h"
 
 namespace kueuec::diff {
@@ -60,7 +60,7 @@ void locate(Result& result, const Side& after, std::span<const ObjectChange> obj
 
 Transition judge(const Side& from, const Side& to, const Side& reviewed,
                  std::span<const ObjectChange> objects) {
-  const Changeover change(from, to);
+  const RollOutAnalysis change(from, to);
   Transition transition;
   for (const auto& [check, run] :
        {std::pair(Check::OverCommit, &check_overload), std::pair(Check::Guarantee, &check_kept_waiting)}) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a change to a policy means. docs/diff.md says what each part promises.
+// What a change to a policy means. docs/how-to/review-a-change.md says what each part promises.
 
 #include <optional>
 #include <span>

@@ -19,7 +19,7 @@ using verifier::Verdict;
 constexpr std::size_t max_stagings = 24;
 
 /// What a queue should be able to get of one flavor resource.
-struct Promise {
+struct OwedQuota {
   FlavorResource flavor_resource;
   Amount amount;
   /// It is not guaranteed, since borrowers can take it. But it is new, so it should be there if nobody
@@ -32,7 +32,7 @@ struct Promise {
 
 class TreeChecker {
  public:
-  TreeChecker(const Changeover& change, QuotaNodeId root, Simulator& earlier, Simulator& later)
+  TreeChecker(const RollOutAnalysis& change, QuotaNodeId root, Simulator& earlier, Simulator& later)
       : change_(change),
         to_(change.to()),
         table_(to_.table()),
@@ -48,7 +48,7 @@ class TreeChecker {
   }
 
   void check(QueueId queue, Transition& transition) {
-    const std::vector<Promise> promises = promises_to(queue);
+    const std::vector<OwedQuota> promises = promises_to(queue);
     if (promises.empty()) return;
     const Table::QuotaNode& quota_node = table_.quota_node_of(queue);
     Result& result = transition.results.emplace_back(Check::Guarantee, SubjectKind::Queue, quota_node.name,
@@ -60,7 +60,7 @@ class TreeChecker {
       if (doubt.empty()) doubt = change_.from().context.doubt_about(old);
     }
     const bool is_known = doubt.empty();
-    for (const Promise& promise : promises) {
+    for (const OwedQuota& promise : promises) {
       if (!is_known || reclaims_everything(queue)) break;
       const Verdict verdict = check(queue, promise, result);
       if (verdict == Verdict::Violated) return;
@@ -77,14 +77,14 @@ class TreeChecker {
   }
 
  private:
-  std::vector<Promise> promises_to(QueueId queue) const {
+  std::vector<OwedQuota> promises_to(QueueId queue) const {
     const Side& from = change_.from();
     const QueueId old = from.table().find_queue(table_.name_of(queue));
     std::vector<FlavorResource> flavor_resources = verifier::flavor_resources_worth_telling(table_, queue);
     for (const Table::Quota& quota : table_.quota_node_of(queue).quotas) {
       if (quota.flavor_resource.resource == table_.pods) flavor_resources.push_back(quota.flavor_resource);
     }
-    std::vector<Promise> promises;
+    std::vector<OwedQuota> promises;
     for (const FlavorResource flavor_resource : flavor_resources) {
       const Entitlement is = to_.entitlements.of(queue, flavor_resource);
       const std::optional<FlavorResource> old_flavor_resource = find_flavor_resource(
@@ -100,7 +100,7 @@ class TreeChecker {
       if (is.nominal > std::max(was.nominal, is.guaranteed))
         promises.push_back({flavor_resource, is.nominal, true});
     }
-    std::ranges::stable_partition(promises, &Promise::is_expected);
+    std::ranges::stable_partition(promises, &OwedQuota::is_expected);
     return promises;
   }
 
@@ -164,7 +164,7 @@ class TreeChecker {
     return solver.all(facts);
   }
 
-  Verdict check(QueueId queue, const Promise& promise, Result& result) {
+  Verdict check(QueueId queue, const OwedQuota& promise, Result& result) {
     const FlavorResource flavor_resource = promise.flavor_resource;
     if (!promise.is_only_given && !may_be_unforeseen(flavor_resource)) return Verdict::Proved;
     const std::string& resource = table_.resources[flavor_resource.resource];
@@ -214,7 +214,7 @@ class TreeChecker {
     return Verdict::Violated;
   }
 
-  void show(QueueId queue, const Promise& promise, Result& result) {
+  void show(QueueId queue, const OwedQuota& promise, Result& result) {
     const Explanation why = later_.explain(*find_entitled(later_, table_.queues[queue].quota_node));
     show_violation(later_,
                    fmt::format("That fits its own quota, yet it waits until old workloads end: {}.",
@@ -231,7 +231,7 @@ class TreeChecker {
           result.subject);
   }
 
-  const Changeover& change_;
+  const RollOutAnalysis& change_;
   const Side& to_;
   const Table& table_;
   QuotaNodeId root_;
@@ -247,7 +247,7 @@ class TreeChecker {
 
 }  // namespace
 
-void check_kept_waiting(const Changeover& change, Transition& transition) {
+void check_kept_waiting(const RollOutAnalysis& change, Transition& transition) {
   const Table& table = change.to().table();
   Simulator earlier(change.from().context);
   Simulator later(change.to().context);

@@ -15,7 +15,7 @@ std::vector<verifier::JobGroup> job_groups_of(Overlap::Models& models, std::int3
 
 }  // namespace
 
-Overlap::Overlap(const Changeover& change, smt::Solver& solver, const std::set<QuotaNodeId>& old_roots,
+Overlap::Overlap(const RollOutAnalysis& change, smt::Solver& solver, const std::set<QuotaNodeId>& old_roots,
                  const std::set<QuotaNodeId>& new_roots, std::string_view subject)
     : change_(change), solver_(solver) {
   const auto add_models = [&](const Side& side, const std::set<QuotaNodeId>& roots, Models& models) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verifier/diff/changeover.h"
+#include "verifier/diff/roll_out.h"
 #include "verifier/model/usage_model.h"
 #include "verifier/simulation/simulator.h"
 
@@ -14,14 +14,14 @@ using verifier::UsageModel;
 ///
 /// What is left of the old workloads respects the old limits. A new workload was admitted only if its queue
 /// had room with all of them counted, and nothing that is admitted later takes a queue's room below zero. So
-/// wherever a queue holds anything new, its room is not negative. docs/diff.md has the argument.
+/// wherever a queue holds anything new, its room is not negative. docs/internals/proofs.md has the argument.
 class Overlap {
  public:
   /// By root.
   using Models = std::map<QuotaNodeId, UsageModel>;
 
   /// `subject` is one more queue to model by itself.
-  Overlap(const Changeover& change, smt::Solver& solver, const std::set<QuotaNodeId>& old_roots,
+  Overlap(const RollOutAnalysis& change, smt::Solver& solver, const std::set<QuotaNodeId>& old_roots,
           const std::set<QuotaNodeId>& new_roots, std::string_view subject = "");
 
   Models& before() { return before_; }
@@ -45,7 +45,7 @@ class Overlap {
                   std::optional<FlavorResource> new_flavor_resource, verifier::Leaves& extra);
   void charge(QueueId queue, FlavorResource flavor_resource, Term amount, verifier::Leaves& extra);
 
-  const Changeover& change_;
+  const RollOutAnalysis& change_;
   smt::Solver& solver_;
   Models before_;
   Models after_;

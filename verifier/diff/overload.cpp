@@ -56,7 +56,7 @@ std::vector<NodePool> joint_nodes(const Policy& own, const Policy& other) {
 }
 
 /// Flavors of one name, or with the same labels, are taken to mean the same nodes.
-std::vector<NodePool> supposed_nodes(const Changeover& change) {
+std::vector<NodePool> supposed_nodes(const RollOutAnalysis& change) {
   const std::array tables = {&change.from().table(), &change.to().table()};
   llvm::IntEqClasses kinds;
   std::map<std::string, unsigned> by_name;
@@ -99,7 +99,7 @@ struct Use {
 
 class Checker {
  public:
-  explicit Checker(const Changeover& change)
+  explicit Checker(const RollOutAnalysis& change)
       : change_(change),
         from_(change.from()),
         to_(change.to()),
@@ -304,7 +304,7 @@ class Checker {
     result.help = "take quota away in one change, and hand it out in another once the excess has drained";
   }
 
-  const Changeover& change_;
+  const RollOutAnalysis& change_;
   const Side& from_;
   const Side& to_;
   NodeCapacity::Nodes nodes_;
@@ -317,6 +317,8 @@ class Checker {
 
 }  // namespace
 
-void check_overload(const Changeover& change, Transition& transition) { Checker(change).run(transition); }
+void check_overload(const RollOutAnalysis& change, Transition& transition) {
+  Checker(change).run(transition);
+}
 
 }  // namespace kueuec::diff

@@ -6,7 +6,7 @@
 #include "verifier/findings.h"
 #include "verifier/fixes/editor.h"
 #include "verifier/fixes/search.h"
-#include "verifier/fixes/tactics.h"
+#include "verifier/fixes/strategies.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -97,7 +97,7 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
 
   const VerificationContext context(policy, options);
   std::erase_if(findings, [&](const SameCause& finding) {
-    return fixes::tactics_for(*finding.front(), context).empty() &&
+    return fixes::strategies_for(*finding.front(), context).empty() &&
            fixes::remedy_for(finding.front()->check).empty();
   });
   fixes::Trials trials(context, report, budget_for(policy, options));

@@ -1,6 +1,7 @@
 #pragma once
 
-// Changes to a policy after which a violated check is proved. docs/fixes.md says how they are found.
+// Changes to a policy after which a violated check is proved. docs/internals/fix-search.md says how they are
+// found.
 
 #include <span>
 #include <string>

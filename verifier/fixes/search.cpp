@@ -1,6 +1,6 @@
 #include "verifier/fixes/search.h"
 
-#include "verifier/fixes/tactics.h"
+#include "verifier/fixes/strategies.h"
 
 namespace kueuec::fixes {
 
@@ -9,9 +9,9 @@ bool Search::find(Effort reserve) {
   if (was_cut_short_) return false;
   const RepairScope of_all(*context_, subjects_);
   trials_->turn_to(of_all);
-  if (subjects_.size() > 1) try_tactics(of_all, Aim::AtAll, reserve);
+  if (subjects_.size() > 1) try_strategies(of_all, Aim::AtAll, reserve);
   if (!has_free_candidate())
-    try_tactics(RepairScope(*context_, subjects_.first(1)), Aim::AtTheFirst, reserve);
+    try_strategies(RepairScope(*context_, subjects_.first(1)), Aim::AtTheFirst, reserve);
   tried_.clear();
   return !candidates_.empty();
 }
@@ -32,12 +32,12 @@ std::size_t Search::max_losses() const {
                                                               : best().side_effects.loss_count;
 }
 
-void Search::try_tactics(const RepairScope& scope, Aim aim, Effort reserve) {
-  for (const Tactic& tactic : tactics_for(*subjects_.front(), *context_)) {
+void Search::try_strategies(const RepairScope& scope, Aim aim, Effort reserve) {
+  for (const RepairStrategy& strategy : strategies_for(*subjects_.front(), *context_)) {
     if (has_free_candidate() && (has_too_many_subjects_ || best().mended.size() == subjects_.size())) return;
     was_cut_short_ |= trials_->left() <= reserve;
     if (was_cut_short_ || (has_too_many_subjects_ && aim == Aim::AtAll)) return;
-    try_repair_operators(repair_operators_for(tactic, scope), aim);
+    try_repair_operators(repair_operators_for(strategy, scope), aim);
   }
   // Rules that Kueue lacks are for those who write the language, or have no other way.
   const std::string_view remedy = remedy_for(subjects_.front()->check);
@@ -68,7 +68,7 @@ void Search::try_repair_operators(RepairOperators repair_operators, Aim aim) {
   // A limit of 0 is a fix as it stands, but nobody would want a quota at the far end of its operator.
   // Stopping halfway would waste what was spent, so this may use up the reserve.
   if (std::ranges::any_of(candidate.repair_operators, &RepairOperator::sets_nominal_quota)) {
-    candidate.is_eased = ease(candidate.repair_operators, candidate.mended, *trials_, 0);
+    candidate.is_eased = minimize_repair(candidate.repair_operators, candidate.mended, *trials_, 0);
     was_cut_short_ |= !candidate.is_eased;
     if (!candidate.is_eased) return;
     changes = changes_of(candidate.repair_operators);
@@ -82,7 +82,8 @@ void Search::ease_if_no_worse(Candidate& candidate, Effort reserve) {
   constexpr std::size_t max_repair_operators = 500;
   if (candidate.is_eased || candidate.repair_operators.size() > max_repair_operators) return;
   Candidate eased = candidate;
-  candidate.is_eased = eased.is_eased = ease(eased.repair_operators, eased.mended, *trials_, reserve);
+  candidate.is_eased = eased.is_eased =
+      minimize_repair(eased.repair_operators, eased.mended, *trials_, reserve);
   const std::vector<Change> changes = changes_of(eased.repair_operators);
   if (changes == changes_of(candidate.repair_operators)) return;
   eased.side_effects = trials_->side_effects_of(changes, max_losses());

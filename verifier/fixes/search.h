@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "verifier/fixes/easing.h"
+#include "verifier/fixes/minimize.h"
 
 namespace kueuec::fixes {
 
@@ -52,7 +52,7 @@ class Search {
   const Candidate& best() const { return *std::ranges::min_element(candidates_, {}, &Candidate::rank); }
   bool has_free_candidate() const { return !candidates_.empty() && best().side_effects.loss_count == 0; }
   std::size_t max_losses() const;
-  void try_tactics(const RepairScope& scope, Aim aim, Effort reserve);
+  void try_strategies(const RepairScope& scope, Aim aim, Effort reserve);
   void try_repair_operators(RepairOperators repair_operators, Aim aim);
   void ease_if_no_worse(Candidate& candidate, Effort reserve);
 

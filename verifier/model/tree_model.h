@@ -1,7 +1,7 @@
 #pragma once
 
 // The step model follows one waiting workload, and sums up the rest of its tree. This is what stays the same
-// from step to step. docs/model.md explains the whole.
+// from step to step. docs/internals/step-model.md explains the whole.
 
 #include <functional>
 

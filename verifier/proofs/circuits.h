@@ -1,7 +1,7 @@
 #pragma once
 
 // Proofs that a cycle graph has no way of going round for ever that would be a violation. Each is false when
-// in doubt. docs/proofs.md gives the argument.
+// in doubt. docs/internals/proofs.md gives the argument.
 
 #include "verifier/proofs/cycle_graph.h"
 

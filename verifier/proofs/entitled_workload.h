@@ -1,6 +1,7 @@
 #pragma once
 
-// The proof that a workload which fits unused nominal quota is admitted. docs/model.md gives the argument.
+// The proof that a workload which fits unused nominal quota is admitted. docs/internals/step-model.md gives
+// the argument.
 
 #include "verifier/model/step.h"
 #include "verifier/proofs/termination.h"

@@ -7,7 +7,7 @@
 namespace kueuec::verifier {
 
 /// That every copy of an admissible sample, or every admissible workload of the queue, gets to its end.
-/// docs/proofs.md gives the argument.
+/// docs/internals/proofs.md gives the argument.
 ProofAttempt prove_fair_turn(Trees& trees, Simulator& simulator, QueueId queue, const Sample* sample);
 
 }  // namespace kueuec::verifier

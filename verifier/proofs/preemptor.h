@@ -1,6 +1,6 @@
 #pragma once
 
-// The proof that a workload which has preempted is admitted. docs/model.md gives the argument.
+// The proof that a workload which has preempted is admitted. docs/internals/step-model.md gives the argument.
 
 #include "verifier/model/step.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The proofs that rest on `reserve` and `protect` alone, whatever else a policy says. docs/proofs.md gives
-// the arguments.
+// The proofs that rest on `reserve` and `protect` alone, whatever else a policy says.
+// docs/internals/proofs.md gives the arguments.
 
 #include "verifier/proofs/termination.h"
 

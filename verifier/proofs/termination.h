@@ -1,6 +1,6 @@
 #pragma once
 
-// The proof that preemptions come to an end. docs/model.md gives the argument.
+// The proof that preemptions come to an end. docs/internals/step-model.md gives the argument.
 
 #include <set>
 #include <string>

@@ -19,7 +19,7 @@ class Trees {
   /// The first live queue of a tree with the same rules as this one, and with quota that is limited alike.
   QueueId first_of_its_kind(const VerificationContext& context, QueueId queue);
   /// Of such a queue: the pattern that shows the likeliest violation of its guarantee.
-  Memo<QueueId, std::optional<Precedent>>& precedents() { return precedents_; }
+  Memo<QueueId, std::optional<KnownSeed>>& precedents() { return precedents_; }
   bool lets_holders_through(const VerificationContext& context, QuotaNodeId root);
 
  private:
@@ -28,7 +28,7 @@ class Trees {
   Memo<QuotaNodeId, UnsettledQueues> unsettled_without_overlap_;
   Memo<QuotaNodeId, bool> holders_;
   Memo<QuotaNodeId, std::map<QueueId, QueueId>> kinds_;
-  Memo<QueueId, std::optional<Precedent>> precedents_;
+  Memo<QueueId, std::optional<KnownSeed>> precedents_;
 };
 
 }  // namespace kueuec::verifier

@@ -108,8 +108,8 @@ bool Fuzzer::run(std::size_t test_cases) {
   return replay_best();
 }
 
-std::optional<Precedent> Fuzzer::try_patterns(std::optional<Precedent> to_follow) {
-  Precedent best;
+std::optional<KnownSeed> Fuzzer::try_patterns(std::optional<KnownSeed> to_follow) {
+  KnownSeed best;
   for (const Seed& seed : seeds_for_goal()) {
     if (seed.kinds > widest_kinds() || (to_follow && seed.pattern != to_follow->pattern)) continue;
     try_out(seed.make());

@@ -11,7 +11,7 @@ namespace kueuec::verifier {
 enum class Likelihood : std::uint8_t { NotFound, Coincidence, UnusualJob, Everyday };
 
 /// A pattern that has reached a goal.
-struct Precedent {
+struct KnownSeed {
   PatternId pattern = nullptr;
   Likelihood likelihood = Likelihood::NotFound;
 };
@@ -45,7 +45,7 @@ class Fuzzer {
   /// luck or unusual jobs does not end the search for a better one.
   bool run(std::size_t test_cases);
   /// Tries only the patterns. With `to_follow`, it tries only that one, and wants as likely a script.
-  std::optional<Precedent> try_patterns(std::optional<Precedent> to_follow);
+  std::optional<KnownSeed> try_patterns(std::optional<KnownSeed> to_follow);
 
  private:
   /// What happens within one step, to a job or among the queues.

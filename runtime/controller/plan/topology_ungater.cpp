@@ -18,9 +18,9 @@ std::vector<std::string> domain_of(const Pod& pod, const PodSetAssignment& assig
 }
 
 /// Assigns the pods of one pod set to its domains.
-class Usher {
+class DomainAssigner {
  public:
-  Usher(const ObservedState& observed, const PodSetAssignment& assignment)
+  DomainAssigner(const ObservedState& observed, const PodSetAssignment& assignment)
       : observed_(&observed),
         assignment_(&assignment),
         pod_set_(&entry_named((*observed.workload)["spec"]["podSets"], assignment.name)),
@@ -117,7 +117,7 @@ std::vector<Ungating> pods_to_ungate(const ObservedState& observed) {
   std::vector<Ungating> ungatings;
   if (std::ranges::none_of(observed.pods, &Pod::is_gated)) return ungatings;
   for (const PodSetAssignment& assignment : observed.object.admission->pod_sets)
-    ungatings.append_range(Usher(observed, assignment).run());
+    ungatings.append_range(DomainAssigner(observed, assignment).run());
   return ungatings;
 }
 

@@ -15,9 +15,9 @@ namespace kueuec::controller {
 namespace {
 
 /// Finds the live objects that a compiled policy leaves to the cluster.
-class Supplement {
+class ExternalResolver {
  public:
-  Supplement(const Policy& authority, const Policy& live) : authority_(&authority), live_(&live) {}
+  ExternalResolver(const Policy& authority, const Policy& live) : authority_(&authority), live_(&live) {}
 
   Policy collect() && {
     take_all(&Policy::local_queues);
@@ -177,7 +177,7 @@ Policy assemble(PolicyInputs inputs) {
     policy.device_classes.clear();
     policy.claim_templates.clear();
     policy.device_slices.clear();
-    overlay(policy, Supplement(inputs.table->policy, inputs.live).collect());
+    overlay(policy, ExternalResolver(inputs.table->policy, inputs.live).collect());
 
     // On a cluster, a name that was promised and is not there is simply missing.
     policy.externals.clear();

@@ -26,9 +26,9 @@ Value describe_pending(const Value& workload, std::int64_t in_queue, std::int64_
        {"positionInLocalQueue", in_local_queue}});
 }
 
-class Surveyor {
+class StatusBuilder {
  public:
-  explicit Surveyor(SchedulerCache& scheduler) : scheduler_(&scheduler), table_(&scheduler.table()) {}
+  explicit StatusBuilder(SchedulerCache& scheduler) : scheduler_(&scheduler), table_(&scheduler.table()) {}
 
   /// The quota node, and then all that are below it.
   void add(QuotaNodeId id) {
@@ -116,7 +116,7 @@ Value::Array pending_workloads(const View& view, QueueId queue, LocalQueueId onl
 }
 
 Value cluster_status(const View& view) {
-  Surveyor surveyor(*view.scheduler);
+  StatusBuilder surveyor(*view.scheduler);
   const Table& table = view.scheduler->table();
   for (const QuotaNodeId id : table.quota_nodes.ids()) {
     if (!is_set(table.quota_nodes[id].parent)) surveyor.add(id);

@@ -23,7 +23,7 @@ struct Page {
 /// The items of Kueue's PendingWorkloadsSummary for a ClusterQueue, or only those of one of its LocalQueues.
 Value::Array pending_workloads(const View& view, QueueId queue, LocalQueueId only, Page page);
 
-/// What `kueuec status --format json` prints. docs/visibility.md has its fields.
+/// What `kueuec status --format json` prints. docs/reference/visibility.md has its fields.
 Value cluster_status(const View& view);
 
 }  // namespace kueuec::controller

@@ -1,7 +1,7 @@
 #pragma once
 
 // The admission engine, for other programs. This is the only header that is installed, so what it declares
-// must keep its meaning. docs/embedding.md has an example.
+// must keep its meaning. docs/reference/embedding.md has an example.
 
 #include <chrono>
 #include <cstdint>

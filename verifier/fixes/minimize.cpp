@@ -1,4 +1,4 @@
-#include "verifier/fixes/easing.h"
+#include "verifier/fixes/minimize.h"
 
 #include <ranges>
 
@@ -7,9 +7,9 @@ namespace {
 
 using verifier::Result;
 
-class Easing {
+class RepairMinimizer {
  public:
-  Easing(RepairOperators& repair_operators, Subjects subjects, Trials& trials, Effort reserve)
+  RepairMinimizer(RepairOperators& repair_operators, Subjects subjects, Trials& trials, Effort reserve)
       : repair_operators_(repair_operators), subjects_(subjects), trials_(trials), reserve_(reserve) {}
 
   bool run() {
@@ -79,8 +79,8 @@ class Easing {
 
 }  // namespace
 
-bool ease(RepairOperators& repair_operators, Subjects subjects, Trials& trials, Effort reserve) {
-  return Easing(repair_operators, subjects, trials, reserve).run();
+bool minimize_repair(RepairOperators& repair_operators, Subjects subjects, Trials& trials, Effort reserve) {
+  return RepairMinimizer(repair_operators, subjects, trials, reserve).run();
 }
 
 }  // namespace kueuec::fixes

@@ -13,7 +13,7 @@ inline constexpr std::string_view how_to_give_workers =
     "give the policy of each MultiKueue worker with `--worker NAME=PATH`";
 
 /// The workers of a MultiKueue manager, each as a context to which the manager's samples are submitted.
-class Fleet {
+class WorkerContexts {
  public:
   class Cluster {
    public:
@@ -39,7 +39,7 @@ class Fleet {
     std::string doubt;
   };
 
-  explicit Fleet(const VerificationContext& manager);
+  explicit WorkerContexts(const VerificationContext& manager);
 
   const std::deque<Cluster>& clusters() const { return clusters_; }
   /// Nothing for a queue that has no MultiKueue check.

@@ -7,22 +7,22 @@
 
 namespace kueuec::fixes {
 
-/// Levers that are pulled together. The search then lets go of whatever is not needed, from the last.
+/// Operators that are applied together. The search then lets go of whatever is not needed, from the last.
 struct Move {
   OperatorFactory factory;
   Selection selection;
 };
-using Tactic = std::vector<Move>;
+using RepairStrategy = std::vector<Move>;
 
 /// What is worth trying against a violation, the least intrusive first.
-std::span<const Tactic> tactics_for(const verifier::Result& result,
-                                    const verifier::VerificationContext& context);
+std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
+                                               const verifier::VerificationContext& context);
 
 /// The policy of the standard library that is meant to cure violations of a check, if there is one.
 std::string_view remedy_for(Check check);
 /// That policy, for each tree of the event.
 RepairOperators repair_operators_for(std::string_view remedy, const RepairScope& scope);
 
-RepairOperators repair_operators_for(const Tactic& tactic, const RepairScope& scope);
+RepairOperators repair_operators_for(const RepairStrategy& strategy, const RepairScope& scope);
 
 }  // namespace kueuec::fixes

@@ -1,4 +1,4 @@
-#include "verifier/context/fleet.h"
+#include "verifier/context/worker_contexts.h"
 
 #include <fmt/format.h>
 
@@ -16,12 +16,12 @@ Policy with_samples_of(const VerificationContext& manager, Policy worker) {
 
 }  // namespace
 
-Fleet::Cluster::Cluster(const Worker& worker, const VerificationContext& manager)
+WorkerContexts::Cluster::Cluster(const Worker& worker, const VerificationContext& manager)
     : name_(worker.name),
       policy_(with_samples_of(manager, worker.policy)),
       context_(policy_, {.complete = manager.options().complete, .solver_cache = &manager.solver_cache()}) {}
 
-std::expected<QueueId, Label> Fleet::Cluster::destination_of(const LocalQueue& route) const {
+std::expected<QueueId, Label> WorkerContexts::Cluster::destination_of(const LocalQueue& route) const {
   const auto fault = [](Span span, std::string what) {
     return std::unexpected(Label{span, std::move(what)});
   };
@@ -50,7 +50,7 @@ std::expected<QueueId, Label> Fleet::Cluster::destination_of(const LocalQueue& r
   return id;
 }
 
-bool Fleet::Cluster::lets_pass(QueueId queue, std::string_view resource) const {
+bool WorkerContexts::Cluster::lets_pass(QueueId queue, std::string_view resource) const {
   const Table& table = context_.table();
   const auto excludes = [&](const std::string& prefix) { return resource.starts_with(prefix); };
   if (std::ranges::any_of(policy_.configuration().excluded_prefixes, excludes)) return true;
@@ -58,11 +58,11 @@ bool Fleet::Cluster::lets_pass(QueueId queue, std::string_view resource) const {
          (table.ignore_undeclared || resource == pods_resource);
 }
 
-Fleet::Fleet(const VerificationContext& manager) : manager_(manager) {
+WorkerContexts::WorkerContexts(const VerificationContext& manager) : manager_(manager) {
   for (const Worker& worker : manager.options().workers) clusters_.emplace_back(worker, manager);
 }
 
-std::optional<Fleet::Targets> Fleet::targets_of(QueueId queue) const {
+std::optional<WorkerContexts::Targets> WorkerContexts::targets_of(QueueId queue) const {
   const Policy& policy = manager_.given();
   for (const Table::Check& use : manager_.table().queues[queue].checks) {
     const AdmissionCheck* check = find_named(policy.checks, use.name);

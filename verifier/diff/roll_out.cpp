@@ -1,4 +1,4 @@
-#include "verifier/diff/changeover.h"
+#include "verifier/diff/roll_out.h"
 
 #include "compiler/table/table_text.h"
 
@@ -22,7 +22,7 @@ auto content_of(const Table& table, const Table::Quota& quota) {
 
 }  // namespace
 
-Changeover::Changeover(const Side& from, const Side& to) : from_(from), to_(to) {
+RollOutAnalysis::RollOutAnalysis(const Side& from, const Side& to) : from_(from), to_(to) {
   for (const auto& [side, index] : {std::pair(&from, &from_index_), std::pair(&to, &to_index_)}) {
     for (const QuotaNodeId id : side->table().quota_nodes.ids()) {
       if (const Table::QuotaNode& quota_node = side->table().quota_nodes[id]; !is_set(quota_node.queue))
@@ -49,7 +49,7 @@ Changeover::Changeover(const Side& from, const Side& to) : from_(from), to_(to) 
   }
 }
 
-QuotaNodeId Changeover::counterpart(const Side& side, QuotaNodeId quota_node) const {
+QuotaNodeId RollOutAnalysis::counterpart(const Side& side, QuotaNodeId quota_node) const {
   const Side& other = &side == &from_ ? to_ : from_;
   const Table::QuotaNode& own = side.table().quota_nodes[quota_node];
   if (!is_set(own.queue)) {
@@ -60,14 +60,14 @@ QuotaNodeId Changeover::counterpart(const Side& side, QuotaNodeId quota_node) co
   return is_set(queue) ? other.table().queues[queue].quota_node : no_id<QuotaNodeId>;
 }
 
-void Changeover::unsettle(const Side& side, QuotaNodeId quota_node) {
+void RollOutAnalysis::unsettle(const Side& side, QuotaNodeId quota_node) {
   if (!is_set(quota_node) || !(&side == &from_ ? from_index_ : to_index_).unsettled.insert(quota_node).second)
     return;
   unsettle(side, side.table().quota_nodes[quota_node].parent);
   unsettle(&side == &from_ ? to_ : from_, counterpart(side, quota_node));
 }
 
-bool Changeover::are_alike(QuotaNodeId old_id, QuotaNodeId new_id) const {
+bool RollOutAnalysis::are_alike(QuotaNodeId old_id, QuotaNodeId new_id) const {
   const Table::QuotaNode& was = from_.table().quota_nodes[old_id];
   const Table::QuotaNode& is = to_.table().quota_nodes[new_id];
   if (parent_name(from_.table(), was) != parent_name(to_.table(), is) ||
@@ -81,13 +81,13 @@ bool Changeover::are_alike(QuotaNodeId old_id, QuotaNodeId new_id) const {
          inherits_known_workloads(is.queue);
 }
 
-std::vector<QueueId> Changeover::queues_to_name(const Side& side, QuotaNodeId root) const {
+std::vector<QueueId> RollOutAnalysis::queues_to_name(const Side& side, QuotaNodeId root) const {
   std::vector<QueueId> queues = side.context.live_queues(root);
   std::erase_if(queues, [&](QueueId queue) { return !named_.contains(side.table().name_of(queue)); });
   return queues;
 }
 
-bool Changeover::inherits_known_workloads(QueueId queue) const {
+bool RollOutAnalysis::inherits_known_workloads(QueueId queue) const {
   const std::string& name = to_.table().name_of(queue);
   const QueueId old = from_.table().find_queue(name);
   if (!is_set(old) || !from_.context.traffic(old).is_live) return true;

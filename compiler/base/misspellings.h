@@ -13,6 +13,6 @@ namespace kueuec {
 bool resembles(std::string_view typed, std::string_view word);
 
 /// For a map whose other fields are not known: reports one that resembles a missing one of `keys`.
-void refuse_slips(const Field& field, std::initializer_list<std::string_view> keys);
+void refuse_misspellings(const Field& field, std::initializer_list<std::string_view> keys);
 
 }  // namespace kueuec

@@ -16,9 +16,9 @@ struct Idle {
 };
 
 /// The findings of `unused`. A line that many queues inherit is unused only if it does nothing for any.
-class IdleLines {
+class UnusedLines {
  public:
-  explicit IdleLines(const VerificationContext& context) : context_(context) {}
+  explicit UnusedLines(const VerificationContext& context) : context_(context) {}
 
   /// `resources` are what the line is about, if that is only some of a queue's.
   void note(Span line, SubjectKind kind, const Metadata& owner, Idle idle, std::string_view resources = "");
@@ -53,6 +53,6 @@ class Sharing {
   std::set<QuotaNodeId> cyclic_roots_;
 };
 
-void find_unused_quota(const VerificationContext& context, const Sharing& sharing, IdleLines& lines);
+void find_unused_quota(const VerificationContext& context, const Sharing& sharing, UnusedLines& lines);
 
 }  // namespace kueuec::verifier

@@ -9,6 +9,6 @@ namespace kueuec::fixes {
 /// so a proof that is not monotone can make the result larger than need be, but never wrong.
 ///
 /// Returns whether it got to the end before the budget was down to `reserve`.
-bool ease(RepairOperators& repair_operators, Subjects subjects, Trials& trials, Effort reserve);
+bool minimize_repair(RepairOperators& repair_operators, Subjects subjects, Trials& trials, Effort reserve);
 
 }  // namespace kueuec::fixes

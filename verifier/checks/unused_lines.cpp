@@ -1,11 +1,11 @@
-#include "verifier/checks/idle_lines.h"
+#include "verifier/checks/unused_lines.h"
 
 #include <fmt/format.h>
 
 namespace kueuec::verifier {
 
-void IdleLines::note(Span line, SubjectKind kind, const Metadata& owner, Idle idle,
-                     std::string_view resources) {
+void UnusedLines::note(Span line, SubjectKind kind, const Metadata& owner, Idle idle,
+                       std::string_view resources) {
   // What is only context is somebody else's to tidy.
   if (idle.message.empty() || owner.is_context) {
     note_effect(line);
@@ -24,7 +24,7 @@ void IdleLines::note(Span line, SubjectKind kind, const Metadata& owner, Idle id
                     .aspect = idle.cause});
 }
 
-std::vector<Result> IdleLines::results() && {
+std::vector<Result> UnusedLines::results() && {
   std::set<std::pair<std::string, std::string>> said;
   std::vector<Result> results;
   for (Result& result : found_) {

@@ -1,13 +1,13 @@
-#include "verifier/fixes/tactics.h"
+#include "verifier/fixes/strategies.h"
 
 namespace kueuec::fixes {
 namespace {
 
 using enum Selection;
-using Tactics = std::span<const Tactic>;
+using Tactics = std::span<const RepairStrategy>;
 
 Tactics against_never_admitted() {
-  static const std::vector<Tactic> tactics = {
+  static const std::vector<RepairStrategy> strategies = {
       {{select_namespaces, Subject}},
       {{resume, Subject}},
       {{borrow_enough, Subject}},
@@ -15,25 +15,25 @@ Tactics against_never_admitted() {
       {{take_enough, Subject}},
       {{select_namespaces, Subject}, {resume, Subject}, {own_enough, Subject}},
   };
-  return tactics;
+  return strategies;
 }
 
 Tactics against_unschedulable() {
-  static const std::vector<Tactic> tactics = {{{tolerate_nodes, Subject}}};
-  return tactics;
+  static const std::vector<RepairStrategy> strategies = {{{tolerate_nodes, Subject}}};
+  return strategies;
 }
 
 Tactics against_over_commit() {
-  static const std::vector<Tactic> tactics = {
+  static const std::vector<RepairStrategy> strategies = {
       {{tolerate_nodes, Everyone}},       {{borrow_less, Cohorts}},
       {{shrink_in_proportion, Cohorts}},  {{shrink_largest, Everyone}},
       {{shrink_in_proportion, Everyone}}, {{shrink_in_proportion, Everyone}, {shrink_in_proportion, Cohorts}},
   };
-  return tactics;
+  return strategies;
 }
 
 Tactics against_preemption_cycle() {
-  static const std::vector<Tactic> tactics = {
+  static const std::vector<RepairStrategy> strategies = {
       {{stop_preempting_to_borrow, Story}},
       {{borrow_less_if_preempting, Story}},
       {{take_enough, Story}},
@@ -49,11 +49,11 @@ Tactics against_preemption_cycle() {
       {{stop_reclaiming, Everyone}, {stop_preempting_own, Everyone}},
       {{borrow_less, Everyone}, {stop_preempting_own, Everyone}},
   };
-  return tactics;
+  return strategies;
 }
 
 Tactics against_guarantee() {
-  static const std::vector<Tactic> tactics = {
+  static const std::vector<RepairStrategy> strategies = {
       {{reclaim, Members}},
       {{reclaim_if_strict, Rivals}},
       {{scan_past_preempting, Members}, {scan_past_borrowing, Members}},
@@ -68,11 +68,11 @@ Tactics against_guarantee() {
       {{lend_less, Members}, {borrow_less, Members}, {lend_less, Neighbours}},
       {{borrow_less, Members}, {borrow_less, Neighbours}},
   };
-  return tactics;
+  return strategies;
 }
 
 Tactics against_reclaim() {
-  static const std::vector<Tactic> tactics = {
+  static const std::vector<RepairStrategy> strategies = {
       {{take_enough, Subject}},
       {{borrow_less, Subject}},
       {{lend_less, Subject}},
@@ -82,11 +82,11 @@ Tactics against_reclaim() {
       {{lend_less, Subject}, {borrow_less, Subject}, {serve_best_effort, Neighbours}},
       {{borrow_less, Subject}, {borrow_less, Neighbours}},
   };
-  return tactics;
+  return strategies;
 }
 
 Tactics against_starvation() {
-  static const std::vector<Tactic> tactics = {
+  static const std::vector<RepairStrategy> strategies = {
       {{serve_strictly, Subject}},
       {{serve_best_effort, Subject}},
       {{preempt_own_lower, Subject}},
@@ -103,7 +103,7 @@ Tactics against_starvation() {
       {{serve_strictly, Subject}, {own_enough, Subject}, {lend_less, Subject}, {borrow_less, Subject}},
       {{serve_strictly, Subject}, {borrow_less, Neighbours}},
   };
-  return tactics;
+  return strategies;
 }
 
 /// Some job can then always come first, whatever the policy.
@@ -114,7 +114,7 @@ bool is_open_to_any_priority(const verifier::Result& result, const verifier::Ver
 }
 
 Tactics against_usage() {
-  static const std::vector<Tactic> tactics = {
+  static const std::vector<RepairStrategy> strategies = {
       {{borrow_less, Subject}},
       {{shrink_in_proportion, Subject}},
       {{shrink_largest, Members}},
@@ -122,11 +122,11 @@ Tactics against_usage() {
       {{borrow_less, Subject}, {shrink_in_proportion, Members}},
       {{borrow_less, Subject}, {shrink_in_proportion, Members}, {shrink_in_proportion, Cohorts}},
   };
-  return tactics;
+  return strategies;
 }
 
 Tactics against_being_preempted() {
-  static const std::vector<Tactic> tactics = {
+  static const std::vector<RepairStrategy> strategies = {
       {{stop_preempting_own, Members}},
       {{borrow_less, Members}},
       {{reclaim_only_from_lower, Rivals}},
@@ -134,13 +134,13 @@ Tactics against_being_preempted() {
       {{stop_preempting_own, Members}, {borrow_less, Members}},
       {{stop_preempting_own, Members}, {stop_reclaiming, Everyone}},
   };
-  return tactics;
+  return strategies;
 }
 
 }  // namespace
 
-std::span<const Tactic> tactics_for(const verifier::Result& result,
-                                    const verifier::VerificationContext& context) {
+std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
+                                               const verifier::VerificationContext& context) {
   switch (result.check) {
     case Check::NeverAdmitted:
       // The other subjects exist only while they are at fault, so nothing is ever proved of them.
@@ -181,9 +181,9 @@ RepairOperators repair_operators_for(std::string_view remedy, const RepairScope&
   return repair_operators;
 }
 
-RepairOperators repair_operators_for(const Tactic& tactic, const RepairScope& scope) {
+RepairOperators repair_operators_for(const RepairStrategy& strategy, const RepairScope& scope) {
   RepairOperators repair_operators;
-  for (const Move& move : tactic) repair_operators.append_range(move.factory(scope, scope[move.selection]));
+  for (const Move& move : strategy) repair_operators.append_range(move.factory(scope, scope[move.selection]));
   return repair_operators;
 }
 

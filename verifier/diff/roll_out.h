@@ -12,9 +12,9 @@ namespace kueuec::diff {
 ///
 /// A queue or a cohort is *settled* if it and all below it have the same place, quota, nodes and kinds of
 /// workload in both. What is admitted there before the change is then within its limits after it.
-class Changeover {
+class RollOutAnalysis {
  public:
-  Changeover(const Side& from, const Side& to);
+  RollOutAnalysis(const Side& from, const Side& to);
 
   const Side& from() const { return from_; }
   const Side& to() const { return to_; }
@@ -49,8 +49,8 @@ class Changeover {
 // Each adds a result for every subject that the change can touch.
 
 /// Whether old and new workloads together can ask for more than the nodes have.
-void check_overload(const Changeover& change, Transition& transition);
+void check_overload(const RollOutAnalysis& change, Transition& transition);
 /// Whether old workloads can keep a queue from its quota.
-void check_kept_waiting(const Changeover& change, Transition& transition);
+void check_kept_waiting(const RollOutAnalysis& change, Transition& transition);
 
 }  // namespace kueuec::diff

@@ -1,4 +1,4 @@
-#include "compiler/base/slips.h"
+#include "compiler/base/misspellings.h"
 
 #include <algorithm>
 
@@ -23,7 +23,7 @@ bool resembles(std::string_view typed, std::string_view word) {
          swaps_two_neighbours(std::string(typed), word);
 }
 
-void refuse_slips(const Field& field, std::initializer_list<std::string_view> keys) {
+void refuse_misspellings(const Field& field, std::initializer_list<std::string_view> keys) {
   for (const Field& entry : field.entries()) {
     if (std::ranges::contains(keys, entry.name())) continue;
     const auto* meant = std::ranges::find_if(
