@@ -1,6 +1,7 @@
 kueuec_component(jobs USES cel policy)
 
-# Each file in `kinds` is built in: JobKinds in YAML, or a source that defines `BuiltInKinds NAME_kinds()`.
+# Each file in `kinds` is built in: JobKinds in YAML, or a source that defines `BuiltInKinds NAME_kinds()` and
+# has them in its one `R"yaml(...)yaml"` string. The Helm chart reads both.
 file(GLOB kind_files CONFIGURE_DEPENDS kinds/*.cpp kinds/*.yaml)
 set(declarations "")
 set(initializers "")

@@ -132,8 +132,8 @@ std::optional<Workload> JobDocuments::read_one(const Value& manifest,
                                                std::span<const KindDescription> further_kinds,
                                                Diagnostics& diagnostics) const {
   const Field job(manifest, manifest["kind"].text(), diagnostics);
-  const KindDescription* kind = find_kind(built_in_kinds(), manifest);
-  if (!kind) kind = find_kind(further_kinds, manifest);
+  const KindDescription* kind = find_kind(further_kinds, manifest);
+  if (!kind) kind = find_kind(built_in_kinds(), manifest);
   if (!kind) {
     if (queue_of(manifest).empty()) return std::nullopt;
     return unmodelled(job, fmt::format("it is a {} of {}, and no JobKind describes that", job.name(),

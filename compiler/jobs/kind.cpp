@@ -139,10 +139,12 @@ void check_resource(const ResourceName& resource, const Field& field) {
   if (!follows(NameRule::DnsLabel, resource.plural)) field["plural"].refuse("must be like `renderjobs`");
   if (!follows(NameRule::DnsLabel, llvm::StringRef(resource.kind).lower()))
     field["kind"].refuse("must be like `RenderJob`");
+  // Any other may be described anew, for another version of its operator.
   if (std::ranges::any_of(built_in_kinds(), [&](const KindDescription& other) {
-        return other.resource.group == resource.group && other.resource.kind == resource.kind;
+        return other.resource.group == resource.group && other.resource.kind == resource.kind &&
+               (other.is_gated() || other.name == batch_job_framework);
       }))
-    field["kind"].refuse("names a kind that is built in", Code::Duplicate);
+    field["kind"].refuse("names a kind that is built in, and cannot be replaced", Code::Duplicate);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace kueuec::testing {
 namespace {
 
-/// Each pod set with its count and its requests, or the first error. `spec` is the inside of a map.
+/// Each pod set with its count and its requests, or else why there is none. `spec` is the inside of a map.
 std::string spark_charge(std::string_view spec) {
   JobDocuments jobs(JobDocuments::Unlabelled::Keep);
   jobs.add(
@@ -20,7 +20,7 @@ std::string spark_charge(std::string_view spec) {
   Diagnostics diagnostics;
   const std::vector<Workload> workloads = jobs.read(diagnostics);
   if (diagnostics.has_errors()) return diagnostics.all().front().message;
-  std::string said;
+  std::string said = workloads.at(0).unmodelled;
   for (const PodSetSpec& pod_set : to_spec(workloads.at(0), Policy()).pod_sets) {
     said += fmt::format("{}{} {}", said.empty() ? "" : "; ", pod_set.count, pod_set.name);
     for (const auto& [resource, amount] : pod_set.requests) said += " " + show_amount(amount, resource);
@@ -50,7 +50,7 @@ TEST_CASE("a SparkApplication's GPUs and sidecars are charged") {
         "1 driver 1100m 1408Mi; 1 executor 1 1408Mi 2");
 }
 
-TEST_CASE("a SparkApplication whose pods cannot be counted is refused") {
+TEST_CASE("a SparkApplication whose pods cannot be counted says why") {
   CHECK(spark_charge("driver: {}, executor: {}, dynamicAllocation: {enabled: true}")
             .contains("dynamic allocation"));
   CHECK(spark_charge("driver: {}, executor: {}, sparkConf: {spark.dynamicAllocation.enabled: 'True'}")

@@ -25,7 +25,7 @@ TEST_CASE("a victim is protected until the second that the rule says") {
       lone_queue("preempt own when victim.priority < workload.priority; protect when victim.running < 10m"));
   cluster.run({job("a/low", 4)});
   CHECK(preempted(cluster.run({job("a/high", 4, 1)})).empty());
-  CHECK(cluster.explain("a/high").str().contains("not protected"));
+  CHECK(cluster.explain("a/high").str().contains("every unprotected workload"));
   CHECK(preempted(cluster.wait(10 * minute - 2)).empty());
   CHECK(preempted(cluster.wait(1)) == Names{"a/low InClusterQueue"});
 }

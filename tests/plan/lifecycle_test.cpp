@@ -41,7 +41,7 @@ TEST_CASE("a victim in a preemption loop keeps its quota until the scheduler say
 }
 
 TEST_CASE("a job waits for its admission check, and follows the answer") {
-  PlannedJob planned(R"(check budget { controller = "example.com/budget" }
+  PlannedJob planned(R"(check budget { controllerName = "example.com/budget" }
     extend queue main { checks = [budget] })");
   CHECK(planned.admit() == Writes{"reserve quota in main"});
   const auto answer = [&](const char* state) {

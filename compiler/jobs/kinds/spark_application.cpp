@@ -105,10 +105,11 @@ class SparkRole {
   double overhead_factor() const {
     for (const Field& field : {conf("spark.{}.memoryOverheadFactor"), spec_["memoryOverheadFactor"],
                                conf("spark.kubernetes.memoryOverheadFactor")}) {
+      if (!field) continue;
       constexpr double most = 100;
       if (double factor = 0; llvm::to_float(field.value().text(), factor) && factor >= 0 && factor <= most)
         return factor;
-      if (field) field.refuse("must be a number like `0.1`");
+      field.refuse("must be a number like `0.1`");
     }
     const std::string type = spec_["type"].string();
     return type == "Python" || type == "R" ? 0.4 : 0.1;

@@ -1,4 +1,4 @@
-{{- /* What each kind of job adds. runtime/controller/operations/kind_rules.cpp does the same for `kueuec install`. */ -}}
+{{- /* What each kind of job adds. runtime/install/kind_rules.cpp does the same for `kueuec install`. */ -}}
 
 {{- /* The `spec` of each JobKind that is queued, as JSON. The templates have the rules for batch Jobs already. */ -}}
 {{- define "kueuec.kinds" -}}
@@ -11,13 +11,17 @@
     {{- if eq (toString $document.kind) "JobKind" }}{{ $kinds = append $kinds $document.spec }}{{ end -}}
   {{- end -}}
   {{- $builtIn := dict -}}
-  {{- range regexSplit $separator (.Files.Get "kinds.yaml") -1 -}}
-    {{- $document := fromYaml . -}}
-    {{- $_ := set $builtIn $document.metadata.name $document.spec -}}
+  {{- range $path, $_ := .Files.Glob "kinds/*.{yaml,cpp}" -}}
+    {{- /* A source has its JobKinds in a raw string. */ -}}
+    {{- $text := $.Files.Get $path | splitList "R\"yaml(" | last | splitList ")yaml\"" | first -}}
+    {{- range regexSplit $separator $text -1 -}}
+      {{- $document := fromYaml . -}}
+      {{- $_ := set $builtIn $document.metadata.name $document.spec -}}
+    {{- end -}}
   {{- end -}}
   {{- range without $frameworks "batch/job" -}}
     {{- with get $builtIn . -}}
-      {{- $kinds = append $kinds . -}}
+      {{- $kinds = prepend $kinds . -}}
       {{- if not .suspend }}{{ $kinds = append $kinds $builtIn.pod }}{{ end -}}
     {{- end -}}
   {{- end -}}

@@ -70,17 +70,16 @@ void enable(const std::vector<std::string>& frameworks, Settings& settings) {
     settings.kinds.push_back(make_job_kind(pod));
 }
 
-/// One takes the place of a built-in kind that can be suspended, whose operator may be of another version.
+/// Each takes the place of any built-in kind for its resource.
 void add_described_kinds(std::span<const Value> documents, Settings& settings, Diagnostics& diagnostics) {
   std::vector<SharedKind> described;
   for (const Value& document : documents) {
-    SharedKind kind = make_job_kind(read_kind_description(document, diagnostics));
+    SharedKind kind = std::make_shared<const JobKind>(read_kind_description(document, diagnostics));
     const auto is_same = [&](const SharedKind& other) {
       return other->resource().str() == kind->resource().str();
     };
-    std::erase_if(settings.kinds,
-                  [&](const SharedKind& other) { return is_same(other) && !other->is_gated(); });
-    if (std::ranges::any_of(settings.kinds, is_same) || std::ranges::any_of(described, is_same))
+    std::erase_if(settings.kinds, is_same);
+    if (std::ranges::any_of(described, is_same))
       diagnostics.error(Code::Duplicate, document["spec"]["resource"].span(),
                         fmt::format("{} are described twice", kind->resource().str()));
     described.push_back(std::move(kind));

@@ -6,6 +6,6 @@ kueuec-table 1
 sha256:00
 #> error[unreadable-file]: cannot read `gone.yaml`: No such file or directory
 #>
-#> error[bad-table]: cannot load `newer.json`: it has format 99, and this kueuec reads up to 1; upgrade kueuec
+#> error[bad-table]: cannot load `newer.json`: it has format 99, and this kueuec reads up to 2; upgrade kueuec
 #>
 #> error[bad-table]: cannot load `short.json`: its checksum is wrong: it was cut short, damaged or edited

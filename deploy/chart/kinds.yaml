@@ -1,1 +1,0 @@
-../../compiler/jobs/kinds.yaml
