@@ -14,6 +14,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Assertions stay on: a broken invariant must never become a wrong verdict.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all")
 
 include(CTest)
 include(GNUInstallDirs)

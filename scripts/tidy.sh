@@ -22,6 +22,7 @@ key=$({ echo "${command//$PWD/}"; cat .clang-tidy grammar/* $(printf '%s\n' "${!
 
 [ ! -e "$cache/$key" ] || exit 0
 echo "clang-tidy $unit"
-clang-tidy --quiet -p "$build" --config-file=.clang-tidy --extra-arg=-O0 "$unit" 2> >(grep -v ' warnings\? generated\.$' >&2)
+clang-tidy --quiet -p "$build" --config-file=.clang-tidy --extra-arg=-O0 --extra-arg=-Wno-unknown-warning-option "$unit" \
+  2> >(grep -v ' warnings\? generated\.$' >&2)
 mkdir -p "$cache"
 touch "$cache/$key"

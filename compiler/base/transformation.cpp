@@ -20,9 +20,10 @@ ResourceList charge_for(ResourceList requests, std::span<const std::string> excl
     const auto input = requests.find(transformation.input);
     if (input == requests.end()) continue;
     const auto multiplier = requests.find(transformation.multiply_by);
-    const Quantity units = multiplier == requests.end() ? input->second : input->second * multiplier->second;
+    const Quantity charged_input =
+        multiplier == requests.end() ? input->second : input->second * multiplier->second;
     for (const auto& [resource, factor] : transformation.outputs)
-      generated[resource] = generated[resource] + units * factor;
+      generated[resource] = generated[resource] + charged_input * factor;
     if (transformation.replaces_input) charged.erase(transformation.input);
   }
   for (auto& [resource, quantity] : generated) quantity = std::max(quantity, Quantity());

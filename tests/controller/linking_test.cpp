@@ -49,7 +49,8 @@ TEST_CASE("the cluster adds its LocalQueues to a table, and stops its queues") {
 TEST_CASE("a table that the release wrote can run") {
   const std::expected<LoadedTable, std::string> file =
       load_table(testing::contents_of(testing::source_path("tests/compiler/format-1.table")));
-  REQUIRE(file.error_or("") == "");
+  INFO(file.error_or(""));
+  REQUIRE(file);
   CHECK(link_table({.table = *file}).table->request_rules == (*file)->table.request_rules);
 }
 

@@ -3,7 +3,7 @@ kueuec_test(engine
           rules_test.cpp scenario_test.cpp topology_test.cpp
   USES scenario embed)
 
-add_test(NAME "engine: the example builds against the installed package"
+add_test(NAME "package: the example builds against the installed package"
   COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DEXAMPLE=${PROJECT_SOURCE_DIR}/examples/embed
           -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/package -DKUEUEC=$<TARGET_FILE:kueuec> -DCOMPILER=${CMAKE_CXX_COMPILER}
           -DGENERATOR=${CMAKE_GENERATOR} -P ${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake)

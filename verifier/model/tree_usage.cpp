@@ -33,7 +33,7 @@ Leaves plus(Leaves leaves, const Leaves& more) {
 
 TreeUsage::TreeUsage(smt::Solver& solver, const Slice& slice, FlavorResource flavor_resource,
                      const Leaves& leaves)
-    : solver_(&solver), slice_(&slice), flavor_resource_(flavor_resource) {
+    : slice_(&slice), flavor_resource_(flavor_resource) {
   // A cohort's id is smaller than those of its children.
   for (const auto& [quota_node, children] : std::views::reverse(slice.children)) {
     const Term drawn = solver.sum(children, [&](QuotaNodeId child) { return usage_in_parent(child); });

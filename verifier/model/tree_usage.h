@@ -52,7 +52,6 @@ class TreeUsage {
   }
   Term usage_in_parent(QuotaNodeId quota_node) const;
 
-  smt::Solver* solver_;
   const Slice* slice_;
   FlavorResource flavor_resource_;
   std::map<QuotaNodeId, Term> usages_;

@@ -42,8 +42,8 @@ std::optional<std::int64_t> read_mebibytes(const Field& size, std::int64_t unit 
   std::uint32_t number = 0;
   const bool has_number = !rest.consumeInteger(10, number);
   constexpr std::string_view powers = "bkmgt";
-  if (const std::size_t power = rest.empty() ? powers.npos : powers.find(rest.front());
-      power != powers.npos) {
+  if (const std::size_t power = rest.empty() ? std::string_view::npos : powers.find(rest.front());
+      power != std::string_view::npos) {
     unit = std::int64_t{1} << (10 * power);
     rest = rest.drop_front();
     if (power > 0) rest.consume_back("b");

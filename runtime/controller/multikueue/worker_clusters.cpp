@@ -12,8 +12,6 @@
 
 namespace kueuec::controller {
 
-using Contact = RemoteWorkload::Contact;
-
 WorkerClusters::WorkerClusters(kube::Watches& watches, const Settings& settings,
                                RemoteClient::Changed changed)
     : watches_(&watches),
@@ -69,10 +67,10 @@ void WorkerClusters::find_workers() {
 void WorkerClusters::describe_cluster(const std::string& name) {
   const WorkerCluster& worker = workers_.at(name);
   const kube::Object object = clusters_->find(name);
-  if (!object || worker.contact() == Contact::FirstAttempt ||
+  if (!object || worker.contact() == RemoteWorkload::Contact::FirstAttempt ||
       writer_.is_busy_with(api::multikueue_clusters, name))
     return;
-  const bool is_active = worker.contact() == Contact::Reachable;
+  const bool is_active = worker.contact() == RemoteWorkload::Contact::Reachable;
   const WorkerCluster::Trouble words =
       is_active ? WorkerCluster::Trouble{"Active", "Connected"} : worker.trouble();
   if (auto write = show_activity(api::multikueue_clusters, *object, is_active, words.reason, words.message,
@@ -94,9 +92,10 @@ std::optional<Write> WorkerClusters::describe_check(const Value& object, const A
   std::vector<std::string> unusable;
   for (const std::string& name : *names) {
     const auto worker = workers_.find(name);
-    const Contact contact = worker == workers_.end() ? Contact::Lost : worker->second.contact();
-    if (contact == Contact::FirstAttempt || have_objects_changed_) return std::nullopt;
-    if (contact == Contact::Lost) unusable.push_back(ticked(name));
+    const Contact contact =
+        worker == workers_.end() ? RemoteWorkload::Contact::Lost : worker->second.contact();
+    if (contact == RemoteWorkload::Contact::FirstAttempt || have_objects_changed_) return std::nullopt;
+    if (contact == RemoteWorkload::Contact::Lost) unusable.push_back(ticked(name));
   }
   const bool is_active = unusable.size() < names->size();
   if (is_active && unusable.empty())
@@ -121,7 +120,7 @@ Dispatch WorkerClusters::of(const std::string& key, const ObservedState& observe
     dispatch.remotes.push_back(worker.remote_of(key, observed.kind));
   for (std::string& name : listed) {
     const auto remote = std::ranges::find(dispatch.remotes, name, &RemoteWorkload::worker);
-    if (remote != dispatch.remotes.end() && remote->contact == Contact::Reachable)
+    if (remote != dispatch.remotes.end() && remote->contact == RemoteWorkload::Contact::Reachable)
       dispatch.candidates.push_back(std::move(name));
   }
   // A job that has lost its Workload may still say that it has pods.
