@@ -142,7 +142,8 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
   bool report_unknown_statement(const SyntaxError& mistake) {
     const std::size_t type = mistake.found->getType();
     const bool names_something =
-        type == KqParser::STRING || llvm::isAlpha(text_.all()[mistake.found->getStartIndex()]);
+        type == KqParser::STRING ||
+        (type != KqParser::EOF && llvm::isAlpha(text_.all()[mistake.found->getStartIndex()]));
     if (!mistake.is_second_token() || mistake.first->getType() != KqParser::WORD || !names_something)
       return false;
     const std::string_view head = text_.of(*mistake.first);

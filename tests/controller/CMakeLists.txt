@@ -10,7 +10,7 @@ kueuec_test(controller_parts
 # schemas check every write.
 function(kueuec_cluster_test name)
   kueuec_test(${name} AS_ONE SOURCES ${ARGN} USES test_controller)
-  set_tests_properties(${name} PROPERTIES LABELS cluster)
+  set_tests_properties(${name} PROPERTIES LABELS cluster COST 200)
 endfunction()
 
 kueuec_cluster_test(controller

@@ -208,7 +208,7 @@ void define_without_schema(const AllKindsLab& lab, const kube::Resource& resourc
       "crd.yaml", fmt::format(R"(
     apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
-    metadata: {{name: {2}.{0}}}
+    metadata: {{name: {2}.{0}, annotations: {{api-approved.kubernetes.io: unapproved}}}}
     spec:
       group: {0}
       names: {{kind: {3}, plural: {2}}}
