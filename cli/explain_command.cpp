@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include <fmt/format.h>
 
 #include "cli/console.h"
@@ -17,8 +19,9 @@ namespace {
 
 /// Kueue gives a job without a label to the LocalQueue `default` of its namespace, if there is one.
 void complete(Workload& job, const Policy& policy, Diagnostics& diagnostics) {
-  if (!job.local_queue && find_named(policy.local_queues, "default", job.meta.namespace_name) != nullptr)
-    job.local_queue = Reference{"default"};
+  if (!job.local_queue &&
+      find_named(policy.local_queues, default_local_queue, job.meta.namespace_name) != nullptr)
+    job.local_queue = Reference{std::string(default_local_queue)};
   if (!job.local_queue) {
     diagnostics
         .error(Code::MissingField, job.meta.span, fmt::format("this job has no label `{}`", queue_name_label))
@@ -78,6 +81,24 @@ std::vector<Workload> read_jobs(const ExplainArguments& arguments, Policy& polic
   return jobs;
 }
 
+/// A file of that name wins.
+bool names_a_workload(const ExplainArguments& arguments) {
+  std::error_code ignored;
+  return !arguments.workloads.empty() && std::ranges::count(arguments.job, '/') == 1 &&
+         !std::filesystem::exists(arguments.job, ignored);
+}
+
+std::vector<Workload> find_job(const ExplainArguments& arguments, const simulator::Dump& dump,
+                               Diagnostics& diagnostics) {
+  if (const simulator::DumpedWorkload* found = dump.find(arguments.job);
+      found != nullptr && found->object.workload.local_queue)
+    return {found->object.workload};
+  diagnostics.error(Code::UnreadableFile, {},
+                    fmt::format("`{}` is no file, and no unfinished job in a queue in `{}`", arguments.job,
+                                arguments.workloads));
+  return {};
+}
+
 simulator::Dump read_workloads(const std::string& path, Sources& sources, Diagnostics& diagnostics) {
   const std::optional<FileId> file = path.empty() ? std::nullopt : read_source(path, sources, diagnostics);
   if (!file) return {};
@@ -96,8 +117,10 @@ ExitStatus explain_command(const ExplainArguments& arguments) {
   std::optional<Policy> policy = load_policy(arguments.policy, sources, &inputs);
   if (!policy) return ExitStatus::BadInput;
   Diagnostics diagnostics;
-  const std::vector<Workload> jobs = read_jobs(arguments, *policy, inputs, sources, diagnostics);
   const simulator::Dump dump = read_workloads(arguments.workloads, sources, diagnostics);
+  const std::vector<Workload> jobs = names_a_workload(arguments)
+                                         ? find_job(arguments, dump, diagnostics)
+                                         : read_jobs(arguments, *policy, inputs, sources, diagnostics);
   print_diagnostics(diagnostics, sources);
   if (diagnostics.has_errors()) return ExitStatus::BadInput;
 

@@ -19,6 +19,7 @@ void tell_what_is_left(const Policy& policy) {
   count(policy.samples, "job");
   count(policy.pod_priorities, "PriorityClass object");
   count(policy.limit_ranges, "LimitRange");
+  count(policy.resource_quotas, "ResourceQuota");
   count(policy.runtime_classes, "RuntimeClass object");
   count(policy.device_classes, "DeviceClass object");
   count(policy.claim_templates, "ResourceClaimTemplate");

@@ -163,7 +163,9 @@ void add_explain(CLI::App& app, ExitStatus& status) {
       add_command(app, "explain", "Say whether a job would be admitted, where, evicting whom, or why not",
                   explain_command, status);
   add_policy_options(command, arguments.policy);
-  add_file(command, "--job", arguments.job, "A Job or a Workload, or several to try one by one")->required();
+  add_file(command, "--job", arguments.job,
+           "A file of jobs to try one by one, or NAMESPACE/NAME of one in --workloads")
+      ->required();
   add_file(command, "--workloads", arguments.workloads,
            "What runs and waits: the output of `kubectl get workloads -A -o yaml`");
   command

@@ -51,6 +51,7 @@ std::string as_text(const Trial& trial, const TextRenderer& renderer) {
   for (const FlavorAttempt& attempt : trial.why_not.attempts) {
     if (attempt.is_obstacle()) add(describe(attempt));
   }
+  for (const std::string& obstacle : trial.obstacles) add(obstacle);
   for (const Trial::Borrowed& loan : trial.loans)
     add(fmt::format("the queue then borrows {} {} on `{}`", show_amount(loan.amount, loan.resource),
                     loan.resource, loan.flavor));
@@ -91,6 +92,7 @@ Value write_trial(const Trial& trial, const Sources& sources) {
        {"checks", write_list(trial.checks, std::identity())},
        {"reason", unless_empty(trial.why_not.summary)},
        {"flavors", write_list(trial.why_not.attempts, std::bind_back(write_attempt, std::cref(sources)))},
+       {"obstacles", write_list(trial.obstacles, std::identity())},
        {"lines", write_list(lines_of(trial), write_line)},
        {"notes", write_list(trial.notes, std::identity())}});
 }

@@ -62,7 +62,9 @@ std::string count_by_level(std::span<const Remark> remarks) {
 
 std::string summarise(const verifier::Report& report) {
   std::map<Check, std::map<Outcome, std::size_t>> counts;
-  for (const Result& result : report.results) ++counts[result.check][outcome_of(result)];
+  for (const Result& result : report.results) {
+    if (!result.is_commonplace()) ++counts[result.check][outcome_of(result)];
+  }
   const auto count = [](const auto& entry) { return fmt::format("{} {}", entry.second, spell(entry.first)); };
   const auto check = [&](const auto& entry) {
     return fmt::format("{}: {}", spell(entry.first),

@@ -1,10 +1,13 @@
 // A history with one job in each row.
 
+#include <set>
+
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 
 #include "compiler/base/csv.h"
 #include "compiler/base/text.h"
+#include "simulator/exported_times.h"
 #include "simulator/load.h"
 
 namespace kueuec::simulator {
@@ -22,11 +25,19 @@ bool is_resource(std::string_view name) {
   return name == cpu_resource || is_byte_resource(name) || name.contains('/');
 }
 
-/// A number of seconds, or a time such as `1h30m`.
-std::optional<std::int64_t> parse_seconds(const std::string& text) {
-  const std::optional<Duration> time = Duration::parse(llvm::isDigit(text.back()) ? text + 's' : text);
-  if (!time || time->nanos < 0) return std::nullopt;
-  return time->nanos / Duration::nanos_per_second;
+/// Databases and spreadsheets change the case of a header. The part of a resource after its domain may have
+/// capitals of its own, but then not only those.
+std::string column_key(llvm::StringRef name) {
+  const bool keeps_case = (name.contains('/') || name.starts_with("hugepages-")) && name != name.upper();
+  std::string key = keeps_case ? name.str() : name.lower();
+  if (!name.contains('/')) std::ranges::replace_if(key, [](char c) { return c == '_' || c == ' '; }, '-');
+  return key;
+}
+
+/// pandas writes whole numbers so, in a column that has a gap.
+bool parse_whole(llvm::StringRef text, std::int32_t& number) {
+  text.consume_back(".0");
+  return llvm::to_integer(text, number, 10);
 }
 
 class Reader {
@@ -53,6 +64,12 @@ class Reader {
     if (row.size() > header_.size())
       diagnostics_.error(Code::InvalidValue, row[header_.size()].span,
                          "this row has more cells than the first");
+    if (row.size() < columns_read_) {
+      diagnostics_
+          .error(Code::MissingField, row.back().span,
+                 fmt::format("this row ends before the column `{}`", header_[row.size()].value))
+          .with_help("if the file is whole, end the row with a separator for each empty cell");
+    }
     Workload workload{
         .meta = {.namespace_name = cell(Column::Namespace).value_or(Reference{"default"}).value},
         .local_queue = cell(Column::LocalQueue),
@@ -62,14 +79,14 @@ class Reader {
       diagnostics_.error(Code::MissingField, row.front().span, "this job has no queue");
     std::int32_t priority = 0;
     if (const std::optional<Reference> text = cell(Column::Priority);
-        !text || llvm::to_integer(text->value, priority, 10)) {
+        !text || parse_whole(text->value, priority)) {
       workload.priority = priority;
     } else {
       workload.priority_class = text;
     }
     std::optional<std::int64_t> seconds;
     if (const std::optional<Reference> text = cell(Column::Duration)) {
-      seconds = parse_seconds(text->value);
+      seconds = parse_exported_seconds(text->value);
       if (!seconds) refuse(*text, "a number of seconds, or a time such as `1h30m`");
     }
     history.add(std::move(workload), read_time(), seconds);
@@ -78,19 +95,21 @@ class Reader {
  private:
   void note_column(std::size_t index) {
     const Reference& name = header_[index];
-    const std::span<const Reference> earlier = header_.first(index);
-    if (!name.value.empty() && std::ranges::contains(earlier, name.value, &Reference::value)) {
+    const std::string key = column_key(name.value);
+    if (!key.empty() && !keys_.insert(key).second) {
       diagnostics_.error(Code::Duplicate, name.span, fmt::format("there are two columns `{}`", name.value));
-    } else if (const std::optional<Column> column =
-                   parse_spelling<Column>(llvm::StringRef(name.value).lower())) {
+    } else if (const std::optional<Column> column = parse_spelling<Column>(key)) {
       columns_[*column] = index;
-    } else if (is_resource(name.value)) {
-      resources_.push_back(index);
+      if (*column != Column::Name) columns_read_ = index + 1;
+    } else if (is_resource(key)) {
+      resources_.emplace_back(index, key);
+      columns_read_ = index + 1;
     } else {
-      const std::string slip = did_you_mean(name.value, spellings(Column{}));
+      const std::string suggestion = did_you_mean(name.value, spellings(Column{}));
       diagnostics_
           .warning(Code::UnknownField, name.span, fmt::format("the column `{}` is not read", name.value))
-          .with_help(slip.empty() ? "a resource needs its whole name, such as `nvidia.com/gpu`" : slip);
+          .with_help(suggestion.empty() ? "a resource needs its whole name, such as `nvidia.com/gpu`"
+                                        : suggestion);
     }
   }
 
@@ -110,13 +129,13 @@ class Reader {
     // A row does not say what its pods tolerate, and they were let in.
     pods.pod.nodes.tolerations = {Toleration{.op = TolerationOperator::Exists}};
     if (const auto text = cell(Column::Pods);
-        text && (!llvm::to_integer(text->value, pods.count, 10) || pods.count < 1))
+        text && (!parse_whole(text->value, pods.count) || pods.count < 1))
       refuse(*text, "a number of pods");
-    for (const std::size_t index : resources_) {
+    for (const auto& [index, resource] : resources_) {
       const std::optional<Reference> text = cell(index);
       const std::optional<Quantity> amount = text ? Quantity::parse(text->value) : Quantity();
       if (!amount || amount->is_negative()) refuse(*text, "a quantity, such as `8`, `500m` or `64Gi`");
-      if (amount && !amount->is_zero()) pods.pod.containers.front().requests[header_[index].value] = *amount;
+      if (amount && !amount->is_zero()) pods.pod.containers.front().requests[resource] = *amount;
     }
     return pods;
   }
@@ -127,12 +146,8 @@ class Reader {
       diagnostics_.error(Code::MissingField, row_.front().span, "this job has no time of submission");
       return {};
     }
-    if (const std::optional<std::int64_t> seconds = parse_seconds(text->value)) return {*seconds};
-    // Spreadsheets and databases write a space for the `T`, and no zone.
-    std::string time = text->value;
-    std::ranges::replace(time, ' ', 'T');
-    const std::optional<Instant> instant =
-        Instant::parse(time).or_else([&] { return Instant::parse(time + 'Z'); });
+    if (const std::optional<std::int64_t> seconds = parse_exported_seconds(text->value)) return {*seconds};
+    const std::optional<Instant> instant = parse_exported_time(text->value);
     if (!instant) refuse(*text, "a time such as `2026-03-01T09:00:00Z`, or a number of seconds");
     return instant.value_or(Instant());
   }
@@ -140,7 +155,10 @@ class Reader {
   std::span<const Reference> header_;
   Diagnostics& diagnostics_;
   std::map<Column, std::size_t> columns_;
-  std::vector<std::size_t> resources_;
+  std::set<std::string> keys_;
+  std::vector<std::pair<std::size_t, std::string>> resources_;
+  /// Up to the last that matters.
+  std::size_t columns_read_ = 0;
   std::span<const Reference> row_;
 };
 

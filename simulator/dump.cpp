@@ -32,6 +32,10 @@ void add(const Value& manifest, Dump& dump, Diagnostics& diagnostics) {
                        .instant()
                        .value_or(Instant());
   dumped.started = time_of(find_condition(manifest, "Admitted")).value_or(dumped.object.reserved_at);
+  for (const Value& owner : manifest["metadata"]["ownerReferences"].items()) {
+    if (owner["controller"].is_true())
+      dumped.job = workload.meta.namespace_name + '/' + std::string(owner["name"].text());
+  }
   dumped.ended = time_of(find_condition(manifest, "Finished"));
   dump.latest = std::max(dump.latest, dumped.created);
   for (const Value& condition : manifest["status"]["conditions"].items())
@@ -55,6 +59,13 @@ void infer_queues(Dump& dump) {
 }
 
 }  // namespace
+
+const DumpedWorkload* Dump::find(std::string_view key) const {
+  const auto found = std::ranges::find_if(workloads, [&](const DumpedWorkload& dumped) {
+    return !dumped.object.finished && (dumped.object.workload.meta.key() == key || dumped.job == key);
+  });
+  return found == workloads.end() ? nullptr : &*found;
+}
 
 Dump read_dump(const Sources& sources, FileId file, Diagnostics& diagnostics) {
   Dump dump;

@@ -15,12 +15,17 @@ struct DumpedWorkload {
   /// Of one that has an admission.
   Instant started;
   std::optional<Instant> ended;
+  /// The `namespace/name` of its job, if it has one.
+  std::string job;
 };
 
 struct Dump {
   std::vector<DumpedWorkload> workloads;
   /// The last time that it mentions.
   Instant latest;
+
+  /// By `namespace/name`, its own or else that of its job. Null if there is none.
+  const DumpedWorkload* find(std::string_view key) const;
 };
 
 /// Other objects are passed over.

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include "compiler/base/text.h"
+#include "compiler/jobs/resource_quota.h"
 #include "simulator/load.h"
+#include "simulator/obstacles.h"
+#include "verifier/context/node_fit.h"
 #include "verifier/simulation/story.h"
 
 namespace kueuec::simulator {
@@ -26,11 +29,12 @@ Policy with_samples(Policy policy, std::span<const DumpedWorkload* const> others
 }
 
 std::vector<const DumpedWorkload*> find_present(const Dump& dump, const Workload& job) {
+  const DumpedWorkload* itself = dump.find(job.meta.key());
   std::vector<const DumpedWorkload*> present;
   for (const DumpedWorkload& dumped : dump.workloads) {
     const WorkloadObject& object = dumped.object;
     const bool is_out = object.finished || !object.active || (object.held && !object.admission);
-    if (!is_out && object.workload.meta.key() != job.meta.key()) present.push_back(&dumped);
+    if (!is_out && &dumped != itself) present.push_back(&dumped);
   }
   return present;
 }
@@ -44,13 +48,25 @@ class Explainer {
         table_(context_.table()),
         cluster_(context_.policy(), context_.shared_table()) {}
 
-  Trial run(Instant now) && {
+  /// `earlier` is the job itself, if the dump has it.
+  Trial run(Instant now, const DumpedWorkload* earlier) && {
     fill_cluster(now);
     const verifier::Sample& sample = context_.samples().back();
     trial_.job = sample.spec;
     trial_.job.queued = now;
     // It comes last among its equals.
     trial_.job.uid = "~";
+    if (earlier != nullptr) {
+      trial_.job.queued = earlier->object.queued.value_or(now);
+      if (earlier->object.admission)
+        trial_.notes.emplace_back(
+            "it holds quota in the dump; this is what would happen if it had to start again");
+    }
+    if (sample.management != Management::Queued) {
+      const Label why = verifier::why_not_queued(sample, policy_);
+      trial_.why_not.summary = "Kueue leaves it alone, outside all quota: " + why.text;
+      return std::move(trial_);
+    }
     if (is_set(sample.queue)) trial_.queue = table_.name_of(sample.queue);
     const std::string key = trial_.job.key();
     cluster_.submit(trial_.job);
@@ -63,9 +79,13 @@ class Explainer {
     }
     if (trial_.admission) {
       describe_quota(sample.queue);
+      find_what_stops_its_pods(sample);
     } else {
       trial_.why_not = cluster_.engine().explain(*cluster_.find(key));
       trial_.lines = verifier::lines_behind(trial_.why_not);
+      if (is_set(sample.queue))
+        trial_.obstacles = describe_obstacles(cluster_.engine(), sample.queue, *cluster_.find(key),
+                                              trial_.why_not, running());
     }
     add_notes(sample, outcome);
     return std::move(trial_);
@@ -95,6 +115,36 @@ class Explainer {
           fmt::format("before this job comes, the policy admits {} of the dump and preempts {}",
                       count_of(outcome.admitted.size(), "workload"), outcome.preempted.size()));
     }
+  }
+
+  std::vector<RunningWorkload> running() const {
+    std::vector<RunningWorkload> found;
+    for (const auto& [key, index] : positions_) {
+      std::optional<Admission> admission = cluster_.admission(key);
+      if (!admission) continue;
+      const DumpedWorkload& dumped = *others_[index];
+      const Workload& workload = dumped.object.workload;
+      found.push_back({workload.meta.key(), context_.samples()[index].spec.priority, std::move(*admission)});
+      if (workload.max_seconds && dumped.object.admission)
+        found.back().deadline = dumped.started.plus_seconds(*workload.max_seconds);
+    }
+    return found;
+  }
+
+  void find_what_stops_its_pods(const verifier::Sample& sample) {
+    const std::vector<verifier::AdmittedPods> gang = verifier::pods_of(*trial_.admission, trial_.job, table_);
+    if (const auto failure = verifier::NodeFit(context_).find_failure(gang);
+        failure && failure->kind != verifier::FitFailure::Kind::Undecided) {
+      const bool is_gang = failure->kind == verifier::FitFailure::Kind::NoRoomForAll;
+      trial_.obstacles.push_back((is_gang ? "but " : "but no node in the input can run its pods: ") +
+                                 failure->reason);
+    }
+    const std::vector<std::int32_t> counts(std::from_range,
+                                           gang | std::views::transform(&verifier::AdmittedPods::count));
+    if (const auto refusal = find_quota_refusal(sample.workload, counts, policy_);
+        refusal && !refusal->quota->is_scoped)
+      trial_.obstacles.push_back(
+          fmt::format("but ResourceQuota `{}` {}", refusal->quota->meta.key(), refusal->reason));
   }
 
   void add_victim(const std::string& key, PreemptionReason reason, QueueId queue) {
@@ -168,7 +218,7 @@ class Explainer {
 }  // namespace
 
 Trial try_job(const Policy& policy, const Workload& job, const Dump& dump, Instant now) {
-  return Explainer(policy, job, dump).run(now);
+  return Explainer(policy, job, dump).run(now, dump.find(job.meta.key()));
 }
 
 }  // namespace kueuec::simulator

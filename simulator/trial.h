@@ -34,11 +34,13 @@ struct Trial {
   /// The lines of quota that it is admitted on, or that keep it out.
   std::vector<Label> lines;
   Explanation why_not;
+  /// Who and what stands in its way, each as a clause.
+  std::vector<std::string> obstacles;
   std::vector<std::string> notes;
 };
 
 /// Submits a job to a cluster in which the workloads of a dump run and wait, at a time when those have
-/// settled.
+/// settled. If the dump has the job, it keeps its place in the queue.
 Trial try_job(const Policy& policy, const Workload& job, const Dump& dump, Instant now);
 
 }  // namespace kueuec::simulator

@@ -72,8 +72,11 @@ void append_json_string(std::string_view text, std::string& out) {
     return;
   }
   out += '"';
-  for (const char c : text) {
-    if (c == '\n') {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (const std::size_t length = escape_unicode_control(text.substr(at), out); length > 0) {
+      at += length - 1;
+    } else if (c == '\n') {
       out += "\\n";
     } else if (static_cast<unsigned char>(c) < 0x20) {
       out += fmt::format("\\u{:04x}", static_cast<int>(c));

@@ -15,6 +15,21 @@ std::size_t find_invalid_utf8(std::string_view text) {
   return static_cast<std::size_t>(cursor - begin);
 }
 
+std::size_t escape_unicode_control(std::string_view text, std::string& out) {
+  const auto* begin = reinterpret_cast<const llvm::UTF8*>(text.data());
+  const llvm::UTF8* end = begin;
+  llvm::UTF32 code = 0;
+  if (text.empty() || *begin < 0x80 ||
+      llvm::convertUTF8Sequence(&end, begin + text.size(), &code, llvm::strictConversion) !=
+          llvm::conversionOK)
+    return 0;
+  const bool is_control = code <= 0x9F || code == 0x61C || code == 0x200E || code == 0x200F ||
+                          (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  if (!is_control) return 0;
+  out += fmt::format("\\u{:04x}", code);
+  return static_cast<std::size_t>(end - begin);
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   std::size_t invalid = find_invalid_utf8(text);
@@ -24,6 +39,8 @@ std::string printable(std::string_view text) {
       shown += "    ";
     } else if (byte < 0x20 || byte == 0x7F || i == invalid) {
       shown += fmt::format("\\x{:02x}", byte);
+    } else if (const std::size_t length = escape_unicode_control(text.substr(i), shown); length > 0) {
+      i += length - 1;
     } else {
       shown += text[i];
     }

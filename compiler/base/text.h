@@ -11,6 +11,10 @@ namespace kueuec {
 /// log line.
 std::string printable(std::string_view text);
 
+/// If `text` starts with a C1 control, a line separator or a mark of direction, adds it to `out` as `\uXXXX`
+/// and returns its length.
+std::size_t escape_unicode_control(std::string_view text, std::string& out);
+
 /// The offset of the first byte that is not valid UTF-8, or `npos`.
 std::size_t find_invalid_utf8(std::string_view text);
 

@@ -31,16 +31,29 @@ bool may_hold_configuration(llvm::StringRef text) {
          (text.contains("kueue") || text.contains(" Configuration")) && starts_as_yaml(text);
 }
 
+/// One with placeholders is a template for some other tool.
+bool may_hold_objects(llvm::StringRef text) {
+  return has_version_with(text, "kueue.x-k8s.io/") && starts_as_yaml(text) && !text.contains("{{") &&
+         !text.contains("${");
+}
+
 struct Search {
   const Sources* sources;
   Policy* policy;
   Diagnostics* diagnostics;
+  /// Whether the document is meant to have the objects in it applied.
+  bool carries_objects = false;
   /// The first Kueue object that was met and not read.
   std::optional<Span> unread;
 
   /// An item of a list is one of several, such as a patch or an overlay, and so is not the Configuration.
   void visit(const Value& value, bool is_in_list) {
-    if (is_configuration(value) || (is_kueue_object(value) && !value["metadata"].is_null())) {
+    const bool is_object = is_kueue_object(value) && !value["metadata"].is_null();
+    if (is_object && carries_objects && value["kind"].text() != "Workload") {
+      read_kueue_object(value, *policy, *diagnostics);
+      return;
+    }
+    if (is_object || is_configuration(value)) {
       note(value["kind"].is_null() ? value : value["kind"]);
       return;
     }
@@ -48,7 +61,8 @@ struct Search {
     for (const Member& member : value.members()) {
       if (member.key != "annotations") visit(member.value, is_in_list);
     }
-    if (!is_in_list && may_hold_configuration(value.text())) {
+    if ((!is_in_list && may_hold_configuration(value.text())) ||
+        (carries_objects && may_hold_objects(value.text()))) {
       read_string(value);
     } else if (has_version_with(value.text(), "kueue.x-k8s.io/")) {
       note(value);
@@ -77,7 +91,9 @@ void read_embedded(const Value& document, const Sources& sources, Policy& policy
   const bool is_scenario = kind.empty() && document.find("steps") != nullptr;
   // A kustomization has a warning of its own.
   if (is_scenario || kind == "Kustomization") return;
-  Search search{&sources, &policy, &diagnostics};
+  Search search{
+      &sources, &policy, &diagnostics,
+      std::ranges::contains(spelled_as("ConfigMap", "ManifestWork", "ManifestWorkReplicaSet"), kind)};
   search.visit(document, false);
   if (!search.unread) return;
   diagnostics

@@ -9,7 +9,8 @@
 namespace kueuec {
 
 /// Reads each Configuration that `document` holds as a string, as a ConfigMap or a Helm chart's values do.
-/// Warns of any other Kueue object in it: whether and where that is ever applied is up to another tool.
+/// Reads the Kueue objects in a ConfigMap or a ManifestWork. Warns of those in any other document: whether
+/// and where that is ever applied is up to another tool.
 void read_embedded(const Value& document, const Sources& sources, Policy& policy, Diagnostics& diagnostics);
 
 }  // namespace kueuec

@@ -1,9 +1,11 @@
 #include "compiler/driver/import_values.h"
 
+#include <charconv>
 #include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
 
 #include "compiler/base/text.h"
@@ -24,6 +26,17 @@ std::string string(std::string_view text) {
     text.remove_prefix(end);
   } while (!text.empty());
   return fmt::to_string(fmt::join(pieces, " +\n"));
+}
+
+/// The language has no exponents.
+std::string without_exponent(std::string_view number) {
+  double real = 0;
+  if (number.find_first_of("eE") == std::string_view::npos || !llvm::to_float(number, real))
+    return std::string(number);
+  // Room for the longest double.
+  std::array<char, 1100> digits{};
+  return {digits.data(),
+          std::to_chars(digits.data(), digits.data() + digits.size(), real, std::chars_format::fixed).ptr};
 }
 
 std::string record_of(const Lines& entries) { return fmt::format("{{ {} }}", fmt::join(entries, ", ")); }
@@ -79,7 +92,7 @@ std::string amount(Quantity quantity) {
 std::string print_value(const Value& value) {
   switch (value.type()) {
     case Value::Type::Boolean: return value.is_true() ? "true" : "false";
-    case Value::Type::Number: return std::string(value.text());
+    case Value::Type::Number: return without_exponent(value.text());
     case Value::Type::String: return string(value.text());
     case Value::Type::Array: return list_of(each(value.items(), print_value));
     default: break;

@@ -12,6 +12,7 @@
 #include "compiler/driver/manifests.h"
 #include "compiler/driver/origins.h"
 #include "compiler/driver/templates.h"
+#include "compiler/jobs/resident_pods.h"
 #include "compiler/jobs/traffic.h"
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/validate.h"
@@ -24,6 +25,14 @@ namespace fs = std::filesystem;
 bool mentions_kueue(llvm::StringRef text) {
   return text.contains_insensitive("kueue") || text.contains("ClusterQueue") || text.contains("LocalQueue") ||
          text.contains("ResourceFlavor");
+}
+
+/// What is read without any mention of Kueue: jobs for a default queue, nodes, and the like.
+bool may_hold_cluster_objects(llvm::StringRef text) {
+  constexpr auto kinds = spelled_as("Namespace", "Node", "LimitRange", "Class", "Resource", "Job",
+                                    "DaemonSet", "Pod", "Cohort", "Topology", "Runtime");
+  return text.contains("apiVersion") &&
+         std::ranges::any_of(kinds, [&](llvm::StringRef kind) { return text.contains(kind); });
 }
 
 /// A repository holds much that is not ours, and what is wrong with that must not stop its policy's check.
@@ -40,6 +49,19 @@ void warn_of_kustomization(const fs::path& path, Diagnostics& diagnostics) {
           Code::UnrenderedKustomization, {},
           fmt::format("`{}` was not rendered: its patches and other resources do not count", path.string()))
       .with_help(fmt::format("have it rendered: `--render 'kubectl kustomize {}'`", folder));
+}
+
+/// Only its name, and that of its target, say what it would have held.
+bool is_unrelated_dead_link(const fs::path& path) {
+  std::error_code error;
+  if (fs::exists(path, error)) return false;
+  const std::string names =
+      path.filename().string() + ' ' + fs::read_symlink(path, error).filename().string();
+  const auto is_named = [&](llvm::StringRef word) {
+    return llvm::StringRef(names).contains_insensitive(word);
+  };
+  return !error &&
+         std::ranges::none_of(spelled_as("kueue", "queue", "quota", "flavor", "cohort", ".kq"), is_named);
 }
 
 std::string real_path(const std::string& path) {
@@ -100,7 +122,10 @@ void Loader::read(const File& file) {
   const auto substitute = substitutes_.empty() ? substitutes_.end() : substitutes_.find(real_path(file.path));
   std::expected<std::string, std::string> text =
       substitute == substitutes_.end() ? read_file(file.path) : substitute->second;
-  if (!text) {
+  if (!text && file.depth > 0 && is_unrelated_dead_link(file.path)) {
+    diagnostics_->warning(Code::UnreadableFile, {},
+                          fmt::format("`{}` is a link to nothing, and was skipped", file.path));
+  } else if (!text) {
     diagnostics_->error(Code::UnreadableFile, {},
                         fmt::format("cannot read `{}`: {}", file.path, text.error()));
   } else if (file.depth > 0 && is_named_as_template(file.path)) {
@@ -143,7 +168,7 @@ void Loader::parse_manifests(const File& file, FileId id) {
   if (syntax.has_errors()) {
     const Diagnostic& failure = syntax.all().back();
     if (!failure.labels.empty()) unrendered = find_template_action(*sources_, failure.labels.front().span);
-    if (file.depth > 0 && !mentions_kueue(text) && (unrendered || !text.contains("apiVersion"))) {
+    if (file.depth > 0 && !mentions_kueue(text) && (unrendered || !may_hold_cluster_objects(text))) {
       diagnostics_->report(as_skipped(unrendered.value_or(failure)));
       return;
     }
@@ -165,7 +190,8 @@ void Loader::parse_manifests(const File& file, FileId id) {
   for (const Value& document : documents) read_manifest(document, *sources_, objects, jobs, *diagnostics_);
   bool has_objects = !jobs.empty();
   for_each_kind([&](std::string_view, auto list) { has_objects |= !(objects.*list).empty(); });
-  if (has_objects) inputs_.push_back({id, file.is_context});
+  if (has_objects || !jobs.passed_over().empty())
+    (has_objects ? inputs_ : passed_over_).push_back({id, file.is_context});
   add_objects(std::move(objects), file.is_context);
   jobs_.add_all(std::move(jobs), file.is_context);
 }
@@ -195,6 +221,10 @@ void Loader::elaborate_files() {
        elaborate(language_files_, *sources_, policy_, *diagnostics_, surroundings)) {
     Policy objects;
     read_manifest(object, *sources_, objects, *diagnostics_);
+    // A `configuration` block states only some settings, whereas a file is the whole Configuration.
+    for (Configuration& configuration : objects.configurations) {
+      if (object["integrations"]["frameworks"].is_null()) configuration.managed_jobs.frameworks.clear();
+    }
     add_objects(std::move(objects), is_context);
   }
 }
@@ -205,12 +235,16 @@ std::optional<Policy> Loader::finish(std::vector<InputFile>* inputs) && {
   // What was only half read would be reported again below, in more confusing words.
   if (diagnostics_->has_errors()) return std::nullopt;
   elaborate_files();
-  if (inputs) *inputs = std::move(inputs_);
+  if (inputs) *inputs = inputs_;
   if (diagnostics_->has_errors()) return std::nullopt;
+  const std::vector<Workload> unlabelled = jobs_.read_unlabelled(policy_, *diagnostics_);
+  policy_.samples.append_range(unlabelled);
   validate(policy_, *diagnostics_);
   normalize(policy_, *diagnostics_);
   if (!diagnostics_->has_errors()) check_samples_against_traffic(policy_, *diagnostics_);
   if (diagnostics_->has_errors()) return std::nullopt;
+  const bool has_residents = hold_room_for_residents(jobs_.passed_over(), policy_, *diagnostics_);
+  if (inputs && (has_residents || !unlabelled.empty())) inputs->append_range(passed_over_);
   return std::move(policy_);
 }
 

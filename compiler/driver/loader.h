@@ -80,6 +80,8 @@ class Loader {
   JobDocuments jobs_;
   std::vector<LanguageFile> language_files_;
   std::vector<InputFile> inputs_;
+  /// Those that have only what `jobs_` passed over. They are inputs if any of that turns out to count.
+  std::vector<InputFile> passed_over_;
   std::vector<File> files_;
   /// Each file's position in `files_`, by its real path, so that it is read once.
   std::map<std::string, std::size_t> positions_;

@@ -5,6 +5,7 @@
 #include "compiler/jobs/workload_object.h"
 #include "compiler/kueue/cluster_objects.h"
 #include "compiler/kueue/configuration.h"
+#include "compiler/kueue/openshift.h"
 #include "compiler/kueue/reader.h"
 
 namespace kueuec {
@@ -30,15 +31,6 @@ bool report_run_on(const Value& document, Diagnostics& diagnostics) {
       .label(first->key_span, "first set here")
       .with_help("if these are two objects, put a line of `---` between them");
   return true;
-}
-
-/// OpenShift's operator writes Kueue's Configuration from an object of its own.
-void warn_of_operator_settings(const Value& document, Diagnostics& diagnostics) {
-  for (const Member& setting : document["spec"]["config"].members()) {
-    if (setting.key != "preemption" && setting.key != "resources") continue;
-    diagnostics.warning(Code::Unsupported, setting.key_span, "the operator's settings are not read")
-        .with_help("add the Configuration that the operator made of them to the input");
-  }
 }
 
 /// The items of a typed list, as the API server sends one, may leave their type to the list.
@@ -104,10 +96,11 @@ void read_manifest(const Value& document, const Sources& sources, Policy& policy
     policy.samples.push_back(read_workload_object(document, diagnostics).workload);
   } else if (is_configuration(document)) {
     read_configuration(document, policy, diagnostics);
+  } else if (is_openshift_settings(document)) {
+    read_openshift_settings(document, policy, diagnostics);
   } else if (is_kueue_object(document)) {
     read_kueue_object(document, policy, diagnostics);
   } else if (!read_cluster_object(document, policy, diagnostics) && !jobs.add(document)) {
-    if (document["kind"].text() == "Kueue") warn_of_operator_settings(document, diagnostics);
     read_embedded(document, sources, policy, diagnostics);
   }
 }

@@ -75,4 +75,9 @@ Workload read_job(const KindDescription& kind, const Field& job, std::span<const
   return workload;
 }
 
+std::string_view namespace_of_manifest(const Value& object) {
+  const std::string_view name = object["metadata"]["namespace"].text();
+  return name.empty() ? "default" : name;
+}
+
 }  // namespace kueuec

@@ -26,4 +26,7 @@ Workload read_job_labels(const Field& job);
 /// What a job with these pod sets asks for.
 Workload read_job(const KindDescription& kind, const Field& job, std::span<const FoundPodSet> pod_sets);
 
+/// `default` if it names none.
+std::string_view namespace_of_manifest(const Value& object);
+
 }  // namespace kueuec

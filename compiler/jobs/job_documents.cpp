@@ -8,17 +8,14 @@
 #include <fmt/format.h>
 
 #include "compiler/jobs/pod_group.h"
+#include "compiler/jobs/resident_pods.h"
+#include "compiler/policy/validate.h"
 
 namespace kueuec {
 namespace {
 
 std::string_view queue_of(const Value& object) {
   return object["metadata"]["labels"][queue_name_label].text();
-}
-
-std::string_view namespace_of(const Value& object) {
-  const std::string_view name = object["metadata"]["namespace"].text();
-  return name.empty() ? "default" : name;
 }
 
 bool is_runtime(const Value& document) {
@@ -64,6 +61,22 @@ const Value* find_inner_queue(const Value& value) {
   return found;
 }
 
+bool is_controlled(const Value& manifest) {
+  return std::ranges::any_of(manifest["metadata"]["ownerReferences"].items(),
+                             [](const Value& owner) { return owner["controller"].is_true(); });
+}
+
+/// `queued` is the manifest, or what is queued for it. What another object has made is seen through that one.
+std::vector<std::string> frameworks_for(const Value& manifest, const Value& queued) {
+  const KindDescription* kind = find_kind(built_in_kinds(), queued);
+  if (kind == nullptr || is_controlled(manifest)) return {};
+  const KindDescription* maker = find_kind(built_in_kinds(), manifest);
+  if (maker == nullptr || maker == kind) return {kind->name};
+  if (queue_of(manifest).empty() == queue_of(manifest["spec"]["template"]).empty())
+    return {maker->name, kind->name};
+  return {queue_of(manifest).empty() ? kind->name : maker->name};
+}
+
 bool is_in_group(const Value& manifest) {
   return manifest["kind"].text() == "Pod" && !pod_group_of(manifest).empty();
 }
@@ -77,6 +90,7 @@ Workload read_group(std::span<const Value* const> pods, Diagnostics& diagnostics
   if (is_repeated) pod_sets.front().count = size;
   Workload workload = read_job(built_in_kind(pod_framework), {first, "Pod", diagnostics}, pod_sets);
   workload.meta.name = pod_group_of(first);
+  workload.frameworks = frameworks_for(first, first);
   if (!is_repeated && std::cmp_not_equal(pods.size(), size))
     workload.unmodelled = fmt::format("its group has {} pods, and the input has {}", size, pods.size());
   return workload;
@@ -101,14 +115,19 @@ bool JobDocuments::add(const Value& document) {
   const bool can_run = !job["spec"].is_null() || job["kind"].text() == "Job";
   if (!can_run) return false;
   if (queue_of(job).empty() && unlabelled_ == Unlabelled::PassOver &&
-      (find_inner_queue(job["spec"]) == nullptr || find_kind(built_in_kinds(), job) == nullptr))
+      (find_inner_queue(job["spec"]) == nullptr || find_kind(built_in_kinds(), job) == nullptr)) {
+    if (find_kind(built_in_kinds(), job) != nullptr || is_daemon_set(job))
+      passed_over_.push_back({job, false, frameworks_for(document, job)});
     return false;
-  jobs_.push_back({job});
+  }
+  jobs_.push_back({job, false, frameworks_for(document, job)});
   return true;
 }
 
 void JobDocuments::add_all(JobDocuments more, bool are_context) {
-  for (Job& job : more.jobs_) jobs_.push_back({std::move(job.manifest), job.is_context || are_context});
+  for (const auto list : {&JobDocuments::jobs_, &JobDocuments::passed_over_}) {
+    for (Job& job : more.*list) (this->*list).emplace_back(std::move(job)).is_context |= are_context;
+  }
   references_.append_range(std::views::as_rvalue(more.references_));
 }
 
@@ -123,14 +142,15 @@ std::vector<KindDescription> JobDocuments::read_kinds(Diagnostics& diagnostics) 
 const Value& JobDocuments::find_companion(const CompanionName& name) const {
   const auto found = std::ranges::find_if(references_, [&](const Value& object) {
     return name.resource->is_type_of(object) && object["metadata"]["name"].text() == name.name &&
-           (name.namespace_name.empty() || namespace_of(object) == name.namespace_name);
+           (name.namespace_name.empty() || namespace_of_manifest(object) == name.namespace_name);
   });
   return found == references_.end() ? Value::null() : *found;
 }
 
-std::optional<Workload> JobDocuments::read_one(const Value& manifest,
+std::optional<Workload> JobDocuments::read_one(const Job& document,
                                                std::span<const KindDescription> further_kinds,
                                                Diagnostics& diagnostics) const {
+  const Value& manifest = document.manifest;
   const Field job(manifest, manifest["kind"].text(), diagnostics);
   const KindDescription* kind = find_kind(further_kinds, manifest);
   if (!kind) kind = find_kind(built_in_kinds(), manifest);
@@ -153,7 +173,9 @@ std::optional<Workload> JobDocuments::read_one(const Value& manifest,
   const Value& companion = name ? find_companion(*name) : Value::null();
   if (kind->adapter->takes_templates_from_companion() && companion.is_null())
     return unmodelled(job, fmt::format("its {} `{}` is not in the input", name->resource->kind, name->name));
-  return read_job(*kind, job, find_pod_sets(*kind, job, companion));
+  Workload workload = read_job(*kind, job, find_pod_sets(*kind, job, companion));
+  if (find_kind(further_kinds, manifest) == nullptr) workload.frameworks = document.frameworks;
+  return workload;
 }
 
 std::vector<Workload> JobDocuments::read(Diagnostics& diagnostics) const {
@@ -173,16 +195,58 @@ std::vector<Workload> JobDocuments::read(Diagnostics& diagnostics) const {
 
   std::vector<Workload> workloads;
   std::map<std::tuple<std::string_view, std::string_view, bool>, std::vector<const Value*>> groups;
-  for (const auto& [manifest, is_context] : jobs_) {
+  for (const Job& job : jobs_) {
+    const auto& [manifest, is_context, frameworks] = job;
     if (std::ranges::any_of(manifest["metadata"]["ownerReferences"].items(), is_queued)) continue;
     if (is_in_group(manifest)) {
-      groups[{namespace_of(manifest), pod_group_of(manifest), is_context}].push_back(&manifest);
-    } else if (std::optional<Workload> workload = read_one(manifest, further_kinds, diagnostics)) {
+      groups[{namespace_of_manifest(manifest), pod_group_of(manifest), is_context}].push_back(&manifest);
+    } else if (std::optional<Workload> workload = read_one(job, further_kinds, diagnostics)) {
       workloads.emplace_back(std::move(*workload)).meta.is_context = is_context;
     }
   }
   for (const auto& [key, pods] : groups)
     workloads.emplace_back(read_group(pods, diagnostics)).meta.is_context = std::get<bool>(key);
+  return workloads;
+}
+
+std::vector<Workload> JobDocuments::read_unlabelled(const Policy& policy, Diagnostics& diagnostics) const {
+  const ManagedJobs& rules = policy.configuration().managed_jobs;
+  std::set<std::string_view> with_default_queue;
+  for (const LocalQueue& local_queue : policy.local_queues) {
+    if (local_queue.meta.name == default_local_queue)
+      with_default_queue.insert(local_queue.meta.namespace_name);
+  }
+  std::map<std::string_view, Labels> namespaces;
+  for (const Namespace& space : policy.namespaces) namespaces[space.meta.name].merge(space.labels());
+
+  std::vector<Workload> workloads;
+  for (const Job& job : passed_over_) {
+    // Few clusters queue every pod, so that is believed only of a Configuration that says so.
+    if (job.frameworks.empty() ||
+        (rules.frameworks.empty() && built_in_kind(job.frameworks.front()).is_gated()))
+      continue;
+    const std::string_view space = namespace_of_manifest(job.manifest);
+    namespaces[space].emplace(namespace_name_label, space);
+    const Management management =
+        management_of({.has_integration = rules.enables_any(job.frameworks),
+                       .is_in_managed_namespace = rules.covers_namespace(namespaces[space]),
+                       .has_default_queue = with_default_queue.contains(space)},
+                      rules);
+    if (!is_managed(management)) continue;
+    // It may be only a patch, and nothing in it asks for Kueue.
+    Diagnostics problems;
+    std::optional<Workload> workload = read_one(job, {}, problems);
+    if (workload && !problems.has_errors()) validate(*workload, problems);
+    if (problems.has_errors()) {
+      diagnostics.warning(
+          Code::Unsupported, job.manifest["metadata"].span(),
+          "Kueue would queue this job, which cannot be read: " + problems.all().front().message);
+    } else if (workload) {
+      if (management == Management::QueuedByDefault)
+        workload->local_queue = Reference{std::string(default_local_queue), workload->meta.span};
+      workloads.emplace_back(std::move(*workload)).meta.is_context = job.is_context;
+    }
+  }
   return workloads;
 }
 

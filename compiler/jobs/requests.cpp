@@ -168,6 +168,11 @@ ResourceList pod_requests(const PodTemplate& pod) {
   return total;
 }
 
+PodTemplate pod_as_created(PodTemplate pod, std::string_view namespace_name, const Policy& policy) {
+  // Unlike Kueue 0.19, it turns limits into requests before it asks a LimitRange.
+  return with_defaults(with_defaults(std::move(pod), {}, policy), limits_in(policy, namespace_name), policy);
+}
+
 WorkloadSpec to_spec(const Workload& workload, const Policy& policy) {
   DevicePrices prices(policy);
   return to_spec(workload, prices);

@@ -23,6 +23,9 @@ std::expected<ResolvedPriority, Reference> resolve_priority(const Workload& work
 /// What one pod takes of its node: its containers, init containers and overhead, added up as Kubernetes does.
 ResourceList pod_requests(const PodTemplate& pod);
 
+/// With the defaults that the API server gives a pod in that namespace.
+PodTemplate pod_as_created(PodTemplate pod, std::string_view namespace_name, const Policy& policy);
+
 /// What admission is told of a workload, after LimitRanges, RuntimeClasses, exclusions, transformations and
 /// devices. The caller adds `uid` and `queued`.
 WorkloadSpec to_spec(const Workload& workload, const Policy& policy);

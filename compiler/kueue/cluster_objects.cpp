@@ -45,6 +45,14 @@ void read_limit_range(const Field& object, Policy& policy) {
   }
 }
 
+void read_resource_quota(const Field& object, Policy& policy) {
+  const Field spec = object["spec"];
+  refuse_misspellings(spec, {"hard", "scopes", "scopeSelector"});
+  policy.resource_quotas.push_back(
+      {read_metadata(object, Scope::Namespace), spec["hard"].resources(),
+       !spec["scopes"].items().empty() || !spec["scopeSelector"]["matchExpressions"].items().empty()});
+}
+
 void read_priority_class(const Field& object, Policy& policy) {
   refuse_misspellings(object, {"value", "globalDefault"});
   if (const Field misplaced = object["spec"]["value"])
@@ -80,6 +88,7 @@ constexpr auto cluster_kinds = std::to_array<ClusterKind>({
     {"Namespace", "v1", read_namespace},
     {"Node", "v1", read_node},
     {"LimitRange", "v1", read_limit_range},
+    {"ResourceQuota", "v1", read_resource_quota},
     {"PriorityClass", "scheduling.k8s.io/v1", read_priority_class},
     {"RuntimeClass", "node.k8s.io/v1", read_runtime_class},
 });

@@ -6,24 +6,10 @@
 #include "compiler/base/misspellings.h"
 #include "compiler/kueue/api_version.h"
 #include "compiler/kueue/device_objects.h"
+#include "compiler/kueue/feature_gates.h"
 
 namespace kueuec {
 namespace {
-
-// The feature gates that change what is admitted or preempted, by their default.
-constexpr auto gates_on = spelled_as(
-    "AdmissionFairSharing", "FairSharingPreemptWithinNominal", "FairSharingPrioritizeNonBorrowing",
-    "FlavorFungibility", "FlavorFungibilityPreserveScanProgress", "HierarchicalCohorts",
-    "KueueDRAIntegration", "KueueDRAIntegrationExtendedResource", "KueueDRAIntegrationPartitionableDevices",
-    "PartialAdmission", "PrioritySortingWithinCohort", "QuotaCheckStrategy", "ReclaimablePods",
-    "SchedulingEquivalenceHashing", "TASHandleOverlappingFlavors", "TASMultiLayerTopology", "TASProfileMixed",
-    "TASRecomputeAssignmentWithinSchedulingCycle", "TopologyAwareScheduling");
-constexpr auto gates_off = spelled_as(
-    "ConcurrentAdmission", "KueueDRAIntegrationConsumableCapacity", "MultiKueueManagerQuotaAutomation",
-    "MultiKueueOrchestratedPreemption", "PrioritizePreemptorWorkloads", "PriorityBoost",
-    "RecomputeAssignmentUponPreemptionTargetsOverlap", "SchedulerLibraryIntegration",
-    "SchedulerTimestampPreemptionBuffer", "TASBalancedPlacement", "TASRespectNodeAffinityPreferred",
-    "WorkloadPriorityClassDefaulting");
 
 std::vector<FairStrategy> read_fair_strategies(const Field& field, ApiVersion version) {
   allow_only(field, version, {"preemptionStrategies"},
@@ -86,10 +72,12 @@ void read_resources(const Field& field, ApiVersion version, Configuration& confi
 }
 
 bool read_block_admission(const Field& field, ApiVersion version) {
-  allow_only(field, version, {"timeout", "blockAdmission", "requeuingStrategy", "recoveryTimeout"},
+  allow_only(field, version,
+             {"timeout", "blockAdmission", "requeuingStrategy", "recoveryTimeout", "unscheduledTimeout"},
              {{"enable", ApiVersion::V1beta1, "`waitForPodsReady` is always on in v1beta2"}});
   field["timeout"].duration();
   field["recoveryTimeout"].duration();
+  field["unscheduledTimeout"].duration();
   field["requeuingStrategy"].allow_only(
       {"timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"});
   const std::optional<bool> blocks = field["blockAdmission"].boolean();
@@ -97,32 +85,36 @@ bool read_block_admission(const Field& field, ApiVersion version) {
                                         : blocks.value_or(false);
 }
 
-void check_integrations(const Field& field, ApiVersion version) {
+std::vector<Reference> read_frameworks(const Field& root, ApiVersion version) {
+  const Field field = root["integrations"];
   allow_only(field, version, {"frameworks", "externalFrameworks", "labelKeysToCopy"},
              {{"podOptions", ApiVersion::V1beta1, "in v1beta2, use `managedJobsNamespaceSelector`"}});
-  for (const Field& framework : field["frameworks"].items()) framework.one_of(kueue_frameworks);
-}
-
-std::string describe_gate(std::string_view name, bool is_on) {
-  return fmt::format("feature gate `{}` is {}", name, is_on ? "on" : "off");
-}
-
-std::vector<Reference> read_unmodelled_gates(const Field& field) {
-  std::vector<Reference> changed;
-  for (const Field& gate : field.entries()) {
-    const std::optional<bool> on = gate.boolean();
-    if (!on ||
-        !(*on ? std::ranges::contains(gates_off, gate.name()) : std::ranges::contains(gates_on, gate.name())))
-      continue;
-    changed.push_back({describe_gate(gate.name(), *on), gate.key_span()});
-    field.diagnostics()
-        .warning(Code::Unsupported, gate.key_span(),
-                 changed.back().value + ", which changes Kueue's decisions")
-        .with_help(
-            "kueuec decides as Kueue does with its default gates, so nothing is proved under this "
-            "Configuration");
+  std::vector<Reference> enabled;
+  for (const Field& framework : field["frameworks"].items()) {
+    // An older Kueue has it, and it bears on no verdict.
+    if (framework.value().text() != "kubeflow.org/mxjob") framework.one_of(kueue_frameworks);
+    enabled.push_back({framework.string(), framework.span()});
   }
-  return changed;
+  if (enabled.empty()) enabled.push_back({"batch/job", root["kind"].span()});
+  return enabled;
+}
+
+ManagedJobs read_managed_jobs(const Field& root, ApiVersion version) {
+  ManagedJobs managed{.frameworks = read_frameworks(root, version),
+                      .includes_unlabelled = root["manageJobsWithoutQueueName"].boolean().value_or(false)};
+  managed.own_namespace = root["namespace"].string(managed.own_namespace);
+  if (const Field selector = root["managedJobsNamespaceSelector"])
+    managed.namespaces = {read_selector(selector), selector.key_span()};
+  return managed;
+}
+
+void write_managed_jobs(const ManagedJobs& managed, Value& document) {
+  if (managed.own_namespace != ManagedJobs().own_namespace) document.at("namespace") = managed.own_namespace;
+  if (managed.includes_unlabelled) document.at("manageJobsWithoutQueueName") = true;
+  if (managed.namespaces)
+    document.at("managedJobsNamespaceSelector") = write_selector(managed.namespaces->value);
+  for (const Reference& framework : managed.frameworks)
+    document.at("integrations").at("frameworks").mutable_items().emplace_back(framework.value);
 }
 
 Value write_transformation(const Transformation& transformation) {
@@ -177,11 +169,10 @@ void read_configuration(const Value& document, Policy& policy, Diagnostics& diag
               "objectRetentionPolicies"},
              {{"queueVisibility", ApiVersion::V1beta1, "`queueVisibility` is gone in v1beta2"},
               {"visibilityServer", ApiVersion::V1beta2, "`visibilityServer` needs v1beta2"}});
-  check_integrations(root["integrations"], *version);
-  read_selector(root["managedJobsNamespaceSelector"]);
 
   Configuration& configuration = policy.configurations.emplace_back();
   configuration.meta = {.name = "kueue", .span = root["kind"].span()};
+  configuration.managed_jobs = read_managed_jobs(root, *version);
   configuration.fair_strategies = read_fair_strategies(root["fairSharing"], *version);
   configuration.usage_accounting = read_usage_accounting(root["admissionFairSharing"]);
   read_resources(root["resources"], *version, configuration);
@@ -212,14 +203,9 @@ Value write_configuration(const Configuration& configuration) {
        {"deviceClassMappings", write_list(configuration.device_mappings, write_device_mapping)}});
   if (!resources.members().empty()) document.at("resources") = std::move(resources);
   if (configuration.block_admission) document.at("waitForPodsReady").at("blockAdmission") = true;
-  const auto write_gates = [&](std::span<const std::string_view> gates, bool is_on) {
-    for (const std::string_view gate : gates) {
-      if (std::ranges::contains(configuration.unmodelled, describe_gate(gate, is_on), &Reference::value))
-        document.at("featureGates").at(gate) = is_on;
-    }
-  };
-  write_gates(gates_on, false);
-  write_gates(gates_off, true);
+  if (Value gates = write_feature_gates(configuration.unmodelled); !gates.is_null())
+    document.at("featureGates") = std::move(gates);
+  write_managed_jobs(configuration.managed_jobs, document);
   return document;
 }
 

@@ -79,24 +79,26 @@ void check_each(const std::vector<T>& items, const Field& list, void (*check)(co
 FlavorQuota read_flavor_quota(const Field& field, const Object& object) {
   field.allow_only({"name", "resources"});
   FlavorQuota quota{.flavor = read_name(field.required("name"))};
-  for (const Field& cell : field.required("resources").items()) {
-    cell.allow_only({"name", "nominalQuota", "borrowingLimit", "lendingLimit"});
+  for (const Field& entry : field.required("resources").items()) {
+    entry.allow_only({"name", "nominalQuota", "borrowingLimit", "lendingLimit"});
     quota.resources.push_back(
-        {read_name(cell.required("name")),
-         read_quantity(cell.required("nominalQuota"), object).value_or(Spanned<Quantity>()),
-         read_quantity(cell["borrowingLimit"], object), read_quantity(cell["lendingLimit"], object)});
+        {read_name(entry.required("name")),
+         read_quantity(entry.required("nominalQuota"), object).value_or(Spanned<Quantity>()),
+         read_quantity(entry["borrowingLimit"], object), read_quantity(entry["lendingLimit"], object)});
   }
   return quota;
 }
 
-void read_holder(const Object& object, std::string_view parent_key, QuotaOwner& holder) {
-  holder.meta = object.meta;
-  holder.parent = object.spec[parent_key].reference();
-  holder.weight = read_weight(object);
+void read_quota_owner(const Object& object, std::string_view parent_key, QuotaOwner& owner) {
+  owner.meta = object.meta;
+  owner.parent = object.spec[parent_key].reference();
+  owner.weight = read_weight(object);
+  if (const Field effective = object.root["status"]["effectiveQuotas"])
+    owner.effective_quotas = effective.key_span();
   for (const Field& field : object.spec["resourceGroups"].items()) {
     field.allow_only({"coveredResources", "flavors"});
     const Field covered = field.required("coveredResources");
-    ResourceGroup& group = holder.groups.emplace_back(read_names(covered));
+    ResourceGroup& group = owner.groups.emplace_back(read_names(covered));
     group.span = covered.key_span();
     for (const Field& flavor : field.required("flavors").items())
       group.flavors.push_back(read_flavor_quota(flavor, object));
@@ -175,7 +177,7 @@ void read_queue(const Object& object, Policy& policy) {
         "in v1beta2, write `admissionChecksStrategy: {admissionChecks: [{name: ...}]}`"},
        {"concurrentAdmissionPolicy", ApiVersion::V1beta2, "`concurrentAdmissionPolicy` needs v1beta2"}});
   Queue& queue = policy.queues.emplace_back();
-  read_holder(object, object.version == ApiVersion::V1beta1 ? "cohort" : "cohortName", queue);
+  read_quota_owner(object, object.version == ApiVersion::V1beta1 ? "cohort" : "cohortName", queue);
   if (const Field selector = spec["namespaceSelector"]) {
     queue.namespaces = {read_selector(selector), selector.span()};
     check_labels(selector["matchLabels"]);
@@ -194,7 +196,7 @@ void read_queue(const Object& object, Policy& policy) {
 void read_cohort(const Object& object, Policy& policy) {
   object.spec.allow_only({"parentName", "resourceGroups", "fairSharing"},
                          {{"parent", "`parent` is `parentName` since v1beta1"}});
-  read_holder(object, "parentName", policy.cohorts.emplace_back());
+  read_quota_owner(object, "parentName", policy.cohorts.emplace_back());
 }
 
 void read_flavor(const Object& object, Policy& policy) {
@@ -274,6 +276,9 @@ constexpr auto kinds = std::to_array<Kind>({
     {"MultiKueueCluster", read_settings<read_multikueue_cluster>},
 });
 
+/// Alpha in Kueue 0.20. They matter only to the queues that refer to them, of which nothing is then proved.
+constexpr auto alpha_kinds = spelled_as("PreemptionConfig", "DynamicQuotaOrchestrator", "CapacityProvider");
+
 const Kind* find_kind(const Value& document) {
   const auto* kind = std::ranges::find(kinds, document["kind"].text(), &Kind::name);
   return kind == kinds.end() ? nullptr : kind;
@@ -306,6 +311,13 @@ void read_kueue_object(const Value& document, Policy& policy, Diagnostics& diagn
   if (document["kind"].text() == "Workload") {
     // One of a version that is served would have been read as a job.
     read_api_version({document, "Workload", diagnostics}, api_group);
+    return;
+  }
+  if (std::ranges::contains(alpha_kinds, document["kind"].text())) {
+    diagnostics
+        .warning(Code::Unsupported, document["kind"].span(),
+                 fmt::format("{} is alpha in Kueue 0.20, and is not modelled", document["kind"].text()))
+        .with_help("nothing is proved of the queues that it bears on");
     return;
   }
   if (!kind) {

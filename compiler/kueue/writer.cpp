@@ -1,6 +1,7 @@
 #include "compiler/kueue/writer.h"
 
 #include "compiler/base/label_fields.h"
+#include "compiler/kueue/configuration.h"
 #include "compiler/kueue/preemption.h"
 
 namespace kueuec {
@@ -131,6 +132,12 @@ std::vector<Value> write_kueue_objects(const Policy& policy, ContextObjects cont
       if (context == ContextObjects::Include || !object.meta.is_context) objects.push_back(write(object));
     }
   };
+  for (const Reference& framework : policy.configuration().managed_jobs.frameworks) {
+    if (!std::ranges::contains(kueue_frameworks, framework.value))
+      diagnostics.error(
+          Code::Inexpressible, framework.span,
+          fmt::format("Kueue {} does not start with the framework `{}`", kueue_version, framework.value));
+  }
   write_all(policy.topologies, write_topology);
   write_all(policy.flavors, write_flavor);
   write_all(policy.priorities, write_priority);

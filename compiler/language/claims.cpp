@@ -29,7 +29,7 @@ const std::vector<Signature>& signatures() {
   static const std::vector<Signature> all = {
       {Check::NeverAdmitted, {Queue, LocalQueue, Workload}, TakesResource::OfAQueue},
       {Check::Unschedulable, {Workload}},
-      {Check::OverCommit, {Flavor}},
+      {Check::OverCommit, {Flavor, Workload}},
       {Check::PreemptionCycle, {Queue, Cohort}},
       {Check::Guarantee, {Queue, Cohort}},
       {Check::Reclaim, {Queue}, TakesResource::OfAQueue},

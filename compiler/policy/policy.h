@@ -16,6 +16,7 @@
 #include "compiler/base/transformation.h"
 #include "compiler/base/value.h"
 #include "compiler/policy/claims.h"
+#include "compiler/policy/managed_jobs.h"
 #include "compiler/policy/metadata.h"
 #include "compiler/policy/workload.h"
 
@@ -58,6 +59,8 @@ struct QuotaOwner {
   std::vector<ResourceGroup> groups;
   /// Its weight under fair sharing; 1 if unset.
   std::optional<Spanned<Quantity>> weight;
+  /// Kueue's `status.effectiveQuotas` is set here, and replaces `groups`. That is not modelled.
+  std::optional<Span> effective_quotas;
 };
 
 struct Cohort : QuotaOwner {};
@@ -164,6 +167,7 @@ struct NodePool {
   /// Of a pool that an autoscaler sizes, the most.
   std::int32_t count = 1;
   std::vector<Taint> taints;
+  /// Of each node, less what is `held`.
   ResourceList allocatable;
   /// False if it is cordoned, or known not to be ready.
   bool schedulable = true;
@@ -173,6 +177,8 @@ struct NodePool {
   bool reports_ready = false;
   /// The fewest, if an autoscaler sizes it.
   std::optional<std::int32_t> min_count;
+  /// What DaemonSets, and other pods that Kueue does not manage, take of each node for good.
+  ResourceList held;
 
   bool can_shrink() const { return min_count.value_or(count) < count; }
   /// Whether pods can be placed on it by topology.
@@ -200,7 +206,13 @@ struct RuntimeClass {
   ResourceList overhead;
 };
 
-/// Charges `outputs` for each unit of `input` that a pod requests.
+/// Kubernetes refuses the pods that would take a namespace beyond it, whatever Kueue has admitted.
+struct NamespaceQuota {
+  Metadata meta;
+  ResourceList hard;
+  /// It counts only some pods.
+  bool is_scoped = false;
+};
 
 /// The parts of the controller's configuration that change decisions. There is at most one.
 struct Configuration {
@@ -217,6 +229,7 @@ struct Configuration {
   /// Settings that change Kueue's decisions and not ours, such as feature gates. Nothing is proved under
   /// them.
   std::vector<Reference> unmodelled;
+  ManagedJobs managed_jobs;
 };
 
 enum class ExternalKind : std::uint8_t { Flavor, Cohort, Queue, Priority, Check, Topology };
@@ -244,6 +257,7 @@ struct Policy {
   std::vector<NodePool> nodes;
   std::vector<PriorityClass> pod_priorities;
   std::vector<LimitRange> limit_ranges;
+  std::vector<NamespaceQuota> resource_quotas;
   std::vector<RuntimeClass> runtime_classes;
   std::vector<DeviceClass> device_classes;
   std::vector<ClaimTemplate> claim_templates;
@@ -277,6 +291,7 @@ void for_each_kind(Visit visit) {
   visit("node", &Policy::nodes);
   visit("PriorityClass", &Policy::pod_priorities);
   visit("LimitRange", &Policy::limit_ranges);
+  visit("ResourceQuota", &Policy::resource_quotas);
   visit("RuntimeClass", &Policy::runtime_classes);
   visit("DeviceClass", &Policy::device_classes);
   visit("ResourceClaimTemplate", &Policy::claim_templates);

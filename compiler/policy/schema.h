@@ -55,6 +55,7 @@ void describe(auto member, Is<Cohort> auto& cohort) {
   member("meta", cohort.meta);
   member("parent", cohort.parent);
   member("groups", cohort.groups);
+  member("effectiveQuotas", cohort.effective_quotas);
   member("weight", cohort.weight);
 }
 
@@ -82,6 +83,7 @@ void describe(auto member, Is<Queue> auto& queue) {
   member("meta", queue.meta);
   member("parent", queue.parent);
   member("groups", queue.groups);
+  member("effectiveQuotas", queue.effective_quotas);
   member("weight", queue.weight);
   member("namespaces", queue.namespaces);
   member("strategy", queue.strategy);
@@ -139,6 +141,7 @@ void describe(auto member, Is<NodePool> auto& pool) {
   member("isObject", pool.is_object);
   member("reportsReady", pool.reports_ready);
   member("minCount", pool.min_count);
+  member("held", pool.held);
 }
 
 void describe(auto member, Is<LimitRange::Item> auto& item) {
@@ -152,6 +155,12 @@ void describe(auto member, Is<LimitRange::Item> auto& item) {
 void describe(auto member, Is<LimitRange> auto& range) {
   member("meta", range.meta);
   member("items", range.items);
+}
+
+void describe(auto member, Is<NamespaceQuota> auto& quota) {
+  member("meta", quota.meta);
+  member("hard", quota.hard);
+  member("scoped", quota.is_scoped);
 }
 
 void describe(auto member, Is<RuntimeClass> auto& runtime) {
@@ -213,6 +222,13 @@ void describe(auto member, Is<DeviceMapping> auto& mapping) {
   member("capacities", mapping.capacities);
 }
 
+void describe(auto member, Is<ManagedJobs> auto& managed) {
+  member("frameworks", managed.frameworks);
+  member("namespaces", managed.namespaces);
+  member("ownNamespace", managed.own_namespace);
+  member("includesUnlabelled", managed.includes_unlabelled);
+}
+
 void describe(auto member, Is<Configuration> auto& configuration) {
   member("meta", configuration.meta);
   member("fairStrategies", configuration.fair_strategies);
@@ -223,6 +239,7 @@ void describe(auto member, Is<Configuration> auto& configuration) {
   member("ignoreUndeclared", configuration.ignore_undeclared);
   member("blockAdmission", configuration.block_admission);
   member("unmodelled", configuration.unmodelled);
+  member("managedJobs", configuration.managed_jobs);
 }
 
 void describe(auto member, Is<External> auto& external) {
@@ -287,6 +304,7 @@ void describe(auto member, Is<Workload> auto& workload) {
   member("podSets", workload.pod_sets);
   member("unmodelled", workload.unmodelled);
   member("maxSeconds", workload.max_seconds);
+  member("frameworks", workload.frameworks);
 }
 
 // Traffic and claims change no decision, so they are stored apart from the queues and the policy.

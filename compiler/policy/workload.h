@@ -58,6 +58,8 @@ struct Workload {
   std::string unmodelled;
   /// The longest that it may run.
   std::optional<std::int32_t> max_seconds;
+  /// Kueue sees the job if any of these integrations is enabled. Empty if it needs none.
+  std::vector<std::string> frameworks;
 };
 
 }  // namespace kueuec

@@ -1,6 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "compiler/base/json.h"
+#include "compiler/kueue/writer.h"
 #include "tests/compiler/loaded.h"
 #include "tests/support/test_files.h"
 
@@ -57,11 +58,16 @@ void check_set(const std::filesystem::path& folder) {
   const Loaded loaded = load_paths(files);
   INFO(folder.string() << '\n' << loaded.messages());
   if (const std::string_view verdict = expected["verdict"].text(); verdict != "accepted") {
-    CHECK_FALSE(loaded.result);
+    // What only an older Kueue accepts is read, and is not written for this one.
+    Diagnostics refusals;
+    if (loaded.result) write_kueue_objects(*loaded.result, ContextObjects::Omit, refusals);
+    CHECK((!loaded.result || refusals.has_errors()));
     CHECK(loaded.codes().contains("error[unrendered-template]") == (verdict == "template"));
     return;
   }
   const Value wanted = by_name(expected["objects"].items());
+  // The server was not given the objects that are inside others.
+  if (wanted.members().empty()) return;
   const Value emitted = by_name(loaded.emitted());
   CHECK(emitted.members().size() == wanted.members().size());
   for (const Member& object : wanted.members()) {

@@ -39,7 +39,7 @@ TEST_CASE("plain scalars have the types that kubectl gives them") {
         R"([["8Gi","1.2.3","2026-01-01","1:30","e","_1","yEs"]])");
   CHECK(read(R"(['no', "010", !!str 5, ''])") == R"([["no","010","5",""]])");
   CHECK(read("{1: a, on: b}") == R"([{"1":"a","true":"b"}])");
-  CHECK(read(R"(- "\_\N\xe9")") == "[[\"\u00a0\u0085\u00e9\"]]");
+  CHECK(read(R"(- "\_\N\xe9")") == "[[\"\u00a0\\u0085\u00e9\"]]");
 }
 
 TEST_CASE("aliases and merge keys are expanded") {

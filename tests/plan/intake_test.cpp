@@ -27,7 +27,7 @@ TEST_CASE("a job that names no queue is left alone, unless all jobs are managed"
   planned.job.at("metadata").erase("labels");
   planned.job.at("spec").at("suspend") = false;
   CHECK(planned.settle().empty());
-  planned.settings.manages_unlabelled_jobs = true;
+  planned.settings.managed_jobs.includes_unlabelled = true;
   planned.settle();
   CHECK(planned.is_suspended());
 }

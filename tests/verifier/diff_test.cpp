@@ -189,7 +189,8 @@ TEST_CASE("placement does not keep clear of the pods of a flavor that is gone") 
         "gpu = {1} }} }}",
         flavor, quota);
   };
-  CHECK(worst_of(compare(placed("g", 8), placed("g", 16)).roll_out) == "proved");
+  CHECK(worst_of(compare(placed("g", 4), placed("g", 8)).roll_out) == "proved");
+  CHECK(worst_of(compare(placed("g", 8), placed("g", 16)).roll_out) == "unknown");
   CHECK(compare(placed("g", 8), placed("h", 8)).roll_out.verdict() == Verdict::Violated);
 }
 

@@ -23,9 +23,7 @@ Verified::Verified(std::string_view source, std::string_view yaml, verifier::Opt
   report_ = verifier::verify(policy_, options);
   for (const verifier::Result& found : report_.results) {
     // That something never happens has no story.
-    if (found.verdict() != verifier::Verdict::Violated || found.check == Check::Unused ||
-        found.check == Check::Dispatch)
-      continue;
+    if (found.verdict() != verifier::Verdict::Violated || found.counterexample()->is_static) continue;
     const std::string trace = to_json(found.trace);
     const std::optional<ReplayResult> replayed = replay(parse_json(trace).value(), {}, sources_, diagnostics);
     INFO(found.message << '\n' << trace << '\n' << first_error(diagnostics, sources_));

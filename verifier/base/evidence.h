@@ -66,6 +66,12 @@ struct Counterexample {
   /// A job must accept partial admission, though no sample does.
   bool needs_partial_admission = false;
 
+  /// Other jobs must be made up, of whatever size and priority it takes.
+  bool needs_made_up_rivals = false;
+  /// It follows from the input alone, and has no run of the engine to show.
+  bool is_static = false;
+
+  static Counterexample without_run() { return {.is_static = true}; }
   /// Whether `--timing instant` leaves it out.
   bool needs_real_timing() const { return needs_slow_victims || needs_late_requeue || needs_finished_pods; }
   /// Whether it takes more than the jobs that people submit every day, at moments of their choosing.

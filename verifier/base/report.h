@@ -73,8 +73,12 @@ struct Result {
   }
   /// It then fails no run, and is not shown as text.
   bool is_silenced() const { return !allowed.empty() || is_in_baseline; }
+  /// It is true of nearly every policy, and nobody has asked about it. Only JSON has it.
+  bool is_commonplace() const {
+    return level == Level::Note && counterexample() != nullptr && counterexample()->needs_made_up_rivals;
+  }
   /// Whether it is something to show.
-  bool is_finding() const { return verdict() != Verdict::Proved && !is_silenced(); }
+  bool is_finding() const { return verdict() != Verdict::Proved && !is_silenced() && !is_commonplace(); }
 };
 
 struct Report {

@@ -257,7 +257,7 @@ class DispatchCheck {
     for (const ResourceId resource : resources) {
       const auto excess = find_excess(source, resource);
       if (!excess || (result.verdict() == Verdict::Violated && excess->first <= result.level)) continue;
-      result.evidence = Counterexample();
+      result.evidence = Counterexample::without_run();
       result.level = excess->first;
       result.message = fmt::format("queue `{}` {}", quota_node.name, excess->second);
       result.causes = quota_behind(source, resource);
@@ -307,7 +307,7 @@ class DispatchCheck {
       return;
     }
     const bool is_cut_off = faults.size() == targets.given.size() && targets.doubt.empty();
-    result.evidence = Counterexample();
+    result.evidence = Counterexample::without_run();
     result.level = is_cut_off ? Level::Error : Level::Warning;
     result.message =
         fmt::format("{} takes the workloads of LocalQueue `{}`: {}",
@@ -344,7 +344,7 @@ class DispatchCheck {
                                            simulator.explain(JobId{}).str()));
       }
     }
-    result.evidence = Counterexample();
+    result.evidence = Counterexample::without_run();
     result.message = fmt::format("no worker admits workload `{}`", result.subject);
     if (!doubt.empty()) leave_in_doubt(result, question, doubt);
   }

@@ -40,7 +40,7 @@ class NeverAdmittedCheck {
 
   void run() {
     for (const QueueId queue : table_.queues.ids()) check_queue(queue);
-    for (const LocalQueue& route : context_.given().local_queues) check_local_queue(route);
+    for (const LocalQueue& local_queue : context_.given().local_queues) check_local_queue(local_queue);
     for (const Sample& sample : context_.samples()) check_sample(sample);
   }
 
@@ -239,11 +239,11 @@ class NeverAdmittedCheck {
   }
 
   /// A LocalQueue is a subject only when the fault is its own.
-  void check_local_queue(const LocalQueue& route) {
-    const std::string& space = route.meta.namespace_name;
-    const QueueId queue = table_.find_queue(route.queue.value);
+  void check_local_queue(const LocalQueue& local_queue) {
+    const std::string& space = local_queue.meta.namespace_name;
+    const QueueId queue = table_.find_queue(local_queue.queue.value);
     const bool is_dangling =
-        !is_set(queue) && !context_.given().is_external(ExternalKind::Queue, route.queue.value);
+        !is_set(queue) && !context_.given().is_external(ExternalKind::Queue, local_queue.queue.value);
     const bool is_shut_out = is_set(queue) && context_.traffic(queue).is_live &&
                              !table_.queues[queue].selects(context_.labels_of(space)) &&
                              !may_be_selected(queue, space);
@@ -254,22 +254,42 @@ class NeverAdmittedCheck {
     job.made_up.pod_sets.emplace_back().pod.containers.emplace_back();
     if (is_set(queue)) job = any_job(queue);
     job.made_up.meta.namespace_name = space;
-    job.made_up.local_queue = Reference{route.meta.name};
+    job.made_up.local_queue = Reference{local_queue.meta.name};
     is_admitted_alone(simulator_, std::move(job));
-    Result& result = add(SubjectKind::LocalQueue, route.meta.key(), route.meta.span);
-    show_refusal(result, fmt::format("nothing submitted to LocalQueue `{}` is admitted", route.meta.key()));
+    Result& result = add(SubjectKind::LocalQueue, local_queue.meta.key(), local_queue.meta.span);
+    show_refusal(result,
+                 fmt::format("nothing submitted to LocalQueue `{}` is admitted", local_queue.meta.key()));
     if (is_dangling) {
       result.message = fmt::format("LocalQueue `{}` leads to ClusterQueue `{}`, which is not defined",
-                                   route.meta.key(), route.queue.value);
-      result.help = where_to_define(ExternalKind::Queue, route.queue.value);
+                                   local_queue.meta.key(), local_queue.queue.value);
+      result.help = where_to_define(ExternalKind::Queue, local_queue.queue.value);
     }
     // Other tools label namespaces too.
     if (is_shut_out && !context_.options().complete) result.level = std::min(result.level, Level::Warning);
   }
 
+  void show_not_queued(const Sample& sample, Result& result) const {
+    const Label why = why_not_queued(sample, context_.given());
+    const bool is_suspended = sample.management == Management::SuspendedWithoutQueue;
+    result.evidence = Counterexample::without_run();
+    result.message = fmt::format("workload `{}` {}: {}", sample.subject(),
+                                 is_suspended ? "is suspended for ever" : "runs outside all quota", why.text);
+    result.cause = why.text;
+    result.causes = {{result.span, "the job"}};
+    if (why.span.is_known())
+      result.causes.push_back(
+          {why.span, is_suspended ? "this has `manageJobsWithoutQueueName`" : "this leaves it out"});
+    // Another tool may make that LocalQueue.
+    if (is_suspended && !context_.options().complete) result.level = Level::Warning;
+  }
+
   void check_sample(const Sample& sample) {
     Result& result = add(SubjectKind::Workload, sample.subject(), sample.workload.meta.span);
     const std::string question = fmt::format("workload `{}` is admitted", sample.subject());
+    if (sample.management != Management::Queued) {
+      show_not_queued(sample, result);
+      return;
+    }
     if (!sample.unknown.empty()) {
       leave_in_doubt(result, question, sample.unknown);
       return;

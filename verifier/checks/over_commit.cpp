@@ -37,6 +37,7 @@ class OverCommitCheck {
 
   void run() {
     find_users();
+    for (const Sample& sample : context_.samples()) check_requests(sample);
     if (pools_.empty()) {
       report_missing_nodes();
       return;
@@ -71,6 +72,23 @@ class OverCommitCheck {
 
   std::string question_about(FlavorId flavor) const {
     return fmt::format("flavor `{}` over-commits its nodes", table_.flavors[flavor].name);
+  }
+
+  void check_requests(const Sample& sample) {
+    const auto is_free = [](const PodSetSpec& pods) {
+      return std::ranges::none_of(pods.requests | std::views::values, &Amount::is_positive);
+    };
+    if (!sample.is_let_in || table_.queues[sample.queue].covers_pods ||
+        !context_.asks_about(sample.subject()) || !std::ranges::all_of(sample.spec.pod_sets, is_free))
+      return;
+    Result& result = report_.results.emplace_back(Check::OverCommit, SubjectKind::Workload, sample.subject(),
+                                                  sample.workload.meta.span, Level::Warning,
+                                                  Counterexample::without_run());
+    result.message = fmt::format("workload `{}` is charged nothing, so any number of copies are admitted",
+                                 sample.subject());
+    result.cause = "charged nothing";
+    result.help =
+        "give its containers requests, by a LimitRange if need be, or give the queue a quota of `pods`";
   }
 
   void report_missing_nodes() {
@@ -111,7 +129,17 @@ class OverCommitCheck {
       return;
     }
     std::vector<FlavorResource> subjects(std::from_range, flavor_resources_ | std::views::filter(is_checked));
-    if (std::ranges::all_of(group, std::bind_front(is_always_placed, std::cref(context_)))) subjects.clear();
+    const auto by_interest = [&](FlavorResource subject) {
+      return interest_in(table_.resources[subject.resource]);
+    };
+    if (std::ranges::all_of(group, std::bind_front(is_always_placed, std::cref(context_)))) {
+      std::ranges::stable_sort(subjects, std::greater(), by_interest);
+      prove(result, claim_about(flavor), proof_by_invariant());
+      for (const FlavorResource subject : subjects) {
+        if (report_excess_quota(subject, group, roots)) break;
+      }
+      return;
+    }
     needs_growth_ = false;
     bool is_safe = true;
     for (const Pods pods : {Pods::OnOneFlavor, Pods::Confined}) {
@@ -122,12 +150,9 @@ class OverCommitCheck {
       if (!is_safe) return;
     }
 
-    Proof proof(Proof::Method::Invariant);
-    std::string claim = fmt::format("flavor `{}` never holds more than its nodes allocate", result.subject);
+    std::string claim = claim_about(flavor);
     if (needs_growth_) claim += ", once the autoscaler has added them";
-    std::ranges::stable_sort(subjects, std::greater(), [&](FlavorResource subject) {
-      return interest_in(table_.resources[subject.resource]);
-    });
+    std::ranges::stable_sort(subjects, std::greater(), by_interest);
     for (const FlavorResource subject : subjects) {
       const Amount most = most_while_victims_stop(context_, trees_using_[flavor], subject);
       const std::string& resource = table_.resources[subject.resource];
@@ -137,8 +162,52 @@ class OverCommitCheck {
                            show_amount(most, resource), resource);
       break;
     }
+    prove(result, std::move(claim), proof_by_invariant());
+  }
+
+  std::string claim_about(FlavorId flavor) const {
+    return fmt::format("flavor `{}` never holds more than its nodes allocate", table_.flavors[flavor].name);
+  }
+
+  Proof proof_by_invariant() const {
+    Proof proof(Proof::Method::Invariant);
     if (!context_.is_instant()) proof.assumptions.push_back(without_stopping_victims);
-    prove(result, std::move(claim), std::move(proof));
+    return proof;
+  }
+
+  /// Placement keeps the nodes safe, but quota that they cannot honour is a promise to nobody. Returns
+  /// whether there is any.
+  bool report_excess_quota(FlavorResource subject, std::span<const FlavorId> group,
+                           const std::set<QuotaNodeId>& roots) {
+    NodeLoad load;
+    smt::Solver solver(context_.solver_cache());
+    std::deque<UsageModel> models;
+    std::vector<NodeDemand> node_demands;
+    for (const QuotaNodeId root : roots) {
+      UsageModel& model = models.emplace_back(context_, solver, root, std::span<const QueueId>());
+      load.queues.insert(table_.name_of(context_.live_queues(root).front()));
+      for (const FlavorId id : group) {
+        // Quota without a limit is meant to leave it to the nodes.
+        const SlotId slot = table_.find_slot(root, {id, subject.resource});
+        if (is_set(slot) && table_.slots[slot].total.is_unlimited()) return false;
+        add_demands(solver, model, root, {id, subject.resource}, {}, node_demands);
+        load.flavors.insert(table_.flavors[id].name);
+      }
+    }
+    const std::string& resource = table_.resources[subject.resource];
+    const Overflow overflow(solver, capacity_, node_demands, table_.flavors[subject.flavor].name, resource);
+    if (solver.ask(overflow.condition(), overflow.wishes()) != smt::Answer::Possible) return false;
+    Result& result = add(subject.flavor);
+    result.evidence = Counterexample::without_run();
+    result.aspect = "quota";
+    result.cause = result.message = fmt::format(
+        "the quota of flavor `{}` promises more {} than the {} that its nodes allocate", result.subject,
+        resource, show_amount(capacity_.allocatable(overflow.picked(), resource), resource));
+    result.causes = quota_behind(load, subject.resource);
+    result.help =
+        "its topology keeps the nodes from being over-committed, so jobs within their quota will wait for "
+        "room";
+    return true;
   }
 
   /// What a workload that can be anything is given.

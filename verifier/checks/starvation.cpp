@@ -130,7 +130,8 @@ class StarvationCheck {
         const std::optional<Lasso> lasso = LassoSearch(simulator_, subject, jobs).search(mixtures);
         if (!lasso) continue;
         // Where jobs can be anything, some can always come first. That is news only if the samples do it.
-        if (jobs == Fuzzer::Jobs::Any && !context_.traffic(queue_).is_narrowed) {
+        const bool is_made_up = jobs == Fuzzer::Jobs::Any && !context_.traffic(queue_).is_narrowed;
+        if (is_made_up) {
           result.level = Level::Note;
           result.help = sample_
                             ? "`--only-samples` leaves out the jobs that were made up"
@@ -138,6 +139,7 @@ class StarvationCheck {
         }
         show(simulator_, *lasso,
              fmt::format("{} `{}`", sample_ ? "workload" : "a job of queue", result.subject), result);
+        std::get<Counterexample>(result.evidence).needs_made_up_rivals = is_made_up;
         return true;
       }
     }

@@ -1,14 +1,18 @@
-// unschedulable: a sample is admitted on flavors where no node can hold one of its pods.
+// unschedulable: a sample is admitted, and its pods cannot all run.
 //
 // Every choice of flavors that quota does not rule out is held against the nodes. One that fails is a
 // violation once the engine has made it.
+
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include "compiler/base/text.h"
 #include "compiler/jobs/requests.h"
+#include "compiler/jobs/resource_quota.h"
 #include "verifier/checks/checks.h"
 #include "verifier/checks/claims.h"
+#include "verifier/context/node_fit.h"
 #include "verifier/context/node_reach.h"
 #include "verifier/context/offers.h"
 #include "verifier/search/setup.h"
@@ -19,7 +23,7 @@ namespace {
 
 constexpr std::size_t max_choices = 4096;
 constexpr std::size_t max_attempts = 4;
-constexpr std::size_t max_misfit_causes = 3;
+constexpr std::size_t max_combinations = 256;
 
 /// A pod set, and a flavor for each group that it asks anything of, in the order of their ids.
 struct Choice {
@@ -29,114 +33,27 @@ struct Choice {
   bool operator==(const Choice&) const = default;
 };
 
-/// Why no node holds a pod.
-struct FitFailure {
-  Choice choice;
-  std::string reason;
-  std::vector<Label> causes;
-  /// The input has no node of the kind at all, so its list may be partial or the pool scaled to zero.
-  bool may_be_unlisted = false;
+/// Choices for one pod set, or for all, whose pods the nodes cannot run.
+struct Misfit {
+  std::vector<Choice> choices;
+  FitFailure failure;
 };
 
-/// The input's nodes, as a pod sees them.
-class Nodes {
- public:
-  explicit Nodes(const VerificationContext& context)
-      : table_(context.table()), pools_(context.given().nodes) {
-    for (const NodePool& pool : pools_) {
-      for (const auto& [key, value] : pool.meta.labels) label_keys_.insert(key);
-    }
-  }
-
-  std::optional<FitFailure> find_misfit(const PodSetSpec& pod_set, const Choice& choice) const {
-    // Admission gives the pod the labels and the tolerations of all its flavors.
-    Table::Flavor given;
-    for (const FlavorId flavor : choice.flavors) {
-      for (const auto& [key, value] : table_.flavors[flavor].labels) {
-        if (given.labels.try_emplace(key, value).first->second != value)
-          return FitFailure{choice, fmt::format("the flavors disagree on the label `{}`", key)};
-      }
-      given.tolerations.append_range(table_.flavors[flavor].tolerations);
-    }
-    Amounts requests = pod_set.room_requests();
-    std::erase_if(requests,
-                  [&](const Amounts::value_type& request) { return !is_advertised(pools_, request.first); });
-    const auto holds_pod = [&](const NodePool& pool) {
-      return pool.count > 0 && may_run_on(pool, given, pod_set.nodes) &&
-             find_shortage(pool, requests).empty();
-    };
-    if (std::ranges::any_of(pools_, holds_pod)) return std::nullopt;
-    return explain(pod_set.nodes, requests, given, choice);
-  }
-
- private:
-  static std::string find_shortage(const NodePool& pool, const Amounts& requests) {
-    for (const auto& [resource, amount] : requests) {
-      const auto quantity = pool.allocatable.find(resource);
-      const Amount room =
-          quantity == pool.allocatable.end() ? Amount() : quantity->second.as_request(resource);
-      if (amount > room) {
-        return fmt::format("allocates {} {}, and a pod asks for {}", show_amount(room, resource), resource,
-                           show_amount(amount, resource));
-      }
-    }
-    return "";
-  }
-
-  bool has_nodes_for(FlavorId flavor) const {
-    return std::ranges::any_of(pools_, [&](const NodePool& pool) {
-      return pool.count > 0 && has_all(pool.meta.labels, table_.flavors[flavor].labels);
-    });
-  }
-
-  /// Nodes that are written by hand have only the labels that their author thought of.
-  bool tests_unknown_label(const NodeConstraints& pod) const {
-    const auto is_unknown = [&](const std::string& key) { return !label_keys_.contains(key); };
-    return std::ranges::any_of(pod.selector, is_unknown, &Labels::value_type::first) ||
-           std::ranges::any_of(pod.affinity, [&](const NodeSelectorTerm& term) {
-             return std::ranges::any_of(term.expressions, is_unknown, &Requirement::key);
-           });
-  }
-
-  FitFailure explain(const NodeConstraints& pod, const Amounts& requests, const Table::Flavor& given,
-                     const Choice& choice) const {
-    FitFailure misfit{choice};
-    bool has_labelled = false;
-    for (const NodePool& pool : pools_) {
-      if (pool.count == 0 || !has_all(pool.meta.labels, given.labels)) continue;
-      has_labelled = true;
-      if (!pod.selects_node(pool.meta.name, pool.meta.labels)) continue;
-      std::string obstacle = pool.schedulable ? find_shortage(pool, requests) : "takes no pods";
-      if (const Taint* taint = find_untolerated(pool.taints, pod.tolerations, given.tolerations))
-        obstacle = fmt::format("has the taint `{}`, which the pod does not tolerate", taint->str());
-      if (misfit.causes.empty()) misfit.reason = fmt::format("`{}` {}", pool.meta.name, obstacle);
-      misfit.causes.push_back({pool.meta.span, "this " + obstacle});
-      if (misfit.causes.size() == max_misfit_causes) break;
-    }
-    if (!misfit.causes.empty()) return misfit;
-    misfit.may_be_unlisted =
-        has_labelled
-            ? tests_unknown_label(pod)
-            : !std::ranges::all_of(choice.flavors, [&](FlavorId flavor) { return has_nodes_for(flavor); });
-    if (has_labelled) {
-      misfit.reason = choice.flavors.empty()
-                          ? "none matches the pod's selector and affinity"
-                          : "none with those labels matches the pod's selector and affinity";
-    } else {
-      misfit.reason = choice.flavors.size() > 1 ? "none has the labels of all those flavors"
-                                                : "none has that flavor's labels";
-    }
-    return misfit;
-  }
-
-  const Table& table_;
-  std::span<const NodePool> pools_;
-  std::set<std::string> label_keys_;
-};
+/// These keep pods apart or together, by rules that are not modelled.
+bool depends_on_other_pods(const Workload& workload) {
+  const bool has_several = workload.pod_sets.size() > 1 || workload.pod_sets.front().count > 1;
+  return std::ranges::any_of(workload.pod_sets, [&](const PodSet& pods) {
+    const std::string& fields = pods.pod.distinguishing;
+    // Under node affinity, that key has a map and not a list.
+    const bool requires_pods = fields.contains(R"("requiredDuringSchedulingIgnoredDuringExecution":[)");
+    return has_several &&
+           (requires_pods || fields.contains("\"DoNotSchedule\"") || fields.contains("\"hostPort\""));
+  });
+}
 
 class UnschedulableCheck {
  public:
-  UnschedulableCheck(Simulator& simulator, const Nodes& nodes, const Sample& sample)
+  UnschedulableCheck(Simulator& simulator, const NodeFit& nodes, const Sample& sample)
       : simulator_(simulator),
         context_(simulator.context()),
         table_(context_.table()),
@@ -146,45 +63,101 @@ class UnschedulableCheck {
 
   /// Returns false if the sample is never admitted, which is another check's to say.
   bool run(const std::string& question, Result& result) {
-    std::vector<Choice> choices;
+    std::vector<std::vector<Choice>> by_pod_set;
     for (std::size_t index = 0; index < sample_.spec.pod_sets.size(); ++index) {
-      const std::optional<std::vector<Choice>> some = choices_for(index);
+      std::optional<std::vector<Choice>> some = choices_for(index);
       if (!some) {
         leave_in_doubt(result, question, "it has too many choices of flavors");
         return true;
       }
       if (some->empty()) return false;
-      if (sample_.spec.pod_sets[index].count > 0) choices.append_range(*some);
+      if (sample_.spec.pod_sets[index].count > 0) by_pod_set.push_back(std::move(*some));
     }
-    std::string doubt;
-    for (const Choice& choice : choices) {
-      std::optional<FitFailure> misfit =
-          is_placed(choice) ? std::nullopt
-                            : nodes_.find_misfit(sample_.spec.pod_sets[choice.pod_set], choice);
-      if (!misfit) continue;
-      if (std::ranges::any_of(choice.flavors,
-                              [&](FlavorId flavor) { return queue_.delays_placement(flavor); })) {
-        doubt = fmt::format("an admission check brings the nodes of {}", names_of(choice));
-      } else {
-        misfits_.push_back(std::move(*misfit));
-      }
-    }
-    std::ranges::stable_sort(misfits_, {}, &FitFailure::may_be_unlisted);
+    for (const Choice& choice : by_pod_set | std::views::join) hold_against_nodes({choice});
+    if (misfits_.empty() && by_pod_set.size() > 1 && !context_.given().nodes.empty())
+      hold_together(by_pod_set);
+    std::ranges::stable_sort(misfits_, {},
+                             [](const Misfit& misfit) { return misfit.failure.may_be_unlisted; });
     if (!misfits_.empty() && context_.options().refutes && bring_about(result)) return true;
     if (!misfits_.empty()) {
-      doubt = fmt::format("no node can hold it on {}, but no run was found in which it is admitted there",
-                          names_of(misfits_.front().choice));
+      doubt_ = fmt::format("no node can hold it on {}, but no run was found in which it is admitted there",
+                           names_of(misfits_.front().choices));
     }
     if (!is_admitted_alone(simulator_, copy_of(sample_))) return false;
-    if (doubt.empty()) {
+    if (is_refused_by_namespace(result)) return true;
+    if (context_.given().nodes.empty()) {
+      doubt_ = how_to_give_nodes;
+    } else if (takes_devices(sample_.workload, context_.policy())) {
+      doubt_ = "which nodes have its devices is not modelled";
+    } else if (depends_on_other_pods(sample_.workload)) {
+      doubt_ = "pod affinity, spread constraints and host ports are not modelled";
+    }
+    if (doubt_.empty()) {
       prove(result, question, Proof(Proof::Method::Enumeration));
     } else {
-      leave_in_doubt(result, question, doubt);
+      leave_in_doubt(result, question, doubt_);
     }
     return true;
   }
 
  private:
+  void hold_against_nodes(std::vector<Choice> choices) {
+    if (std::ranges::all_of(choices, [&](const Choice& choice) { return is_placed(choice); })) return;
+    std::vector<AdmittedPods> gang;
+    gang.reserve(choices.size());
+    for (const Choice& choice : choices) {
+      const PodSetSpec& pods = sample_.spec.pod_sets[choice.pod_set];
+      gang.push_back({&pods, pods.count - pods.reclaimable, choice.flavors});
+    }
+    std::optional<FitFailure> failure = nodes_.find_failure(gang);
+    if (!failure) return;
+    const auto is_provisioned = [&](FlavorId flavor) { return queue_.delays_placement(flavor); };
+    if (failure->kind == FitFailure::Kind::Undecided) {
+      doubt_ = failure->reason;
+    } else if (failure->kind != FitFailure::Kind::ConflictingFlavors &&
+               std::ranges::any_of(flavors_of(choices), is_provisioned)) {
+      doubt_ = fmt::format("an admission check brings the nodes of {}", names_of(choices));
+    } else {
+      misfits_.push_back({std::move(choices), std::move(*failure)});
+    }
+  }
+
+  void hold_together(std::span<const std::vector<Choice>> by_pod_set) {
+    std::vector<std::vector<Choice>> combinations(1);
+    for (const std::vector<Choice>& choices : by_pod_set) {
+      if (combinations.size() * choices.size() > max_combinations) {
+        doubt_ = "its pod sets have too many combinations of flavors";
+        return;
+      }
+      std::vector<std::vector<Choice>> longer;
+      for (const auto [combination, choice] : std::views::cartesian_product(combinations, choices))
+        longer.emplace_back(combination).push_back(choice);
+      combinations = std::move(longer);
+    }
+    for (std::vector<Choice>& combination : combinations) hold_against_nodes(std::move(combination));
+  }
+
+  /// The simulator has just admitted it.
+  bool is_refused_by_namespace(Result& result) {
+    const std::vector<std::int32_t> counts(
+        std::from_range,
+        simulator_.admission(JobId{})->pod_sets | std::views::transform(&PodSetAssignment::count));
+    const std::optional<QuotaRefusal> refusal =
+        find_quota_refusal(sample_.workload, counts, context_.given());
+    if (!refusal) return false;
+    const std::string why = fmt::format("ResourceQuota `{}` {}", refusal->quota->meta.key(), refusal->reason);
+    if (refusal->quota->is_scoped) {
+      doubt_ = why + ", if they are within its scopes";
+      return false;
+    }
+    show_violation(simulator_, fmt::format("It holds quota, but Kubernetes refuses its pods: {}.", why),
+                   result);
+    result.message = fmt::format("workload `{}` is admitted, and then {}", result.subject, why);
+    result.cause = why;
+    result.causes = {{refusal->quota->meta.span, "this refuses its pods"}, {result.span, "the workload"}};
+    return true;
+  }
+
   const Table::Slot& slot_of(FlavorId flavor, ResourceId resource) const {
     return table_.slots[table_.find_slot(queue_.quota_node, {flavor, resource})];
   }
@@ -234,29 +207,38 @@ class UnschedulableCheck {
     });
   }
 
-  std::string names_of(const Choice& choice) const {
+  static std::set<FlavorId> flavors_of(std::span<const Choice> choices) {
+    return {std::from_range, choices | std::views::transform(&Choice::flavors) | std::views::join};
+  }
+
+  std::string names_of(std::span<const Choice> choices) const {
     std::vector<std::string> names;
-    names.reserve(choice.flavors.size());
-    for (const FlavorId flavor : choice.flavors) names.push_back(ticked(table_.flavors[flavor].name));
+    for (const FlavorId flavor : flavors_of(choices)) names.push_back(ticked(table_.flavors[flavor].name));
     return names.empty() ? "no flavor" : (names.size() > 1 ? "flavors " : "flavor ") + join_words(names);
   }
 
-  /// The first copy of the sample that has been given this choice.
-  std::optional<JobId> find_copy_on(const Choice& choice) const {
+  /// The first copy of the sample that has been given those choices, for more pods than the nodes can run.
+  std::optional<JobId> find_copy_on(const Misfit& misfit) const {
     for (const JobId job : simulator_.script().jobs.ids()) {
       const std::optional<Admission> admission =
           simulator_.script().jobs[job].sample == &sample_ ? simulator_.admission(job) : std::nullopt;
       if (!admission) continue;
-      std::set<FlavorId> given;
-      for (const auto& [resource, flavor] : admission->pod_sets[choice.pod_set].flavors)
-        given.insert(table_.find_flavor(flavor));
-      if (std::ranges::equal(given, choice.flavors)) return job;
+      const std::vector<AdmittedPods> all = pods_of(*admission, sample_.spec, table_);
+      std::vector<AdmittedPods> gang;
+      for (const Choice& choice : misfit.choices) {
+        if (all[choice.pod_set].flavors == choice.flavors) gang.push_back(all[choice.pod_set]);
+      }
+      if (gang.size() < misfit.choices.size()) continue;
+      if (const std::optional<FitFailure> failure = nodes_.find_failure(gang);
+          failure && failure->kind == misfit.failure.kind)
+        return job;
     }
     return std::nullopt;
   }
 
   /// Other jobs of its queue use up the flavors that it would get instead.
-  bool spills_past_other_jobs(const Choice& choice) {
+  bool spills_past_other_jobs(const Misfit& misfit) {
+    const Choice& choice = misfit.choices.front();
     simulator_.reset();
     for (const Table::Group& group : queue_.groups) {
       const auto wanted = std::ranges::find_first_of(group.flavors, choice.flavors);
@@ -272,21 +254,21 @@ class UnschedulableCheck {
       }
     }
     simulator_.step({copy_of(sample_)});
-    if (!find_copy_on(choice)) return false;
-    simulator_.shrink([&] { return find_copy_on(choice).has_value(); });
+    if (!find_copy_on(misfit)) return false;
+    simulator_.shrink([&] { return find_copy_on(misfit).has_value(); });
     return true;
   }
 
   /// Copies are admitted one by one, so the story ends with the first that gets there.
-  bool spills_past_copies(const Choice& choice, std::size_t most) {
+  bool spills_past_copies(const Misfit& misfit, std::size_t most) {
     simulator_.reset();
     for (std::size_t count = 1; simulator_.script().jobs.size() + count <= most; count *= 2) {
       const JobId last = simulator_.step(std::vector(count, copy_of(sample_))).back();
-      if (const std::optional<JobId> job = find_copy_on(choice)) {
+      if (const std::optional<JobId> job = find_copy_on(misfit)) {
         simulator_.reset();
         if (*job != JobId{}) simulator_.step(std::vector(std::to_underlying(*job), copy_of(sample_)));
         simulator_.step({copy_of(sample_)});
-        return find_copy_on(choice).has_value();
+        return find_copy_on(misfit).has_value();
       }
       if (simulator_.is_waiting(last)) break;
     }
@@ -294,18 +276,17 @@ class UnschedulableCheck {
   }
 
   bool bring_about(Result& result) {
-    for (const FitFailure& misfit : std::span(misfits_).first(std::min(misfits_.size(), max_attempts))) {
-      const Choice& choice = misfit.choice;
-      if (spills_past_copies(choice, 1) || spills_past_other_jobs(choice) ||
-          spills_past_copies(choice, tries_for_each(context_.samples().size(), max_jobs))) {
+    for (const Misfit& misfit : std::span(misfits_).first(std::min(misfits_.size(), max_attempts))) {
+      if (spills_past_copies(misfit, 1) || spills_past_other_jobs(misfit) ||
+          spills_past_copies(misfit, tries_for_each(context_.samples().size(), max_jobs))) {
         show(misfit, result);
         return true;
       }
     }
     auto shown = misfits_.end();
     const auto is_shown = [&] {
-      shown = std::ranges::find_if(
-          misfits_, [&](const FitFailure& misfit) { return find_copy_on(misfit.choice).has_value(); });
+      shown = std::ranges::find_if(misfits_,
+                                   [&](const Misfit& misfit) { return find_copy_on(misfit).has_value(); });
       return shown != misfits_.end();
     };
     std::vector<QueueId> queues = context_.live_queues(table_.quota_node_of(sample_.queue).root);
@@ -317,36 +298,45 @@ class UnschedulableCheck {
     return true;
   }
 
-  void show(const FitFailure& misfit, Result& result) const {
-    const Choice& choice = misfit.choice;
-    const std::string pods = sample_.has_several_pod_sets()
-                                 ? fmt::format("its `{}` pods", sample_.spec.pod_sets[choice.pod_set].name)
-                                 : "its pods";
+  void show(const Misfit& misfit, Result& result) const {
+    const auto& [choices, failure] = misfit;
+    const std::string pods =
+        sample_.has_several_pod_sets() && choices.size() == 1
+            ? fmt::format("its `{}` pods", sample_.spec.pod_sets[choices.front().pod_set].name)
+            : "its pods";
+    const bool is_gang = failure.kind == FitFailure::Kind::NoRoomForAll;
     show_violation(simulator_,
-                   fmt::format("It holds quota, but no node can run {}: {}.", pods, misfit.reason), result);
+                   is_gang ? fmt::format("It holds quota, but {}.", failure.reason)
+                           : fmt::format("It holds quota, but no node can run {}: {}.", pods, failure.reason),
+                   result);
+    std::string trouble = is_gang ? fmt::format("the nodes in the input cannot hold all {} at once", pods)
+                                  : "no node in the input can hold " + pods;
+    if (failure.kind == FitFailure::Kind::ConflictingFlavors)
+      trouble = fmt::format("no node can hold {}: {}", pods, failure.reason);
     result.message =
-        fmt::format("workload `{}` {} admitted on {}, where no node in the input can hold {}", result.subject,
-                    simulator_.script().jobs.size() == 1 ? "is" : "can be", names_of(choice), pods);
-    result.cause = fmt::format("{}: {}", names_of(choice), misfit.reason);
-    result.causes = misfit.causes;
+        fmt::format("workload `{}` {} admitted on {}, where {}", result.subject,
+                    simulator_.script().jobs.size() == 1 ? "is" : "can be", names_of(choices), trouble);
+    result.cause = fmt::format("{}: {}", names_of(choices), failure.reason);
+    result.causes = failure.causes;
     result.causes.push_back({result.span, "the workload"});
-    if (misfit.causes.empty()) {
-      for (const FlavorId flavor : choice.flavors)
+    if (failure.causes.empty()) {
+      for (const FlavorId flavor : flavors_of(choices))
         result.causes.push_back({table_.flavors[flavor].span, "its labels are added to the pods' selector"});
     }
-    if (misfit.may_be_unlisted && !context_.options().complete) result.level = Level::Warning;
+    if (failure.may_be_unlisted && !context_.options().complete) result.level = Level::Warning;
   }
 
   Simulator& simulator_;
   const VerificationContext& context_;
   const Table& table_;
-  const Nodes& nodes_;
+  const NodeFit& nodes_;
   const Sample& sample_;
   const Table::Queue& queue_;
-  std::vector<FitFailure> misfits_;
+  std::vector<Misfit> misfits_;
+  std::string doubt_;
 };
 
-void check(Simulator& simulator, const Nodes& nodes, const Sample& sample, std::vector<Result>& results) {
+void check(Simulator& simulator, const NodeFit& nodes, const Sample& sample, std::vector<Result>& results) {
   const VerificationContext& context = simulator.context();
   const bool may_be_admitted = sample.is_let_in && context.traffic(sample.queue).is_live &&
                                is_covered(context.table(), sample.queue, sample.spec);
@@ -357,16 +347,14 @@ void check(Simulator& simulator, const Nodes& nodes, const Sample& sample, std::
   std::string doubt = sample.unknown;
   if (doubt.empty() && is_set(sample.queue))
     doubt = context.doubt_about(context.table().quota_node_of(sample.queue).root);
-  if (context.given().nodes.empty()) doubt = how_to_give_nodes;
-  if (!doubt.empty()) {
-    // By default, never-admitted and over-commit have said as much.
-    if (!is_demanded(result, context)) return;
-    leave_in_doubt(result, question, doubt);
-  } else if (!may_be_admitted || !UnschedulableCheck(simulator, nodes, sample).run(question, result)) {
+  const bool has_nodes = !context.given().nodes.empty();
+  const bool is_checked =
+      doubt.empty() && may_be_admitted && UnschedulableCheck(simulator, nodes, sample).run(question, result);
+  if (!is_checked && doubt.empty() && has_nodes) return;
+  if (!is_checked) leave_in_doubt(result, question, has_nodes ? doubt : how_to_give_nodes);
+  // By default, never-admitted and over-commit have said as much.
+  if (result.verdict() == Verdict::Unknown && !(is_checked && has_nodes) && !is_demanded(result, context))
     return;
-  } else if (result.verdict() == Verdict::Proved && takes_devices(sample.workload, context.policy())) {
-    leave_in_doubt(result, question, "which nodes have its devices is not modelled");
-  }
   results.push_back(std::move(result));
 }
 
@@ -374,7 +362,7 @@ void check(Simulator& simulator, const Nodes& nodes, const Sample& sample, std::
 
 void check_unschedulable(WorkerPool& worker_pool, Report& report) {
   const std::vector<Sample>& samples = worker_pool.context().samples();
-  const Nodes nodes(worker_pool.context());
+  const NodeFit nodes(worker_pool.context());
   const auto task = [&](std::size_t index, Simulator& simulator, std::vector<Result>& results) {
     check(simulator, nodes, samples[index], results);
   };

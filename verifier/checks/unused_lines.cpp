@@ -17,7 +17,7 @@ void UnusedLines::note(Span line, SubjectKind kind, const Metadata& owner, Idle 
                     .subject = is_of_resources ? fmt::format("{}:{}", owner.key(), resources) : owner.key(),
                     .span = line,
                     .level = Level::Note,
-                    .evidence = Counterexample(),
+                    .evidence = Counterexample::without_run(),
                     .message = std::move(idle.message),
                     .help = std::move(idle.help),
                     .cause = idle.cause,

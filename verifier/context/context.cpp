@@ -235,7 +235,16 @@ void VerificationContext::assume_nodes() {
   overlay(policy_, std::move(added));
 }
 
+bool VerificationContext::may_be_managed(const std::string& namespace_name) const {
+  const ManagedJobs& rules = given_.configuration().managed_jobs;
+  if (!rules.namespaces || knows_namespace(namespace_name))
+    return rules.covers_namespace(labels_of(namespace_name));
+  const Selector& selector = rules.namespaces->value;
+  return extend_to_match(name_only(namespace_name), selector.match_labels, selector.requirements).has_value();
+}
+
 void VerificationContext::add_samples() {
+  const ManagedJobs& rules = given_.configuration().managed_jobs;
   for (const Workload& written : given_.samples) {
     Sample& sample = samples_.emplace_back(written);
     Workload& workload = sample.workload;
@@ -251,6 +260,17 @@ void VerificationContext::add_samples() {
     if (priority) workload.priority = priority->value;
     sample.spec = to_spec(workload, policy_);
 
+    if (!workload.frameworks.empty()) {
+      sample.management =
+          management_of({.has_integration = rules.enables_any(workload.frameworks),
+                         .is_in_managed_namespace = may_be_managed(workload.meta.namespace_name),
+                         .names_queue = !local_queue.empty()},
+                        rules);
+    }
+    if (sample.management != Management::Queued) {
+      sample.queue = no_id<QueueId>;
+      continue;
+    }
     sample.unknown = why_unknown(workload, policy_, options_.complete);
     if (!priority)
       sample.unknown = fmt::format("its priority class `{}` is not in the input", priority.error().value);
@@ -366,6 +386,18 @@ void VerificationContext::find_doubts() {
       doubts_[quota_node.root] = std::move(doubt);
     for (const Reference& setting : given_.configuration().unmodelled)
       doubts_[quota_node.root] = setting.value + ", which is not modelled";
+    const QuotaOwner* owner = is_set(quota_node.queue)
+                                  ? static_cast<const QuotaOwner*>(find_named(given_.queues, quota_node.name))
+                                  : find_named(given_.cohorts, quota_node.name);
+    if (owner != nullptr && owner->effective_quotas)
+      doubts_[quota_node.root] = fmt::format(
+          "`{}` has `status.effectiveQuotas`, and dynamic quota is not modelled", quota_node.name);
+  }
+  // Such a queue can be allowed to preempt in any tree.
+  for (const Queue& queue : given_.queues) {
+    if (queue.meta.annotations.contains("kueue.x-k8s.io/preemption-config-name"))
+      std::ranges::fill(doubts_, fmt::format("queue `{}` names a PreemptionConfig, which is not modelled",
+                                             queue.meta.name));
   }
 }
 
@@ -403,12 +435,35 @@ void VerificationContext::state_assumptions() {
   assume_if(policy_.local_queues.size() > given_.local_queues.size() ||
                 std::ranges::any_of(policy_.namespaces, has_assumed_labels),
             "missing namespaces and LocalQueues exist (unless `--complete`)");
+  const auto has_unknown_namespace = [&](const Sample& sample) {
+    return !sample.workload.frameworks.empty() && !knows_namespace(sample.workload.meta.namespace_name);
+  };
+  assume_if(configuration.managed_jobs.namespaces && std::ranges::any_of(samples_, has_unknown_namespace),
+            "missing namespaces have the labels that Kueue manages");
+  assume_if(std::ranges::any_of(given_.nodes, [](const NodePool& pool) { return !pool.held.empty(); }),
+            "nodes allocate only what DaemonSets and other lasting pods leave");
   assume_if(std::ranges::any_of(given_.queues, [](const Queue& queue) { return !queue.checks.empty(); }),
             "admission checks are active and pass");
   assume_if(!flavors_on_assumed_nodes_.empty(), "flavors with a topology have nodes with room");
   assume_if(std::ranges::any_of(given_.nodes, &NodePool::can_shrink), "pools grow to their `max` when asked");
   assume_if(!configuration.device_mappings.empty(), "there are no other DeviceClasses or ResourceSlices");
   assume_if(configuration.block_admission, "admitted pods become ready");
+}
+
+Label why_not_queued(const Sample& sample, const Policy& policy) {
+  const Configuration& configuration = policy.configuration();
+  const ManagedJobs& rules = configuration.managed_jobs;
+  const std::string& space = sample.workload.meta.namespace_name;
+  if (sample.management == Management::NoIntegration)
+    return {rules.frameworks.front().span,
+            fmt::format("`integrations.frameworks` does not list `{}`", sample.workload.frameworks.front())};
+  if (sample.management == Management::NamespaceNotManaged) {
+    return {rules.namespaces ? rules.namespaces->span : configuration.meta.span,
+            fmt::format("{}`managedJobsNamespaceSelector` leaves out namespace `{}`",
+                        rules.namespaces ? "" : "by default, ", space)};
+  }
+  return {configuration.meta.span,
+          fmt::format("it names no queue, and namespace `{}` has no LocalQueue `default`", space)};
 }
 
 }  // namespace kueuec::verifier

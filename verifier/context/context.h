@@ -25,6 +25,8 @@ struct Sample {
   QueueId queue = no_id<QueueId>;
   /// Why nothing can be said about it, if so.
   std::string unknown;
+  /// Unless it is queued, it has no `queue`.
+  Management management = Management::Queued;
   /// Whether it gets as far as being given flavors.
   bool is_let_in = false;
   /// Those that it could be given, once it is let in.
@@ -39,6 +41,9 @@ struct Sample {
   std::string subject() const { return workload.meta.key(); }
   bool may_come_back_smaller() const { return smallest.pod_sets != spec.pod_sets; }
 };
+
+/// For one that Kueue does not queue: why not, and the line of the Configuration that says so.
+Label why_not_queued(const Sample& sample, const Policy& policy);
 
 /// Who submits to a queue.
 struct QueueTraffic {
@@ -125,6 +130,7 @@ class VerificationContext {
   void assume_namespaces();
   void assume_local_queues();
   void assume_nodes();
+  bool may_be_managed(const std::string& namespace_name) const;
   void add_samples();
   void bound_traffic();
   void shrink_samples();

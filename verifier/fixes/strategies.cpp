@@ -4,9 +4,9 @@ namespace kueuec::fixes {
 namespace {
 
 using enum Selection;
-using Tactics = std::span<const RepairStrategy>;
+using RepairStrategies = std::span<const RepairStrategy>;
 
-Tactics against_never_admitted() {
+RepairStrategies against_never_admitted() {
   static const std::vector<RepairStrategy> strategies = {
       {{select_namespaces, Subject}},
       {{resume, Subject}},
@@ -18,12 +18,12 @@ Tactics against_never_admitted() {
   return strategies;
 }
 
-Tactics against_unschedulable() {
+RepairStrategies against_unschedulable() {
   static const std::vector<RepairStrategy> strategies = {{{tolerate_nodes, Subject}}};
   return strategies;
 }
 
-Tactics against_over_commit() {
+RepairStrategies against_over_commit() {
   static const std::vector<RepairStrategy> strategies = {
       {{tolerate_nodes, Everyone}},       {{borrow_less, Cohorts}},
       {{shrink_in_proportion, Cohorts}},  {{shrink_largest, Everyone}},
@@ -32,7 +32,7 @@ Tactics against_over_commit() {
   return strategies;
 }
 
-Tactics against_preemption_cycle() {
+RepairStrategies against_preemption_cycle() {
   static const std::vector<RepairStrategy> strategies = {
       {{stop_preempting_to_borrow, Story}},
       {{borrow_less_if_preempting, Story}},
@@ -52,7 +52,7 @@ Tactics against_preemption_cycle() {
   return strategies;
 }
 
-Tactics against_guarantee() {
+RepairStrategies against_guarantee() {
   static const std::vector<RepairStrategy> strategies = {
       {{reclaim, Members}},
       {{reclaim_if_strict, Rivals}},
@@ -71,7 +71,7 @@ Tactics against_guarantee() {
   return strategies;
 }
 
-Tactics against_reclaim() {
+RepairStrategies against_reclaim() {
   static const std::vector<RepairStrategy> strategies = {
       {{take_enough, Subject}},
       {{borrow_less, Subject}},
@@ -85,7 +85,7 @@ Tactics against_reclaim() {
   return strategies;
 }
 
-Tactics against_starvation() {
+RepairStrategies against_starvation() {
   static const std::vector<RepairStrategy> strategies = {
       {{serve_strictly, Subject}},
       {{serve_best_effort, Subject}},
@@ -113,7 +113,7 @@ bool is_open_to_any_priority(const verifier::Result& result, const verifier::Ver
   return traffic.lowest_priority < traffic.highest_priority;
 }
 
-Tactics against_usage() {
+RepairStrategies against_usage() {
   static const std::vector<RepairStrategy> strategies = {
       {{borrow_less, Subject}},
       {{shrink_in_proportion, Subject}},
@@ -125,7 +125,7 @@ Tactics against_usage() {
   return strategies;
 }
 
-Tactics against_being_preempted() {
+RepairStrategies against_being_preempted() {
   static const std::vector<RepairStrategy> strategies = {
       {{stop_preempting_own, Members}},
       {{borrow_less, Members}},
@@ -141,6 +141,7 @@ Tactics against_being_preempted() {
 
 std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
                                                const verifier::VerificationContext& context) {
+  if (result.counterexample() != nullptr && result.counterexample()->is_static) return {};
   switch (result.check) {
     case Check::NeverAdmitted:
       // The other subjects exist only while they are at fault, so nothing is ever proved of them.
@@ -153,7 +154,7 @@ std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
     case Check::Guarantee: return against_guarantee();
     case Check::Reclaim: return against_reclaim();
     case Check::Starvation:
-      return is_open_to_any_priority(result, context) ? Tactics() : against_starvation();
+      return is_open_to_any_priority(result, context) ? RepairStrategies() : against_starvation();
     case Check::Assert:
       return assertion_of(result, context.given()).kind == Claim::Kind::Usage ? against_usage()
                                                                               : against_being_preempted();

@@ -59,9 +59,6 @@ inline constexpr kube::Resource claim_templates{"resource.k8s.io", "v1", "resour
                                                 "ResourceClaimTemplate"};
 inline constexpr kube::Resource device_slices{"resource.k8s.io", "v1", "resourceslices", "ResourceSlice"};
 
-/// The LocalQueue of a job that names none.
-inline constexpr std::string_view default_local_queue = "default";
-
 inline constexpr std::string_view default_namespace = "kueue-system";
 /// Taking Kueue's own Lease is what keeps the two from ever deciding at once.
 inline constexpr std::string_view default_lease = "c1f6bfd2.kueue.x-k8s.io";

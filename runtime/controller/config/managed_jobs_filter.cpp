@@ -6,16 +6,21 @@
 
 namespace kueuec::controller {
 
+ManagedJobsFilter::ManagedJobsFilter(const Settings& settings)
+    : settings_(&settings), rules_(settings.managed_jobs) {
+  rules_.own_namespace = settings.namespace_name;
+}
+
 void ManagedJobsFilter::set_namespace(std::string_view name, const Labels& labels) {
-  if (!settings_->managed_namespaces) return;
+  if (!rules_.namespaces) return;
   const std::scoped_lock lock(mutex_);
-  namespaces_.insert_or_assign(std::string(name), settings_->managed_namespaces->matches(labels));
+  namespaces_.insert_or_assign(std::string(name), rules_.covers_namespace(labels));
 }
 
 void ManagedJobsFilter::set_policy(const Policy& policy, Instant now) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(default_queues_, [&](const auto& known) {
-    return find_named(policy.local_queues, api::default_local_queue, known.first) == nullptr;
+    return find_named(policy.local_queues, default_local_queue, known.first) == nullptr;
   });
   const auto dispatches = [&](const CheckUse& use) {
     const AdmissionCheck* check = find_named(policy.checks, use.check.value);
@@ -26,17 +31,15 @@ void ManagedJobsFilter::set_policy(const Policy& policy, Instant now) {
     const Queue* behind = find_named(policy.queues, queue.queue.value);
     if (behind != nullptr && std::ranges::any_of(behind->checks, dispatches))
       dispatching_queues_.insert(queue.meta.key());
-    if (queue.meta.name == api::default_local_queue)
-      default_queues_.try_emplace(queue.meta.namespace_name, now);
+    if (queue.meta.name == default_local_queue) default_queues_.try_emplace(queue.meta.namespace_name, now);
   }
 }
 
 bool ManagedJobsFilter::covers_namespace(std::string_view name) const {
-  if (!settings_->managed_namespaces) return name != "kube-system" && name != settings_->namespace_name;
   const std::scoped_lock lock(mutex_);
   if (const auto known = namespaces_.find(name); known != namespaces_.end()) return known->second;
-  // It is so new that the watch has not brought it yet.
-  return settings_->managed_namespaces->matches({{std::string(namespace_name_label), std::string(name)}});
+  // Only its name counts, or it is so new that the watch has not brought it yet.
+  return rules_.covers_namespace({{std::string(namespace_name_label), std::string(name)}});
 }
 
 std::optional<Instant> ManagedJobsFilter::default_queue_since(std::string_view namespace_name) const {
@@ -52,8 +55,10 @@ bool ManagedJobsFilter::is_for_workers(const Value& job) const {
 }
 
 bool ManagedJobsFilter::covers(const Value& job) const {
-  return covers_namespace(kube::namespace_of(job)) &&
-         (settings_->manages_unlabelled_jobs || !kube::label_of(job, queue_name_label).empty());
+  // A job for the default queue is given its label first.
+  return is_managed(management_of({.is_in_managed_namespace = covers_namespace(kube::namespace_of(job)),
+                                   .names_queue = !kube::label_of(job, queue_name_label).empty()},
+                                  rules_));
 }
 
 bool ManagedJobsFilter::may_be_part_of_another(const Value& job) const {

@@ -15,7 +15,7 @@ namespace kueuec::controller {
 /// Which jobs are ours to queue. The webhooks ask too, so any thread may.
 class ManagedJobsFilter {
  public:
-  explicit ManagedJobsFilter(const Settings& settings) : settings_(&settings) {}
+  explicit ManagedJobsFilter(const Settings& settings);
 
   void set_namespace(std::string_view name, const Labels& labels);
   void set_policy(const Policy& policy, Instant now);
@@ -34,6 +34,7 @@ class ManagedJobsFilter {
 
  private:
   const Settings* settings_;
+  ManagedJobs rules_;
   mutable std::mutex mutex_;
   /// Whether `managedJobsNamespaceSelector` matches each, if there is one.
   std::map<std::string, bool, std::less<>> namespaces_;

@@ -161,9 +161,14 @@ void read_metrics(const Field& root, Settings& settings) {
 std::vector<std::string> find_unsupported(const Field& root) {
   std::vector<std::string> found;
   for (const Field& setting :
-       {root["multiKueue"]["externalFrameworks"], root["multiKueue"]["clusterProfile"],
-        root["visibilityServer"], root["metrics"]["customLabels"], root["tls"], root["pprofBindAddress"]}) {
+       {root["waitForPodsReady"]["unscheduledTimeout"], root["multiKueue"]["externalFrameworks"],
+        root["multiKueue"]["clusterProfile"], root["visibilityServer"], root["metrics"]["customLabels"],
+        root["tls"], root["pprofBindAddress"]}) {
     if (setting) found.push_back(fmt::format("the setting `{}` is not acted on", setting.name()));
+  }
+  for (const Field& framework : root["integrations"]["frameworks"].items()) {
+    if (!std::ranges::contains(kueue_frameworks, framework.string()))
+      found.push_back(fmt::format("the integration `{}` is not acted on", framework.string()));
   }
   for (const Field& gate : root["featureGates"].entries()) {
     if (!std::ranges::contains(understood_gates, gate.name()))
@@ -181,9 +186,7 @@ Settings read_document(const Value& document, std::span<const Value> kinds, Diag
   Settings settings{.namespace_name = root["namespace"].string(api::default_namespace)};
   check_name(NameRule::DnsLabel, settings.namespace_name, "namespace", root["namespace"].span(), diagnostics);
   settings.configuration = policy.configuration();
-  settings.manages_unlabelled_jobs = root["manageJobsWithoutQueueName"].boolean().value_or(false);
-  if (const Field selector = root["managedJobsNamespaceSelector"])
-    settings.managed_namespaces = read_selector(selector);
+  settings.managed_jobs = policy.configuration().managed_jobs;
   settings.readiness = read_readiness(root);
   read_integrations(root["integrations"], settings);
   add_described_kinds(kinds, settings, diagnostics);

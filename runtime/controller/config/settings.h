@@ -53,9 +53,8 @@ struct Settings {
   std::vector<SharedKind> kinds{make_job_kind(built_in_kind(batch_job_framework))};
   /// Whether pods that belong to none of the others are queued too.
   bool queues_plain_pods = false;
-  bool manages_unlabelled_jobs = false;
-  /// Unset for all but `kube-system` and our own.
-  std::optional<Selector> managed_namespaces;
+  /// Its frameworks are the `kinds`, and its namespace is `namespace_name`.
+  ManagedJobs managed_jobs;
   /// Kinds, as `framework_of` names them, whose Workloads are another controller's.
   std::vector<std::string> external_frameworks;
   /// From a job to its Workload.

@@ -244,7 +244,8 @@ bool Informers::has_queued_ancestor(const Value& job) const {
     if (kind == nullptr || kind->is_gated()) return false;
     parent = owner_index_.find_job({kind, std::string(reference["name"].text()), uid}, space);
     if (!parent) return false;
-    if (settings_->manages_unlabelled_jobs || !kube::label_of(*parent, queue_name_label).empty()) return true;
+    if (settings_->managed_jobs.includes_unlabelled || !kube::label_of(*parent, queue_name_label).empty())
+      return true;
   }
   return false;
 }

@@ -132,6 +132,7 @@ class Controller {
     log::info("the table in force is {}", table->hash);
     const auto decisive_part = [](Configuration configuration) {
       configuration.block_admission = false;
+      configuration.managed_jobs = {};
       return write_configuration(configuration);
     };
     const Configuration& verified = table->policy.configuration();

@@ -26,7 +26,7 @@ bool takes_default_queue(const ObservedState& observed, const ManagedJobsFilter&
 
 Step put_in_default_queue(const ObservedState& observed) {
   Value labelled = *observed.job;
-  labelled.at("metadata").at("labels").at(queue_name_label) = api::default_local_queue;
+  labelled.at("metadata").at("labels").at(queue_name_label) = default_local_queue;
   observed.kind->set_suspended(labelled, true);
   return {Write{Write::Verb::Update, &observed.kind->resource(), std::move(labelled),
                 "put the job in the default LocalQueue"}};
@@ -94,7 +94,7 @@ Step first_step(const ObservedState& observed, const PlanContext& context) {
     if (may_be_a_part) return {};
     if (!context.settings->has_webhooks && takes_default_queue(observed, managed_jobs))
       return put_in_default_queue(observed);
-    if (!context.settings->manages_unlabelled_jobs) return {};
+    if (!context.settings->managed_jobs.includes_unlabelled) return {};
   }
   if (const Instant due = creation_of(job).plus_seconds(patience_seconds);
       may_be_a_part && due > observed.now)

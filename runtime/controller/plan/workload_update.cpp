@@ -49,7 +49,7 @@ class WorkloadUpdater {
       return can_be_resized_to(*wanted) ? resize(*wanted) : discard("the job's pods changed");
     // Pods that are gated cannot run without one.
     if (!holds_quota && (*wanted)["spec"]["queueName"].is_null() &&
-        !context_.settings->manages_unlabelled_jobs && !kind().is_gated())
+        !context_.settings->managed_jobs.includes_unlabelled && !kind().is_gated())
       return discard("the job left its queue");
     return update(revised_workload(kind(), workload(), *wanted, holds_quota, policy())).or_else([&] {
       return follow_finished_pods();

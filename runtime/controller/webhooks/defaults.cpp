@@ -45,7 +45,7 @@ Value defaulted_job(const JobKind& kind, Value job, bool is_new, const Settings&
       kind.description().ignored.holds_for(job) || is_left_to_parent(kind, job, managed_jobs))
     return job;
   if (is_new && kube::label_of(job, queue_name_label).empty() && managed_jobs.default_queue_since(space))
-    job.at("metadata").at("labels").at(queue_name_label) = api::default_local_queue;
+    job.at("metadata").at("labels").at(queue_name_label) = default_local_queue;
   if (!managed_jobs.covers(job)) return job;
   kind.hold(job);
   if (is_new && managed_jobs.is_for_workers(job)) leave_to_workers(kind.description(), job);

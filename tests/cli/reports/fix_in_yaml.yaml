@@ -42,11 +42,6 @@ items:
 #>    +       preemption:
 #>    +         reclaimWithinCohort: Any
 #>
-#> note[starvation]: a job of queue `batch` can wait for ever behind jobs of higher priority
-#>   --> fix_in_yaml.yaml:8:13
-#>    = note: the same goes for `serving`
-#>    = help: to ask about the jobs that you run, add their manifests and `--only-samples`
-#>
-#> never-admitted: 2 proved; preemption-cycle: 1 proved; guarantee: 1 proved, 1 violated; starvation: 2 violated
+#> never-admitted: 2 proved; preemption-cycle: 1 proved; guarantee: 1 proved, 1 violated
 #> note: over-commit was not checked: the input has no nodes; add `kubectl get nodes -o yaml`, or a `nodes` block in a .kq file
 #> assuming: Kueue v0.19.2 with default settings; jobs of any shape, size and priority; an empty start; victims stop and waiting jobs are requeued in the end; missing namespaces and LocalQueues exist (unless `--complete`)

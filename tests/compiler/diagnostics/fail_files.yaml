@@ -4,7 +4,7 @@ kueuec-table 99
 # file: short.json
 kueuec-table 1
 sha256:00
-#> error[unreadable-file]: cannot read `gone.yaml`: No such file or directory
+#> warning[unreadable-file]: `gone.yaml` is a link to nothing, and was skipped
 #>
 #> error[bad-table]: cannot load `newer.json`: it has format 99, and this kueuec reads up to 2; upgrade kueuec
 #>

@@ -209,3 +209,22 @@ spec:
     attributes: {profile: {string: half}}
     capacity: {memory: {value: 20Gi}}
     consumesCounters: [{counterSet: card, counters: {memory: {value: 20Gi}}}]
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: cap, namespace: vision}
+spec: {hard: {pods: 100}, scopes: [BestEffort]}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: agent}
+spec:
+  template:
+    spec:
+      tolerations: [{operator: Exists}]
+      containers: [{name: agent, resources: {requests: {cpu: 100m}}}]
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: Cohort
+metadata: {name: zealous}
+status: {effectiveQuotas: {resourceGroups: []}}

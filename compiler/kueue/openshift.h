@@ -1,0 +1,16 @@
+#pragma once
+
+// The `Kueue` object, from which OpenShift's operator writes Kueue's Configuration.
+
+#include "compiler/base/diagnostic.h"
+#include "compiler/base/value.h"
+#include "compiler/policy/policy.h"
+
+namespace kueuec {
+
+bool is_openshift_settings(const Value& document);
+
+/// Adds the Configuration that the operator would write.
+void read_openshift_settings(const Value& document, Policy& policy, Diagnostics& diagnostics);
+
+}  // namespace kueuec
