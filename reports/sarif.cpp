@@ -150,10 +150,7 @@ class Log {
 std::string as_sarif(const Verdicts& verdicts) {
   Log log(verdicts.sources);
   for (const Remark& remark : remarks_on(verdicts.diagnostics)) log.add(remark);
-  // Alerts are tracked from one run to the next, so each subject has its own.
-  for (const verifier::Result& result : verdicts.report.results) {
-    if (result.is_finding()) log.add(remark_on(result));
-  }
+  for (const Remark& remark : remarks_on(verdicts.report.results)) log.add(remark);
   return std::move(log).finish(verdicts);
 }
 

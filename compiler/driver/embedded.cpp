@@ -4,6 +4,8 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "compiler/base/yaml.h"
+#include "compiler/jobs/resident_pods.h"
+#include "compiler/kueue/cluster_objects.h"
 #include "compiler/kueue/configuration.h"
 #include "compiler/kueue/reader.h"
 
@@ -45,14 +47,19 @@ struct Search {
   bool carries_objects = false;
   /// The first Kueue object that was met and not read.
   std::optional<Span> unread;
+  /// What else it carries, which counts only beside Kueue's objects.
+  std::vector<Value> others;
+  bool has_kueue_objects = false;
 
   /// An item of a list is one of several, such as a patch or an overlay, and so is not the Configuration.
   void visit(const Value& value, bool is_in_list) {
     const bool is_object = is_kueue_object(value) && !value["metadata"].is_null();
     if (is_object && carries_objects && value["kind"].text() != "Workload") {
       read_kueue_object(value, *policy, *diagnostics);
+      has_kueue_objects = true;
       return;
     }
+    if (carries_objects && !value["kind"].is_null() && !value["metadata"].is_null()) others.push_back(value);
     if (is_object || is_configuration(value)) {
       note(value["kind"].is_null() ? value : value["kind"]);
       return;
@@ -95,6 +102,11 @@ void read_embedded(const Value& document, const Sources& sources, Policy& policy
       &sources, &policy, &diagnostics,
       std::ranges::contains(spelled_as("ConfigMap", "ManifestWork", "ManifestWorkReplicaSet"), kind)};
   search.visit(document, false);
+  for (const Value& other : search.has_kueue_objects ? search.others : std::vector<Value>()) {
+    if (!read_cluster_object(other, policy, diagnostics) &&
+        (!other["metadata"]["labels"][queue_name_label].is_null() || is_daemon_set(other)))
+      search.note(other["kind"]);
+  }
   if (!search.unread) return;
   diagnostics
       .warning(Code::Unsupported, *search.unread,

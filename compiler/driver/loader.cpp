@@ -1,6 +1,7 @@
 #include "compiler/driver/loader.h"
 
 #include <filesystem>
+#include <set>
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringRef.h>
@@ -14,6 +15,7 @@
 #include "compiler/driver/templates.h"
 #include "compiler/jobs/resident_pods.h"
 #include "compiler/jobs/traffic.h"
+#include "compiler/kueue/openshift.h"
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/validate.h"
 
@@ -62,6 +64,14 @@ bool is_unrelated_dead_link(const fs::path& path) {
   };
   return !error &&
          std::ranges::none_of(spelled_as("kueue", "queue", "quota", "flavor", "cohort", ".kq"), is_named);
+}
+
+void drop_unrelated_resource_quotas(Policy& policy) {
+  std::set<std::string> queued;
+  for (const LocalQueue& local_queue : policy.local_queues) queued.insert(local_queue.meta.namespace_name);
+  for (const Workload& sample : policy.samples) queued.insert(sample.meta.namespace_name);
+  std::erase_if(policy.resource_quotas,
+                [&](const NamespaceQuota& quota) { return !queued.contains(quota.meta.namespace_name); });
 }
 
 std::string real_path(const std::string& path) {
@@ -231,6 +241,7 @@ void Loader::elaborate_files() {
 
 std::optional<Policy> Loader::finish(std::vector<InputFile>* inputs) && {
   for (const File& file : files_) read(file);
+  prefer_written_configuration(policy_);
   policy_.samples.append_range(jobs_.read(*diagnostics_));
   // What was only half read would be reported again below, in more confusing words.
   if (diagnostics_->has_errors()) return std::nullopt;
@@ -239,6 +250,7 @@ std::optional<Policy> Loader::finish(std::vector<InputFile>* inputs) && {
   if (diagnostics_->has_errors()) return std::nullopt;
   const std::vector<Workload> unlabelled = jobs_.read_unlabelled(policy_, *diagnostics_);
   policy_.samples.append_range(unlabelled);
+  drop_unrelated_resource_quotas(policy_);
   validate(policy_, *diagnostics_);
   normalize(policy_, *diagnostics_);
   if (!diagnostics_->has_errors()) check_samples_against_traffic(policy_, *diagnostics_);

@@ -226,12 +226,18 @@ std::vector<Workload> JobDocuments::read_unlabelled(const Policy& policy, Diagno
         (rules.frameworks.empty() && built_in_kind(job.frameworks.front()).is_gated()))
       continue;
     const std::string_view space = namespace_of_manifest(job.manifest);
-    namespaces[space].emplace(namespace_name_label, space);
-    const Management management =
-        management_of({.has_integration = rules.enables_any(job.frameworks),
-                       .is_in_managed_namespace = rules.covers_namespace(namespaces[space]),
-                       .has_default_queue = with_default_queue.contains(space)},
-                      rules);
+    // A namespace with a default queue is surely meant to be managed.
+    const auto known = namespaces.find(space);
+    const bool is_covered =
+        known == namespaces.end() && with_default_queue.contains(space)
+            ? rules.may_cover_namespace(space)
+            : rules.covers_namespace(known == namespaces.end()
+                                         ? Namespace{{.name = std::string(space)}}.labels()
+                                         : known->second);
+    const Management management = management_of({.has_integration = rules.enables_any(job.frameworks),
+                                                 .is_in_managed_namespace = is_covered,
+                                                 .has_default_queue = with_default_queue.contains(space)},
+                                                rules);
     if (!is_managed(management)) continue;
     // It may be only a patch, and nothing in it asks for Kueue.
     Diagnostics problems;

@@ -46,6 +46,26 @@ std::string distinguishing_fields(const Value& spec) {
   return text;
 }
 
+PodRelation relation_to_other_pods(const Value& spec) {
+  const auto is_required = [&](std::string_view kind) {
+    return !spec["affinity"][kind][required_affinity].items().empty();
+  };
+  if (is_required("podAffinity")) return PodRelation::Requires;
+  const auto is_binding = [](const Value& constraint) {
+    return constraint["whenUnsatisfiable"].text() != "ScheduleAnyway";
+  };
+  const auto takes_host_port = [&](const Value& container) {
+    return std::ranges::any_of(container["ports"].items(), [&](const Value& port) {
+      return spec["hostNetwork"].is_true() || port["hostPort"].integer() > 0;
+    });
+  };
+  const bool excludes = is_required("podAntiAffinity") ||
+                        std::ranges::any_of(spec["topologySpreadConstraints"].items(), is_binding) ||
+                        std::ranges::any_of(spec["containers"].items(), takes_host_port) ||
+                        std::ranges::any_of(spec["initContainers"].items(), takes_host_port);
+  return excludes ? PodRelation::Excludes : PodRelation::None;
+}
+
 Value write_container_resources(const Container& container) {
   return Value::object(
       {{"requests", write_resources(container.requests)}, {"limits", write_resources(container.limits)}});
@@ -102,7 +122,8 @@ PodTemplate read_pod_spec(const Field& spec) {
                   .priority_class = spec["priorityClassName"].reference(),
                   .nodes = {.selector = spec["nodeSelector"].labels(),
                             .tolerations = read_tolerations(spec["tolerations"])},
-                  .distinguishing = distinguishing_fields(spec.value())};
+                  .distinguishing = distinguishing_fields(spec.value()),
+                  .other_pods = relation_to_other_pods(spec.value())};
   if (const Field resources = spec["resources"]) pod.whole_pod = read_resources(resources);
   for (const Field& claim : spec["resourceClaims"].items()) pod.claims.push_back(read_claim(claim));
   for (const Field& term : spec["affinity"]["nodeAffinity"][required_affinity]["nodeSelectorTerms"].items()) {

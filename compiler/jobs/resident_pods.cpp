@@ -43,14 +43,32 @@ bool stays_on_its_node(const Value& manifest) {
 
 /// Returns whether the pool has any of it.
 bool take_from(NodePool& pool, const ResourceList& requests) {
-  // A compiled policy has had its residents taken out.
-  if (!pool.held.empty()) return false;
-  for (const auto& [resource, quantity] : requests) {
-    const auto room = pool.allocatable.find(resource);
-    if (room == pool.allocatable.end() || quantity <= Quantity()) continue;
-    room->second = room->second - (pool.held[resource] = std::min(quantity, room->second));
+  ResourceList taken = requests;
+  std::erase_if(taken, [&](const auto& request) {
+    return !pool.allocatable.contains(request.first) || request.second <= Quantity();
+  });
+  // A compiled policy has had its residents taken out, and these are the same again.
+  if (taken.empty() || taken == pool.held) return false;
+  for (auto& [resource, quantity] : taken) {
+    quantity = std::min(quantity, pool.allocatable[resource]);
+    pool.allocatable[resource] = pool.allocatable[resource] - quantity;
   }
-  return !pool.held.empty();
+  add(pool.held, taken);
+  return true;
+}
+
+bool runs_on(const Resident& daemon, const NodePool& pool) {
+  // Nodes that are written by hand seldom say so.
+  Labels labels = pool.meta.labels;
+  labels.emplace("kubernetes.io/os", "linux");
+  labels.emplace("kubernetes.io/arch", "amd64");
+  const auto fits = [&](const auto& request) {
+    const auto room = pool.allocatable.find(request.first);
+    return room == pool.allocatable.end() || request.second <= room->second;
+  };
+  return daemon.nodes.selects_node(pool.meta.name, labels) &&
+         find_untolerated(pool.taints, daemon.nodes.tolerations, {}) == nullptr &&
+         std::ranges::all_of(daemon.requests, fits);
 }
 
 }  // namespace
@@ -76,6 +94,8 @@ bool hold_room_for_residents(std::span<const JobDocuments::Job> documents, Polic
   std::map<std::string_view, ResourceList> by_node;
   std::set<Key> seen;
   for (const JobDocuments::Job& document : documents) {
+    // It stands for a template, whose pods are objects of their own.
+    if (document.frameworks.size() > 1) continue;
     const Value& pod = document.manifest;
     const auto has_counted = [&](const Value& owner) {
       return owner["kind"].text() == "DaemonSet" && daemon_sets.contains(key_of(pod, owner));
@@ -92,9 +112,7 @@ bool hold_room_for_residents(std::span<const JobDocuments::Job> documents, Polic
   for (NodePool& pool : policy.nodes) {
     ResourceList held = pool.is_object ? by_node[pool.meta.name] : ResourceList();
     for (const auto& [key, daemon] : daemon_sets) {
-      if (daemon.nodes.selects_node(pool.meta.name, pool.meta.labels) &&
-          find_untolerated(pool.taints, daemon.nodes.tolerations, {}) == nullptr)
-        add(held, daemon.requests);
+      if (runs_on(daemon, pool)) add(held, daemon.requests);
     }
     holds_anything |= take_from(pool, held);
   }

@@ -45,12 +45,21 @@ void read_limit_range(const Field& object, Policy& policy) {
   }
 }
 
-void read_resource_quota(const Field& object, Policy& policy) {
+/// Most are about namespaces that have nothing to do with Kueue, so a fault in one stops nothing.
+void read_resource_quota(const Field& given, Policy& policy) {
+  Diagnostics problems;
+  const Field object(given.value(), given.name(), problems);
   const Field spec = object["spec"];
   refuse_misspellings(spec, {"hard", "scopes", "scopeSelector"});
-  policy.resource_quotas.push_back(
-      {read_metadata(object, Scope::Namespace), spec["hard"].resources(),
-       !spec["scopes"].items().empty() || !spec["scopeSelector"]["matchExpressions"].items().empty()});
+  NamespaceQuota quota{
+      read_metadata(object, Scope::Namespace), spec["hard"].resources(),
+      !spec["scopes"].items().empty() || !spec["scopeSelector"]["matchExpressions"].items().empty()};
+  if (problems.has_errors()) {
+    given.diagnostics().warning(Code::Unsupported, given["kind"].span(),
+                                "this ResourceQuota is not counted: " + problems.all().front().message);
+  } else {
+    policy.resource_quotas.push_back(std::move(quota));
+  }
 }
 
 void read_priority_class(const Field& object, Policy& policy) {

@@ -101,6 +101,7 @@ std::vector<Reference> read_frameworks(const Field& root, ApiVersion version) {
 
 ManagedJobs read_managed_jobs(const Field& root, ApiVersion version) {
   ManagedJobs managed{.frameworks = read_frameworks(root, version),
+                      .external_frameworks = root["integrations"]["externalFrameworks"].strings(),
                       .includes_unlabelled = root["manageJobsWithoutQueueName"].boolean().value_or(false)};
   managed.own_namespace = root["namespace"].string(managed.own_namespace);
   if (const Field selector = root["managedJobsNamespaceSelector"])
@@ -115,6 +116,8 @@ void write_managed_jobs(const ManagedJobs& managed, Value& document) {
     document.at("managedJobsNamespaceSelector") = write_selector(managed.namespaces->value);
   for (const Reference& framework : managed.frameworks)
     document.at("integrations").at("frameworks").mutable_items().emplace_back(framework.value);
+  for (const std::string& framework : managed.external_frameworks)
+    document.at("integrations").at("externalFrameworks").mutable_items().emplace_back(framework);
 }
 
 Value write_transformation(const Transformation& transformation) {

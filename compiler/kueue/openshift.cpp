@@ -13,8 +13,12 @@
 namespace kueuec {
 namespace {
 
+/// The name of such a Configuration, until it is known that there is no other.
+constexpr std::string_view from_operator = "openshift";
+
 /// The operator names an integration by its kind, except for batch Jobs.
 Reference framework_for_kind(const Field& item) {
+  if (std::ranges::contains(kueue_frameworks, item.string())) return {item.string(), item.span()};
   const std::string kind = item.string() == "BatchJob" ? "job" : llvm::StringRef(item.string()).lower();
   const auto* found = std::ranges::find_if(kueue_frameworks, [&](std::string_view framework) {
     return framework.substr(framework.find('/') + 1) == kind;
@@ -73,7 +77,7 @@ void read_openshift_settings(const Value& document, Policy& policy, Diagnostics&
   refuse_misspellings(config, {"integrations", "workloadManagement", "gangScheduling", "preemption",
                                "resources", "admissionFairSharing"});
   Configuration& configuration = policy.configurations.emplace_back();
-  configuration.meta = {.name = "kueue", .span = root["kind"].span()};
+  configuration.meta = {.name = std::string(from_operator), .span = root["kind"].span()};
 
   ManagedJobs& managed = configuration.managed_jobs;
   for (const Field& item : config["integrations"]["frameworks"].items())
@@ -89,6 +93,15 @@ void read_openshift_settings(const Value& document, Policy& policy, Diagnostics&
       gangs["policy"].string() == "ByWorkload" && gangs["byWorkload"]["admission"].string() == "Sequential";
   configuration.usage_accounting = read_operator_accounting(config["admissionFairSharing"]);
   configuration.device_mappings = read_operator_mappings(config["resources"]["deviceClassMappings"]);
+}
+
+void prefer_written_configuration(Policy& policy) {
+  const auto is_derived = [](const Configuration& configuration) {
+    return configuration.meta.name == from_operator;
+  };
+  if (!std::ranges::all_of(policy.configurations, is_derived))
+    std::erase_if(policy.configurations, is_derived);
+  for (Configuration& configuration : policy.configurations) configuration.meta.name = "kueue";
 }
 
 }  // namespace kueuec

@@ -117,13 +117,26 @@ bool can_kueue_express(const Queue& queue, PreemptionScope scope) {
   return !diagnostics.has_errors();
 }
 
+std::string_view nearest_in_kueue(Verb verb) {
+  switch (verb) {
+    case Verb::Protect: return "a higher priority, or `maxPriorityThreshold`";
+    case Verb::Boost: return "a WorkloadPriorityClass, or admission fair sharing";
+    case Verb::Reserve: return "`StrictFIFO`, or a `lendingLimit`";
+    case Verb::Flavors: return "a taint on the flavor, or the job's node selector";
+    case Verb::Reject: return "an AdmissionCheck, or a LimitRange";
+  }
+  std::unreachable();
+}
+
 void refuse_other_rules(const Queue& queue, Diagnostics& diagnostics) {
   for (const Rule& rule : queue.rules) {
     if (equivalent(rule.when, Condition::any({}))) continue;
     diagnostics
         .error(Code::Inexpressible, rule.span,
                fmt::format("Kueue has no `{}`, which queue `{}` uses", spell(rule.verb), queue.meta.name))
-        .with_help("to keep the rule, run the compiled table with `kueuec run --table`");
+        .with_help(fmt::format("the nearest that it has is {}; to keep the rule, run the compiled table with "
+                               "`kueuec run --table`",
+                               nearest_in_kueue(rule.verb)));
   }
 }
 

@@ -1,6 +1,9 @@
 #include "compiler/kueue/writer.h"
 
+#include <map>
+
 #include "compiler/base/label_fields.h"
+#include "compiler/base/text.h"
 #include "compiler/kueue/configuration.h"
 #include "compiler/kueue/preemption.h"
 
@@ -122,6 +125,20 @@ Value write_settings(const CheckSettings& settings) {
   return with_spec(settings.kind, settings.meta, settings.spec);
 }
 
+/// Many queues can inherit one rule.
+void report_once_per_rule(const Diagnostics& by_queue, Diagnostics& diagnostics) {
+  const auto key_of = [](const Diagnostic& problem) {
+    return std::pair(problem.labels.empty() ? Span() : problem.labels.front().span, problem.help);
+  };
+  std::map<std::pair<Span, std::string>, std::size_t> counts;
+  for (const Diagnostic& problem : by_queue.all()) ++counts[key_of(problem)];
+  for (Diagnostic problem : by_queue.all()) {
+    const std::size_t count = std::exchange(counts[key_of(problem)], 0);
+    if (count > 1) problem.message += fmt::format(" (and {})", count_of(count - 1, "other queue"));
+    if (count > 0) diagnostics.report(std::move(problem));
+  }
+}
+
 }  // namespace
 
 std::vector<Value> write_kueue_objects(const Policy& policy, ContextObjects context,
@@ -144,7 +161,9 @@ std::vector<Value> write_kueue_objects(const Policy& policy, ContextObjects cont
   write_all(policy.check_settings, write_settings);
   write_all(policy.checks, write_check);
   write_all(policy.cohorts, write_cohort);
-  write_all(policy.queues, [&](const Queue& queue) { return write_queue(queue, diagnostics); });
+  Diagnostics by_queue;
+  write_all(policy.queues, [&](const Queue& queue) { return write_queue(queue, by_queue); });
+  report_once_per_rule(by_queue, diagnostics);
   write_all(policy.local_queues, write_local_queue);
   return objects;
 }

@@ -19,6 +19,8 @@ inline constexpr std::string_view default_local_queue = "default";
 struct ManagedJobs {
   /// `integrations.frameworks`. Empty if the input does not say.
   std::vector<Reference> frameworks;
+  /// `integrations.externalFrameworks`, each like `AppWrapper.v1beta2.workload.codeflare.dev`.
+  std::vector<std::string> external_frameworks;
   /// `managedJobsNamespaceSelector`. Unset for all but `kube-system` and Kueue's own.
   std::optional<Spanned<Selector>> namespaces;
   std::string own_namespace = "kueue-system";
@@ -29,7 +31,12 @@ struct ManagedJobs {
   bool enables_any(std::span<const std::string> wanted) const;
   /// The labels include the one with the namespace's name.
   bool covers_namespace(const Labels& labels) const;
+  /// For one whose labels are not known: whether its name allows it.
+  bool may_cover_namespace(std::string_view name) const;
 };
+
+/// An external framework as `group/kind` in lower case, or empty if it is malformed.
+std::string framework_of_external(std::string_view external);
 
 /// About a job that no queued job has made.
 struct JobFacts {

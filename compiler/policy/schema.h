@@ -224,6 +224,7 @@ void describe(auto member, Is<DeviceMapping> auto& mapping) {
 
 void describe(auto member, Is<ManagedJobs> auto& managed) {
   member("frameworks", managed.frameworks);
+  member("externalFrameworks", managed.external_frameworks);
   member("namespaces", managed.namespaces);
   member("ownNamespace", managed.own_namespace);
   member("includesUnlabelled", managed.includes_unlabelled);
@@ -270,6 +271,7 @@ void describe(auto member, Is<PodTemplate> auto& pod) {
   member("tolerations", pod.nodes.tolerations);
   member("distinguishing", pod.distinguishing);
   member("claims", pod.claims);
+  member("otherPods", pod.other_pods);
 }
 
 void describe(auto member, Is<SliceConstraint> auto& slice) {

@@ -19,6 +19,16 @@ struct Container {
   bool sidecar = false;
 };
 
+/// Whether a pod's node depends on which other pods run there.
+enum class PodRelation : std::uint8_t {
+  None,
+  /// By anti-affinity, a spread constraint or a host port.
+  Excludes,
+  /// By affinity.
+  Requires,
+};
+constexpr auto spellings(PodRelation) { return spelled_as("none", "excludes", "requires"); }
+
 /// The parts of a pod that admission looks at, as they were written.
 struct PodTemplate {
   std::vector<Container> containers;
@@ -32,6 +42,7 @@ struct PodTemplate {
   /// JSON of the scheduling fields that only decide whether two workloads are alike.
   std::string distinguishing;
   std::vector<DeviceClaim> claims;
+  PodRelation other_pods = PodRelation::None;
 };
 
 struct PodSet {

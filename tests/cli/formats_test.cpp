@@ -42,6 +42,16 @@ TEST_CASE_METHOD(Folder, "SARIF places each finding, and carries its fix") {
   CHECK_FALSE(first["fixes"].items().front()["artifactChanges"].items().empty());
 }
 
+TEST_CASE_METHOD(Folder, "one cause is one result in SARIF, and one rule is one error") {
+  CHECK(json_of("kueuec verify policy.kq --format sarif")["runs"].items().front()["results"].items().size() ==
+        1);
+  write("more.kq", "extend cohort c { protect when victim.running < 10m }");
+  const std::string messages = run("kueuec compile policy.kq more.kq --emit kueue --no-verify").messages;
+  CHECK(messages.contains("which queue `a` uses (and 1 other queue)"));
+  CHECK(messages.contains("the nearest that it has is"));
+  CHECK_FALSE(messages.contains("queue `b`"));
+}
+
 TEST_CASE_METHOD(Folder, "a mistake in the input reaches the CI system too") {
   write("a,b.kq", "flavor g { labels = { x: \"\xF0\x9F\x98\x80\" }; lables = 1 }\n");
   const Finished annotated = run("kueuec verify . --format github");

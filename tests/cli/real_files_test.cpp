@@ -72,6 +72,12 @@ TEST_CASE_METHOD(Folder, "queues are read inside a ConfigMap and a ManifestWork"
   write("work.yaml", fmt::format("{{apiVersion: work.open-cluster-management.io/v1, kind: ManifestWork, "
                                  "spec: {{workload: {{manifests: [{}]}}}}}}",
                                  queue));
+  write("nodes.yaml",
+        fmt::format(
+            "{{apiVersion: work.open-cluster-management.io/v1, kind: ManifestWork, spec: {{workload: "
+            "{{manifests: [{}, {}]}}}}}}",
+            queue, "{apiVersion: v1, kind: Node, metadata: {name: small}, status: {allocatable: {cpu: 1}}}"));
+  CHECK(run("kueuec verify policy.kq nodes.yaml").output.contains("error[over-commit]"));
   CHECK(run("kueuec verify map.yaml").output.contains("map.yaml:6"));
   CHECK(run("kueuec compile work.yaml --emit text --no-verify").output.contains("queue inner"));
 }

@@ -44,6 +44,22 @@ TEST_CASE("pods that keep each other off a node are not proved to fit") {
       "kubernetes.io/hostname}]}}";
   CHECK(fit_of_job(batch_job(3, "cpu: 1", "team", apart)) == "unknown");
   CHECK(fit_of_job(batch_job(1, "cpu: 1", "team", apart)) == "proved");
+  const char* together =
+      "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}}";
+  CHECK(fit_of_job(batch_job(1, "cpu: 1", "team", together)) == "unknown");
+  CHECK(fit_of_job(batch_job(
+            3, "cpu: 1", "team",
+            "hostNetwork: true, initContainers: [{name: i, ports: [{containerPort: 29500}]}]")) == "unknown");
+}
+
+TEST_CASE("pods that are placed by rack alone are not proved to fit") {
+  const Verified verified(R"(topology t { levels = ["rack"] }
+    flavor f { labels = { pool: "gpu" }; topology = t }
+    nodes a { count = 3; labels = { pool: "gpu", rack: "a" }; allocatable = { "nvidia.com/gpu": 4 } }
+    nodes b { count = 3; labels = { pool: "gpu", rack: "b" }; allocatable = { "nvidia.com/gpu": 4 } }
+    queue team { namespaces = ["team"]; quota f { "nvidia.com/gpu" = 24 } })",
+                          batch_job(4, "nvidia.com/gpu: 3"));
+  CHECK(verified.result(Check::Unschedulable, "team/train").verdict() == verifier::Verdict::Unknown);
 }
 
 TEST_CASE("DaemonSets and other lasting pods take their room first") {
@@ -65,7 +81,12 @@ TEST_CASE("DaemonSets and other lasting pods take their room first") {
   };
   CHECK(
       fit_of_job(batch_job(1, "cpu: 31") + daemon_set("")).contains("has pods of its own that leave 30 cpu"));
-  CHECK(fit_of_job(batch_job(1, "cpu: 31") + daemon_set("nodeSelector: {os: windows}")) == "proved");
+  CHECK(fit_of_job(batch_job(1, "cpu: 31") + daemon_set("nodeSelector: {kubernetes.io/os: windows}")) ==
+        "proved");
+  CHECK(fit_of_job(batch_job(1, "cpu: 31") + daemon_set("nodeSelector: {kubernetes.io/os: linux}"))
+            .starts_with("violated"));
+  CHECK(fit_of_job(batch_job(1, "cpu: 1") + daemon_set(""), "nodes n { allocatable = { cpu: 1 } }") ==
+        "proved");
   CHECK(on_node(batch_job(1, "cpu: 31") + pod("", "")).starts_with("violated"));
   CHECK(on_node(batch_job(1, "cpu: 31") + pod("", "restartPolicy: Never")) == "proved");
   CHECK(on_node(batch_job(1, "cpu: 30") + daemon_set("") +
@@ -84,6 +105,9 @@ TEST_CASE("a ResourceQuota can refuse the pods of an admitted job, with or witho
   CHECK(under("hard: {requests.nvidia.com/gpu: 8}", two_nodes) == "proved");
   CHECK(under("hard: {requests.nvidia.com/gpu: 4}")
             .contains("`team/cap` allows 4 of `requests.nvidia.com/gpu`, and its pods take 8"));
+  CHECK(under("hard: {pods: 1}", R"(nodes n { allocatable = { "nvidia.com/gpu": 1 } })")
+            .contains("ResourceQuota"));
+  CHECK(under("hard: {pods: many}", two_nodes) == "proved");
   CHECK(under("hard: {pods: 1}").starts_with("violated"));
   CHECK(under("hard: {limits.memory: 1Ti}").contains("needs every container to state `limits.memory`"));
   CHECK(under("hard: {pods: 1}, scopes: [BestEffort]", two_nodes) == "unknown");
@@ -101,7 +125,8 @@ TEST_CASE("quota above the nodes is an error even where a topology keeps them sa
   const auto excess_at = [](std::string_view quota) {
     const Verified verified(fmt::format(R"(topology t {{ levels = ["kubernetes.io/hostname"] }}
       flavor f {{ labels = {{ pool: "gpu" }}; topology = t }}
-      nodes n {{ count = 4; labels = f.labels; allocatable = {{ "nvidia.com/gpu": 8 }} }}
+      nodes n {{ count = 3; labels = f.labels; allocatable = {{ "nvidia.com/gpu": 8 }} }}
+      nodes spot {{ labels = f.labels; taints = ["spot:NoSchedule"]; allocatable = {{ "nvidia.com/gpu": 8 }} }}
       cohort c {{ namespaces = all; queue a {{ quota f {{ "nvidia.com/gpu" = 16 }} }}; queue b {{ quota f {{ "nvidia.com/gpu" = {} }} }} }})",
                                         quota),
                             "", {.checks = {Check::OverCommit}});

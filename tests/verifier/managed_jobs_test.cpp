@@ -29,6 +29,8 @@ TEST_CASE("a job whose integration is off runs outside all quota") {
   CHECK(fate_of_job(job + configured("integrations: {frameworks: [batch/job, kubeflow.org/mxjob]}")) ==
         "violated: workload `team/train` runs outside all quota: `integrations.frameworks` does not list "
         "`jobset.x-k8s.io/jobset`");
+  CHECK(fate_of_job(job + configured("integrations: {externalFrameworks: [JobSet.v1alpha2.jobset.x-k8s.io]}"))
+            .starts_with("proved"));
   // Kueue's default is batch Jobs alone. A block of the language says nothing that it does not state.
   CHECK(fate_of_job(job + configured("")).starts_with("violated"));
   CHECK(fate_of_job(job, "configuration { waitForPodsReady = { blockAdmission: true } }")
@@ -64,6 +66,8 @@ TEST_CASE("a job that names no queue is passed over, queued by default, or suspe
   CHECK(fate_of_job(job) == "none");
   CHECK(fate_of_job(job + default_queue).starts_with("violated: workload `team/train` is never admitted"));
   CHECK(fate_of_job(job + default_queue + configured("integrations: {frameworks: [pod]}")) == "none");
+  CHECK(fate_of_job(job + default_queue + configured("managedJobsNamespaceSelector: {matchLabels: {a: b}}"))
+            .contains("is never admitted"));
   CHECK(fate_of_job(job + configured("manageJobsWithoutQueueName: true")).contains("is suspended for ever"));
   CHECK(fate_of_job(job + configured("manageJobsWithoutQueueName: true, namespace: team")) == "none");
 }
@@ -74,6 +78,7 @@ TEST_CASE("OpenShift's settings are read as the Configuration that its operator 
   integrations: {frameworks: [BatchJob, PyTorchJob]}, preemption: {preemptionPolicy: FairSharing}}}}
 )";
   CHECK(Verified(team_policy, settings).policy().configuration().fair_strategies.size() == 2);
+  CHECK(Verified(team_policy, settings + configured("")).policy().configuration().fair_strategies.empty());
   CHECK(fate_of_job(settings + batch_job(1, "cpu: 1")).starts_with("proved"));
   CHECK(fate_of_job(settings + job_set_of(1, "cpu: 1", 1, "cpu: 1")).contains("does not list"));
   CHECK(fate_of_job(settings + batch_job(1, "cpu: 1") +

@@ -272,8 +272,12 @@ class NeverAdmittedCheck {
     const Label why = why_not_queued(sample, context_.given());
     const bool is_suspended = sample.management == Management::SuspendedWithoutQueue;
     result.evidence = Counterexample::without_run();
+    // If another integration brings the webhook for pods, a pod is gated and then forgotten.
+    const bool is_pod =
+        sample.management == Management::NoIntegration && sample.workload.frameworks.front() == "pod";
+    const std::string_view escapes = is_pod ? "is never queued" : "runs outside all quota";
     result.message = fmt::format("workload `{}` {}: {}", sample.subject(),
-                                 is_suspended ? "is suspended for ever" : "runs outside all quota", why.text);
+                                 is_suspended ? "is suspended for ever" : escapes, why.text);
     result.cause = why.text;
     result.causes = {{result.span, "the job"}};
     if (why.span.is_known())
@@ -288,6 +292,8 @@ class NeverAdmittedCheck {
     const std::string question = fmt::format("workload `{}` is admitted", sample.subject());
     if (sample.management != Management::Queued) {
       show_not_queued(sample, result);
+      if (const std::vector<Reference>& gates = context_.given().configuration().unmodelled; !gates.empty())
+        leave_in_doubt(result, question, gates.front().value + ", which is not modelled");
       return;
     }
     if (!sample.unknown.empty()) {

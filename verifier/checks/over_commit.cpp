@@ -24,6 +24,15 @@ std::vector<NodePool> at_their_least(std::span<const NodePool> pools) {
   return shrunk;
 }
 
+std::vector<NodePool> open_to_all(std::span<const NodePool> pools) {
+  std::vector<NodePool> opened(std::from_range, pools);
+  for (NodePool& pool : opened) {
+    pool.taints.clear();
+    pool.schedulable = true;
+  }
+  return opened;
+}
+
 class OverCommitCheck {
  public:
   OverCommitCheck(Simulator& simulator, Report& report)
@@ -179,6 +188,9 @@ class OverCommitCheck {
   /// whether there is any.
   bool report_excess_quota(FlavorResource subject, std::span<const FlavorId> group,
                            const std::set<QuotaNodeId>& roots) {
+    // A job may tolerate a taint, and a cordon is lifted in the end.
+    const std::vector<NodePool> pools = open_to_all(pools_);
+    const NodeCapacity capacity(pools);
     NodeLoad load;
     smt::Solver solver(context_.solver_cache());
     std::deque<UsageModel> models;
@@ -190,19 +202,19 @@ class OverCommitCheck {
         // Quota without a limit is meant to leave it to the nodes.
         const SlotId slot = table_.find_slot(root, {id, subject.resource});
         if (is_set(slot) && table_.slots[slot].total.is_unlimited()) return false;
-        add_demands(solver, model, root, {id, subject.resource}, {}, node_demands);
+        add_demands(capacity, solver, model, root, {id, subject.resource}, {}, node_demands);
         load.flavors.insert(table_.flavors[id].name);
       }
     }
     const std::string& resource = table_.resources[subject.resource];
-    const Overflow overflow(solver, capacity_, node_demands, table_.flavors[subject.flavor].name, resource);
+    const Overflow overflow(solver, capacity, node_demands, table_.flavors[subject.flavor].name, resource);
     if (solver.ask(overflow.condition(), overflow.wishes()) != smt::Answer::Possible) return false;
     Result& result = add(subject.flavor);
     result.evidence = Counterexample::without_run();
     result.aspect = "quota";
     result.cause = result.message = fmt::format(
         "the quota of flavor `{}` promises more {} than the {} that its nodes allocate", result.subject,
-        resource, show_amount(capacity_.allocatable(overflow.picked(), resource), resource));
+        resource, show_amount(capacity.allocatable(overflow.picked(), resource), resource));
     result.causes = quota_behind(load, subject.resource);
     result.help =
         "its topology keeps the nodes from being over-committed, so jobs within their quota will wait for "
@@ -218,16 +230,17 @@ class OverCommitCheck {
   };
 
   /// What one tree holds of a flavor resource, by the nodes that its pods may run on.
-  void add_demands(smt::Solver& solver, UsageModel& model, QuotaNodeId root, FlavorResource held,
-                   std::vector<Confinement> confinements, std::vector<NodeDemand>& node_demands) const {
+  void add_demands(const NodeCapacity& capacity, smt::Solver& solver, UsageModel& model, QuotaNodeId root,
+                   FlavorResource held, std::vector<Confinement> confinements,
+                   std::vector<NodeDemand>& node_demands) const {
     const Table::Flavor& flavor = table_.flavors[held.flavor];
-    std::vector<NodeDemand> in_tree = capacity_.node_demands_in(model, table_, held);
+    std::vector<NodeDemand> in_tree = capacity.node_demands_in(model, table_, held);
     // In a cohort, the queues that the model has one by one are the narrowed ones, whose flavors are all
     // known.
     const std::size_t first_open = is_set(table_.quota_nodes[root].queue) ? 0 : in_tree.size();
     for (const QuotaNodeId cohort : model.summarised())
       in_tree.push_back(
-          {flavor.name, capacity_.reach_of(flavor, nullptr), model.siblings_usage(cohort, held)});
+          {flavor.name, capacity.reach_of(flavor, nullptr), model.siblings_usage(cohort, held)});
     std::erase_if(confinements,
                   [&](const Confinement& one) { return table_.quota_node_of(one.queue).root != root; });
     for (NodeDemand& demand : in_tree | std::views::drop(confinements.empty() ? in_tree.size() : first_open))
@@ -265,7 +278,7 @@ class OverCommitCheck {
     for (const QuotaNodeId root : roots) {
       UsageModel& model = models.emplace_back(context_, solver, root, std::span<const QueueId>());
       for (const FlavorId id : group)
-        add_demands(solver, model, root, {id, subject.resource}, confinements[id], node_demands);
+        add_demands(capacity_, solver, model, root, {id, subject.resource}, confinements[id], node_demands);
     }
     const Overflow overflow(solver, capacity_, node_demands, result.subject,
                             table_.resources[subject.resource]);

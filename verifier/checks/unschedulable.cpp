@@ -39,15 +39,13 @@ struct Misfit {
   FitFailure failure;
 };
 
-/// These keep pods apart or together, by rules that are not modelled.
-bool depends_on_other_pods(const Workload& workload) {
-  const bool has_several = workload.pod_sets.size() > 1 || workload.pod_sets.front().count > 1;
+bool depends_on_other_pods(const Workload& workload, std::span<const NodePool> pools) {
+  const bool has_company =
+      workload.pod_sets.size() > 1 ||
+      std::ranges::any_of(pools, [](const NodePool& pool) { return !pool.held.empty(); });
   return std::ranges::any_of(workload.pod_sets, [&](const PodSet& pods) {
-    const std::string& fields = pods.pod.distinguishing;
-    // Under node affinity, that key has a map and not a list.
-    const bool requires_pods = fields.contains(R"("requiredDuringSchedulingIgnoredDuringExecution":[)");
-    return has_several &&
-           (requires_pods || fields.contains("\"DoNotSchedule\"") || fields.contains("\"hostPort\""));
+    return pods.pod.other_pods == PodRelation::Requires ||
+           (pods.pod.other_pods == PodRelation::Excludes && (has_company || pods.count > 1));
   });
 }
 
@@ -73,6 +71,7 @@ class UnschedulableCheck {
       if (some->empty()) return false;
       if (sample_.spec.pod_sets[index].count > 0) by_pod_set.push_back(std::move(*some));
     }
+    if (is_refused_by_namespace(result)) return true;
     for (const Choice& choice : by_pod_set | std::views::join) hold_against_nodes({choice});
     if (misfits_.empty() && by_pod_set.size() > 1 && !context_.given().nodes.empty())
       hold_together(by_pod_set);
@@ -84,12 +83,11 @@ class UnschedulableCheck {
                            names_of(misfits_.front().choices));
     }
     if (!is_admitted_alone(simulator_, copy_of(sample_))) return false;
-    if (is_refused_by_namespace(result)) return true;
     if (context_.given().nodes.empty()) {
       doubt_ = how_to_give_nodes;
     } else if (takes_devices(sample_.workload, context_.policy())) {
       doubt_ = "which nodes have its devices is not modelled";
-    } else if (depends_on_other_pods(sample_.workload)) {
+    } else if (depends_on_other_pods(sample_.workload, context_.given().nodes)) {
       doubt_ = "pod affinity, spread constraints and host ports are not modelled";
     }
     if (doubt_.empty()) {
@@ -110,7 +108,16 @@ class UnschedulableCheck {
       gang.push_back({&pods, pods.count - pods.reclaimable, choice.flavors});
     }
     std::optional<FitFailure> failure = nodes_.find_failure(gang);
+    const auto is_coarse = [&](FlavorId flavor) {
+      return context_.places_on_given_nodes(flavor) &&
+             !table_.topologies[table_.flavors[flavor].topology].ends_in_hosts();
+    };
+    if (std::ranges::any_of(flavors_of(choices), is_coarse))
+      doubt_ =
+          "its topology does not end in hosts, so admission may choose a domain whose nodes cannot hold its "
+          "pods";
     if (!failure) return;
+
     const auto is_provisioned = [&](FlavorId flavor) { return queue_.delays_placement(flavor); };
     if (failure->kind == FitFailure::Kind::Undecided) {
       doubt_ = failure->reason;
@@ -137,8 +144,9 @@ class UnschedulableCheck {
     for (std::vector<Choice>& combination : combinations) hold_against_nodes(std::move(combination));
   }
 
-  /// The simulator has just admitted it.
   bool is_refused_by_namespace(Result& result) {
+    if (context_.given().resource_quotas.empty() || !is_admitted_alone(simulator_, copy_of(sample_)))
+      return false;
     const std::vector<std::int32_t> counts(
         std::from_range,
         simulator_.admission(JobId{})->pod_sets | std::views::transform(&PodSetAssignment::count));

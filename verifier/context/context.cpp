@@ -235,12 +235,12 @@ void VerificationContext::assume_nodes() {
   overlay(policy_, std::move(added));
 }
 
-bool VerificationContext::may_be_managed(const std::string& namespace_name) const {
+bool VerificationContext::may_be_managed(const std::string& namespace_name, bool has_local_queue) const {
   const ManagedJobs& rules = given_.configuration().managed_jobs;
-  if (!rules.namespaces || knows_namespace(namespace_name))
-    return rules.covers_namespace(labels_of(namespace_name));
-  const Selector& selector = rules.namespaces->value;
-  return extend_to_match(name_only(namespace_name), selector.match_labels, selector.requirements).has_value();
+  // A manifest that names no namespace may be meant for any.
+  if (namespace_name == "default" && !has_local_queue && !options_.complete) return true;
+  return knows_namespace(namespace_name) ? rules.covers_namespace(labels_of(namespace_name))
+                                         : rules.may_cover_namespace(namespace_name);
 }
 
 void VerificationContext::add_samples() {
@@ -261,11 +261,11 @@ void VerificationContext::add_samples() {
     sample.spec = to_spec(workload, policy_);
 
     if (!workload.frameworks.empty()) {
-      sample.management =
-          management_of({.has_integration = rules.enables_any(workload.frameworks),
-                         .is_in_managed_namespace = may_be_managed(workload.meta.namespace_name),
-                         .names_queue = !local_queue.empty()},
-                        rules);
+      sample.management = management_of(
+          {.has_integration = rules.enables_any(workload.frameworks),
+           .is_in_managed_namespace = may_be_managed(workload.meta.namespace_name, is_set(route)),
+           .names_queue = !local_queue.empty()},
+          rules);
     }
     if (sample.management != Management::Queued) {
       sample.queue = no_id<QueueId>;

@@ -130,7 +130,7 @@ class VerificationContext {
   void assume_namespaces();
   void assume_local_queues();
   void assume_nodes();
-  bool may_be_managed(const std::string& namespace_name) const;
+  bool may_be_managed(const std::string& namespace_name, bool has_local_queue) const;
   void add_samples();
   void bound_traffic();
   void shrink_samples();

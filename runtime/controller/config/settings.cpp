@@ -91,11 +91,8 @@ void read_integrations(const Field& field, Settings& settings) {
   if (const std::vector<std::string> frameworks = field["frameworks"].strings(); !frameworks.empty())
     enable(frameworks, settings);
   for (const Field& item : field["externalFrameworks"].items()) {
-    const std::string text = item.string();
-    const auto [kind, rest] = llvm::StringRef(text).split('.');
-    const llvm::StringRef group = rest.split('.').second;
-    if (kind.empty() || group.empty()) item.refuse("must be like `PipelineRun.v1.tekton.dev`");
-    settings.external_frameworks.push_back(group.str() + '/' + kind.lower());
+    if (settings.external_frameworks.emplace_back(framework_of_external(item.string())).empty())
+      item.refuse("must be like `PipelineRun.v1.tekton.dev`");
   }
   settings.copied_labels = field["labelKeysToCopy"].strings();
 }

@@ -1,5 +1,6 @@
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
+integrations: {frameworks: [batch/job], externalFrameworks: [PipelineRun.v1.tekton.dev]}
 fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}
 admissionFairSharing: {usageHalfLifeTime: 24h, resourceWeights: {cpu: 0.5}}
 waitForPodsReady: {blockAdmission: true}
