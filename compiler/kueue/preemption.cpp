@@ -89,6 +89,17 @@ std::optional<Choice> recognise(const Queue& queue, PreemptionScope scope, Diagn
   return std::nullopt;
 }
 
+std::string_view nearest_in_kueue(Verb verb) {
+  switch (verb) {
+    case Verb::Protect: return "a higher priority, or `maxPriorityThreshold`";
+    case Verb::Boost: return "a WorkloadPriorityClass, or admission fair sharing";
+    case Verb::Reserve: return "`StrictFIFO`, or a `lendingLimit`";
+    case Verb::Flavors: return "a taint on the flavor, or the job's node selector";
+    case Verb::Reject: return "an AdmissionCheck, or a LimitRange";
+  }
+  std::unreachable();
+}
+
 }  // namespace
 
 std::vector<PreemptionRule> read_preemption(const Field& field) {
@@ -115,17 +126,6 @@ bool can_kueue_express(const Queue& queue, PreemptionScope scope) {
   Diagnostics diagnostics;
   recognise(queue, scope, diagnostics);
   return !diagnostics.has_errors();
-}
-
-std::string_view nearest_in_kueue(Verb verb) {
-  switch (verb) {
-    case Verb::Protect: return "a higher priority, or `maxPriorityThreshold`";
-    case Verb::Boost: return "a WorkloadPriorityClass, or admission fair sharing";
-    case Verb::Reserve: return "`StrictFIFO`, or a `lendingLimit`";
-    case Verb::Flavors: return "a taint on the flavor, or the job's node selector";
-    case Verb::Reject: return "an AdmissionCheck, or a LimitRange";
-  }
-  std::unreachable();
 }
 
 void refuse_other_rules(const Queue& queue, Diagnostics& diagnostics) {
