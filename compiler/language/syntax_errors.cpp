@@ -141,9 +141,7 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
 
   bool report_unknown_statement(const SyntaxError& mistake) {
     const std::size_t type = mistake.found->getType();
-    const bool names_something =
-        type == KqParser::STRING ||
-        (type != KqParser::EOF && llvm::isAlpha(text_.all()[mistake.found->getStartIndex()]));
+    const bool names_something = type == KqParser::STRING || llvm::isAlpha(first_character(*mistake.found));
     if (!mistake.is_second_token() || mistake.first->getType() != KqParser::WORD || !names_something)
       return false;
     const std::string_view head = text_.of(*mistake.first);
@@ -151,6 +149,11 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
     diagnostics_->error(Code::Syntax, text_.span(*mistake.first), "unknown statement " + ticked(head))
         .with_help(guess.empty() ? fmt::format("a setting is written `{} = VALUE`", head) : guess);
     return true;
+  }
+
+  /// The token that ends the last line has none.
+  char first_character(const antlr4::Token& token) const {
+    return token.getStartIndex() < text_.all().size() ? text_.all()[token.getStartIndex()] : '\n';
   }
 
   bool is_in_subject(const SyntaxError& mistake) const {
@@ -177,7 +180,7 @@ class StatementRecovery final : public antlr4::DefaultErrorStrategy {
   std::string describe(const Token& token) const {
     if (token.getStartIndex() >= text_.all().size()) return "the end of the file";
     if (token.getType() != KqParser::LINE_END) return ticked(text_.of(token));
-    return text_.all()[token.getStartIndex()] == '}' ? "`}`" : "the end of the line";
+    return first_character(token) == '}' ? "`}`" : "the end of the line";
   }
 
   static std::string describe_expected(const SyntaxError& mistake,
