@@ -129,7 +129,9 @@ bool count_verdicts(const std::string& /*name*/) {
     const testing::GeneratedPolicy generated = testing::generate_policy(seed);
     const ScratchFile source("policy.kq", generated.source);
     const ScratchFile manifests("policy.yaml", generated.configuration);
-    std::vector<std::string> arguments = {"verify", source.path(), manifests.path()};
+    // As a note, most starvation would be left out of the summary.
+    std::vector<std::string> arguments = {"verify", source.path(), manifests.path(), "--level",
+                                          "starvation=warning"};
     if (generated.only_samples) arguments.emplace_back("--only-samples");
     const Measured run = measure_kueuec(arguments);
     if (run.status < 0 || run.status == 2) return false;
