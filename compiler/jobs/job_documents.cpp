@@ -219,6 +219,10 @@ std::vector<Workload> JobDocuments::read_unlabelled(const Policy& policy, Diagno
   std::map<std::string_view, Labels> namespaces;
   for (const Namespace& space : policy.namespaces) namespaces[space.meta.name].merge(space.labels());
 
+  // `read` reports what is wrong with them.
+  Diagnostics reported;
+  const std::vector<KindDescription> further_kinds = read_kinds(reported);
+
   std::vector<Workload> workloads;
   for (const Job& job : passed_over_) {
     // Few clusters queue every pod, so that is believed only of a Configuration that says so.
@@ -241,7 +245,7 @@ std::vector<Workload> JobDocuments::read_unlabelled(const Policy& policy, Diagno
     if (!is_managed(management)) continue;
     // It may be only a patch, and nothing in it asks for Kueue.
     Diagnostics problems;
-    std::optional<Workload> workload = read_one(job, {}, problems);
+    std::optional<Workload> workload = read_one(job, further_kinds, problems);
     if (workload && !problems.has_errors()) validate(*workload, problems);
     if (problems.has_errors()) {
       diagnostics.warning(

@@ -52,6 +52,14 @@ TEST_CASE("pods that keep each other off a node are not proved to fit") {
             "hostNetwork: true, initContainers: [{name: i, ports: [{containerPort: 29500}]}]")) == "unknown");
 }
 
+TEST_CASE("a pod that will request its limits is not proved to fit by a LimitRange's default") {
+  const std::string defaults =
+      "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: d, namespace: team}, spec: {limits: [{type: "
+      "Container, defaultRequest: {cpu: 100m}}]}}\n";
+  CHECK(fit_of_job(batch_job(1, "cpu: 48") + defaults) == "unknown");
+  CHECK(fit_of_job(batch_job(1, "nvidia.com/gpu: 1") + defaults) == "proved");
+}
+
 TEST_CASE("pods that are placed by rack alone are not proved to fit") {
   const Verified verified(R"(topology t { levels = ["rack"] }
     flavor f { labels = { pool: "gpu" }; topology = t }

@@ -72,6 +72,18 @@ TEST_CASE("a job that names no queue is passed over, queued by default, or suspe
   CHECK(fate_of_job(job + configured("manageJobsWithoutQueueName: true, namespace: team")) == "none");
 }
 
+TEST_CASE("a job for the default queue is read by the JobKind that replaces its kind") {
+  const std::string objects = R"(---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: default, namespace: team}, spec: {clusterQueue: team}}
+---
+{apiVersion: kueuec/v1, kind: JobKind, metadata: {name: own}, spec: {resource: {apiVersion: kubeflow.org/v1, kind: TFJob, plural: tfjobs},
+  suspend: spec.suspend, podSets: [{template: spec.pod}], active: {at: status.active}}}
+)";
+  CHECK(fate_of_job(objects + job_manifest("apiVersion: kubeflow.org/v1, kind: TFJob",
+                                           "pod: " + template_asking("cpu: 99"), ""))
+            .starts_with("violated"));
+}
+
 TEST_CASE("OpenShift's settings are read as the Configuration that its operator writes") {
   const std::string settings = R"(---
 {apiVersion: kueue.openshift.io/v1, kind: Kueue, metadata: {name: cluster}, spec: {config: {

@@ -49,6 +49,20 @@ bool depends_on_other_pods(const Workload& workload, std::span<const NodePool> p
   });
 }
 
+/// Kueue gives a container that has only limits a LimitRange's default request. Kubernetes gives it its
+/// limits.
+bool requests_more_than_kueue_sees(const Sample& sample, const Policy& policy) {
+  if (policy.limit_ranges.empty()) return false;
+  for (const auto [written, seen] : std::views::zip(sample.workload.pod_sets, sample.spec.pod_sets)) {
+    Amounts counted = seen.room_requests();
+    for (const auto& [resource, amount] :
+         to_amounts(pod_requests(pod_as_created(written.pod, sample.spec.namespace_name, policy)))) {
+      if (counted.contains(resource) && amount > counted[resource]) return true;
+    }
+  }
+  return false;
+}
+
 class UnschedulableCheck {
  public:
   UnschedulableCheck(Simulator& simulator, const NodeFit& nodes, const Sample& sample)
@@ -87,6 +101,8 @@ class UnschedulableCheck {
       doubt_ = how_to_give_nodes;
     } else if (takes_devices(sample_.workload, context_.policy())) {
       doubt_ = "which nodes have its devices is not modelled";
+    } else if (requests_more_than_kueue_sees(sample_, context_.policy())) {
+      doubt_ = "its pods will request their limits, and Kueue counts a LimitRange's smaller default";
     } else if (depends_on_other_pods(sample_.workload, context_.given().nodes)) {
       doubt_ = "pod affinity, spread constraints and host ports are not modelled";
     }
