@@ -42,6 +42,20 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, E& target,
       ->default_str(std::string(spell(target)));
 }
 
+inline void add_kueue_version(CLI::App& command, std::optional<KueueVersion>& target,
+                              std::string_view fallback) {
+  const auto parse = [&target](const std::string& text) {
+    target = parse_kueue_version(text);
+    if (!target)
+      throw CLI::ValidationError("--kueue-version", "must be a version of Kueue from 0.14 to 0.20");
+  };
+  command
+      .add_option_function<std::string>(
+          "--kueue-version", parse,
+          std::string("Decide as this Kueue does; the default is ").append(fallback))
+      ->type_name("VERSION");
+}
+
 inline void add_output(CLI::App& command, std::string& path) {
   command.add_option("-o,--output", path, "Where to write, instead of standard output")->type_name("FILE");
 }

@@ -1,8 +1,5 @@
 #include "cli/checkout.h"
 
-#include <llvm/ADT/SmallString.h>
-#include <llvm/Support/FileSystem.h>
-
 #include "compiler/base/program.h"
 
 namespace kueuec::cli {
@@ -11,15 +8,18 @@ namespace {
 namespace fs = std::filesystem;
 
 std::expected<std::string, std::string> git(std::vector<std::string> arguments,
-                                            std::vector<std::string> variables = {}, bool is_quiet = false) {
+                                            std::vector<std::string> variables = {},
+                                            std::string error_file = "") {
   arguments.insert(arguments.begin(), "git");
-  return output_of({.command = std::move(arguments), .variables = std::move(variables), .is_quiet = is_quiet})
+  return output_of({.command = std::move(arguments),
+                    .variables = std::move(variables),
+                    .error_file = std::move(error_file)})
       .transform([](const std::string& output) { return output.substr(0, output.find('\n')); })
       .transform_error([](const ProgramFailure& failure) { return "git " + failure.predicate; });
 }
 
 std::expected<std::string, std::string> tree_of(const std::string& revision) {
-  return git({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{tree}"}, {}, true);
+  return git({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{tree}"}, {}, "/dev/null");
 }
 
 }  // namespace
@@ -29,26 +29,25 @@ bool is_revision(const std::string& name) { return !name.empty() && tree_of(name
 Checkout::~Checkout() {
   std::error_code ignored;
   if (!home_.empty()) fs::current_path(home_, ignored);
-  if (!scratch_.empty()) fs::remove_all(scratch_, ignored);
 }
 
 std::expected<void, std::string> Checkout::enter(const std::string& revision) {
   const auto root = git({"rev-parse", "--show-toplevel"});
   const auto tree = root.and_then([&](const std::string&) { return tree_of(revision); });
   if (!tree) return std::unexpected(tree.error());
-  llvm::SmallString<128> scratch;
-  std::error_code error = llvm::sys::fs::createUniqueDirectory("kueuec", scratch);
-  if (error) return std::unexpected("no temporary folder: " + error.message());
-  scratch_ = scratch.c_str();
+  auto scratch = TemporaryFolder::create();
+  if (!scratch) return std::unexpected(scratch.error());
+  scratch_.emplace(std::move(*scratch));
   root_ = *root;
 
-  const fs::path copy = scratch_ / "files";
-  const std::vector<std::string> variables = {"GIT_INDEX_FILE=" + (scratch_ / "index").string(),
+  const fs::path copy = scratch_->path() / "files";
+  const std::vector<std::string> variables = {"GIT_INDEX_FILE=" + (scratch_->path() / "index").string(),
                                               "GIT_LFS_SKIP_SMUDGE=1"};
   const auto written = git({"-C", *root, "read-tree", *tree}, variables).and_then([&](const std::string&) {
     return git({"-C", *root, "checkout-index", "--all", "--prefix=" + copy.string() + '/'}, variables);
   });
   if (!written) return std::unexpected(written.error());
+  std::error_code error;
   home_ = fs::current_path(error);
   const fs::path here = (copy / home_.lexically_relative(root_)).lexically_normal();
   if (!error) fs::create_directories(here, error);
@@ -79,7 +78,7 @@ std::string Checkout::from_root(const std::string& path) const {
 
 bool Checkout::has_submodules() const {
   std::error_code ignored;
-  return fs::exists(scratch_ / "files" / ".gitmodules", ignored);
+  return fs::exists(scratch_->path() / "files" / ".gitmodules", ignored);
 }
 
 }  // namespace kueuec::cli

@@ -4,7 +4,10 @@
 
 #include <expected>
 #include <filesystem>
+#include <optional>
 #include <string>
+
+#include "compiler/base/temporary_folder.h"
 
 namespace kueuec::cli {
 
@@ -35,7 +38,7 @@ class Checkout {
  private:
   std::filesystem::path home_;
   std::filesystem::path root_;
-  std::filesystem::path scratch_;
+  std::optional<TemporaryFolder> scratch_;
 };
 
 }  // namespace kueuec::cli

@@ -26,6 +26,7 @@ void add_run(CLI::App& app, ExitStatus& status) {
       ->type_name("NAMESPACE/NAME")
       ->excludes(table);
   command.add_option("--config", options.configuration, "Kueue's Configuration")->type_name("FILE");
+  add_kueue_version(command, options.kueue_version, "that of the table, or else 0.19");
   command
       .add_option("--namespace", options.namespace_name,
                   "Where the Lease and the certificates are kept; the default is kueue-system")
@@ -102,6 +103,7 @@ void add_install(CLI::App& app, ExitStatus& status) {
       ->type_name("NAME");
   command.add_flag("--verify-changes", options.verifies_changes,
                    "Refuse a change of policy that the verifier finds to be a new error");
+  add_kueue_version(command, options.kueue_version, "that of the table, or else 0.19");
   command.add_flag("--visibility", options.has_visibility, "Serve Kueue's API for pending workloads");
   command.add_flag("!--no-crds", options.has_crds, "Leave out our CRDs, for a cluster that has Kueue's");
   command

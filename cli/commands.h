@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/base/spelling.h"
+#include "compiler/driver/cluster_inputs.h"
 #include "compiler/driver/config_map.h"
 #include "simulator/load.h"
 #include "verifier/verifier.h"
@@ -26,13 +27,13 @@ enum class ExitStatus : std::uint8_t {
 enum class Format : std::uint8_t { Text, Json };
 constexpr auto spellings(Format) { return spelled_as("text", "json"); }
 
-struct PolicyArguments {
-  std::vector<std::string> paths;
-  std::vector<std::string> context;
-  std::vector<std::string> settings;
+/// Its `name` is that of the one cluster to look at.
+struct PolicyArguments : ClusterInputs {
   /// A shell command that prints more of the policy, and the folder in which it is run.
   std::string render;
   std::string render_folder = ".";
+  /// The project file that they are from, if any.
+  std::string project;
 };
 
 /// What is checked, and what then fails the run.
@@ -40,7 +41,6 @@ struct GateArguments {
   verifier::Options options;
   /// The least level of a finding that does.
   std::optional<Level> fail_on = Level::Error;
-  std::string baseline;
   /// `NAME=PATH` for each part of the policy of a MultiKueue worker.
   std::vector<std::string> workers;
 };
@@ -59,7 +59,6 @@ struct VerifyArguments {
   std::string report;
   std::string new_baseline;
   std::string smt_folder;
-  std::string history;
 };
 ExitStatus verify_command(const VerifyArguments& arguments);
 
@@ -68,7 +67,7 @@ constexpr auto spellings(DiffFormat) { return spelled_as("text", "json", "markdo
 
 struct DiffArguments {
   std::string before;
-  std::string after;
+  std::string after = ".";
   /// What both sides have.
   PolicyArguments policy;
   GateArguments gate;
@@ -81,6 +80,9 @@ struct ExplainArguments {
   PolicyArguments policy;
   std::string job;
   std::string workloads;
+  /// Whether the Workloads, and without paths the policy too, are those of a live cluster.
+  bool is_live = false;
+  std::string kubeconfig;
   std::string namespace_name;
   std::optional<Instant> at;
   Format format = Format::Text;
@@ -90,7 +92,8 @@ ExitStatus explain_command(const ExplainArguments& arguments);
 struct SimulateArguments {
   PolicyArguments policy;
   std::string against;
-  std::string trace;
+  /// An option asks for that, so the history of a project file is not used.
+  bool generates_load = false;
   simulator::LoadOptions load_options;
   unsigned threads = 1;
   std::string report;
@@ -129,6 +132,7 @@ struct ReplayArguments {
   std::vector<std::string> files;
   std::vector<std::string> policy;
   std::vector<std::string> settings;
+  std::optional<KueueVersion> kueue_version;
   Format format = Format::Text;
   std::string report;
 };

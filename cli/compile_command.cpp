@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cli/clusters.h"
 #include "cli/console.h"
 #include "cli/gate.h"
 #include "compiler/base/text.h"
@@ -21,6 +22,8 @@ struct Output {
 
 std::optional<Output> emit_kueue(const Policy& policy, const Sources& sources) {
   Diagnostics diagnostics;
+  if (policy.kueue_version < KueueVersion::V015)
+    diagnostics.error(Code::Inexpressible, {}, "Kueue 0.14 has no v1beta2, and only that is written");
   const std::vector<Value> objects = write_kueue_objects(policy, ContextObjects::Omit, diagnostics);
   print_diagnostics(diagnostics, sources);
   if (diagnostics.has_errors()) return std::nullopt;
@@ -64,14 +67,15 @@ std::optional<Output> emit(const CompileArguments& arguments, const Policy& poli
 ExitStatus compile_command(const CompileArguments& arguments) {
   Sources sources;
   std::vector<InputFile> inputs;
-  const std::optional<Policy> policy = load_policy(arguments.policy, sources, &inputs);
+  const std::optional<PolicyArguments> cluster = choose_cluster(arguments.policy, sources);
+  const std::optional<Policy> policy = cluster ? load_policy(*cluster, sources, &inputs) : std::nullopt;
   if (!policy) return ExitStatus::BadInput;
   const std::optional<Output> output = emit(arguments, *policy, sources);
   if (!output) return ExitStatus::BadInput;
   if (!arguments.skip_verification) {
     Diagnostics diagnostics;
     const std::optional<verifier::Report> report =
-        verify_at_gate(*policy, inputs, arguments.gate, sources, diagnostics);
+        verify_at_gate(*policy, inputs, *cluster, arguments.gate, sources, diagnostics);
     print_diagnostics(diagnostics, sources);
     if (!report) return ExitStatus::BadInput;
     print_message(reports::as_text(*report, renderer_for(Stream::Messages, sources)));

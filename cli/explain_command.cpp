@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/clusters.h"
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "compiler/base/json.h"
@@ -38,7 +39,9 @@ JobDocuments job_documents_in(std::span<const InputFile> inputs, const Sources& 
   JobDocuments found;
   for (const InputFile& input : inputs) {
     const std::string& text = sources.text(input.file);
-    if (!text.contains("JobKind") && !text.contains("TrainingRuntime")) continue;
+    if (input.role == InputFile::Role::Ingredient ||
+        (!text.contains("JobKind") && !text.contains("TrainingRuntime")))
+      continue;
     Diagnostics ignored;
     for (const Value& document : read_documents(sources, input.file, ignored)) {
       for (const Value* object : objects_in(document)) found.add(*object);
@@ -114,7 +117,8 @@ simulator::Dump read_workloads(const std::string& path, Sources& sources, Diagno
 ExitStatus explain_command(const ExplainArguments& arguments) {
   Sources sources;
   std::vector<InputFile> inputs;
-  std::optional<Policy> policy = load_policy(arguments.policy, sources, &inputs);
+  const std::optional<PolicyArguments> cluster = choose_cluster(arguments.policy, sources);
+  std::optional<Policy> policy = cluster ? load_policy(*cluster, sources, &inputs) : std::nullopt;
   if (!policy) return ExitStatus::BadInput;
   Diagnostics diagnostics;
   const simulator::Dump dump = read_workloads(arguments.workloads, sources, diagnostics);

@@ -17,8 +17,9 @@ std::vector<std::string> find_files(std::vector<std::string> paths, Diagnostics&
   std::vector<std::string> files;
   for (const std::string& path : paths) {
     if (std::error_code ignored; path != "-" && std::filesystem::is_directory(path, ignored)) {
-      for (FoundFile& found : find_input_files(path, diagnostics)) {
-        if (is_language_file(found.path)) files.push_back(std::move(found.path));
+      for (FoundInput& found : find_inputs(path, diagnostics)) {
+        if (found.kind == InputKind::File && is_language_file(found.path))
+          files.push_back(std::move(found.path));
       }
     } else if (path == "-" || is_language_file(path)) {
       files.push_back(path);

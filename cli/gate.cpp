@@ -13,11 +13,15 @@ namespace kueuec::cli {
 namespace {
 
 std::optional<std::vector<verifier::Worker>> read_workers(std::span<const std::string> parts,
-                                                          Sources& sources, Diagnostics& diagnostics) {
+                                                          const ClusterInputs& manager, Sources& sources,
+                                                          Diagnostics& diagnostics) {
   std::map<std::string, PolicyArguments> inputs;
   for (const llvm::StringRef part : parts) {
     const auto [name, path] = part.split('=');
-    inputs[name.str()].paths.push_back(path.str());
+    PolicyArguments& worker = inputs[name.str()];
+    worker.paths.push_back(path.str());
+    worker.allows_remote = manager.allows_remote;
+    worker.kueue_version = manager.kueue_version;
   }
   std::vector<verifier::Worker> workers;
   for (const auto& [name, input] : inputs) {
@@ -31,20 +35,21 @@ std::optional<std::vector<verifier::Worker>> read_workers(std::span<const std::s
 }  // namespace
 
 std::optional<verifier::Report> verify_at_gate(const Policy& policy, std::span<const InputFile> inputs,
-                                               GateArguments gate, Sources& sources,
-                                               Diagnostics& diagnostics) {
+                                               const ClusterInputs& cluster, GateArguments gate,
+                                               Sources& sources, Diagnostics& diagnostics) {
   std::optional<verifier::Baseline> baseline;
-  if (!gate.baseline.empty()) {
-    baseline = read_source(gate.baseline, sources, diagnostics).and_then([&](FileId file) {
+  if (!cluster.baseline.empty()) {
+    baseline = read_source(cluster.baseline, sources, diagnostics).and_then([&](FileId file) {
       return verifier::Baseline::read(sources, file, diagnostics);
     });
     if (!baseline) return std::nullopt;
     gate.options.baseline = &*baseline;
   }
   const std::optional<std::vector<verifier::Worker>> workers =
-      read_workers(gate.workers, sources, diagnostics);
+      read_workers(gate.workers, cluster, sources, diagnostics);
   if (!workers) return std::nullopt;
   gate.options.workers = *workers;
+  gate.options.cluster = cluster.name;
   verifier::Report report =
       verifier::verify_and_fix(policy, sources, inputs, ProgressLine().watch(gate.options));
   if (const std::size_t count = baseline ? baseline->count_outdated(report, gate.options) : 0; count > 0) {

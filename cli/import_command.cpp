@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cli/clusters.h"
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "compiler/base/text.h"
@@ -36,7 +37,8 @@ void tell_what_is_left(const Policy& policy) {
 
 ExitStatus import_command(const ImportArguments& arguments) {
   Sources sources;
-  const std::optional<Policy> policy = load_policy(arguments.policy, sources);
+  const std::optional<PolicyArguments> cluster = choose_cluster(arguments.policy, sources);
+  const std::optional<Policy> policy = cluster ? load_policy(*cluster, sources) : std::nullopt;
   if (!policy) return ExitStatus::BadInput;
   const std::expected<std::string, std::string> text = import_policy(*policy);
   if (!text) {

@@ -74,9 +74,7 @@ std::optional<Policy> read_objects(const PolicyArguments& arguments, Sources& so
   substitute_pipes(arguments.paths, loader);
   substitute_pipes(arguments.context, loader);
   if (!arguments.render.empty()) render(arguments, loader, diagnostics);
-  for (const std::string& path : arguments.paths) loader.add_path(path);
-  for (const std::string& path : arguments.context) loader.add_path(path, true);
-  for (const std::string& setting : arguments.settings) loader.add_setting(setting);
+  loader.add_cluster(arguments);
   return std::move(loader).finish(inputs);
 }
 

@@ -14,7 +14,7 @@ std::optional<FileId> read_source(const std::string& path, Sources& sources, Dia
 
 bool has_kueue_objects(const Policy& policy);
 
-/// Whatever the arguments lead to, which may be nothing at all.
+/// Whatever the arguments of one cluster lead to, which may be nothing at all.
 std::optional<Policy> read_objects(const PolicyArguments& arguments, Sources& sources,
                                    Diagnostics& diagnostics, std::vector<InputFile>* inputs = nullptr);
 /// The same, but it must be a policy.

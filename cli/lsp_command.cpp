@@ -4,8 +4,7 @@
 namespace kueuec::cli {
 
 ExitStatus lsp_command(const PolicyArguments& arguments) {
-  return lsp::serve({arguments.paths, arguments.context, arguments.settings}) ? ExitStatus::Fine
-                                                                              : ExitStatus::No;
+  return lsp::serve(arguments) ? ExitStatus::Fine : ExitStatus::No;
 }
 
 }  // namespace kueuec::cli

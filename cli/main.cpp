@@ -56,6 +56,8 @@ ExitStatus run(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::Fine : ExitStatus::BadInput;
+  } catch (const std::bad_alloc&) {
+    return refuse("there is not enough memory for this input");
   }
   if (!app.get_subcommands().empty()) return status;
   std::cerr << app.help();

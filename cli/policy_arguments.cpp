@@ -28,6 +28,16 @@ void add_surroundings(CLI::App& command, PolicyArguments& arguments) {
                  "Objects that are defined elsewhere: they count, but are not emitted")
       ->type_name("PATH");
   add_settings(command, arguments.settings);
+  add_kueue_version(command, arguments.kueue_version, "0.19, unless the input needs a later one");
+  command.add_flag("--allow-remote", arguments.allows_remote,
+                   "Let Kustomize and Helm fetch remote bases and charts");
+}
+
+void add_cluster(CLI::App& command, PolicyArguments& arguments) {
+  command
+      .add_option("--cluster", arguments.name,
+                  "Only this cluster of a project file, or of a folder of overlays")
+      ->type_name("NAME");
 }
 
 void add_render(CLI::App& command, PolicyArguments& arguments) {
@@ -38,13 +48,12 @@ void add_render(CLI::App& command, PolicyArguments& arguments) {
 }
 
 void add_policy_options(CLI::App& command, PolicyArguments& arguments) {
-  command.add_option("PATH", arguments.paths,
-                     "A .kq, YAML, JSON or compiled file, a folder, or - for standard input");
+  command.add_option(
+      "PATH", arguments.paths,
+      "A .kq, YAML, JSON or compiled file, a folder, or - for standard input; the default is kueuec.yaml");
+  add_cluster(command, arguments);
   add_render(command, arguments);
   add_surroundings(command, arguments);
-  command.parse_complete_callback([&arguments] {
-    if (arguments.paths.empty() && arguments.render.empty()) throw CLI::RequiredError("PATH");
-  });
 }
 
 void add_levels(CLI::App& command, verifier::Options& options) {
@@ -103,8 +112,8 @@ void add_gate(CLI::App& command, GateArguments& gate) {
   add_threads(command, options.threads);
 }
 
-CLI::Option* add_baseline(CLI::App& command, GateArguments& gate) {
-  return add_file(command, "--baseline", gate.baseline,
+CLI::Option* add_baseline(CLI::App& command, PolicyArguments& arguments) {
+  return add_file(command, "--baseline", arguments.baseline,
                   "Findings that are known, and so neither shown nor a failure");
 }
 
@@ -126,7 +135,7 @@ void add_verify(CLI::App& app, ExitStatus& status) {
   add_workers(command, arguments.gate);
   add_file(command, "--write-baseline", arguments.new_baseline,
            "Write today's findings as a baseline, instead of a report")
-      ->excludes(add_baseline(command, arguments.gate));
+      ->excludes(add_baseline(command, arguments.policy));
   add_choice(command, "--format", arguments.format,
              "For people, every result with its trace, or for a CI system");
   add_output(command, arguments.output);
@@ -136,7 +145,7 @@ void add_verify(CLI::App& app, ExitStatus& status) {
       .add_option("--dump-smt", arguments.smt_folder,
                   "Write each question for Z3 as SMT-LIB, with its answer")
       ->type_name("DIR");
-  add_file(command, "--trace", arguments.history,
+  add_file(command, "--trace", arguments.policy.history,
            "A history, as for `simulate`: its jobs are samples, and its loops are tried first");
   add_file(command, "--report", arguments.report, "Draw each violation as a timeline, on one HTML page");
 }
@@ -146,10 +155,11 @@ void add_diff(CLI::App& app, ExitStatus& status) {
       add_command(app, "diff", "Say what a change to a policy does, and whether it is safe to roll out",
                   diff_command, status);
   command.add_option("OLD", arguments.before, "A path, a git revision, or REVISION:PATH")->required();
-  command.add_option("NEW", arguments.after, "The same. A revision alone has the path of the other side")
-      ->required();
+  command.add_option("NEW", arguments.after,
+                     "The same; the default is this folder. A revision alone has the path of the other side");
   command.add_option("PATH", arguments.policy.paths,
                      "What to read on both sides, each from its own revision");
+  add_cluster(command, arguments.policy);
   add_render(command, arguments.policy);
   add_surroundings(command, arguments.policy);
   add_gate(command, arguments.gate);
@@ -187,7 +197,7 @@ void add_simulate(CLI::App& app, ExitStatus& status) {
       app, "simulate", "Run generated load or a real history through a policy, on a virtual clock",
       simulate_command, status);
   add_policy_options(command, arguments.policy);
-  CLI::Option* trace = add_file(command, "--trace", arguments.trace,
+  CLI::Option* trace = add_file(command, "--trace", arguments.policy.history,
                                 "A history: the output of `kubectl get workloads -A -o yaml`, or CSV");
   command
       .add_option("--against", arguments.against,
@@ -214,6 +224,10 @@ void add_simulate(CLI::App& app, ExitStatus& status) {
       .add_flag("--only-samples", load_options.only_samples,
                 "Make up no jobs for a queue that has no samples")
       ->excludes(trace);
+  command.parse_complete_callback([&is_asked = arguments.generates_load, trace] {
+    is_asked = std::ranges::any_of(trace->get_excludes(),
+                                   [](const CLI::Option* option) { return option->count() > 0; });
+  });
   add_threads(command, arguments.threads);
   add_file(command, "--report", arguments.report, "Also write an HTML page with charts");
   add_choice(command, "--format", arguments.format, "For people, or for programs");
@@ -223,8 +237,9 @@ void add_lsp(CLI::App& app, ExitStatus& status) {
   auto [command, arguments] =
       add_command(app, "lsp", "Serve an editor by the Language Server Protocol, on standard input and output",
                   lsp_command, status);
-  command.add_option("PATH", arguments.paths,
-                     "The policy; the default is the folder of each file that is opened");
+  command.add_option(
+      "PATH", arguments.paths,
+      "The policy; the default is kueuec.yaml, or else the folder of each file that is opened");
   add_surroundings(command, arguments);
   command.add_flag("--stdio", "What some editors pass; there is no other way");
 }
@@ -242,7 +257,7 @@ void add_compile(CLI::App& app, ExitStatus& status) {
       ->capture_default_str();
   add_gate(command, arguments.gate);
   add_workers(command, arguments.gate);
-  add_baseline(command, arguments.gate);
+  add_baseline(command, arguments.policy);
   command.add_flag("--no-verify", arguments.skip_verification, "Do not verify first");
 }
 
@@ -270,6 +285,7 @@ void add_replay(CLI::App& app, ExitStatus& status) {
   add_repeatable(command, "--policy", arguments.policy, "A policy to add to each scenario's own")
       ->type_name("PATH");
   add_settings(command, arguments.settings);
+  add_kueue_version(command, arguments.kueue_version, "that of each scenario");
   add_choice(command, "--format", arguments.format, "For people, or one JSON line for each scenario");
   add_file(command, "--report", arguments.report, "Draw each scenario as a timeline, on one HTML page");
 }

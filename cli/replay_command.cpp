@@ -74,6 +74,7 @@ std::vector<Value> read_scenarios(const std::string& path, std::string text, Sou
 ExitStatus replay_command(const ReplayArguments& arguments) {
   const ReplayOptions options{.policy_paths = arguments.policy,
                               .settings = arguments.settings,
+                              .kueue_version = arguments.kueue_version,
                               .explain = arguments.format == Format::Text};
   Sources sources;
   Diagnostics diagnostics;

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "cli/checkout.h"
+#include "cli/clusters.h"
 #include "cli/console.h"
 #include "compiler/base/text.h"
+#include "compiler/driver/project.h"
 
 namespace kueuec::cli {
 namespace {
@@ -46,24 +48,16 @@ void move_into(const Checkout& checkout, Side& side, PolicyArguments& arguments)
 }
 
 struct Loaded {
+  PolicyArguments cluster;
   Policy policy;
   std::vector<InputFile> inputs;
   /// For which it has no `param`.
   std::vector<std::string> idle_settings;
 };
 
-std::optional<Loaded> load_side(Side side, PolicyArguments arguments, Sources& sources, bool shows_warnings) {
-  Checkout checkout;
-  if (side.revision.empty()) {
-    if (!side.path.empty()) add_own_path(side.path, arguments);
-  } else if (const auto entered = checkout.enter(side.revision)) {
-    move_into(checkout, side, arguments);
-  } else {
-    refuse(fmt::format("cannot read `{}`: {}", side.revision, entered.error()));
-    return std::nullopt;
-  }
-
-  Loaded loaded;
+std::optional<Loaded> load_cluster(const PolicyArguments& cluster, Sources& sources, bool shows_warnings) {
+  Loaded loaded{cluster};
+  PolicyArguments arguments = cluster;
   Diagnostics diagnostics;
   std::optional<Policy> policy = read_objects(arguments, sources, diagnostics, &loaded.inputs);
   // Only one side may have the `param`, as when the other is a table.
@@ -80,12 +74,103 @@ std::optional<Loaded> load_side(Side side, PolicyArguments arguments, Sources& s
     policy = read_objects(arguments, sources, diagnostics, &loaded.inputs);
   }
   if (!policy || shows_warnings) print_diagnostics(diagnostics, sources);
-  if (!policy) {
-    if (!side.name.empty()) note(fmt::format("that is in `{}`", side.name));
-    return std::nullopt;
-  }
+  if (!policy) return std::nullopt;
   loaded.policy = std::move(*policy);
   return loaded;
+}
+
+bool has_project(const PolicyArguments& arguments) {
+  return std::ranges::any_of(arguments.paths,
+                             [](const std::string& path) { return !find_project(path, {}).empty(); });
+}
+
+/// What a revision has of the clusters that a later one describes.
+std::vector<PolicyArguments> as_far_as_there(std::span<const Loaded> later, const Checkout& checkout) {
+  std::vector<PolicyArguments> clusters;
+  for (const Loaded& loaded : later) {
+    PolicyArguments& cluster = clusters.emplace_back(loaded.cluster);
+    for (std::vector<std::string>* paths :
+         {&cluster.paths, &cluster.nodes, &cluster.samples, &cluster.context, &cluster.values_files}) {
+      for (std::string& path : *paths) path = checkout.inside(path);
+      std::erase_if(*paths, std::not_fn(is_there));
+    }
+  }
+  return clusters;
+}
+
+/// `described` are the clusters of the other side, if they are for this one too unless it has a project file.
+std::optional<std::vector<Loaded>> load_side(Side side, PolicyArguments arguments,
+                                             std::span<const Loaded> described, Sources& sources,
+                                             bool shows_warnings) {
+  Checkout checkout;
+  if (side.revision.empty()) {
+    if (!side.path.empty()) add_own_path(side.path, arguments);
+  } else if (const auto entered = checkout.enter(side.revision)) {
+    move_into(checkout, side, arguments);
+  } else {
+    refuse(fmt::format("cannot read `{}`: {}", side.revision, entered.error()));
+    return std::nullopt;
+  }
+
+  Diagnostics diagnostics;
+  std::vector<PolicyArguments> clusters = {arguments};
+  clusters.front().name.clear();
+  if (!described.empty() && !side.revision.empty() && !has_project(arguments)) {
+    clusters = as_far_as_there(described, checkout);
+  } else if (!arguments.paths.empty() || side.revision.empty()) {
+    clusters = find_clusters(arguments, sources, diagnostics);
+  }
+  if (clusters.empty() || shows_warnings) print_diagnostics(diagnostics, sources);
+  std::vector<Loaded> loaded;
+  bool is_good = !clusters.empty();
+  for (const PolicyArguments& cluster : clusters) {
+    const bool is_wanted = arguments.name.empty() || cluster.name.empty() || cluster.name == arguments.name;
+    std::optional<Loaded> one = is_wanted ? load_cluster(cluster, sources, shows_warnings) : Loaded{cluster};
+    is_good = one.has_value();
+    if (!is_good) break;
+    loaded.push_back(std::move(*one));
+  }
+  if (!is_good && !side.name.empty()) note(fmt::format("that is in `{}`", side.name));
+  return is_good ? std::optional(std::move(loaded)) : std::nullopt;
+}
+
+/// By name, unless each side has just one.
+std::vector<Policies> pair_up(std::vector<Loaded> was, std::vector<Loaded> is, const std::string& wanted,
+                              Diagnostics& diagnostics) {
+  std::vector<std::string> names;
+  for (std::vector<Loaded>* side : {&is, &was}) {
+    for (const Loaded& loaded : *side) {
+      if (!std::ranges::contains(names, loaded.cluster.name)) names.push_back(loaded.cluster.name);
+    }
+    std::erase_if(*side, [&](const Loaded& loaded) {
+      return !wanted.empty() && !loaded.cluster.name.empty() && loaded.cluster.name != wanted;
+    });
+  }
+  if (!wanted.empty() && !std::ranges::contains(names, wanted))
+    report_no_such_cluster(wanted, names, diagnostics);
+  if (was.size() == 1 && is.size() == 1) {
+    was.front().cluster.name = is.front().cluster.name;
+  } else if (std::ranges::contains(names, "") && wanted.empty()) {
+    diagnostics.error(Code::Conflict, {}, "one side has several clusters, and the other has one")
+        .with_help("give `--cluster`");
+  }
+  std::vector<Policies> pairs;
+  for (Loaded& later : is) {
+    Policies& pair =
+        pairs.emplace_back(later.cluster, Policy(), std::move(later.policy), std::move(later.inputs));
+    const auto earlier =
+        std::ranges::find(was, later.cluster.name, [](const Loaded& loaded) { return loaded.cluster.name; });
+    for (const std::string& setting : later.idle_settings) {
+      if (earlier == was.end() || std::ranges::contains(earlier->idle_settings, setting))
+        diagnostics.error(Code::UndefinedName, {},
+                          fmt::format("neither policy has a `param` for `--set {}`", setting));
+    }
+    if (earlier == was.end()) continue;
+    pair.before = std::move(earlier->policy);
+    was.erase(earlier);
+  }
+  for (Loaded& removed : was) pairs.push_back({removed.cluster, std::move(removed.policy)});
+  return pairs;
 }
 
 }  // namespace
@@ -99,26 +184,29 @@ std::optional<Side> parse_side(const std::string& text) {
   return std::nullopt;
 }
 
-std::optional<Policies> load_sides(Side before, Side after, const PolicyArguments& common, Sources& sources) {
+std::vector<Policies> load_sides(Side before, Side after, const PolicyArguments& common, Sources& sources) {
   for (const auto& [side, other] : {std::pair(&before, &after), std::pair(&after, &before)}) {
     if (side->revision.empty() || !side->path.empty()) continue;
     side->path = other->path == "-" ? "" : other->path;
     if (side->path.empty() && common.paths.empty()) side->path = ".";
   }
-  std::optional<Loaded> was = load_side(before, common, sources, false);
-  std::optional<Loaded> is = was ? load_side(after, common, sources, true) : std::nullopt;
-  if (!is) return std::nullopt;
+  std::optional<std::vector<Loaded>> is = load_side(after, common, {}, sources, true);
+  if (!is) return {};
+  // The change that adds a project file is compared by it.
+  const bool shares_project = before.path == after.path && !is->front().cluster.project.empty();
+  std::optional<std::vector<Loaded>> was =
+      load_side(before, common, shares_project ? std::span(*is) : std::span<Loaded>(), sources, false);
+  if (!was) return {};
 
   Diagnostics diagnostics;
-  for (const std::string& setting : was->idle_settings) {
-    if (std::ranges::contains(is->idle_settings, setting))
-      diagnostics.error(Code::UndefinedName, {},
-                        fmt::format("neither policy has a `param` for `--set {}`", setting));
-  }
-  if (!has_kueue_objects(was->policy) && !has_kueue_objects(is->policy)) report_no_policy(diagnostics);
+  std::vector<Policies> pairs = pair_up(std::move(*was), std::move(*is), common.name, diagnostics);
+  const auto is_empty = [](const Policies& pair) {
+    return !has_kueue_objects(pair.before) && !has_kueue_objects(pair.after);
+  };
+  if (!diagnostics.has_errors() && std::ranges::any_of(pairs, is_empty)) report_no_policy(diagnostics);
   print_diagnostics(diagnostics, sources);
-  if (diagnostics.has_errors()) return std::nullopt;
-  return Policies{std::move(was->policy), std::move(is->policy), std::move(is->inputs)};
+  if (diagnostics.has_errors()) pairs.clear();
+  return pairs;
 }
 
 }  // namespace kueuec::cli

@@ -19,14 +19,16 @@ struct Side {
 std::optional<Side> parse_side(const std::string& text);
 
 struct Policies {
+  /// The cluster, as the second side has it.
+  PolicyArguments cluster;
   Policy before;
   Policy after;
   /// Of the second.
   std::vector<InputFile> inputs;
 };
 
-/// Each side also has all of `common`. One of them may be empty. It prints what there is to say about their
-/// files.
-std::optional<Policies> load_sides(Side before, Side after, const PolicyArguments& common, Sources& sources);
+/// For each cluster, which one side may lack. Each side also has all of `common`. It prints what there is to
+/// say about their files, and gives nothing after an error.
+std::vector<Policies> load_sides(Side before, Side after, const PolicyArguments& common, Sources& sources);
 
 }  // namespace kueuec::cli

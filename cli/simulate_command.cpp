@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cli/clusters.h"
 #include "cli/console.h"
 #include "cli/progress.h"
 #include "cli/sides.h"
@@ -10,35 +11,43 @@
 namespace kueuec::cli {
 namespace {
 
-/// The one to compare against comes first.
-std::vector<Policy> load_policies(const SimulateArguments& arguments, Sources& sources) {
+struct Subjects {
+  PolicyArguments cluster;
+  /// The one to compare against comes first. Empty after an error.
   std::vector<Policy> policies;
-  std::optional<Side> other = arguments.against.empty() ? std::nullopt : parse_side(arguments.against);
-  if (!other) {
-    if (auto policy = arguments.against.empty() ? load_policy(arguments.policy, sources) : std::nullopt)
-      policies.push_back(std::move(*policy));
-    return policies;
+};
+
+Subjects load_policies(const SimulateArguments& arguments, Sources& sources) {
+  Subjects subjects;
+  if (arguments.against.empty()) {
+    const std::optional<PolicyArguments> cluster = choose_cluster(arguments.policy, sources);
+    if (auto policy = cluster ? load_policy(*cluster, sources) : std::nullopt)
+      subjects = {*cluster, {std::move(*policy)}};
+    return subjects;
   }
+  const std::optional<Side> other = parse_side(arguments.against);
   // The first path is the policy, and whatever follows is for both.
   PolicyArguments common = arguments.policy;
   Side own;
-  if (!common.paths.empty() && common.render.empty()) {
-    own.path = common.paths.front();
-    common.paths.erase(common.paths.begin());
+  if (common.render.empty()) {
+    own.path = common.paths.empty() ? "." : common.paths.front();
+    if (!common.paths.empty()) common.paths.erase(common.paths.begin());
   }
-  if (std::optional<Policies> both = load_sides(*other, own, common, sources)) {
-    policies.push_back(std::move(both->before));
-    policies.push_back(std::move(both->after));
-  }
-  return policies;
+  std::vector<Policies> clusters = other ? load_sides(*other, own, common, sources) : std::vector<Policies>();
+  if (clusters.size() > 1)
+    refuse("the input has several clusters, and this command takes one; give `--cluster`");
+  if (clusters.size() == 1)
+    subjects = {clusters.front().cluster,
+                {std::move(clusters.front().before), std::move(clusters.front().after)}};
+  return subjects;
 }
 
 /// Both policies get the same jobs, which are sized by the first that has a queue.
-std::optional<simulator::Load> find_load(const SimulateArguments& arguments, std::span<const Policy> policies,
-                                         Sources& sources) {
+std::optional<simulator::Load> find_load(const SimulateArguments& arguments, const std::string& history,
+                                         std::span<const Policy> policies, Sources& sources) {
   Diagnostics diagnostics;
   std::optional<simulator::Load> load;
-  if (arguments.trace.empty()) {
+  if (history.empty()) {
     for (const Policy& policy : policies)
       load = std::move(load).or_else([&] { return generate_load(policy, arguments.load_options); });
     if (!load) {
@@ -47,7 +56,7 @@ std::optional<simulator::Load> find_load(const SimulateArguments& arguments, std
                          ? "no sample leads to a queue"
                          : "no queue that admits anything has a sample, or a quota to size jobs by");
     }
-  } else if (const std::optional<FileId> file = read_source(arguments.trace, sources, diagnostics)) {
+  } else if (const std::optional<FileId> file = read_source(history, sources, diagnostics)) {
     load = simulator::read_history(sources, *file, diagnostics);
   }
   print_diagnostics(diagnostics, sources);
@@ -58,13 +67,17 @@ std::optional<simulator::Load> find_load(const SimulateArguments& arguments, std
 
 ExitStatus simulate_command(const SimulateArguments& arguments) {
   Sources sources;
-  const std::vector<Policy> policies = load_policies(arguments, sources);
+  const auto [cluster, policies] = load_policies(arguments, sources);
+  const std::string& history = arguments.generates_load ? arguments.policy.history : cluster.history;
   const std::optional<simulator::Load> load =
-      policies.empty() ? std::nullopt : find_load(arguments, policies, sources);
+      policies.empty() ? std::nullopt : find_load(arguments, history, policies, sources);
   if (!load) return ExitStatus::BadInput;
 
   const PolicyArguments& own = arguments.policy;
-  const std::string name = own.render.empty() ? fmt::to_string(fmt::join(own.paths, " ")) : own.render;
+  const std::string name = !cluster.name.empty() ? cluster.name
+                           : own.render.empty()
+                               ? fmt::to_string(fmt::join(own.paths.empty() ? cluster.paths : own.paths, " "))
+                               : own.render;
   reports::Simulations simulations{*load};
   for (const Policy& policy : policies) {
     ProgressLine progress;

@@ -1,10 +1,12 @@
 #include <atomic>
 #include <filesystem>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include "cli/clusters.h"
 #include "cli/console.h"
 #include "cli/gate.h"
 #include "compiler/base/json.h"
@@ -13,6 +15,7 @@
 #include "reports/verdicts.h"
 #include "simulator/history_samples.h"
 #include "verifier/baseline.h"
+#include "verifier/clusters.h"
 #include "verifier/findings.h"
 #include "verifier/smt/solver_cache.h"
 
@@ -31,7 +34,9 @@ bool write_traces(const verifier::Report& report, const std::filesystem::path& f
   for (const verifier::Result& result : report.results) {
     if (result.trace.is_null()) continue;
     constexpr std::size_t max_name_length = 200;
-    std::string name = fmt::format("{}-{}", spell(result.check), result.subject).substr(0, max_name_length);
+    std::string name = fmt::format("{}{}{}-{}", result.cluster, result.cluster.empty() ? "" : "-",
+                                   spell(result.check), result.subject)
+                           .substr(0, max_name_length);
     std::ranges::replace_if(name, [](char c) { return !llvm::isAlnum(c) && c != '.'; }, '-');
     while (!taken.insert(name).second) name += '_';
     if (!write_result(folder / (name + ".json"), to_pretty_json(result.trace))) return false;
@@ -79,12 +84,44 @@ std::optional<std::string> render(const VerifyArguments& arguments, const report
   std::unreachable();
 }
 
+/// Empty after an error.
+verifier::Report verify_cluster(const PolicyArguments& cluster, GateArguments gate, Sources& sources,
+                                Diagnostics& diagnostics) {
+  std::vector<InputFile> inputs;
+  std::optional<Policy> policy = read_policy(cluster, sources, diagnostics, &inputs);
+  std::vector<verifier::ObservedLoop> loops;
+  if (policy && !cluster.history.empty()) {
+    const std::optional<simulator::Load> load =
+        read_source(cluster.history, sources, diagnostics).and_then([&](FileId file) {
+          return simulator::read_history(sources, file, diagnostics);
+        });
+    if (load) loops = simulator::add_history(*policy, *load, gate.options.threads);
+    gate.options.observed_loops = loops;
+  }
+  return policy && !diagnostics.has_errors()
+             ? verify_at_gate(*policy, inputs, cluster, gate, sources, diagnostics)
+                   .value_or(verifier::Report())
+             : verifier::Report();
+}
+
+/// Clusters that share a base share its mistakes.
+void report_what_is_new(const Diagnostics& more, const Sources& sources, Diagnostics& diagnostics) {
+  const auto key_of = [&](const Diagnostic& problem) {
+    return std::pair(problem.message,
+                     problem.labels.empty() ? "" : sources.location(problem.labels.front().span));
+  };
+  const std::set known(std::from_range, std::views::transform(diagnostics.all(), key_of));
+  for (const Diagnostic& problem : more.all()) {
+    if (!known.contains(key_of(problem))) diagnostics.report(problem);
+  }
+}
+
 }  // namespace
 
 ExitStatus verify_command(const VerifyArguments& arguments) {
+  if (suggest_project(arguments.policy)) return ExitStatus::BadInput;
   Sources sources;
   Diagnostics diagnostics;
-  std::vector<InputFile> inputs;
   GateArguments gate = arguments.gate;
   gate.options.traces =
       arguments.format == VerifyFormat::Json || !arguments.traces.empty() || !arguments.report.empty();
@@ -99,20 +136,14 @@ ExitStatus verify_command(const VerifyArguments& arguments) {
   }
   gate.options.solver_cache = &solver_cache;
 
-  std::optional<Policy> policy = read_policy(arguments.policy, sources, diagnostics, &inputs);
-  std::vector<verifier::ObservedLoop> loops;
-  if (policy && !arguments.history.empty()) {
-    const std::optional<simulator::Load> load =
-        read_source(arguments.history, sources, diagnostics).and_then([&](FileId file) {
-          return simulator::read_history(sources, file, diagnostics);
-        });
-    if (load) loops = simulator::add_history(*policy, *load, gate.options.threads);
-    gate.options.observed_loops = loops;
+  std::vector<verifier::ClusterReport> reports;
+  for (PolicyArguments& cluster : choose_clusters(arguments.policy, sources, diagnostics)) {
+    if (!arguments.new_baseline.empty()) cluster.baseline.clear();
+    Diagnostics own;
+    reports.push_back({cluster.name, verify_cluster(cluster, gate, sources, own)});
+    report_what_is_new(own, sources, diagnostics);
   }
-  const verifier::Report report =
-      policy && !diagnostics.has_errors()
-          ? verify_at_gate(*policy, inputs, gate, sources, diagnostics).value_or(verifier::Report())
-          : verifier::Report();
+  const verifier::Report report = diagnostics.has_errors() ? verifier::Report() : merge(std::move(reports));
   if (!has_dumped_all) return ExitStatus::BadInput;
   print_diagnostics(diagnostics, sources);
   const bool has_run = !diagnostics.has_errors();

@@ -195,9 +195,7 @@ std::string count_rest(std::size_t count) {
   return fmt::format("and {}; `--format json` has all\n\n", count_of(count, "more change"));
 }
 
-}  // namespace
-
-std::string as_text(const diff::Diff& diff, const Sources& sources, const TextRenderer& renderer) {
+std::string text_of(const diff::Diff& diff, const Sources& sources, const TextRenderer& renderer) {
   constexpr std::size_t indent = 4;
   std::string text;
   const std::vector<Entry> entries = entries_of(diff);
@@ -218,11 +216,12 @@ std::string as_text(const diff::Diff& diff, const Sources& sources, const TextRe
   return text + fmt::format("{}\n", fmt::join(summary_of(diff), "; ")) + small_print_of(diff);
 }
 
-std::string as_markdown(const diff::Diff& diff, const Sources& sources) {
-  // Four such parts, and the rest, fit the 65,536 characters of a comment on GitHub.
-  constexpr std::size_t max_bytes = 13'000;
+/// `max_bytes` is for each of four parts.
+std::string markdown_of(const diff::Diff& diff, const Sources& sources, std::size_t max_bytes) {
   const Lines summary = summary_of(diff);
-  std::string text = fmt::format("### kueuec diff: {}\n\n", summary.front());
+  std::string text = fmt::format("### kueuec diff{}: {}\n\n",
+                                 diff.cluster.empty() ? "" : " of " + escape_markdown(ticked(diff.cluster)),
+                                 summary.front());
   for (const std::string& clause : std::span(summary).subspan(1)) {
     const bool is_bad = clause.ends_with("unsafe") || clause.contains("error") || clause.contains("warning");
     text += fmt::format("- {0}{1}{0}\n", is_bad ? "**" : "", clause);
@@ -246,6 +245,30 @@ std::string as_markdown(const diff::Diff& diff, const Sources& sources) {
   if (!diff.reliefs.empty()) text += "#### Earlier findings\n\n";
   for (const std::string& line : reliefs_of(diff)) text += fmt::format("- {}\n", escape_markdown(line));
   return text + (diff.reliefs.empty() ? "" : "\n") + small_print_as_markdown(small_print_of(diff));
+}
+
+}  // namespace
+
+std::string as_text(std::span<const diff::Diff> diffs, const Sources& sources, const TextRenderer& renderer) {
+  std::string text;
+  for (const diff::Diff& diff : diffs) {
+    const std::string title = "Cluster " + printable(diff.cluster);
+    if (!diff.cluster.empty())
+      text += fmt::format("{}{}\n{:=<{}}\n", text.empty() ? "" : "\n", title, "", title.size());
+    text += text_of(diff, sources, renderer);
+  }
+  return text;
+}
+
+std::string as_markdown(std::span<const diff::Diff> diffs, const Sources& sources) {
+  // Four such parts, and the rest, fit the 65,536 characters of a comment on GitHub.
+  constexpr std::size_t max_bytes = 13'000;
+  const std::size_t changed =
+      std::max<std::ptrdiff_t>(std::ranges::count_if(diffs, &diff::Diff::changes_behaviour), 1);
+  std::string text;
+  for (const diff::Diff& diff : diffs)
+    text += (text.empty() ? "" : "\n") + markdown_of(diff, sources, max_bytes / changed);
+  return text;
 }
 
 }  // namespace kueuec::reports

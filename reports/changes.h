@@ -7,8 +7,9 @@
 
 namespace kueuec::reports {
 
-std::string as_text(const diff::Diff& diff, const Sources& sources, const TextRenderer& renderer);
-std::string as_markdown(const diff::Diff& diff, const Sources& sources);
-std::string as_json(const diff::Diff& diff, const Sources& sources);
+// Each takes a diff for each cluster.
+std::string as_text(std::span<const diff::Diff> diffs, const Sources& sources, const TextRenderer& renderer);
+std::string as_markdown(std::span<const diff::Diff> diffs, const Sources& sources);
+std::string as_json(std::span<const diff::Diff> diffs, const Sources& sources);
 
 }  // namespace kueuec::reports

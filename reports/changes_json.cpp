@@ -50,10 +50,9 @@ Value write_transition(const diff::Transition& transition, const Sources& source
   return written;
 }
 
-}  // namespace
-
-std::string as_json(const diff::Diff& diff, const Sources& sources) {
-  Value document = Value::object({{"changesBehaviour", diff.changes_behaviour()}});
+Value write_diff(const diff::Diff& diff, const Sources& sources) {
+  Value document = Value::object(
+      {{"cluster", unless_empty(diff.cluster)}, {"changesBehaviour", diff.changes_behaviour()}});
   Value::Array& objects = document.at("objects").mutable_items();
   for (const diff::ObjectChange& object : diff.objects) objects.push_back(write_change(object, sources));
   document.at("new") = write_results(diff.findings, sources);
@@ -71,7 +70,16 @@ std::string as_json(const diff::Diff& diff, const Sources& sources) {
   document.at("rollBack") = write_transition(diff.roll_back, sources);
   document.at("notes") = Value::Array(std::from_range, diff.notes);
   document.at("assumptions") = Value::Array(std::from_range, diff.assumptions);
-  return to_pretty_json(document);
+  return document;
+}
+
+}  // namespace
+
+std::string as_json(std::span<const diff::Diff> diffs, const Sources& sources) {
+  if (diffs.size() == 1) return to_pretty_json(write_diff(diffs.front(), sources));
+  return to_pretty_json(
+      Value::object({{"changesBehaviour", std::ranges::any_of(diffs, &diff::Diff::changes_behaviour)},
+                     {"clusters", write_list(diffs, std::bind_back(write_diff, std::cref(sources)))}}));
 }
 
 }  // namespace kueuec::reports

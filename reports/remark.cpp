@@ -1,5 +1,7 @@
 #include "reports/remark.h"
 
+#include <map>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -56,13 +58,30 @@ Remark remark_on(const Result& result) {
           .covered = result.covered,
           .help = result.help,
           .fix = result.fix,
-          .identity = result.identity()};
+          .identity = result.identity() + (result.cluster.empty() ? "" : " in " + result.cluster)};
 }
 
 std::vector<Remark> remarks_on(std::span<const Result> results) {
   std::vector<Remark> remarks;
-  for (const verifier::SameCause& finding : verifier::group_by_cause(results))
-    remarks.emplace_back(remark_on(*finding.front())).others = name_others(finding);
+  // What a base brings to several clusters is told once.
+  std::map<std::tuple<Level, std::string, std::uint32_t>, std::size_t> positions;
+  std::vector<std::vector<std::string>> clusters;
+  for (const verifier::SameCause& finding : verifier::group_by_cause(results)) {
+    Remark remark = remark_on(*finding.front());
+    remark.others = name_others(finding);
+    const std::string& cluster = finding.front()->cluster;
+    const auto [known, is_new] =
+        positions.try_emplace({remark.level, remark.str(), remark.span().line}, remarks.size());
+    if (!is_new && !cluster.empty()) {
+      clusters[known->second].push_back(ticked(cluster));
+      continue;
+    }
+    remarks.push_back(std::move(remark));
+    clusters.emplace_back(cluster.empty() ? 0 : 1, ticked(cluster));
+  }
+  for (auto&& [remark, names] : std::views::zip(remarks, clusters)) {
+    if (!names.empty()) remark.message = fmt::format("in {}, {}", join_words(names), remark.message);
+  }
   return remarks;
 }
 

@@ -26,6 +26,9 @@ std::string_view describe_rule(std::string_view code) {
     case Check::Guarantee: return "A workload that fits unused nominal quota can be left waiting";
     case Check::Reclaim: return "Nominal quota of one resource cannot be got back while borrowing another";
     case Check::Starvation: return "Other workloads can keep one from ever finishing";
+    case Check::PriorityInversion:
+      return "A workload waits while lower priorities hold quota that it could have";
+    case Check::KeepsQuota: return "Another queue's preemption takes a queue below its nominal quota";
     case Check::Dispatch: return "The workers of a MultiKueue manager cannot take what it admits";
     case Check::Assert: return "An assertion of the policy does not hold";
     case Check::Unused: return "A rule, a setting or a quota can never have an effect";

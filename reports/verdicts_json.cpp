@@ -39,7 +39,8 @@ Value write_result(const Result& result, const Sources& sources, FixSet& fixes_w
     return Value::object({{"location", write_location(label.span, sources)}, {"text", label.text}});
   };
   Value written =
-      Value::object({{"check", spell(result.check)},
+      Value::object({{"cluster", unless_empty(result.cluster)},
+                     {"check", spell(result.check)},
                      {"subject", result.subject},
                      {"subjectKind", spell(result.subject_kind)},
                      {"verdict", spell(result.verdict())},

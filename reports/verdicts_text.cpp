@@ -32,6 +32,24 @@ Outcome outcome_of(const Result& result) {
   return result.is_in_baseline ? Outcome::InBaseline : *parse_spelling<Outcome>(spell(result.verdict()));
 }
 
+std::string count_outcomes(std::span<const Result> results) {
+  std::map<Check, std::map<Outcome, std::size_t>> counts;
+  for (const Result& result : results) {
+    if (!result.is_commonplace()) ++counts[result.check][outcome_of(result)];
+  }
+  // Its proofs alone would read as if it held everywhere.
+  for (const Result& result : results) {
+    const auto check = result.is_commonplace() ? counts.find(result.check) : counts.end();
+    if (check != counts.end() && check->second.rbegin()->first == Outcome::Proved) counts.erase(check);
+  }
+  const auto count = [](const auto& entry) { return fmt::format("{} {}", entry.second, spell(entry.first)); };
+  const auto check = [&](const auto& entry) {
+    return fmt::format("{}: {}", spell(entry.first),
+                       fmt::join(std::views::transform(entry.second, count), ", "));
+  };
+  return fmt::to_string(fmt::join(std::views::transform(counts, check), "; "));
+}
+
 }  // namespace
 
 std::string as_text(std::span<const Remark> remarks, const TextRenderer& renderer) {
@@ -61,16 +79,15 @@ std::string count_by_level(std::span<const Remark> remarks) {
 }
 
 std::string summarise(const verifier::Report& report) {
-  std::map<Check, std::map<Outcome, std::size_t>> counts;
-  for (const Result& result : report.results) {
-    if (!result.is_commonplace()) ++counts[result.check][outcome_of(result)];
+  const auto are_of_one_cluster = [](const Result& a, const Result& b) { return a.cluster == b.cluster; };
+  std::string text;
+  for (const std::span<const Result> results : report.results | std::views::chunk_by(are_of_one_cluster)) {
+    const std::string counts = count_outcomes(results);
+    const std::string& cluster = results.front().cluster;
+    if (!counts.empty())
+      text += fmt::format("{}{}\n", cluster.empty() ? "" : printable("in " + ticked(cluster) + ", "), counts);
   }
-  const auto count = [](const auto& entry) { return fmt::format("{} {}", entry.second, spell(entry.first)); };
-  const auto check = [&](const auto& entry) {
-    return fmt::format("{}: {}", spell(entry.first),
-                       fmt::join(std::views::transform(entry.second, count), ", "));
-  };
-  return counts.empty() ? "" : fmt::format("{}\n", fmt::join(std::views::transform(counts, check), "; "));
+  return text;
 }
 
 std::string small_print(std::span<const std::string> notes, std::span<const std::string> assumptions) {

@@ -1,5 +1,6 @@
 #include "simulator/dump.h"
 
+#include "compiler/base/owners.h"
 #include "compiler/base/yaml.h"
 #include "compiler/driver/manifests.h"
 #include "compiler/policy/validate.h"
@@ -32,10 +33,8 @@ void add(const Value& manifest, Dump& dump, Diagnostics& diagnostics) {
                        .instant()
                        .value_or(Instant());
   dumped.started = time_of(find_condition(manifest, "Admitted")).value_or(dumped.object.reserved_at);
-  for (const Value& owner : manifest["metadata"]["ownerReferences"].items()) {
-    if (owner["controller"].is_true())
-      dumped.job = workload.meta.namespace_name + '/' + std::string(owner["name"].text());
-  }
+  if (const Value& owner = controller_of(manifest); !owner.is_null())
+    dumped.job = workload.meta.namespace_name + '/' + std::string(owner["name"].text());
   dumped.ended = time_of(find_condition(manifest, "Finished"));
   dump.latest = std::max(dump.latest, dumped.created);
   for (const Value& condition : manifest["status"]["conditions"].items())

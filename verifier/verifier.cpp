@@ -21,6 +21,8 @@ constexpr auto procedures = std::to_array<Procedure>({
     {Check::Guarantee, check_guarantee},
     {Check::Reclaim, check_reclaim},
     {Check::Starvation, check_starvation},
+    {Check::PriorityInversion, check_priority_inversion},
+    {Check::KeepsQuota, check_keeps_quota},
     {Check::Dispatch, check_dispatch},
     {Check::Assert, check_assertions},
     {Check::Unused, check_unused},
@@ -60,9 +62,11 @@ Report verify(const Policy& policy, const Options& options) {
     qualify(result);
   }
   apply_claims(context, report);
-  for (Result& result : report.results)
+  for (Result& result : report.results) {
+    result.cluster = options.cluster;
     result.is_in_baseline =
         options.baseline != nullptr && result.allowed.empty() && options.baseline->covers(result);
+  }
   report.cycles_explored = context.cycles_explored();
   if (policy.queues.empty())
     report.notes.emplace_back("the input has no queue, so there is little to verify");

@@ -37,10 +37,18 @@ std::expected<std::string, std::string> read_file(const std::string& path, std::
   if (!file) return last_system_error();
 
   constexpr unsigned chunk = 1U << 16U;
+  const auto too_large = [&] {
+    return std::unexpected(fmt::format("it is larger than {} MiB", max_bytes >> 20U));
+  };
   std::string content;
+  // A string that grows needs three times its size.
+  if (std::uint64_t size = 0; !llvm::sys::fs::file_size(path, size)) {
+    if (size > max_bytes) return too_large();
+    if (size > chunk) content.reserve(size + chunk);
+  }
   for (int count = 1; count > 0;) {
     const std::size_t size = content.size();
-    if (size > max_bytes) return std::unexpected(fmt::format("it is larger than {} MiB", max_bytes >> 20U));
+    if (size > max_bytes) return too_large();
     content.resize(size + chunk);
     count = gzread(file.get(), &content[size], chunk);
     content.resize(size + static_cast<std::size_t>(std::max(count, 0)));
@@ -49,6 +57,7 @@ std::expected<std::string, std::string> read_file(const std::string& path, std::
   gzerror(file.get(), &status);
   if (status == Z_ERRNO) return last_system_error();
   if (status != Z_OK) return std::unexpected("its gzip stream is damaged");
+  if (content.size() < chunk) content.shrink_to_fit();
   return content;
 }
 

@@ -46,6 +46,12 @@ class Converter {
     items_.reserve(8);
   }
 
+  /// Counts its values against a limit that other texts of its file share.
+  Converter& within(std::size_t& values_left) {
+    values_left_ = &values_left;
+    return *this;
+  }
+
   std::expected<Value, Malformed> run() {
     // Setting up a parser costs more than parsing a small text does. One that has grown large is not kept.
     constexpr std::size_t small_text = 1U << 16U;
@@ -59,6 +65,10 @@ class Converter {
       if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
       return value;
     } catch (const simdjson::simdjson_error& error) {
+      if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
+      if (error.error() == simdjson::CAPACITY)
+        return std::unexpected(Malformed{
+            offset_, fmt::format("more than {} values in one file", max_file_values), Code::LimitExceeded});
       if (error.error() == simdjson::DEPTH_ERROR) {
         return std::unexpected(Malformed{
             offset_, fmt::format("more than {} levels of nesting", max_document_depth), Code::LimitExceeded});
@@ -103,6 +113,7 @@ class Converter {
   template <class Node>
   Value convert(Node& node, std::size_t depth, std::string_view key = "") {
     if (depth > max_document_depth) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
+    if (values_left_ != nullptr && (*values_left_)-- == 0) throw simdjson::simdjson_error(simdjson::CAPACITY);
     const std::string_view token = node.raw_json_token();
     const Span span = mark(token);
     Value value;
@@ -152,6 +163,7 @@ class Converter {
   Locate locate_;
   bool skips_managed_fields_;
   std::size_t offset_ = 0;
+  std::size_t* values_left_ = nullptr;
   // The children of every open container, so that each container is allocated once, at its final size.
   Value::Object members_;
   Value::Array items_;
@@ -191,12 +203,13 @@ std::expected<Value, std::string> parse_unlocated(std::string_view text, bool sk
 std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics) {
   const std::string_view text = sources.text(file);
   std::vector<Value> values;
+  std::size_t values_left = max_file_values;
   for (std::size_t begin = text.find_first_not_of(white_space); begin != std::string_view::npos;) {
     const std::string_view part = text.substr(begin, length_of_first_value(text.substr(begin)));
     const auto locate = [&](std::size_t offset, std::size_t length) {
       return sources.span_at(file, begin + offset, length);
     };
-    std::expected<Value, Malformed> value = Converter(part, locate).run();
+    std::expected<Value, Malformed> value = Converter(part, locate).within(values_left).run();
     if (!value) {
       diagnostics.error(value.error().code, locate(value.error().offset, 1),
                         "invalid JSON: " + value.error().cause);

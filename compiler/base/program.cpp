@@ -39,7 +39,10 @@ std::expected<pid_t, ProgramFailure> spawn(Program program, int output) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  if (program.is_quiet) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  if (!program.error_file.empty()) {
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, program.error_file.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+  }
   // It would inherit the signals that the controller's loop has blocked.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);

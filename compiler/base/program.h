@@ -20,8 +20,8 @@ struct Program {
   std::vector<std::string> variables;
   std::optional<std::chrono::seconds> timeout;
   std::size_t max_output_bytes = max_file_bytes;
-  /// Otherwise its standard error is ours.
-  bool is_quiet = false;
+  /// Where its standard error goes. Empty for ours.
+  std::string error_file;
 };
 
 struct ProgramFailure {

@@ -7,13 +7,11 @@
 #include <map>
 #include <string>
 
+#include "compiler/base/kueue_version.h"
 #include "compiler/base/spelling.h"
 #include "compiler/base/time.h"
 
 namespace kueuec {
-
-/// The release whose API is read and whose decisions are made.
-inline constexpr std::string_view kueue_version = "v0.19.2";
 
 /// The deepest that cohorts may nest.
 inline constexpr std::uint32_t max_cohort_depth = 64;

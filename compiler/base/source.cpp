@@ -18,8 +18,10 @@ std::string to_utf8(std::string text) {
 }
 
 /// Joining files with `cat` leaves a byte order mark at the start of each.
-std::string without_marks(std::string_view text) {
+std::string without_marks(std::string whole) {
   constexpr std::string_view mark = "\xEF\xBB\xBF";
+  std::string_view text = whole;
+  if (!text.contains(mark)) return whole;
   std::string plain;
   for (std::size_t at = text.find(mark); at != std::string_view::npos; at = text.find(mark)) {
     plain += text.substr(0, at);

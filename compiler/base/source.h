@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -54,6 +55,7 @@ class Sources {
   FileId add(std::string name, std::string text);
 
   const std::string& name(FileId file) const { return files_[file].name; }
+  bool has_file(std::string_view name) const { return std::ranges::contains(files_, name, &File::name); }
   const std::string& text(FileId file) const { return files_[file].text; }
   /// The line without its ending, if the file has that line.
   std::optional<std::string_view> line(FileId file, std::uint32_t number) const;

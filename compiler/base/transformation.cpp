@@ -9,12 +9,13 @@ void add(ResourceList& sum, const ResourceList& more) {
 }
 
 ResourceList charge_for(ResourceList requests, std::span<const std::string> excluded_prefixes,
-                        std::span<const Transformation> transformations) {
-  std::erase_if(requests, [&](const ResourceList::value_type& request) {
+                        std::span<const Transformation> transformations, KueueVersion version) {
+  ResourceList charged = requests;
+  std::erase_if(charged, [&](const ResourceList::value_type& request) {
     return std::ranges::any_of(excluded_prefixes,
                                [&](const std::string& prefix) { return request.first.starts_with(prefix); });
   });
-  ResourceList charged = requests;
+  if (version < KueueVersion::V020) requests = charged;
   ResourceList generated;
   for (const Transformation& transformation : transformations) {
     const auto input = requests.find(transformation.input);

@@ -29,9 +29,10 @@ void describe(auto member, Is<Transformation> auto& transformation) {
 
 void add(ResourceList& sum, const ResourceList& more);
 
-/// Drops what is excluded, then transforms once. An output is never an input again.
+/// Transforms once: an output is never an input again, and is never excluded. What is excluded can be an
+/// input only since Kueue 0.20.
 ResourceList charge_for(ResourceList requests, std::span<const std::string> excluded_prefixes,
-                        std::span<const Transformation> transformations);
+                        std::span<const Transformation> transformations, KueueVersion version);
 
 /// Each quantity rounded up to its unit.
 Amounts to_amounts(const ResourceList& resources);

@@ -91,5 +91,7 @@ struct Member {
 
 /// The deepest nesting that the readers accept.
 inline constexpr std::size_t max_document_depth = 128;
+/// The most that they take from one file. Each needs a hundred bytes or more, however short its text.
+inline constexpr std::size_t max_file_values = 6'000'000;
 
 }  // namespace kueuec

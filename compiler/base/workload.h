@@ -2,6 +2,7 @@
 
 // What admission is told about a workload, and what it answers.
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -66,6 +67,14 @@ struct PodSetSpec {
   const Amounts& room_requests() const { return node_requests ? *node_requests : requests; }
   bool operator==(const PodSetSpec&) const = default;
 };
+
+inline bool differ_at_most_in_names(const std::vector<PodSetSpec>& some,
+                                    const std::vector<PodSetSpec>& others) {
+  return std::ranges::equal(some, others, [](PodSetSpec one, const PodSetSpec& other) {
+    one.name = other.name;
+    return one == other;
+  });
+}
 
 struct WorkloadSpec {
   std::string namespace_name = "default";

@@ -19,6 +19,8 @@ namespace kueuec {
 namespace {
 
 /// How much anchors and aliases may copy in one file, in bytes of memory.
+/// yaml-cpp reads only a few of them in a second.
+constexpr std::size_t max_yaml_mebibytes = 48;
 constexpr std::size_t max_copied_bytes = 256U << 20U;
 
 /// Unwinds out of yaml-cpp, whose callbacks have no other way to stop it.
@@ -87,11 +89,13 @@ class Builder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    count(mark);
     add_leaf({}, origin_.locate(mark, 1), anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
+    count(mark);
     const bool quoted = tag == "!";
     const bool is_string = quoted || tag.ends_with(":str");
     if (is_string && text == "<<" && !open_.empty())
@@ -140,6 +144,12 @@ class Builder final : public YAML::EventHandler {
     std::size_t keys_above;
   };
 
+  void count(const YAML::Mark& mark) {
+    if (++values_ > max_file_values)
+      throw Refusal(Code::LimitExceeded, origin_.locate(mark, 1),
+                    fmt::format("more than {} keys and values in one file", max_file_values));
+  }
+
   void check_depth(std::size_t height, Span span) const {
     if (open_.size() + height <= max_document_depth) return;
     throw Refusal(Code::LimitExceeded, span,
@@ -156,6 +166,7 @@ class Builder final : public YAML::EventHandler {
   void open(const YAML::Mark& mark, YAML::anchor_t anchor, bool is_map) {
     const Span span = origin_.locate(mark, 1);
     check_depth(1, span);
+    count(mark);
     open_.push_back({.is_map = is_map, .span = span, .anchor = anchor});
   }
 
@@ -262,6 +273,7 @@ class Builder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, Measured> anchors_;
   std::vector<Value> documents_;
   std::size_t copied_bytes_ = 0;
+  std::size_t values_ = 0;
   int last_document_start_ = -1;
 };
 
@@ -331,6 +343,14 @@ std::vector<Value> parse(std::string text, Origin origin, Diagnostics& diagnosti
 
 std::vector<Value> read_yaml(const Sources& sources, FileId file, Diagnostics& diagnostics) {
   const std::string& text = sources.text(file);
+  if (text.size() > max_yaml_mebibytes << 20U) {
+    diagnostics
+        .error(Code::LimitExceeded, {},
+               fmt::format("`{}` is larger than {} MiB, the limit for YAML", sources.name(file),
+                           max_yaml_mebibytes))
+        .with_help("split it, or save it as JSON");
+    return {};
+  }
   if (const std::size_t bad = std::min(find_invalid_utf8(text), text.find('\0')); bad != std::string::npos) {
     diagnostics.error(Code::Syntax, sources.span_at(file, bad, 1), "this file is not UTF-8 text");
     return {};
@@ -352,7 +372,9 @@ std::vector<Value> read_embedded_yaml(const Sources& sources, const Value& strin
   Origin origin{string.span(), false};
   const Span span = string.span();
   const std::string_view header = span.is_known() ? sources.line(span.file, span.line).value_or("") : "";
-  if (span.column > 0 && span.column <= header.size() && header[span.column - 1] == '|') {
+  if (span.is_known() && sources.text(span.file) == string.text()) {
+    origin = {{span.file, 1, 1, 1}};
+  } else if (span.column > 0 && span.column <= header.size() && header[span.column - 1] == '|') {
     const std::size_t indent = sources.line(span.file, span.line + 1).value_or("").find_first_not_of(' ');
     if (indent != std::string_view::npos)
       origin = {{span.file, span.line + 1, static_cast<std::uint32_t>(indent + 1), 1}};

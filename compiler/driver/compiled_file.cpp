@@ -61,6 +61,8 @@ std::expected<Compiled, std::string> read_compiled(std::string_view bytes, Sourc
   normalize(compiled.policy, problems);
   if (problems.has_errors())
     return std::unexpected("its policy is not valid: " + first_error(problems, sources));
+  if (compiled.table.kueue_version != compiled.policy.kueue_version)
+    return std::unexpected("its table and its policy are for different versions of Kueue");
   if (compiled.table.request_rules != request_rules_of(compiled.policy))
     return std::unexpected("its table and its policy disagree on priority classes or resources");
   return compiled;

@@ -9,17 +9,32 @@
 
 namespace kueuec {
 
-struct FoundFile {
-  std::string path;
-  /// 1 for a file that is directly in the folder.
-  int depth = 1;
+enum class InputKind : std::uint8_t {
+  File,
+  /// A file in or below the folder of a kustomization or a chart, which decides whether it counts.
+  Ingredient,
+  // Folders.
+  Kustomization,
+  Chart,
 };
 
-/// The files below `folder` that may hold policy, sorted by path. Links are followed, and names that start
-/// with a dot are left out. Reports what cannot be listed, and a folder with no such file.
-std::vector<FoundFile> find_input_files(const std::string& folder, Diagnostics& diagnostics);
+struct FoundInput {
+  std::string path;
+  /// 1 for what is directly in the folder, and 0 for the folder itself.
+  int depth = 1;
+  InputKind kind = InputKind::File;
+};
 
+/// What may hold policy in and below `folder`, sorted by path. Links are followed, and names that start with
+/// a dot are left out. Reports what cannot be listed, and a folder with nothing of the kind.
+std::vector<FoundInput> find_inputs(const std::string& folder, Diagnostics& diagnostics);
+
+inline constexpr auto kustomization_names =
+    spelled_as("kustomization.yaml", "kustomization.yml", "Kustomization");
 bool is_kustomization(const std::string& path);
+
+/// Whether a file of this name is in the policy language.
+bool is_language_file(std::string_view name);
 
 /// Whether the file's name says that it is a template, as `queues.yaml.j2` does.
 bool is_named_as_template(const std::string& path);

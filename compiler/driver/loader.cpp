@@ -7,15 +7,18 @@
 #include <llvm/ADT/StringRef.h>
 
 #include "compiler/base/files.h"
+#include "compiler/base/text.h"
 #include "compiler/base/yaml.h"
 #include "compiler/driver/compiled_file.h"
 #include "compiler/driver/folders.h"
 #include "compiler/driver/manifests.h"
 #include "compiler/driver/origins.h"
+#include "compiler/driver/relevance.h"
 #include "compiler/driver/templates.h"
 #include "compiler/jobs/resident_pods.h"
 #include "compiler/jobs/traffic.h"
 #include "compiler/kueue/openshift.h"
+#include "compiler/kueue/version_needs.h"
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/validate.h"
 
@@ -23,19 +26,6 @@ namespace kueuec {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool mentions_kueue(llvm::StringRef text) {
-  return text.contains_insensitive("kueue") || text.contains("ClusterQueue") || text.contains("LocalQueue") ||
-         text.contains("ResourceFlavor");
-}
-
-/// What is read without any mention of Kueue: jobs for a default queue, nodes, and the like.
-bool may_hold_cluster_objects(llvm::StringRef text) {
-  constexpr auto kinds = spelled_as("Namespace", "Node", "LimitRange", "Class", "Resource", "Job",
-                                    "DaemonSet", "Pod", "Cohort", "Topology", "Runtime");
-  return text.contains("apiVersion") &&
-         std::ranges::any_of(kinds, [&](llvm::StringRef kind) { return text.contains(kind); });
-}
 
 /// A repository holds much that is not ours, and what is wrong with that must not stop its policy's check.
 Diagnostic as_skipped(Diagnostic problem) {
@@ -50,7 +40,7 @@ void warn_of_kustomization(const fs::path& path, Diagnostics& diagnostics) {
       .warning(
           Code::UnrenderedKustomization, {},
           fmt::format("`{}` was not rendered: its patches and other resources do not count", path.string()))
-      .with_help(fmt::format("have it rendered: `--render 'kubectl kustomize {}'`", folder));
+      .with_help(fmt::format("give its folder, `{}`, to have it rendered", folder));
 }
 
 /// Only its name, and that of its target, say what it would have held.
@@ -66,6 +56,10 @@ bool is_unrelated_dead_link(const fs::path& path) {
          std::ranges::none_of(spelled_as("kueue", "queue", "quota", "flavor", "cohort", ".kq"), is_named);
 }
 
+bool is_below(const fs::path& path, const fs::path& folder) {
+  return *path.lexically_proximate(folder).begin() != "..";
+}
+
 void drop_unrelated_resource_quotas(Policy& policy) {
   std::set<std::string> queued;
   for (const LocalQueue& local_queue : policy.local_queues) queued.insert(local_queue.meta.namespace_name);
@@ -74,15 +68,7 @@ void drop_unrelated_resource_quotas(Policy& policy) {
                 [&](const NamespaceQuota& quota) { return !queued.contains(quota.meta.namespace_name); });
 }
 
-std::string real_path(const std::string& path) {
-  std::error_code error;
-  const fs::path real = fs::weakly_canonical(path, error);
-  return error || path == "-" ? path : real.string();
-}
-
 }  // namespace
-
-bool is_language_file(std::string_view name) { return llvm::StringRef(name).ends_with_insensitive(".kq"); }
 
 void Loader::add_path(const std::string& path, bool is_context) {
   readable_.add_path(path);
@@ -90,8 +76,19 @@ void Loader::add_path(const std::string& path, bool is_context) {
     note({path, is_context});
     return;
   }
-  for (FoundFile& found : find_input_files(path, *diagnostics_))
-    note({std::move(found.path), is_context, found.depth});
+  for (FoundInput& found : find_inputs(path, *diagnostics_))
+    note({std::move(found.path), is_context, found.depth, found.kind});
+}
+
+void Loader::add_cluster(const ClusterInputs& cluster) {
+  for (const std::vector<std::string>* paths : {&cluster.paths, &cluster.nodes, &cluster.samples}) {
+    for (const std::string& path : *paths) add_path(path);
+  }
+  for (const std::string& path : cluster.context) add_path(path, true);
+  for (const std::string& setting : cluster.settings) add_setting(setting);
+  values_files_ = cluster.values_files;
+  allows_remote_ = cluster.allows_remote;
+  kueue_version_ = cluster.kueue_version;
 }
 
 void Loader::add_text(std::string name, std::string text, bool is_context) {
@@ -99,11 +96,13 @@ void Loader::add_text(std::string name, std::string text, bool is_context) {
 }
 
 void Loader::add_rendered(std::string text, std::vector<std::string> folders) {
-  parse({.path = "<rendered>", .source_folders = std::move(folders)}, std::move(text));
-}
-
-void Loader::substitute(const std::string& path, std::string text) {
-  substitutes_[real_path(path)] = std::move(text);
+  const FileId id = sources_->add("<rendered>", std::move(text));
+  const Provenance provenance{.folders = std::move(folders)};
+  if (is_compiled_file(sources_->text(id))) {
+    add_text("<rendered>", sources_->text(id));
+  } else {
+    parse_manifests({}, id, &provenance);
+  }
 }
 
 void Loader::add_setting(std::string text) {
@@ -115,6 +114,10 @@ void Loader::add_input(const InputFile& input, std::string name, std::string tex
     case InputFile::Role::Given: add_text(std::move(name), std::move(text), input.is_context); break;
     case InputFile::Role::Reached: readable_.add_file(sources_->add(std::move(name), std::move(text))); break;
     case InputFile::Role::Setting: add_setting(std::move(text)); break;
+    case InputFile::Role::Ingredient: substitute(name, std::move(text)); break;
+    case InputFile::Role::Rendered:
+      note({input.folder, input.is_context, 0, InputKind::Kustomization});
+      break;
   }
 }
 
@@ -128,16 +131,110 @@ void Loader::note(File file) {
   }
 }
 
+void Loader::read_all() {
+  KustomizationReader reader(view_, *sources_);
+  std::vector<Kustomization> kustomizations;
+  for (const File& file : files_) {
+    if (file.kind == InputKind::Kustomization) kustomizations.push_back(reader.read(file.path));
+  }
+  for (auto next = kustomizations.begin(); const File& file : files_) {
+    if (file.kind == InputKind::Kustomization) {
+      if (file.depth == 0 || next->stands_alone(kustomizations)) read_kustomization(file, *next);
+      ++next;
+    } else if (file.kind == InputKind::Chart) {
+      read_chart(file);
+    } else if (file.kind == InputKind::File && (kustomizations.empty() || !reader.has_read(file.path))) {
+      try {
+        read(file);
+      } catch (const std::bad_alloc&) {
+        diagnostics_->error(Code::LimitExceeded, {},
+                            fmt::format("there is not enough memory to read `{}`", file.path));
+        return;
+      }
+    }
+  }
+  if (!diagnostics_->has_errors()) warn_of_unlisted(reader);
+}
+
+void Loader::read_kustomization(const File& file, const Kustomization& kustomization) {
+  const auto any_file = [&](bool (*test)(std::string_view)) {
+    return std::ranges::any_of(kustomization.files, [&](FileId id) { return test(sources_->text(id)); });
+  };
+  const bool is_ours = file.depth == 0 || any_file(mentions_kueue);
+  if (!is_ours && !any_file(may_hold_cluster_objects)) return;
+  Diagnostics problems;
+  std::optional<Rendering> rendering =
+      render_kustomization(kustomization, allows_remote_, view_, *sources_, problems);
+  for (const Diagnostic& problem : problems.all())
+    diagnostics_->report(is_ours ? problem : as_skipped(problem));
+  for (const FileId id : kustomization.files)
+    inputs_.push_back({id, file.is_context, InputFile::Role::Ingredient});
+  if (rendering) parse_rendering(file, std::move(*rendering));
+}
+
+void Loader::read_chart(const File& file) {
+  const auto any_file = [&](bool (*test)(std::string_view)) {
+    return std::ranges::any_of(files_, [&](const File& other) {
+      return other.kind == InputKind::Ingredient && is_below(other.path, file.path) &&
+             test(view_.read(other.path).value_or(""));
+    });
+  };
+  const bool is_ours = file.depth == 0 || any_file(mentions_kueue);
+  if (!is_ours && !any_file(may_hold_cluster_objects)) return;
+  Diagnostics problems;
+  std::optional<Rendering> rendering = render_chart(file.path, values_files_, allows_remote_, problems);
+  for (const Diagnostic& problem : problems.all())
+    diagnostics_->report(is_ours ? problem : as_skipped(problem));
+  if (rendering) parse_rendering(file, std::move(*rendering));
+}
+
+/// A team's file that nobody added to `resources` is never deployed.
+void Loader::warn_of_unlisted(const KustomizationReader& reader) {
+  std::vector<std::string> unlisted;
+  for (const File& file : files_) {
+    const auto is_its_chart = [&](const File& other) {
+      return other.kind == InputKind::Chart && is_below(file.path, other.path);
+    };
+    if (file.kind == InputKind::Ingredient && !reader.has_read(file.path) &&
+        std::ranges::none_of(files_, is_its_chart) &&
+        view_.read(file.path).value_or("").contains("apiVersion: kueue.x-k8s.io/"))
+      unlisted.push_back(ticked(file.path));
+  }
+  if (unlisted.empty()) return;
+  diagnostics_->warning(
+      Code::UnrenderedKustomization, {},
+      fmt::format("no kustomization lists {}, so that is not read", join_words(unlisted, "and", 4)));
+}
+
+void Loader::parse_rendering(const File& file, Rendering rendering) {
+  const FileId id = sources_->add(fmt::format("<rendered from {}>", file.path), std::move(rendering.text));
+  parse_manifests({.is_context = file.is_context}, id, &rendering.provenance);
+  // It can then be rendered again after an edit. What is fetched, or comes from a chart, cannot.
+  if (file.kind != InputKind::Kustomization || allows_remote_) return;
+  for (std::vector<InputFile>* list : {&inputs_, &passed_over_}) {
+    if (!list->empty() && list->back().file == id)
+      list->back() = {id, file.is_context, InputFile::Role::Rendered, file.path};
+  }
+}
+
 void Loader::read(const File& file) {
-  const auto substitute = substitutes_.empty() ? substitutes_.end() : substitutes_.find(real_path(file.path));
-  std::expected<std::string, std::string> text =
-      substitute == substitutes_.end() ? read_file(file.path) : substitute->second;
+  std::expected<std::string, std::string> text = view_.read(file.path);
   if (!text && file.depth > 0 && is_unrelated_dead_link(file.path)) {
     diagnostics_->warning(Code::UnreadableFile, {},
                           fmt::format("`{}` is a link to nothing, and was skipped", file.path));
   } else if (!text) {
     diagnostics_->error(Code::UnreadableFile, {},
                         fmt::format("cannot read `{}`: {}", file.path, text.error()));
+  } else if (!is_language_file(file.path) && is_large_and_unrelated(*text)) {
+    if (file.depth == 0)
+      diagnostics_->warning(Code::NoPolicy, {},
+                            fmt::format("`{}` holds no Kubernetes object, and was skipped", file.path));
+  } else if (const std::size_t before = std::exchange(bytes_read_, bytes_read_ + text->size());
+             bytes_read_ > max_file_bytes) {
+    if (before <= max_file_bytes)
+      diagnostics_->error(
+          Code::LimitExceeded, {},
+          fmt::format("with `{}`, the input is larger than {} MiB", file.path, max_file_bytes >> 20U));
   } else if (file.depth > 0 && is_named_as_template(file.path)) {
     if (!text->contains("kueue.x-k8s.io/v")) return;
     diagnostics_
@@ -156,6 +253,8 @@ void Loader::parse(const File& file, std::string text) {
   if (is_compiled_file(sources_->text(id))) {
     // A copy, since reading adds to the sources.
     if (auto compiled = read_compiled(std::string(sources_->text(id)), *sources_)) {
+      if (compiled->policy.kueue_version != default_kueue_version)
+        version_unless_stated_ = {compiled->policy.kueue_version, true};
       add_objects(std::move(compiled->policy), file.is_context);
       inputs_.push_back({id, file.is_context});
     } else {
@@ -170,7 +269,7 @@ void Loader::parse(const File& file, std::string text) {
   }
 }
 
-void Loader::parse_manifests(const File& file, FileId id) {
+void Loader::parse_manifests(const File& file, FileId id, const Provenance* provenance) {
   Diagnostics syntax;
   std::vector<Value> documents = read_documents(*sources_, id, syntax);
   const std::string& text = sources_->text(id);
@@ -193,8 +292,7 @@ void Loader::parse_manifests(const File& file, FileId id) {
   for (const Diagnostic& problem : syntax.all()) diagnostics_->report(problem);
   // The document before a syntax error may have been cut short by it.
   if (syntax.has_errors()) return;
-  if (!file.source_folders.empty())
-    point_at_origins(documents, file.source_folders, *sources_, *diagnostics_);
+  if (provenance != nullptr) point_at_origins(documents, *provenance, *sources_, *diagnostics_);
   Policy objects;
   JobDocuments jobs;
   for (const Value& document : documents) read_manifest(document, *sources_, objects, jobs, *diagnostics_);
@@ -231,6 +329,8 @@ void Loader::elaborate_files() {
        elaborate(language_files_, *sources_, policy_, *diagnostics_, surroundings)) {
     Policy objects;
     read_manifest(object, *sources_, objects, *diagnostics_);
+    // The language has no API version of its own.
+    if (objects.accepted_by.first.reason.value.contains("v1beta2")) objects.accepted_by = {};
     // A `configuration` block states only some settings, whereas a file is the whole Configuration.
     for (Configuration& configuration : objects.configurations) {
       if (object["integrations"]["frameworks"].is_null()) configuration.managed_jobs.frameworks.clear();
@@ -240,7 +340,7 @@ void Loader::elaborate_files() {
 }
 
 std::optional<Policy> Loader::finish(std::vector<InputFile>* inputs) && {
-  for (const File& file : files_) read(file);
+  read_all();
   prefer_written_configuration(policy_);
   policy_.samples.append_range(jobs_.read(*diagnostics_));
   // What was only half read would be reported again below, in more confusing words.
@@ -251,6 +351,8 @@ std::optional<Policy> Loader::finish(std::vector<InputFile>* inputs) && {
   const std::vector<Workload> unlabelled = jobs_.read_unlabelled(policy_, *diagnostics_);
   policy_.samples.append_range(unlabelled);
   drop_unrelated_resource_quotas(policy_);
+  choose_kueue_version(
+      policy_, kueue_version_ ? VersionChoice{*kueue_version_, true} : version_unless_stated_, *diagnostics_);
   validate(policy_, *diagnostics_);
   normalize(policy_, *diagnostics_);
   if (!diagnostics_->has_errors()) check_samples_against_traffic(policy_, *diagnostics_);

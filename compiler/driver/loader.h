@@ -7,8 +7,12 @@
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/value.h"
+#include "compiler/driver/cluster_inputs.h"
+#include "compiler/driver/folders.h"
 #include "compiler/driver/readable_paths.h"
+#include "compiler/driver/renderers.h"
 #include "compiler/jobs/job_documents.h"
+#include "compiler/kueue/version_needs.h"
 #include "compiler/language/language.h"
 #include "compiler/policy/policy.h"
 
@@ -21,15 +25,18 @@ struct InputFile {
     /// By `import` or `table`.
     Reached,
     Setting,
+    /// A file that a kustomization names.
+    Ingredient,
+    /// What Kustomize made of those.
+    Rendered,
   };
 
   FileId file;
   bool is_context = false;
   Role role = Role::Given;
+  /// The kustomization that it was rendered from.
+  std::string folder;
 };
-
-/// Whether a file of this name is in the policy language.
-bool is_language_file(std::string_view name);
 
 /// Gathers files and objects of every kind into one Policy.
 class Loader {
@@ -37,8 +44,10 @@ class Loader {
   Loader(Sources& sources, Diagnostics& diagnostics)
       : sources_(&sources), diagnostics_(&diagnostics), readable_(sources) {}
 
-  /// A file, a folder with all that is below it, or `-` for standard input. It is read by `finish`. Of the
-  /// paths that lead to one file, the innermost says whether it is context.
+  void add_cluster(const ClusterInputs& cluster);
+  /// A file, a folder with all that is below it, or `-` for standard input. It is read by `finish`, which
+  /// renders kustomizations and charts. Of the paths that lead to one file, the innermost says whether it is
+  /// context.
   void add_path(const std::string& path, bool is_context = false);
   /// The text of a file: the language if the name ends in `.kq`, and otherwise a compiled table, YAML or
   /// JSON.
@@ -47,7 +56,12 @@ class Loader {
   /// them.
   void add_rendered(std::string text, std::vector<std::string> folders);
   /// If `path` is read, it has this text: a buffer that is not saved, or standard input for a second time.
-  void substitute(const std::string& path, std::string text);
+  void substitute(const std::string& path, std::string text) { view_.substitute(path, std::move(text)); }
+  /// Otherwise it is that of a compiled table among the input, or the first since the default that accepts
+  /// all.
+  void set_kueue_version(std::optional<KueueVersion> version) { kueue_version_ = version; }
+  /// For a stored file, whose meaning must not change: without a table, the version is then the default.
+  void infer_no_kueue_version() { version_unless_stated_.is_stated = true; }
   void add_objects(Policy objects, bool is_context = false);
   /// `NAME=VALUE`, for a `param`.
   void add_setting(std::string text);
@@ -63,14 +77,18 @@ class Loader {
     bool is_context = false;
     /// How many folders below the path that was given it is. Zero if it was named itself.
     int depth = 0;
-    /// For rendered text, where to look for its sources.
-    std::vector<std::string> source_folders;
+    InputKind kind = InputKind::File;
   };
 
   void note(File file);
+  void read_all();
   void read(const File& file);
+  void read_kustomization(const File& file, const Kustomization& kustomization);
+  void read_chart(const File& file);
+  void warn_of_unlisted(const KustomizationReader& reader);
+  void parse_rendering(const File& file, Rendering rendering);
   void parse(const File& file, std::string text);
-  void parse_manifests(const File& file, FileId id);
+  void parse_manifests(const File& file, FileId id, const Provenance* provenance = nullptr);
   void elaborate_files();
 
   Sources* sources_;
@@ -85,8 +103,12 @@ class Loader {
   std::vector<File> files_;
   /// Each file's position in `files_`, by its real path, so that it is read once.
   std::map<std::string, std::size_t> positions_;
-  /// By real path.
-  std::map<std::string, std::string> substitutes_;
+  FileView view_;
+  std::size_t bytes_read_ = 0;
+  std::vector<std::string> values_files_;
+  bool allows_remote_ = false;
+  std::optional<KueueVersion> kueue_version_;
+  VersionChoice version_unless_stated_;
 };
 
 }  // namespace kueuec

@@ -21,6 +21,7 @@ class Lowering {
     table_.fair_strategies = configuration.fair_strategies;
     table_.usage_accounting = configuration.usage_accounting;
     table_.ignore_undeclared = configuration.ignore_undeclared;
+    table_.kueue_version = policy_.kueue_version;
     table_.request_rules = request_rules_of(policy_);
     lower_names();
     for (const Cohort& cohort : policy_.cohorts) lower_cohort({cohort.meta.name, cohort.meta.span});

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <ranges>
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/StringExtras.h>
@@ -10,6 +11,7 @@
 #include "compiler/base/yaml.h"
 #include "compiler/driver/folders.h"
 #include "compiler/driver/manifests.h"
+#include "compiler/driver/patches.h"
 #include "compiler/language/language.h"
 
 namespace kueuec {
@@ -17,9 +19,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view origin_annotation = "config.kubernetes.io/origin";
+
 std::string kustomize_origin(const Value& document) {
   std::string path;
-  const std::string_view origin = document["metadata"]["annotations"]["config.kubernetes.io/origin"].text();
+  const std::string_view origin = document["metadata"]["annotations"][origin_annotation].text();
   for (llvm::StringRef line : llvm::split(origin, '\n')) {
     // The path is then one in another repository.
     if (line.starts_with("repo:")) return "";
@@ -46,23 +50,41 @@ class Tracer {
  public:
   Tracer(Sources& sources, FileId source) : sources_(sources), source_(source) {}
 
-  /// `written` is the same part of the source, or null if that lacks it. `around` is the nearest part that it
-  /// has.
-  Value by_structure(const Value& rendered, const Value& written, Span around) {
-    const Span place = written.span().is_known() ? written.span() : around;
-    Value traced = rendered.members().empty() && rendered.items().empty() ? rendered : Value();
+  /// `written` is the same part of the source, or null if that lacks it, and `patched` the same of each patch
+  /// that has it. `around` is the nearest part that any of them has.
+  Value by_structure(const Value& rendered, const Value& written, std::span<const Value* const> patched,
+                     Span around) {
+    const auto parts_of = [&](auto step) {
+      std::vector<const Value*> parts;
+      for (const Value* patch : patched) {
+        if (const Value& part = step(*patch); !part.is_null()) parts.push_back(&part);
+      }
+      return parts;
+    };
+    const bool is_leaf = rendered.members().empty() && rendered.items().empty();
+    Value traced = is_leaf ? rendered : Value();
     Value::Object members;
     for (const Member& member : rendered.members()) {
       const Member* original = written.find(member.key);
+      for (const Value* patch : patched) original = original != nullptr ? original : patch->find(member.key);
       const Span key = original ? original->key_span : around;
-      members.push_back({member.key, by_structure(member.value, written[member.key], key),
+      const auto parts = parts_of([&](const Value& patch) -> const Value& { return patch[member.key]; });
+      members.push_back({member.key, by_structure(member.value, written[member.key], parts, key),
                          original ? key : beside(key, member.key_span)});
     }
     if (!members.empty()) traced = std::move(members);
-    for (const Value& item : rendered.items())
-      traced.mutable_items().push_back(by_structure(item, counterpart(item, rendered, written), around));
-    const bool is_same = !written.is_null() && rendered.text() == written.text();
-    traced.set_span(is_same ? place : beside(place, rendered.span()));
+    for (const Value& item : rendered.items()) {
+      const auto parts =
+          parts_of([&](const Value& patch) -> const Value& { return counterpart(item, rendered, patch); });
+      traced.mutable_items().push_back(
+          by_structure(item, counterpart(item, rendered, written), parts, around));
+    }
+    const auto patch = std::ranges::find(patched, rendered.text(), &Value::text);
+    const Value& source =
+        patch != patched.end() && (!rendered.text().empty() || written.is_null()) ? **patch : written;
+    const Span place = source.span().is_known() ? source.span() : around;
+    traced.set_span(!source.is_null() && rendered.text() == source.text() ? place
+                                                                          : beside(place, rendered.span()));
     return traced;
   }
 
@@ -88,7 +110,9 @@ class Tracer {
       if (!item["name"].is_null() && candidate["name"] == item["name"]) return candidate;
     }
     const auto index = static_cast<std::size_t>(&item - rendered.items().data());
-    return item["name"].is_null() && index < written.items().size() ? written.items()[index] : Value::null();
+    if (index >= written.items().size()) return Value::null();
+    const Value& same_place = written.items()[index];
+    return item["name"].is_null() || same_place["name"].is_null() ? same_place : Value::null();
   }
 
   Span beside(Span place, Span rendered) {
@@ -140,16 +164,26 @@ class Tracer {
 
 class Origins {
  public:
-  Origins(std::span<const std::string> folders, Sources& sources) : folders_(folders), sources_(sources) {}
+  Origins(const Provenance& provenance, Sources& sources) : provenance_(provenance), sources_(sources) {}
 
   /// Returns whether its source was found.
   bool trace(Value& document) {
     const std::string annotated = kustomize_origin(document);
+    if (!provenance_.files.empty()) forget_origin(document);
+    point_at_generator_files(document);
     const Source* source = open(annotated.empty() ? helm_origin(document, sources_) : annotated);
     if (!source) return false;
     Tracer tracer(sources_, source->file);
     const Value* written = find_object(document, *source);
-    document = written ? tracer.by_structure(document, *written, written->span()) : tracer.by_lines(document);
+    if (written == nullptr) {
+      document = tracer.by_lines(document);
+      return true;
+    }
+    const std::vector<Value> patched =
+        parts_set_by(provenance_.patches, document, (*written)["metadata"]["name"].text());
+    const std::vector<const Value*> parts(
+        std::from_range, std::views::transform(patched, [](const Value& part) { return &part; }));
+    document = tracer.by_structure(document, *written, parts, written->span());
     return true;
   }
 
@@ -160,8 +194,32 @@ class Origins {
     std::vector<Value> documents;
   };
 
+  /// It is no part of what the user deploys.
+  static void forget_origin(Value& document) {
+    if (document["metadata"]["annotations"].find(origin_annotation) == nullptr) return;
+    Value& metadata = document.at("metadata");
+    metadata.at("annotations").erase(origin_annotation);
+    if (metadata["annotations"].members().empty()) metadata.erase("annotations");
+  }
+
+  /// A generated ConfigMap has no origin, but holds its files whole.
+  void point_at_generator_files(Value& document) const {
+    for (const Member& entry : document["data"].members()) {
+      for (const auto& [origin, file] : provenance_.files) {
+        if (sources_.text(file) == entry.value.text())
+          document.at("data").at(entry.key).set_span({file, 1, 1, 1});
+      }
+    }
+  }
+
   const Source* open(const std::string& path) {
-    for (const std::string& folder : folders_) {
+    if (const auto file = provenance_.files.find(path); file != provenance_.files.end()) {
+      const auto [known, is_new] = opened_.try_emplace(path, file->second);
+      if (Diagnostics ignored; is_new)
+        known->second.documents = read_documents(sources_, file->second, ignored);
+      return &known->second;
+    }
+    for (const std::string& folder : provenance_.folders) {
       const std::string name = (fs::path(folder) / path).lexically_normal();
       if (const auto known = opened_.find(name); known != opened_.end()) return &known->second;
       if (std::error_code ignored;
@@ -195,7 +253,7 @@ class Origins {
     return best;
   }
 
-  std::span<const std::string> folders_;
+  const Provenance& provenance_;
   Sources& sources_;
   std::map<std::string, Source> opened_;
 };
@@ -208,12 +266,12 @@ bool has_kustomization(const std::string& folder) {
 
 }  // namespace
 
-void point_at_origins(std::vector<Value>& documents, std::span<const std::string> folders, Sources& sources,
+void point_at_origins(std::vector<Value>& documents, const Provenance& provenance, Sources& sources,
                       Diagnostics& diagnostics) {
-  Origins origins(folders, sources);
+  Origins origins(provenance, sources);
   bool has_any = documents.empty();
   for (Value& document : documents) has_any |= origins.trace(document);
-  if (has_any || std::ranges::none_of(folders, has_kustomization)) return;
+  if (has_any || std::ranges::none_of(provenance.folders, has_kustomization)) return;
   diagnostics.report({.code = Code::UnrenderedKustomization,
                       .message = "the rendered objects do not say which files they are from",
                       .help =

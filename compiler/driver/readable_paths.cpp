@@ -3,18 +3,13 @@
 #include <algorithm>
 
 #include "compiler/base/files.h"
+#include "compiler/driver/file_view.h"
 #include "compiler/language/language.h"
 
 namespace kueuec {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Empty if it cannot be told.
-fs::path real_path(const fs::path& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
-}
 
 bool is_inside(const fs::path& folder, const fs::path& path) {
   return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();

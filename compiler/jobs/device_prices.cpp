@@ -64,6 +64,8 @@ class Quotation {
   explicit Quotation(const Policy& policy) : policy_(policy) {}
 
   DeviceBill price(const DeviceRequest& request) {
+    if (request.mode == DeviceRequest::Mode::AdminAccess && policy_.kueue_version >= KueueVersion::V020)
+      return {};
     if (request.mode != DeviceRequest::Mode::ExactCount)
       return refused(
           fmt::format("it claims devices with `{}`, which quota cannot count", spell(request.mode)));

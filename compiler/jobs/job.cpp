@@ -66,6 +66,7 @@ Workload read_job(const KindDescription& kind, const Field& job, std::span<const
          .topology = read_topology_annotations(pod_template["metadata"]["annotations"]),
          .span = pod_sets.size() == 1 ? workload.meta.span : found.span});
   }
+  workload.doubles_on_upgrade = kind.adapter && kind.adapter->doubles_on_upgrade(kind, job.value());
   if (workload.pod_sets.empty()) return workload;
   PodSet& first = workload.pod_sets.front();
   if (!kind.min_count.empty()) first.min_count = read_count(kind.min_count.in(job));

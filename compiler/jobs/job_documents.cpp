@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/owners.h"
 #include "compiler/jobs/pod_group.h"
 #include "compiler/jobs/resident_pods.h"
 #include "compiler/policy/validate.h"
@@ -61,15 +62,10 @@ const Value* find_inner_queue(const Value& value) {
   return found;
 }
 
-bool is_controlled(const Value& manifest) {
-  return std::ranges::any_of(manifest["metadata"]["ownerReferences"].items(),
-                             [](const Value& owner) { return owner["controller"].is_true(); });
-}
-
 /// `queued` is the manifest, or what is queued for it. What another object has made is seen through that one.
 std::vector<std::string> frameworks_for(const Value& manifest, const Value& queued) {
   const KindDescription* kind = find_kind(built_in_kinds(), queued);
-  if (kind == nullptr || is_controlled(manifest)) return {};
+  if (kind == nullptr || !controller_of(manifest).is_null()) return {};
   const KindDescription* maker = find_kind(built_in_kinds(), manifest);
   if (maker == nullptr || maker == kind) return {kind->name};
   if (queue_of(manifest).empty() == queue_of(manifest["spec"]["template"]).empty())

@@ -65,6 +65,9 @@ class PodSetAdapter {
   }
   /// Whether a job has no pod sets without its companion, which many jobs may share.
   virtual bool takes_templates_from_companion() const { return false; }
+  virtual bool doubles_on_upgrade(const KindDescription& /*kind*/, const Value& /*job*/) const {
+    return false;
+  }
 };
 
 /// What one file in `kinds` defines.

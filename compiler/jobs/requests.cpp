@@ -32,7 +32,8 @@ Limits limits_in(const Policy& policy, std::string_view namespace_name) {
   return limits;
 }
 
-void apply_defaults(Container& container, const Limits& limits, bool is_whole_pod) {
+void apply_defaults(Container& container, const Limits& limits, bool is_whole_pod, KueueVersion version) {
+  if (version >= KueueVersion::V020) fill_missing(container.requests, container.limits);
   for (const LimitRange::Item* item : limits) {
     if (item->is_for_pod != is_whole_pod) continue;
     fill_missing(container.limits, item->default_limits);
@@ -46,9 +47,10 @@ PodTemplate with_defaults(PodTemplate pod, const Limits& limits, const Policy& p
       runtime && pod.overhead.empty()) {
     pod.overhead = runtime->overhead;
   }
-  for (Container& container : pod.containers) apply_defaults(container, limits, false);
-  for (Container& container : pod.init_containers) apply_defaults(container, limits, false);
-  if (pod.whole_pod) apply_defaults(*pod.whole_pod, limits, true);
+  for (Container& container : pod.containers) apply_defaults(container, limits, false, policy.kueue_version);
+  for (Container& container : pod.init_containers)
+    apply_defaults(container, limits, false, policy.kueue_version);
+  if (pod.whole_pod) apply_defaults(*pod.whole_pod, limits, true, policy.kueue_version);
   return pod;
 }
 
@@ -114,6 +116,16 @@ std::vector<DeviceBill> device_bills(const Workload& workload, const Policy& pol
   return bills;
 }
 
+std::string refusal_by(KueueVersion version, const Workload& workload) {
+  if (version < KueueVersion::V020)
+    return std::ranges::contains(workload.pod_sets, 0, &PodSet::min_count)
+               ? "a `minCount` of 0 needs Kueue 0.20"
+               : "";
+  return workload.doubles_on_upgrade ? "Kueue 0.20 refuses a RayService that is not elastic, unless "
+                                       "`spec.upgradeStrategy.type` is `None`"
+                                     : "";
+}
+
 std::optional<std::int32_t> built_in_priority(std::string_view name) {
   if (name == "system-cluster-critical") return 2'000'000'000;
   if (name == "system-node-critical") return 2'000'001'000;
@@ -129,6 +141,10 @@ std::expected<ResolvedPriority, Reference> resolve_priority(const Workload& work
     if (!found) return std::unexpected(*name);
     return ResolvedPriority{.value = found->value, .workload_class = name->value};
   }
+  // The webhook writes this class into the label, which wins over the pods' own.
+  if (const PriorityClass* fallback = find_named(policy.priorities, "default");
+      fallback != nullptr && policy.kueue_version >= KueueVersion::V020 && !workload.is_object)
+    return ResolvedPriority{.value = fallback->value, .workload_class = fallback->meta.name};
   for (const PodSet& pod_set : workload.pod_sets) {
     const std::optional<Reference>& name = pod_set.pod.priority_class;
     if (!name) continue;
@@ -147,7 +163,7 @@ std::expected<ResolvedPriority, Reference> resolve_priority(const Workload& work
   return lowest_default;
 }
 
-ResourceList pod_requests(const PodTemplate& pod) {
+ResourceList pod_requests(const PodTemplate& pod, KueueVersion version) {
   ResourceList sidecars;
   ResourceList during_start;
   for (const Container& container : pod.init_containers) {
@@ -161,7 +177,8 @@ ResourceList pod_requests(const PodTemplate& pod) {
   raise_to(total, during_start);
   if (pod.whole_pod) {
     for (const auto& [resource, quantity] : pod.whole_pod->requests) {
-      if (may_be_set_per_pod(resource)) total[resource] = quantity;
+      if (may_be_set_per_pod(resource))
+        total[resource] = version >= KueueVersion::V020 ? std::max(quantity, total[resource]) : quantity;
     }
   }
   add(total, pod.overhead);
@@ -192,12 +209,14 @@ WorkloadSpec to_spec(const Workload& workload, DevicePrices& prices) {
     spec.invalid = fmt::format("its priority class `{}` is not defined", priority.error().value);
   }
 
+  if (spec.invalid.empty()) spec.invalid = refusal_by(policy.kueue_version, workload);
+
   const Limits limits = limits_in(policy, spec.namespace_name);
   for (const PodSet& pod_set : workload.pod_sets) {
     PodTemplate pod = with_defaults(pod_set.pod, limits, policy);
-    const ResourceList on_node = pod_requests(pod);
-    ResourceList charged =
-        charge_for(on_node, policy.configuration().excluded_prefixes, policy.configuration().transformations);
+    const ResourceList on_node = pod_requests(pod, policy.kueue_version);
+    ResourceList charged = charge_for(on_node, policy.configuration().excluded_prefixes,
+                                      policy.configuration().transformations, policy.kueue_version);
     const DeviceBill devices = prices.bill_for(pod.claims, on_node, spec.namespace_name);
     for (const std::string& resource : devices.replaced) charged.erase(resource);
     add(charged, devices.charged);

@@ -21,7 +21,8 @@ struct ResolvedPriority {
 std::expected<ResolvedPriority, Reference> resolve_priority(const Workload& workload, const Policy& policy);
 
 /// What one pod takes of its node: its containers, init containers and overhead, added up as Kubernetes does.
-ResourceList pod_requests(const PodTemplate& pod);
+/// The version matters only for a pod that Kubernetes refuses, whose containers request more than it does.
+ResourceList pod_requests(const PodTemplate& pod, KueueVersion version = default_kueue_version);
 
 /// With the defaults that the API server gives a pod in that namespace.
 PodTemplate pod_as_created(PodTemplate pod, std::string_view namespace_name, const Policy& policy);

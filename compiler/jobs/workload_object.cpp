@@ -116,7 +116,7 @@ WorkloadObject read_workload_object(const Value& manifest, Diagnostics& diagnost
   const Field metadata = root["metadata"];
   const Field spec = root.required("spec");
   WorkloadObject object{
-      .workload = {.meta = read_metadata(root, Scope::Namespace)},
+      .workload = {.meta = read_metadata(root, Scope::Namespace), .is_object = true},
       .uid = metadata["uid"].string(),
       .queued = metadata["creationTimestamp"].instant(),
       .active = spec["active"].boolean().value_or(true),

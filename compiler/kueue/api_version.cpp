@@ -2,19 +2,25 @@
 
 #include <fmt/format.h>
 
-#include "compiler/base/settings.h"
+#include "compiler/base/text.h"
 
 namespace kueuec {
 
-std::optional<ApiVersion> read_api_version(const Field& object, std::string_view group) {
+std::optional<ApiVersion> read_api_version(const Field& object, std::string_view group, VersionRange& range) {
   const Field field = object.required("apiVersion");
   if (!field) return std::nullopt;
   const std::string text = field.string();
-  if (text == fmt::format("{}/v1beta1", group)) return ApiVersion::V1beta1;
-  if (text == fmt::format("{}/v1beta2", group)) return ApiVersion::V1beta2;
+  if (text == fmt::format("{}/v1beta1", group)) {
+    range.end_at({KueueVersion::V019, {ticked(text), field.span()}});
+    return ApiVersion::V1beta1;
+  }
+  if (text == fmt::format("{}/v1beta2", group)) {
+    range.start_at({KueueVersion::V015, {ticked(text), field.span()}});
+    return ApiVersion::V1beta2;
+  }
   field.diagnostics()
       .error(Code::UnknownVersion, field.span(),
-             fmt::format("Kueue {} has no `{}` in `{}`", kueue_version, object.name(), text))
+             fmt::format("no Kueue since 0.14 has `{}` in `{}`", object.name(), text))
       .with_help(fmt::format("use `{}/v1beta2`", group));
   return std::nullopt;
 }

@@ -4,13 +4,14 @@
 #include <optional>
 
 #include "compiler/base/field.h"
+#include "compiler/policy/version_range.h"
 
 namespace kueuec {
 
 enum class ApiVersion : std::uint8_t { V1beta1, V1beta2 };
 
-/// The version in an object's `apiVersion`, which must be in `group`. Reports one that Kueue does not serve.
-std::optional<ApiVersion> read_api_version(const Field& object, std::string_view group);
+/// The version in an object's `apiVersion`, which must be in `group`. Reports one that no Kueue serves.
+std::optional<ApiVersion> read_api_version(const Field& object, std::string_view group, VersionRange& range);
 
 /// A field that one version has and the other does not.
 struct VersionedField {

@@ -7,6 +7,7 @@
 #include "compiler/kueue/api_version.h"
 #include "compiler/kueue/device_objects.h"
 #include "compiler/kueue/feature_gates.h"
+#include "compiler/kueue/version_needs.h"
 
 namespace kueuec {
 namespace {
@@ -73,11 +74,13 @@ void read_resources(const Field& field, ApiVersion version, Configuration& confi
 
 bool read_block_admission(const Field& field, ApiVersion version) {
   allow_only(field, version,
-             {"timeout", "blockAdmission", "requeuingStrategy", "recoveryTimeout", "unscheduledTimeout"},
+             {"timeout", "blockAdmission", "requeuingStrategy", "recoveryTimeout", "unscheduledTimeout",
+              "maxTimeoutOnWorkload"},
              {{"enable", ApiVersion::V1beta1, "`waitForPodsReady` is always on in v1beta2"}});
   field["timeout"].duration();
   field["recoveryTimeout"].duration();
   field["unscheduledTimeout"].duration();
+  field["maxTimeoutOnWorkload"].duration();
   field["requeuingStrategy"].allow_only(
       {"timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"});
   const std::optional<bool> blocks = field["blockAdmission"].boolean();
@@ -107,6 +110,17 @@ ManagedJobs read_managed_jobs(const Field& root, ApiVersion version) {
   if (const Field selector = root["managedJobsNamespaceSelector"])
     managed.namespaces = {read_selector(selector), selector.key_span()};
   return managed;
+}
+
+void note_new_fields(const Field& root, VersionRange& range) {
+  using enum KueueVersion;
+  note_new_field(root["tls"], V016, range);
+  for (const Field& item : root["resources"]["transformations"].items())
+    note_new_field(item["multiplyBy"], V016, range);
+  note_new_field(root["visibilityServer"], V017, range);
+  note_new_field(root["resources"]["quotaCheckStrategy"], V018, range);
+  note_new_field(root["waitForPodsReady"]["unscheduledTimeout"], V020, range);
+  note_new_field(root["waitForPodsReady"]["maxTimeoutOnWorkload"], V020, range);
 }
 
 void write_managed_jobs(const ManagedJobs& managed, Value& document) {
@@ -144,7 +158,7 @@ bool is_configuration(const Value& document) {
 
 void read_configuration(const Value& document, Policy& policy, Diagnostics& diagnostics) {
   const Field root(document, "Configuration", diagnostics);
-  const std::optional<ApiVersion> version = read_api_version(root, configuration_group);
+  const std::optional<ApiVersion> version = read_api_version(root, configuration_group, policy.accepted_by);
   if (!version) return;
   root.required("kind").one_of(spelled_as("Configuration"));
   allow_only(root, *version,
@@ -180,7 +194,9 @@ void read_configuration(const Value& document, Policy& policy, Diagnostics& diag
   configuration.usage_accounting = read_usage_accounting(root["admissionFairSharing"]);
   read_resources(root["resources"], *version, configuration);
   configuration.block_admission = read_block_admission(root["waitForPodsReady"], *version);
-  configuration.unmodelled = read_unmodelled_gates(root["featureGates"]);
+  configuration.gates = read_feature_gates(root["featureGates"], policy.accepted_by);
+  if (diagnostics.has_errors()) return;
+  note_new_fields(root, policy.accepted_by);
 }
 
 Value write_configuration(const Configuration& configuration) {

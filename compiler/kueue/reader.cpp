@@ -9,6 +9,7 @@
 #include "compiler/kueue/api_version.h"
 #include "compiler/kueue/check_settings.h"
 #include "compiler/kueue/preemption.h"
+#include "compiler/kueue/version_needs.h"
 #include "compiler/policy/label_rules.h"
 #include "compiler/policy/names.h"
 
@@ -191,6 +192,8 @@ void read_queue(const Object& object, Policy& policy) {
   spec["admissionScope"].allow_only({"admissionMode"});
   queue.admission_mode = spec["admissionScope"].required("admissionMode").choice<AdmissionMode>();
   queue.concurrent_admission = read_concurrent_admission(spec["concurrentAdmissionPolicy"]);
+  note_new_field(spec["flavorFungibility"]["preference"], KueueVersion::V015, policy.accepted_by);
+  note_new_field(spec["concurrentAdmissionPolicy"], KueueVersion::V018, policy.accepted_by);
 }
 
 void read_cohort(const Object& object, Policy& policy) {
@@ -310,10 +313,12 @@ void read_kueue_object(const Value& document, Policy& policy, Diagnostics& diagn
   const Field root(document, kind ? kind->name : "object", diagnostics);
   if (document["kind"].text() == "Workload") {
     // One of a version that is served would have been read as a job.
-    read_api_version({document, "Workload", diagnostics}, api_group);
+    read_api_version({document, "Workload", diagnostics}, api_group, policy.accepted_by);
     return;
   }
   if (std::ranges::contains(alpha_kinds, document["kind"].text())) {
+    policy.accepted_by.start_at(
+        {KueueVersion::V020, {ticked(document["kind"].text()), document["kind"].span()}});
     diagnostics
         .warning(Code::Unsupported, document["kind"].span(),
                  fmt::format("{} is alpha in Kueue 0.20, and is not modelled", document["kind"].text()))
@@ -324,7 +329,7 @@ void read_kueue_object(const Value& document, Policy& policy, Diagnostics& diagn
     report_unknown_kind(root.required("kind"));
     return;
   }
-  const std::optional<ApiVersion> version = read_api_version(root, api_group);
+  const std::optional<ApiVersion> version = read_api_version(root, api_group, policy.accepted_by);
   if (!version) return;
   if (kind->read == read_priority) {
     root.allow_only({"apiVersion", "kind", "metadata", "value", "description"},

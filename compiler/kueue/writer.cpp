@@ -151,9 +151,9 @@ std::vector<Value> write_kueue_objects(const Policy& policy, ContextObjects cont
   };
   for (const Reference& framework : policy.configuration().managed_jobs.frameworks) {
     if (!std::ranges::contains(kueue_frameworks, framework.value))
-      diagnostics.error(
-          Code::Inexpressible, framework.span,
-          fmt::format("Kueue {} does not start with the framework `{}`", kueue_version, framework.value));
+      diagnostics.error(Code::Inexpressible, framework.span,
+                        fmt::format("{} does not start with the framework `{}`",
+                                    release_name(policy.kueue_version), framework.value));
   }
   write_all(policy.topologies, write_topology);
   write_all(policy.flavors, write_flavor);

@@ -34,6 +34,8 @@ const std::vector<Signature>& signatures() {
       {Check::Guarantee, {Queue, Cohort}},
       {Check::Reclaim, {Queue}, TakesResource::OfAQueue},
       {Check::Starvation, {Queue, Workload}},
+      {Check::PriorityInversion, {Queue}},
+      {Check::KeepsQuota, {Queue}},
       {Check::Dispatch, {Queue, LocalQueue, Workload}},
       {Check::Unused, {Queue, Cohort, LocalQueue, Flavor}, TakesResource::OfAQueue},
       {Check::Assert, {Queue, Cohort}, TakesResource::Always, Claim::Kind::Usage},

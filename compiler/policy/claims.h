@@ -22,13 +22,16 @@ enum class Check : std::uint8_t {
   Guarantee,
   Reclaim,
   Starvation,
+  PriorityInversion,
+  KeepsQuota,
   Dispatch,
   Assert,
   Unused,
 };
 constexpr auto spellings(Check) {
   return spelled_as("never-admitted", "unschedulable", "over-commit", "preemption-cycle", "guarantee",
-                    "reclaim", "starvation", "dispatch", "assert", "unused");
+                    "reclaim", "starvation", "priority-inversion", "keeps-quota", "dispatch", "assert",
+                    "unused");
 }
 
 enum class SubjectKind : std::uint8_t { Queue, Cohort, LocalQueue, Workload, Flavor, Resource };

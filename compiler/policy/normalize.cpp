@@ -146,6 +146,8 @@ void append(Policy& policy, Policy more) {
   for_each_kind(
       [&](std::string_view, auto list) { std::ranges::move(more.*list, std::back_inserter(policy.*list)); });
   std::ranges::move(more.claims, std::back_inserter(policy.claims));
+  policy.accepted_by.start_at(more.accepted_by.first);
+  policy.accepted_by.end_at(more.accepted_by.last);
 }
 
 void overlay(Policy& policy, Policy changes) {

@@ -18,6 +18,7 @@
 #include "compiler/policy/claims.h"
 #include "compiler/policy/managed_jobs.h"
 #include "compiler/policy/metadata.h"
+#include "compiler/policy/version_range.h"
 #include "compiler/policy/workload.h"
 
 namespace kueuec {
@@ -226,6 +227,8 @@ struct Configuration {
   /// Requests that a queue does not cover are ignored, instead of keeping the workload out.
   bool ignore_undeclared = false;
   bool block_admission = false;
+  /// `featureGates`, until the version of Kueue is known.
+  std::map<std::string, Spanned<bool>> gates;
   /// Settings that change Kueue's decisions and not ours, such as feature gates. Nothing is proved under
   /// them.
   std::vector<Reference> unmodelled;
@@ -267,6 +270,9 @@ struct Policy {
   std::vector<External> externals;
   /// In the order of the input. They have no names, and are not among the kinds of `for_each_kind`.
   std::vector<Claim> claims;
+  KueueVersion kueue_version = default_kueue_version;
+  /// Only while it is being loaded.
+  VersionRange accepted_by;
 
   /// The one that was given, or else the defaults.
   const Configuration& configuration() const;

@@ -307,6 +307,8 @@ void describe(auto member, Is<Workload> auto& workload) {
   member("unmodelled", workload.unmodelled);
   member("maxSeconds", workload.max_seconds);
   member("frameworks", workload.frameworks);
+  member("isObject", workload.is_object);
+  member("doublesOnUpgrade", workload.doubles_on_upgrade);
 }
 
 // Traffic and claims change no decision, so they are stored apart from the queues and the policy.
@@ -339,6 +341,7 @@ void describe(auto member, Is<Claim> auto& claim) {
 
 void describe(auto member, Is<Policy> auto& policy) {
   for_each_kind([&](std::string_view noun, auto list) { member(noun, policy.*list); });
+  member("kueueVersion", policy.kueue_version);
 }
 
 }  // namespace kueuec

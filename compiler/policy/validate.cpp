@@ -36,7 +36,8 @@ class UniqueNames {
 
 class Validator {
  public:
-  explicit Validator(Diagnostics& diagnostics) : diagnostics_(&diagnostics) {}
+  explicit Validator(Diagnostics& diagnostics, KueueVersion version = default_kueue_version)
+      : diagnostics_(&diagnostics), version_(version) {}
 
   void check(const Flavor& flavor) {
     const Span span = flavor.meta.span;
@@ -130,8 +131,11 @@ class Validator {
       names.add({pod_set.name, pod_set.span});
       if (pod_set.count < 0 || pod_set.reclaimable < 0)
         invalid(pod_set.span, "the number of pods cannot be negative");
-      if (pod_set.min_count && (*pod_set.min_count < 1 || *pod_set.min_count > pod_set.count)) {
-        invalid(pod_set.span, fmt::format("the minimum number of pods must be from 1 to {}", pod_set.count));
+      // Whether a Workload can have 0 is up to the version of Kueue.
+      if (const int least = workload.is_object ? 0 : 1;
+          pod_set.min_count && (*pod_set.min_count < least || *pod_set.min_count > pod_set.count)) {
+        invalid(pod_set.span,
+                fmt::format("the minimum number of pods must be from {} to {}", least, pod_set.count));
       }
       for (const SliceConstraint& slice : pod_set.topology.slices) {
         if (slice.size < 1) invalid(pod_set.span, "a slice needs at least one pod");
@@ -342,7 +346,7 @@ class Validator {
       UniqueNames listed("flavor", *diagnostics_);
       for (const Reference& flavor : use.on_flavors) {
         listed.add(flavor);
-        if (flavors.contains(flavor.value)) continue;
+        if (flavors.contains(flavor.value) || version_ < KueueVersion::V016) continue;
         diagnostics_->error(Code::Conflict, flavor.span,
                             fmt::format("check `{}` is for flavor `{}`, which queue `{}` does not use",
                                         use.check.value, flavor.value, queue.meta.name));
@@ -351,16 +355,24 @@ class Validator {
   }
 
   Diagnostics* diagnostics_;
+  KueueVersion version_;
 };
 
 }  // namespace
 
 void validate(const Policy& policy, Diagnostics& diagnostics) {
-  Validator validator(diagnostics);
+  Validator validator(diagnostics, policy.kueue_version);
   for_each_kind([&](std::string_view, auto list) {
     for (const auto& object : policy.*list) validator.check(object);
   });
   for (const Claim& claim : policy.claims) validator.check(claim);
+  constexpr std::int64_t max_nodes = 200'000;
+  std::int64_t nodes = 0;
+  const auto last = std::ranges::find_if(
+      policy.nodes, [&](const NodePool& pool) { return (nodes += pool.count) > max_nodes; });
+  if (last != policy.nodes.end() && !diagnostics.has_errors())
+    diagnostics.error(Code::LimitExceeded, last->meta.span,
+                      fmt::format("there can be at most {} nodes in all", max_nodes));
 }
 
 void validate(const Workload& workload, Diagnostics& diagnostics) { Validator(diagnostics).check(workload); }

@@ -71,6 +71,10 @@ struct Workload {
   std::optional<std::int32_t> max_seconds;
   /// Kueue sees the job if any of these integrations is enabled. Empty if it needs none.
   std::vector<std::string> frameworks;
+  /// It was written as a Workload, so no job's webhook has seen it.
+  bool is_object = false;
+  /// An upgrade starts all of its pods a second time, beside the first and outside its quota.
+  bool doubles_on_upgrade = false;
 };
 
 }  // namespace kueuec

@@ -264,6 +264,7 @@ struct Table {
   std::optional<UsageAccounting> usage_accounting;
   bool ignore_undeclared = false;
   RequestRules request_rules;
+  KueueVersion kueue_version = default_kueue_version;
 
   // Derived.
   Store<SlotId, Slot> slots;

@@ -122,6 +122,7 @@ void describe(auto member, Is<Table> auto& table) {
   member("usageAccounting", table.usage_accounting);
   member("ignoreUndeclared", table.ignore_undeclared);
   member("requestRules", table.request_rules);
+  member("kueueVersion", table.kueue_version);
 }
 
 }  // namespace kueuec

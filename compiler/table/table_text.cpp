@@ -162,6 +162,7 @@ class Printer {
 
 Properties settings_of(const Table& table) {
   Properties properties = {
+      {"Kueue", std::string(spell(table.kueue_version))},
       {"fair sharing",
        table.has_fair_sharing() ? join_names(table.fair_strategies, spell<FairStrategy>) : "off"},
       {"uncovered resources", table.ignore_undeclared ? "ignored" : "refused"}};

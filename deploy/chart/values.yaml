@@ -11,6 +11,9 @@ config: |
 # the policy is the cluster's Kueue objects.
 tableConfigMap: ""
 
+# The version of Kueue to decide as, such as "0.20", in quotes. Without it, that of the table, or else 0.19.
+kueueVersion: ""
+
 # Refuse a change to a Kueue object that the verifier finds to be a new error.
 verifyChanges: false
 

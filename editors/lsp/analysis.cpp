@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "compiler/driver/lower.h"
+#include "compiler/driver/project.h"
 #include "compiler/language/standard_library.h"
 
 namespace kueuec::lsp {
@@ -10,13 +11,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Analysis load(const std::vector<std::string>& paths, const Buffers& buffers, const Project& project) {
+Analysis load(const std::vector<std::string>& paths, const Buffers& buffers, const ClusterInputs& given) {
   Analysis analysis;
   Loader loader(analysis.sources, analysis.diagnostics);
   for (const auto& [path, text] : buffers) loader.substitute(path, text);
-  for (const std::string& path : paths) loader.add_path(path);
-  for (const std::string& path : project.context) loader.add_path(path, true);
-  for (const std::string& setting : project.settings) loader.add_setting(setting);
+  ClusterInputs cluster = given;
+  cluster.paths = paths;
+  loader.add_cluster(cluster);
   analysis.policy = std::move(loader).finish(&analysis.inputs);
   return analysis;
 }
@@ -51,26 +52,45 @@ bool is_within(const fs::path& folder, const fs::path& root) {
   return !root.empty() && !relative.empty() && *relative.begin() != "..";
 }
 
-Analysis find_policy(const std::string& document, const Buffers& buffers, const Project& project,
+Analysis find_policy(const std::string& document, const Buffers& buffers, const ClusterInputs& given,
                      const std::string& root) {
   std::optional<Analysis> nearest;
   for (fs::path folder = fs::path(document).parent_path(); is_within(folder, root);
        folder = folder.parent_path()) {
-    Analysis wider = load({folder, document}, buffers, project);
+    Analysis wider = load({folder, document}, buffers, given);
     if (is_more_than_one_policy(wider, document)) break;
     if (!lacks_names(wider)) return wider;
     nearest = std::move(wider);
     if (folder == folder.parent_path()) break;
   }
-  return nearest ? std::move(*nearest) : load({document}, buffers, project);
+  return nearest ? std::move(*nearest) : load({document}, buffers, given);
+}
+
+/// The first cluster that the document is part of. For the project file itself, that is what is wrong with
+/// it.
+std::optional<Analysis> find_in_project(const std::string& document, const Buffers& buffers,
+                                        const ClusterInputs& given) {
+  FileView view;
+  for (const auto& [path, text] : buffers) view.substitute(path, text);
+  const std::string project = find_project_above(fs::path(document).parent_path(), view);
+  if (project.empty()) return std::nullopt;
+  Analysis of_project;
+  for (ClusterInputs& cluster : read_project(project, view, of_project.sources, of_project.diagnostics)) {
+    cluster.add(given);
+    Analysis analysis = load(cluster.paths, buffers, cluster);
+    if (analysis.sources.has_file(document)) return analysis;
+  }
+  return document == project || of_project.diagnostics.has_errors() ? std::optional(std::move(of_project))
+                                                                    : std::nullopt;
 }
 
 }  // namespace
 
-Analysis analyse(const std::string& document, const Buffers& buffers, const Project& project,
+Analysis analyse(const std::string& document, const Buffers& buffers, const ClusterInputs& given,
                  const std::string& root) {
-  Analysis analysis = project.paths.empty() ? find_policy(document, buffers, project, root)
-                                            : load(project.paths, buffers, project);
+  std::optional<Analysis> found =
+      given.paths.empty() ? find_in_project(document, buffers, given) : load(given.paths, buffers, given);
+  Analysis analysis = found ? std::move(*found) : find_policy(document, buffers, given, root);
   Sources& sources = analysis.sources;
   for (const InputFile& input : analysis.inputs) {
     if (sources.name(input.file) == document) analysis.document = input.file;

@@ -25,9 +25,10 @@ struct Analysis {
   std::vector<Name> names;
 };
 
-/// Unless the project says which files belong together, that is the document's folder: a wider one, up to
-/// `root`, if it uses names that it lacks, and the document alone if the folder holds several policies.
-Analysis analyse(const std::string& document, const Buffers& buffers, const Project& project,
+/// Unless `given` or a project file says which files belong together, that is the document's folder: a wider
+/// one, up to `root`, if it uses names that it lacks, and the document alone if the folder holds several
+/// policies.
+Analysis analyse(const std::string& document, const Buffers& buffers, const ClusterInputs& given,
                  const std::string& root);
 
 /// Markdown about a name, with what a queue is guaranteed and its ceiling.

@@ -7,6 +7,8 @@
 #include <llvm/Support/LSP/Transport.h>
 
 #include "compiler/base/text.h"
+#include "compiler/driver/project.h"
+#include "compiler/driver/relevance.h"
 #include "compiler/language/format.h"
 #include "editors/lsp/analysis.h"
 #include "reports/remark.h"
@@ -78,10 +80,10 @@ json::Value write_diagnostic(const reports::Remark& remark, Span place, const So
 
 class Server {
  public:
-  Server(protocol::JSONTransport& transport, Project project)
-      : transport_(transport), project_(std::move(project)) {
+  Server(protocol::JSONTransport& transport, ClusterInputs given)
+      : transport_(transport), given_(std::move(given)) {
     std::error_code ignored;
-    for (std::vector<std::string>* paths : {&project_.paths, &project_.context}) {
+    for (std::vector<std::string>* paths : {&given_.paths, &given_.context}) {
       for (std::string& path : *paths) path = fs::absolute(path, ignored).lexically_normal();
     }
   }
@@ -170,11 +172,11 @@ class Server {
   const Document* load(const std::string& path) {
     const auto buffer = buffers_.find(path);
     // An editor sends all its YAML, and most is none of our business.
-    if (buffer == buffers_.end() ||
-        (!is_language_file(path) && !buffer->second.contains("kueue") && !documents_.contains(path)))
+    if (buffer == buffers_.end() || (!is_language_file(path) && !mentions_kueue(buffer->second) &&
+                                     !path.ends_with(project_file_name) && !documents_.contains(path)))
       return nullptr;
     Document& document = documents_[path];
-    document.analysis = analyse(path, buffers_, project_, root_);
+    document.analysis = analyse(path, buffers_, given_, root_);
     if (document.analysis.policy) document.known_names = document.analysis.names;
     return &document;
   }
@@ -274,7 +276,7 @@ class Server {
   }
 
   protocol::JSONTransport& transport_;
-  Project project_;
+  ClusterInputs given_;
   std::string root_;
   Buffers buffers_;
   std::map<std::string, Document> documents_;
@@ -283,10 +285,10 @@ class Server {
 
 }  // namespace
 
-bool serve(Project project) {
+bool serve(ClusterInputs given) {
   protocol::JSONTransport transport(stdin, llvm::outs());
   protocol::MessageHandler handler(transport);
-  Server server(transport, std::move(project));
+  Server server(transport, std::move(given));
   server.listen(handler);
   llvm::consumeError(transport.run(handler));
   return server.was_shut_down();

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "compiler/driver/cluster_inputs.h"
 
 namespace kueuec::lsp {
 
-struct Project {
-  /// Without any, each document is read with its folder.
-  std::vector<std::string> paths;
-  std::vector<std::string> context;
-  std::vector<std::string> settings;
-};
-
 /// Speaks the Language Server Protocol on standard input and output. Returns whether the editor said goodbye.
-bool serve(Project project);
+/// Without any `paths`, each document is read with its cluster in the project file, or else with its folder.
+bool serve(ClusterInputs given);
 
 }  // namespace kueuec::lsp

@@ -29,7 +29,8 @@ Result<ResourceList> to_quantities(const Resources& resources) {
   return quantities;
 }
 
-Result<PodSetSpec> to_spec(const PodSet& pod_set, const Table::RequestRules& rules) {
+Result<PodSetSpec> to_spec(const PodSet& pod_set, const Table& table) {
+  const Table::RequestRules& rules = table.request_rules;
   const auto refuse = [&](std::string_view complaint) {
     return std::unexpected(fmt::format("pod set `{}`: {}", pod_set.name, complaint));
   };
@@ -43,7 +44,8 @@ Result<PodSetSpec> to_spec(const PodSet& pod_set, const Table::RequestRules& rul
   const Result<ResourceList> requests = to_quantities(pod_set.requests);
   if (!requests) return refuse(requests.error());
 
-  const ResourceList charged = charge_for(*requests, rules.excluded_prefixes, rules.transformations);
+  const ResourceList charged =
+      charge_for(*requests, rules.excluded_prefixes, rules.transformations, table.kueue_version);
   PodSetSpec spec{.name = pod_set.name,
                   .count = pod_set.count,
                   .min_count = pod_set.min_count,
@@ -56,7 +58,8 @@ Result<PodSetSpec> to_spec(const PodSet& pod_set, const Table::RequestRules& rul
   return spec;
 }
 
-Result<WorkloadSpec> to_spec(const Workload& workload, const Table::RequestRules& rules) {
+Result<WorkloadSpec> to_spec(const Workload& workload, const Table& table) {
+  const Table::RequestRules& rules = table.request_rules;
   if (workload.name.empty() || workload.pod_sets.empty())
     return std::unexpected("a workload needs a name and a pod set");
   WorkloadSpec spec{.namespace_name = workload.namespace_name,
@@ -81,7 +84,7 @@ Result<WorkloadSpec> to_spec(const Workload& workload, const Table::RequestRules
   for (const PodSet& pod_set : workload.pod_sets) {
     if (std::ranges::contains(spec.pod_sets, pod_set.name, &PodSetSpec::name))
       return std::unexpected(fmt::format("two pod sets are named `{}`", pod_set.name));
-    Result<PodSetSpec> converted = to_spec(pod_set, rules);
+    Result<PodSetSpec> converted = to_spec(pod_set, table);
     if (!converted) return std::unexpected(std::move(converted.error()));
     spec.pod_sets.push_back(std::move(*converted));
   }
@@ -151,7 +154,7 @@ Result<> Engine::set_node(std::string_view name, const Labels& labels, const Res
 void Engine::remove_node(std::string_view name) { impl_->engine.remove_node(name); }
 
 Result<> Engine::submit(const Workload& workload) {
-  Result<WorkloadSpec> spec = to_spec(workload, impl_->engine.table().request_rules);
+  Result<WorkloadSpec> spec = to_spec(workload, impl_->engine.table());
   if (!spec) return std::unexpected(std::move(spec.error()));
   const auto [entry, is_new] = impl_->workloads.try_emplace(spec->key());
   if (!is_new) return std::unexpected(fmt::format("there is already a workload `{}`", spec->key()));

@@ -17,6 +17,8 @@ struct Entry {
   Turn turn;
   Proposal proposal;
   bool is_admitted = false;
+  /// It fits only once the victims of earlier heads have stopped.
+  bool is_deferred = false;
   TurnResult result = TurnResult::Failed;
 };
 
@@ -122,6 +124,7 @@ class Cycle {
     const bool steps_aside = !is_selected || find_rejection(state_, head) != nullptr;
     if (steps_aside || !state_.shape_of(head).invalid.empty()) {
       decisions_.waiting.push_back(head);
+      if (unsticks_after_lost_turn(table_.kueue_version)) queue.line.unstick(head);
       if (!steps_aside && table_.queues[queue_id].is_strict()) return;
       queue.line.mark_inadmissible(head);
       state_.line_changed(queue_id);
@@ -184,8 +187,8 @@ class Cycle {
     return room;
   }
 
-  /// The one second chance in a cycle: the quota is still there, but its domains were taken.
-  void place_again(Entry& entry) {
+  /// The one second chance in a cycle, on the same flavors.
+  void nominate_again(Entry& entry) {
     const Assignment first_choice = entry.proposal.assignment;
     Turn turn = entry.turn;
     turn.cursors = {};
@@ -193,10 +196,26 @@ class Cycle {
     entry.proposal = propose(state_, turn);
   }
 
+  void nominate_without_earlier_victims(Entry& entry) {
+    for (const WorkloadId victim : claimed_) state_.set_aside(victim);
+    nominate_again(entry);
+    for (const WorkloadId victim : claimed_) state_.bring_back(victim);
+    entry.is_deferred = entry.proposal.assignment.mode == Mode::Fit;
+  }
+
+  bool shares_a_victim(const Entry& entry) const {
+    return std::ranges::any_of(claims_of(entry),
+                               [&](WorkloadId workload) { return claimed_.contains(workload); });
+  }
+
   void serve(Entry& entry) {
     const Proposal& proposal = entry.proposal;
-    if (!proposal.placement.charges.empty()) {
-      if (const Room room = recheck(entry); room.in_quota && !room.on_nodes) place_again(entry);
+    // A slice that is being replaced must stay where the scan can see it.
+    if (renominates_on_overlap(table_.kueue_version) && shares_a_victim(entry) &&
+        !claimed_.contains(entry.turn.replaced)) {
+      nominate_without_earlier_victims(entry);
+    } else if (!proposal.placement.charges.empty()) {
+      if (const Room room = recheck(entry); room.in_quota && !room.on_nodes) nominate_again(entry);
     }
     if (proposal.assignment.mode == Mode::NoFit) return;
     if (!proposal.is_viable()) {
@@ -208,16 +227,15 @@ class Cycle {
     }
 
     entry.result = TurnResult::Overtaken;
-    const auto claims = claims_of(entry);
-    if (std::ranges::any_of(claims, [&](WorkloadId workload) { return claimed_.contains(workload); })) return;
+    if (shares_a_victim(entry)) return;
     if (const Room room = recheck(entry); !room.in_quota || !room.on_nodes) return;
     if (!passes_holds(entry)) return;
-    for (const WorkloadId workload : claims) {
+    for (const WorkloadId workload : claims_of(entry)) {
       claimed_.insert(workload);
       forecast_.leave(state_.holding_of(workload));
     }
     book({proposal.assignment.charges, proposal.placement.charges});
-    if (proposal.assignment.mode == Mode::NeedsPreemption) {
+    if (proposal.assignment.mode == Mode::NeedsPreemption || entry.is_deferred) {
       entry.result = TurnResult::Preempted;
     } else {
       entry.is_admitted = !proposal.assignment.is_incomplete;
@@ -271,6 +289,7 @@ class Cycle {
     record.cursors_changes = queue.changes;
 
     const bool is_strict = table_.queues[entry.turn.queue].is_strict();
+    if (unsticks_after_lost_turn(table_.kueue_version)) queue.line.unstick(workload);
     if (entry.result == TurnResult::Preempted) {
       if (!is_strict) queue.line.set_sticky(workload);
       preempt(entry);
@@ -279,7 +298,7 @@ class Cycle {
       if (is_held_up || table_.rules_around(entry.turn.queue).tells_alike_apart) {
         queue.line.mark_inadmissible(workload);
       } else {
-        queue.line.fail(record.shape);
+        queue.line.fail(record.shape, ignores_pod_set_names(table_.kueue_version));
       }
       state_.line_changed(entry.turn.queue);
     }

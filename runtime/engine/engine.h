@@ -53,6 +53,7 @@ enum class TurnResult : std::uint8_t {
   Reserved,
   /// An earlier head took what it had counted on.
   Overtaken,
+  /// It has evicted, or it waits for the victims of an earlier head.
   Preempted,
 };
 

@@ -151,11 +151,12 @@ class Proposer {
       if (grant.is_contested && !std::ranges::contains(contested, flavor_resource))
         contested.push_back(flavor_resource);
     }
-    // Kueue leaves `pods` out of this search, though it counts everywhere else.
+    // Until 0.20, Kueue leaves `pods` out of this search, though it counts everywhere else.
     Charges demand = assignment.charges;
     llvm::erase_if(demand, [&](const Charge& charge) {
       return charge.amount.is_zero() ||
-             state_.usage_cache.quota(charge.slot).flavor_resource.resource == table_.pods;
+             (state_.usage_cache.quota(charge.slot).flavor_resource.resource == table_.pods &&
+              !victims_must_free_pods(table_.kueue_version));
     });
     return find_victims(state_, {turn_.workload, turn_.queue, demand, contested, requests,
                                  state_.usage_cache.would_borrow(assignment.charges)});

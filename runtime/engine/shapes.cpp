@@ -12,8 +12,7 @@ namespace {
 std::size_t hash_of(const WorkloadSpec& spec) {
   llvm::hash_code hash = llvm::hash_value(spec.priority);
   for (const PodSetSpec& pod_set : spec.pod_sets) {
-    hash = llvm::hash_combine(hash, pod_set.name, pod_set.count, pod_set.fingerprint,
-                              pod_set.nodes.tolerations.size());
+    hash = llvm::hash_combine(hash, pod_set.count, pod_set.fingerprint, pod_set.nodes.tolerations.size());
     for (const auto& [resource, amount] : pod_set.requests)
       hash = llvm::hash_combine(hash, static_cast<std::int64_t>(amount.units()));
     for (const auto& [key, value] : pod_set.nodes.selector) hash = llvm::hash_combine(hash, value);
@@ -53,14 +52,18 @@ bool Shape::suits(std::size_t pod_set, FlavorId flavor, const Table& table) cons
 
 ShapeId Shapes::acquire(const WorkloadSpec& spec, const Table& table) {
   const std::size_t hash = hash_of(spec);
+  std::optional<std::uint64_t> serial_of_synonyms;
   for (auto [match, end] = by_hash_.equal_range(hash); match != end; ++match) {
     Entry& entry = entries_[match->second];
-    if (entry.shape.priority == spec.priority && entry.shape.pod_sets == spec.pod_sets &&
-        entry.shape.invalid == spec.invalid) {
+    if (entry.shape.priority != spec.priority || entry.shape.invalid != spec.invalid) continue;
+    if (entry.shape.pod_sets == spec.pod_sets) {
       ++entry.users;
       return match->second;
     }
+    if (differ_at_most_in_names(entry.shape.pod_sets, spec.pod_sets))
+      serial_of_synonyms = entry.shape.serial_of_synonyms;
   }
+  if (!serial_of_synonyms) serial_of_synonyms = ++serials_;
   if (free_.empty()) free_.push_back(entries_.add({}));
   const ShapeId id = free_.back();
   free_.pop_back();
@@ -68,6 +71,7 @@ ShapeId Shapes::acquire(const WorkloadSpec& spec, const Table& table) {
                    .pod_sets = spec.pod_sets,
                    .invalid = spec.invalid,
                    .serial = ++serials_,
+                   .serial_of_synonyms = *serial_of_synonyms,
                    .units = group_into_units(spec.pod_sets)},
                   hash,
                   1};
@@ -82,6 +86,15 @@ void Shapes::release(ShapeId id) {
   by_hash_.erase(std::find_if(first, last, [&](const auto& match) { return match.second == id; }));
   entries_[id] = {};
   free_.push_back(id);
+}
+
+llvm::SmallVector<ShapeId, 1> Shapes::synonyms_of(ShapeId id) const {
+  llvm::SmallVector<ShapeId, 1> synonyms;
+  for (auto [match, end] = by_hash_.equal_range(entries_[id].hash); match != end; ++match) {
+    if ((*this)[match->second].serial_of_synonyms == (*this)[id].serial_of_synonyms)
+      synonyms.push_back(match->second);
+  }
+  return synonyms;
 }
 
 void Shapes::rebind(const Table& table) {

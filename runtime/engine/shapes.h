@@ -39,6 +39,8 @@ struct Shape {
 
   /// Unlike its id, this is never given to another shape.
   std::uint64_t serial = 0;
+  /// Shared by the shapes that differ from it only in the names of their pod sets.
+  std::uint64_t serial_of_synonyms = 0;
   std::vector<Pods> pods;
   std::vector<Unit> units;
 
@@ -55,6 +57,8 @@ class Shapes {
   /// After its last workload, the id may be given to another shape.
   void release(ShapeId id);
   void rebind(const Table& table);
+  /// It is one of them.
+  llvm::SmallVector<ShapeId, 1> synonyms_of(ShapeId id) const;
 
   const Shape& operator[](ShapeId id) const { return entries_[id].shape; }
 

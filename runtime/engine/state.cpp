@@ -172,6 +172,20 @@ void State::vacate(WorkloadId workload) {
   ready.stir(reservation.queue);
 }
 
+void State::set_aside(WorkloadId workload) {
+  const Reservation& reservation = *records[workload].reservation;
+  give_back(reservation.holding);
+  queues[reservation.queue].admitted.erase(as_candidate(*this, workload));
+  queues[reservation.queue].knows_borrowers = false;
+}
+
+void State::bring_back(WorkloadId workload) {
+  const Reservation& reservation = *records[workload].reservation;
+  take(reservation.holding);
+  queues[reservation.queue].admitted.insert(as_candidate(*this, workload));
+  queues[reservation.queue].knows_borrowers = false;
+}
+
 void State::mark_evicted(WorkloadId workload) {
   Reservation& reservation = *records[workload].reservation;
   if (!is_set(reservation.queue)) {

@@ -101,6 +101,9 @@ struct State {
   void occupy(WorkloadId workload);
   void vacate(WorkloadId workload);
   void mark_evicted(WorkloadId workload);
+  /// Until it is brought back, it holds nothing and is nobody's candidate.
+  void set_aside(WorkloadId workload);
+  void bring_back(WorkloadId workload);
   bool is_draining(WorkloadId workload) const;
   /// Asks for the requeue that follows when a workload leaves or gives back quota.
   void requeue_after(WorkloadId workload);

@@ -50,7 +50,8 @@ void WaitingLine::edit(Buckets::iterator bucket, llvm::function_ref<void(Bucket&
 }
 
 void WaitingLine::add(WorkloadId workload) {
-  const bool has_failed = failed_.contains((*shapes_)[record(workload).shape].serial);
+  const Shape& shape = (*shapes_)[record(workload).shape];
+  const bool has_failed = failed_.contains(shape.serial) || failed_.contains(shape.serial_of_synonyms);
   edit(bucket_of(workload), [&](Bucket& bucket) {
     (has_failed ? bucket.inadmissible : bucket.ready).insert(ticket_of(workload));
   });
@@ -64,7 +65,7 @@ void WaitingLine::remove(WorkloadId workload) {
   edit(bucket_of(workload), [&](Bucket& bucket) {
     if (bucket.ready.erase(ticket_of(workload)) == 0) bucket.inadmissible.erase(ticket_of(workload));
   });
-  if (sticky_ == workload) sticky_ = no_id<WorkloadId>;
+  unstick(workload);
 }
 
 void WaitingLine::reorder(WorkloadId workload, llvm::function_ref<void()> change) {
@@ -81,11 +82,14 @@ void WaitingLine::mark_inadmissible(WorkloadId workload) {
        [&](Bucket& bucket) { bucket.inadmissible.insert(bucket.ready.extract(ticket_of(workload))); });
 }
 
-void WaitingLine::fail(ShapeId shape) {
-  failed_.insert((*shapes_)[shape].serial);
-  for (auto bucket = buckets_.lower_bound({shape, LocalQueueStateId{}});
-       bucket != buckets_.end() && bucket->first.first == shape; ++bucket) {
-    edit(bucket, [](Bucket& tickets) { move_all(tickets.ready, tickets.inadmissible); });
+void WaitingLine::fail(ShapeId shape, bool with_synonyms) {
+  failed_.insert(with_synonyms ? (*shapes_)[shape].serial_of_synonyms : (*shapes_)[shape].serial);
+  for (const ShapeId id :
+       with_synonyms ? shapes_->synonyms_of(shape) : llvm::SmallVector<ShapeId, 1>{shape}) {
+    for (auto bucket = buckets_.lower_bound({id, LocalQueueStateId{}});
+         bucket != buckets_.end() && bucket->first.first == id; ++bucket) {
+      edit(bucket, [](Bucket& tickets) { move_all(tickets.ready, tickets.inadmissible); });
+    }
   }
 }
 

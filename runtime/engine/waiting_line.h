@@ -28,13 +28,16 @@ class WaitingLine {
 
   void mark_inadmissible(WorkloadId workload);
   /// Makes every workload of a shape inadmissible, and those that arrive before the next requeue.
-  void fail(ShapeId shape);
+  void fail(ShapeId shape, bool with_synonyms);
 
   /// Readies the inadmissible workloads of each LocalQueue that `may_wake`.
   void requeue(llvm::function_ref<bool(LocalQueueStateId)> may_requeue);
 
   /// A workload that has preempted goes first until it leaves, so that the room it made is offered to it.
   void set_sticky(WorkloadId workload) { sticky_ = workload; }
+  void unstick(WorkloadId workload) {
+    if (sticky_ == workload) sticky_ = no_id<WorkloadId>;
+  }
   bool is_sticky(WorkloadId workload) const { return sticky_ == workload; }
   /// With this on, `head` prefers the LocalQueue with the least usage.
   void set_orders_by_usage(bool on);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/base/kueue_version.h"
 #include "compiler/base/value.h"
 #include "runtime/controller/api/names.h"
 
@@ -18,6 +19,7 @@ struct InstallOptions {
   std::string configuration;
   /// The name of a ConfigMap in the same namespace, if the policy is a table.
   std::string table_config_map;
+  std::optional<KueueVersion> kueue_version;
   bool verifies_changes = false;
   bool has_visibility = false;
   bool has_crds = true;

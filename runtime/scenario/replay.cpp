@@ -43,7 +43,9 @@ class Replay {
 
   /// `applied` is as in an Outline, or empty.
   std::optional<ReplayResult> run(const Field& scenario, std::span<const Texts> applied = {}) {
-    scenario.allow_only({"name", "objects", "policy", "steps", "loop"});
+    scenario.allow_only({"name", "kueueVersion", "objects", "policy", "steps", "loop"});
+    kueue_version_ =
+        options_.kueue_version.or_else([&] { return read_kueue_version(scenario["kueueVersion"]); });
     const std::vector<Field> steps = scenario.required("steps").items();
     if (const auto loop = scenario["loop"].int64(); loop && (*loop < 0 || *loop >= std::ssize(steps)))
       scenario["loop"].refuse("must be the index of a step");
@@ -135,6 +137,8 @@ class Replay {
     if (!std::exchange(is_stale_, false) || diagnostics_.has_errors()) return !diagnostics_.has_errors();
     overlay(objects_, std::exchange(changes_, {}));
     Loader loader(sources_, diagnostics_);
+    loader.set_kueue_version(kueue_version_);
+    loader.infer_no_kueue_version();
     loader.add_objects(objects_);
     // As context, what the files define yields to an object of the same name that the scenario applies.
     for (const std::string& path : paths_) loader.add_path(path, true);
@@ -315,6 +319,7 @@ class Replay {
   std::vector<std::string> paths_;
   std::vector<std::string> settings_;
   std::string source_;
+  std::optional<KueueVersion> kueue_version_;
   /// The scenario's own objects: those that have been compiled, and those since.
   Policy objects_;
   Policy changes_;

@@ -20,6 +20,8 @@ struct ReplayOptions {
   std::vector<std::string> policy_paths;
   /// `NAME=VALUE`, for the parameters of the policy.
   std::vector<std::string> settings;
+  /// In place of the scenario's own.
+  std::optional<KueueVersion> kueue_version;
   /// Whether to ask why each workload that a step submits or preempts is left waiting.
   bool explain = false;
 };

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/owners.h"
 #include "tests/controller/all_kinds_lab.h"
 
 namespace kueuec::testing {
@@ -16,7 +17,7 @@ constexpr const char* elastic =
 std::string slices_of(const Lab& lab, std::string_view job) {
   std::vector<std::string> slices;
   for (const Value& workload : lab.workloads() | std::views::values) {
-    if (kube::controller_of(workload)["name"].text() != job) continue;
+    if (controller_of(workload)["name"].text() != job) continue;
     const std::string end = condition_of(workload, "Finished");
     const char* state = workload["status"]["admission"].is_null() ? "waits" : "holds";
     slices.push_back(

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/base/owners.h"
 #include "runtime/controller/api/conditions.h"
 #include "runtime/controller/api/names.h"
 
@@ -40,8 +41,8 @@ void History::note_workload(kube::Change change, const Value& workload) {
   ++versions_[uid];
   if (change == kube::Change::Stored) {
     facts_[std::stoull(std::string(kube::version_of(workload)))] = {
-        std::string(kube::controller_of(workload)["name"].text()), false,
-        is_live && is_true(workload, "Admitted"), std::string(kube::name_of(workload))};
+        std::string(controller_of(workload)["name"].text()), false, is_live && is_true(workload, "Admitted"),
+        std::string(kube::name_of(workload))};
   }
   std::int64_t& pods = reserved_pods_[uid] = 0;
   for (const Value& assignment : workload["status"]["admission"]["podSetAssignments"].items())

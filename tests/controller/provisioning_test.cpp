@@ -1,5 +1,6 @@
 // The check that asks cluster-autoscaler for nodes.
 
+#include "compiler/base/owners.h"
 #include "runtime/controller/api/conditions.h"
 #include "tests/controller/all_kinds_lab.h"
 #include "tests/controller/autoscaler.h"
@@ -24,7 +25,7 @@ TEST_CASE("a Job starts once its nodes are provisioned, is sent to them, and giv
   const Value& lot = request["spec"]["podSets"].items().front();
   CHECK(lot["count"].integer() == 3);
   const auto pod_template = [&] { return lab.get(api::pod_templates, lot["podTemplateRef"]["name"].text()); };
-  AWAIT(lab, kube::controller_of(pod_template())["uid"].text() == kube::uid_of(request));
+  AWAIT(lab, controller_of(pod_template())["uid"].text() == kube::uid_of(request));
   CHECK(pod_template()["template"]["spec"]["nodeSelector"]["pool"].text() == lab.expand("@"));
   CHECK(lab.job("train")["spec"]["suspend"].is_true());
 

@@ -2,6 +2,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include "compiler/base/owners.h"
 #include "runtime/controller/plan/compose.h"
 #include "tests/plan/planned_job.h"
 
@@ -17,7 +18,7 @@ TEST_CASE("a Workload has the name that Kueue would give it") {
 TEST_CASE("a job gets one Workload, which it owns") {
   PlannedJob planned;
   CHECK(planned.settle().size() == 1);
-  CHECK(kube::controller_of(planned.workload)["uid"].text() == "job-uid");
+  CHECK(controller_of(planned.workload)["uid"].text() == "job-uid");
   CHECK(planned.workload["spec"]["queueName"].text() == "main");
   CHECK(planned.workload["spec"]["podSets"].items().front()["count"].integer() == 2);
 }

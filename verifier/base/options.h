@@ -60,6 +60,8 @@ struct Options {
   std::vector<Check> checks;
   /// In place of a check's own level. Without a level, it does not run. What is asserted stays an error.
   std::map<Check, std::optional<Level>> levels;
+  /// What its results are marked with, if there are several clusters.
+  std::string cluster;
   /// Findings that are known already.
   const Baseline* baseline = nullptr;
   std::span<const Worker> workers;

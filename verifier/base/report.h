@@ -58,6 +58,8 @@ struct Result {
   /// Tells it from other results of the same check and subject.
   std::string aspect;
   bool is_in_baseline = false;
+  /// Empty unless the input has named clusters.
+  std::string cluster;
 
   const Proof* proof() const { return std::get_if<Proof>(&evidence); }
   const Counterexample* counterexample() const { return std::get_if<Counterexample>(&evidence); }
@@ -66,7 +68,7 @@ struct Result {
     return counterexample() != nullptr ? Verdict::Violated : Verdict::Unknown;
   }
 
-  /// The same in every run, wherever its lines move.
+  /// The same in every run of its cluster, wherever its lines move.
   std::string identity() const {
     return std::string(spell(check)) + ' ' + std::string(spell(subject_kind)) + ' ' + subject +
            (aspect.empty() ? "" : ": " + aspect);
@@ -75,7 +77,9 @@ struct Result {
   bool is_silenced() const { return !allowed.empty() || is_in_baseline; }
   /// It is true of nearly every policy, and nobody has asked about it. Only JSON has it.
   bool is_commonplace() const {
-    return level == Level::Note && counterexample() != nullptr && counterexample()->needs_made_up_rivals;
+    const bool is_optional = check == Check::PriorityInversion || check == Check::KeepsQuota;
+    return level == Level::Note && (counterexample() != nullptr ? counterexample()->needs_made_up_rivals
+                                                                : is_optional && proof() == nullptr);
   }
   /// Whether it is something to show.
   bool is_finding() const { return verdict() != Verdict::Proved && !is_silenced() && !is_commonplace(); }

@@ -13,6 +13,8 @@ void check_preemption_cycle(WorkerPool& worker_pool, Report& report);
 void check_guarantee(WorkerPool& worker_pool, Report& report);
 void check_reclaim(WorkerPool& worker_pool, Report& report);
 void check_starvation(WorkerPool& worker_pool, Report& report);
+void check_priority_inversion(WorkerPool& worker_pool, Report& report);
+void check_keeps_quota(WorkerPool& worker_pool, Report& report);
 void check_dispatch(WorkerPool& worker_pool, Report& report);
 void check_assertions(WorkerPool& worker_pool, Report& report);
 /// Adds only what it finds fault with.

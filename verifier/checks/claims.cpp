@@ -44,6 +44,9 @@ std::string why_no_subject(const kueuec::Claim& claim, const VerificationContext
     case Check::Reclaim:
       return "it judges the nominal quota of queues that have several resources and a rule for reclaiming";
     case Check::Starvation: return "it judges samples that can be admitted, and queues that have no sample";
+    case Check::PriorityInversion: return "it judges queues that can admit workloads";
+    case Check::KeepsQuota:
+      return "it judges queues in a cohort that have nominal quota and can admit workloads";
     case Check::Dispatch:
       return "it judges queues that have a MultiKueue check, and their LocalQueues and samples";
     case Check::Assert:

@@ -294,6 +294,7 @@ class NeverAdmittedCheck {
       show_not_queued(sample, result);
       if (const std::vector<Reference>& gates = context_.given().configuration().unmodelled; !gates.empty())
         leave_in_doubt(result, question, gates.front().value + ", which is not modelled");
+      if (!sample.unknown.empty()) leave_in_doubt(result, question, sample.unknown);
       return;
     }
     if (!sample.unknown.empty()) {

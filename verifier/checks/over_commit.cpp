@@ -7,6 +7,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "compiler/base/text.h"
+#include "compiler/jobs/requests.h"
 #include "verifier/checks/checks.h"
 #include "verifier/context/node_reach.h"
 #include "verifier/proofs/confinement.h"
@@ -46,7 +47,10 @@ class OverCommitCheck {
 
   void run() {
     find_users();
-    for (const Sample& sample : context_.samples()) check_requests(sample);
+    for (const Sample& sample : context_.samples()) {
+      check_requests(sample);
+      check_defaults(sample);
+    }
     if (pools_.empty()) {
       report_missing_nodes();
       return;
@@ -98,6 +102,31 @@ class OverCommitCheck {
     result.cause = "charged nothing";
     result.help =
         "give its containers requests, by a LimitRange if need be, or give the queue a quota of `pods`";
+  }
+
+  /// Until 0.20, Kueue charges a LimitRange's default for a container that has only a limit.
+  void check_defaults(const Sample& sample) {
+    if (!sample.is_let_in || !context_.asks_about(sample.subject()) || context_.policy().limit_ranges.empty())
+      return;
+    Workload as_created = sample.workload;
+    for (PodSet& pods : as_created.pod_sets)
+      pods.pod = pod_as_created(pods.pod, sample.spec.namespace_name, context_.policy());
+    const WorkloadSpec real = to_spec(as_created, context_.policy());
+    for (const auto& [charged, taken] : std::views::zip(sample.spec.pod_sets, real.pod_sets)) {
+      for (const auto& [resource, amount] : charged.requests) {
+        const auto needed = taken.requests.find(resource);
+        if (needed == taken.requests.end() || needed->second <= amount) continue;
+        Result& result = report_.results.emplace_back(Check::OverCommit, SubjectKind::Workload,
+                                                      sample.subject(), sample.workload.meta.span,
+                                                      Level::Warning, Counterexample::without_run());
+        result.message = fmt::format(
+            "workload `{}` is charged a LimitRange's default of {} {} for each pod, which requests {}",
+            sample.subject(), show_amount(amount, resource), resource, show_amount(needed->second, resource));
+        result.cause = "charged a default";
+        result.help = "give its containers requests beside their limits, or use Kueue 0.20";
+        return;
+      }
+    }
   }
 
   void report_missing_nodes() {

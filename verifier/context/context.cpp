@@ -7,12 +7,14 @@
 #include "compiler/base/text.h"
 #include "compiler/driver/lower.h"
 #include "compiler/jobs/requests.h"
+#include "compiler/kueue/version_needs.h"
 #include "compiler/policy/names.h"
 #include "compiler/policy/normalize.h"
 #include "verifier/context/jobs.h"
 #include "verifier/context/label_solving.h"
 #include "verifier/context/offers.h"
 #include "verifier/context/rules.h"
+#include "verifier/context/version_doubts.h"
 
 namespace kueuec::verifier {
 namespace {
@@ -269,9 +271,11 @@ void VerificationContext::add_samples() {
     }
     if (sample.management != Management::Queued) {
       sample.queue = no_id<QueueId>;
+      sample.unknown = doubt_about_version(*this, sample);
       continue;
     }
     sample.unknown = why_unknown(workload, policy_, options_.complete);
+    if (sample.unknown.empty()) sample.unknown = doubt_about_version(*this, sample);
     if (!priority)
       sample.unknown = fmt::format("its priority class `{}` is not in the input", priority.error().value);
     if (written.queue && !workload.local_queue) {
@@ -384,6 +388,8 @@ void VerificationContext::find_doubts() {
     }
     if (std::string doubt = doubt_about_growth(quota_node); !doubt.empty())
       doubts_[quota_node.root] = std::move(doubt);
+    if (std::string doubt = doubt_about_version(*this, quota_node); !doubt.empty())
+      doubts_[quota_node.root] = std::move(doubt);
     for (const Reference& setting : given_.configuration().unmodelled)
       doubts_[quota_node.root] = setting.value + ", which is not modelled";
     const QuotaOwner* owner = is_set(quota_node.queue)
@@ -395,7 +401,7 @@ void VerificationContext::find_doubts() {
   }
   // Such a queue can be allowed to preempt in any tree.
   for (const Queue& queue : given_.queues) {
-    if (queue.meta.annotations.contains("kueue.x-k8s.io/preemption-config-name"))
+    if (queue.meta.annotations.contains(std::string(preemption_config_annotation)))
       std::ranges::fill(doubts_, fmt::format("queue `{}` names a PreemptionConfig, which is not modelled",
                                              queue.meta.name));
   }
@@ -407,7 +413,7 @@ void VerificationContext::state_assumptions() {
     if (is_relied_on) assumptions_.push_back(std::move(text));
   };
   assumptions_.push_back(
-      fmt::format("Kueue {} with {}{}", kueue_version,
+      fmt::format("{} with {}{}", release_name(given_.kueue_version),
                   given_.configurations.empty() ? "default settings" : "the given Configuration",
                   configuration.fair_strategies.empty() ? "" : " (fair sharing on)"));
   if (options_.only_samples && std::ranges::any_of(traffics_, &QueueTraffic::is_narrowed)) {
@@ -447,6 +453,10 @@ void VerificationContext::state_assumptions() {
   assume_if(!flavors_on_assumed_nodes_.empty(), "flavors with a topology have nodes with room");
   assume_if(std::ranges::any_of(given_.nodes, &NodePool::can_shrink), "pools grow to their `max` when asked");
   assume_if(!configuration.device_mappings.empty(), "there are no other DeviceClasses or ResourceSlices");
+  const auto is_train_job = [](const Workload& job) {
+    return std::ranges::contains(job.frameworks, "trainer.kubeflow.org/trainjob");
+  };
+  assume_if(std::ranges::any_of(given_.samples, is_train_job), "Kubeflow Trainer 2.3 or later");
   assume_if(configuration.block_admission, "admitted pods become ready");
 }
 

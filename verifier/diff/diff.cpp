@@ -111,6 +111,8 @@ Verdict Transition::verdict() const {
 
 Diff compare(const Policy& before, const Policy& after, const Sources& sources,
              std::span<const InputFile> inputs, verifier::Options options) {
+  // A diff is of one cluster, so its results need not say which.
+  const std::string cluster = std::exchange(options.cluster, {});
   // The two policies mostly ask Z3 the same.
   smt::SolverCache solver_cache;
   options.solver_cache = &solver_cache;
@@ -122,7 +124,8 @@ Diff compare(const Policy& before, const Policy& after, const Sources& sources,
       after, options,
       inputs.empty() ? verify(after, options) : verify_and_fix(after, sources, inputs, options));
 
-  Diff diff{.objects = compare_objects(old_side, new_side),
+  Diff diff{.cluster = cluster,
+            .objects = compare_objects(old_side, new_side),
             .notes = new_side.report.notes,
             .assumptions = new_side.report.assumptions};
   compare_reach(old_side, new_side, diff.objects);

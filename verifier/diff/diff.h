@@ -81,6 +81,8 @@ struct Transition {
 };
 
 struct Diff {
+  /// Empty unless the input has named clusters.
+  std::string cluster;
   /// Queues first.
   std::vector<ObjectChange> objects;
   /// What the new policy has and the old one had not, or not as badly.

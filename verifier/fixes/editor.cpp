@@ -157,6 +157,7 @@ bool Editor::loads_as(std::span<const TextEdit> edits, const Policy& changed) co
   Sources sources;
   Diagnostics diagnostics;
   Loader loader(sources, diagnostics);
+  loader.set_kueue_version(policy_.kueue_version);
   std::size_t applied = 0;
   for (const InputFile& input : inputs_) {
     const std::span<const TextEdit> own = std::ranges::equal_range(edits, input.file, {}, &TextEdit::file);

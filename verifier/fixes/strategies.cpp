@@ -158,6 +158,8 @@ std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
     case Check::Assert:
       return assertion_of(result, context.given()).kind == Claim::Kind::Usage ? against_usage()
                                                                               : against_being_preempted();
+    case Check::PriorityInversion:
+    case Check::KeepsQuota:
     case Check::Dispatch:
     case Check::Unused: return {};
   }

@@ -18,8 +18,9 @@ constexpr std::string_view for_messages = "only messages use it";
 
 [[maybe_unused]] void visit(const Table& table) {
   const auto& [resources, topologies, flavors, decisions, quota_nodes, queues, local_queues, fair_strategies,
-               usage_accounting, ignore_undeclared, request_rules, slots, pods] = table;
-  modelled(resources, flavors, decisions, quota_nodes, queues, local_queues, ignore_undeclared, slots, pods);
+               usage_accounting, ignore_undeclared, request_rules, kueue_version, slots, pods] = table;
+  modelled(resources, flavors, decisions, quota_nodes, queues, local_queues, ignore_undeclared, kueue_version,
+           slots, pods);
   left_open(topologies, usage_accounting);
   irrelevant("the model speaks of jobs as admission sees them", request_rules);
   // Only whether there is any. The cycle graph has the engine apply them.

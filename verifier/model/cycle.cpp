@@ -207,6 +207,21 @@ class CycleEncoder {
                : amount;
   }
 
+  /// Whether a head of the leaf is nominated again if it shares a victim, and can with a queue other than
+  /// this.
+  bool may_share_victims(const Leaf& leaf, QueueId ignored) const {
+    if (!renominates_on_overlap(table_.kueue_version)) return false;
+    return some(leaf, [&](QueueId queue) {
+      const QueueSummary& own = model_.summary(queue);
+      return own.preempts() &&
+             std::ranges::any_of(model_.context.live_queues(model_.running.slice().root), [&](QueueId other) {
+               const QueueSummary& theirs = model_.summary(other);
+               return other != queue && other != ignored && theirs.preempts() &&
+                      (own.evicts_others || theirs.evicts_others) && own.may_meet(theirs);
+             });
+    });
+  }
+
   Term may_evict_in(const Rival& rival, const Leaf& leaf) {
     const auto evicts_own = [&](QueueId queue) {
       return model_.activity(queue).preempts && model_.summary(queue).evicts_own;
@@ -218,12 +233,12 @@ class CycleEncoder {
     if ((rival.leaf == &leaf && leaf.is_queue) || !some(*rival.leaf, evicts_others))
       return solver_.truth(false);
     if (!leaf.is_queue || model_.has_other_quota(leaf.queues.front())) return solver_.truth(true);
-    // A head whose nodes were taken looks for victims again, and then what the cycle has booked counts as
-    // held.
-    const bool is_placed_again = is_placed(*rival.leaf);
-    if (is_placed_again && leaf.id != model_.own) return solver_.truth(true);
+    // A head whose nodes or victims were taken looks for victims again, and then what the cycle has booked
+    // counts as held.
+    const bool looks_again = is_placed(*rival.leaf) || may_share_victims(*rival.leaf, no_id<QueueId>);
+    if (looks_again && leaf.id != model_.own) return solver_.truth(true);
     return model_.any([&](FlavorResource x) {
-      return held(x, leaf.id) + (is_placed_again ? nomination_.charges.at(x) : zero_) >
+      return held(x, leaf.id) + (looks_again ? nomination_.charges.at(x) : zero_) >
              model_.quota(leaf.id, x).total;
     });
   }
@@ -267,6 +282,12 @@ class CycleEncoder {
         return nomination_.has_victim_in.at(leaf.id) && loses_[leaf.id] && may_evict_in(rival, leaf);
       });
     });
+    cycle_.may_renominate = (shares_victim && renominates_on_overlap(table_.kueue_version)) ||
+                            solver_.any(cycle_.rivals, [&](const Rival& rival) {
+                              return may_share_victims(*rival.leaf, model_.pending.queue)
+                                         ? preempts_earlier(rival)
+                                         : solver_.truth(false);
+                            });
     cycle_.is_displaced = solver_.new_boolean(solver_.any(cycle_.rivals, [&](const Rival& rival) {
       return rival.is_earlier && (model_.is_on_nodes && is_placed(*rival.leaf));
     }));

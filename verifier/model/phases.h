@@ -92,6 +92,9 @@ struct Cycle {
   Term is_inadmissible;
   /// That its room on the nodes was taken. It is then nominated again, and the model says no more.
   Term is_displaced;
+  /// That it, or a head before it, may share a victim with an earlier one and be nominated again. The step is
+  /// then only known up to that moment, so it counts as any step that a proof must rule out.
+  Term may_renominate;
   /// That some head has booked with a victim there.
   ForLeaves has_victim_in;
   Term has_other_preemptor;

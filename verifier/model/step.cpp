@@ -20,6 +20,10 @@ Step::Step(const VerificationContext& context, const PendingWorkload& pending, c
   }
 }
 
+bool Step::may_renominate() {
+  return !cycle.may_renominate.is_false() && model.solver.may_hold(cycle.may_renominate);
+}
+
 Term Step::is_tried_as_asked() {
   return model.solver.all(request.amounts,
                           [&](const auto& asked) { return tried.amounts.at(asked.first) == asked.second; });
@@ -67,8 +71,10 @@ Term Step::for_ever(Term condition) {
 }
 
 std::optional<Obligation> rule_out(const StepPtr& step, Term condition, std::string_view reason) {
-  if (!step->model.solver.may_hold(condition)) return std::nullopt;
-  return Obligation{reason, step, condition};
+  if (step->model.solver.may_hold(condition)) return Obligation{reason, step, condition};
+  if (step->may_renominate())
+    return Obligation{"might be nominated again after sharing a victim", step, step->cycle.may_renominate};
+  return std::nullopt;
 }
 
 std::optional<Obligation> once_for_each_shape(

@@ -24,6 +24,7 @@ struct Step {
   /// That it asks for something, and at home fits what `owner` leaves unused of its nominal quota.
   Term has_claim(QuotaNodeId owner, const Holdings& held);
   Term is_tried_as_asked();
+  bool may_renominate();
   /// All that is known of a late step of a run in which every step has `condition`.
   Term for_ever(Term condition);
 
@@ -46,7 +47,7 @@ struct Obligation {
   Term condition;
 };
 
-/// Nothing if the step cannot have the condition.
+/// Nothing if the step cannot have the condition, and is known to its end.
 std::optional<Obligation> rule_out(const StepPtr& step, Term condition, std::string_view reason);
 
 /// What to do if an obligation stays open while the quotas are symbols.

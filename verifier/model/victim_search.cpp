@@ -20,11 +20,13 @@ struct Need {
   Charges may_be_contested;
 };
 
-/// Kueue leaves `pods` out of the search, though they count everywhere else.
+/// Until 0.20, Kueue leaves `pods` out of the search, though they count everywhere else.
 Need need_for(TreeModel& model, const State& state, const Charges& asked, const Charges& is_granted) {
   Need need;
   for (const auto& [x, amount] : asked) {
-    need.demand[x] = x.resource == model.table.pods ? model.solver.constant({}) : amount;
+    const bool is_left_out =
+        x.resource == model.table.pods && !victims_must_free_pods(model.table.kueue_version);
+    need.demand[x] = is_left_out ? model.solver.constant({}) : amount;
     need.is_short[x] = model.is_short(state.held, x, amount);
     need.may_be_contested[x] = need.is_short[x] || (is_granted.at(x) && model.queue.some_flavor_has_topology);
   }

@@ -161,6 +161,7 @@ class Wait {
     if (is_set(turn.next) && !stays) moment.inadmissible |= bit(kind);
     if (is_subject) moment.subject = turn.next;
     if (!is_subject && is_set(kind) && is_sticky(kind, moment)) moment.sticky = turn.next;
+    if (is_subject && graph_.unsticks(turn)) moment.is_subject_sticky = false;
     if (turn.result == TurnResult::Preempted && !is_strict_) {
       moment.sticky = is_subject ? no_id<HeadId> : turn.next;
       moment.is_subject_sticky = is_subject;

@@ -83,7 +83,21 @@ class Builder {
         if (has_turns && !add_kinds(*sample, sample->spec, position)) return false;
       }
     }
-    return !has_other_test_of_age();
+    return !has_other_test_of_age() && fail_by_kind();
+  }
+
+  /// Whether it is exactly the workloads of one kind that become inadmissible together.
+  bool fail_by_kind() const {
+    if (table_.kueue_version < KueueVersion::V018) return false;
+    for (const auto& [one, other] : std::views::cartesian_product(graph_.kinds, graph_.kinds)) {
+      const WorkloadSpec& a = one.prepared.spec;
+      const WorkloadSpec& b = other.prepared.spec;
+      if (ignores_pod_set_names(table_.kueue_version) && one.position == other.position &&
+          a.priority == b.priority && a.pod_sets != b.pod_sets &&
+          differ_at_most_in_names(a.pod_sets, b.pod_sets))
+        return false;
+    }
+    return true;
   }
 
   /// `spec`, and all that is left of it as more of its pods finish.
@@ -310,7 +324,10 @@ class Builder {
     is_borrowing_.clear();
     for (const QueueId queue : graph_.queues) {
       is_borrowing_.push_back(std::ranges::any_of(table_.quota_node_of(queue).slots, [&](SlotId slot) {
-        return engine_.usage(slot) > table_.slots[slot].total;
+        // To a head that is nominated again, what has been booked is borrowed too.
+        return (renominates_on_overlap(table_.kueue_version)
+                    ? table_.slots[slot].potential_available
+                    : engine_.usage(slot)) > table_.slots[slot].total;
       }));
     }
     // In a deep tree, a head that gets nothing can still decide which side of a cohort is served first.
@@ -429,6 +446,10 @@ std::vector<KindId> CycleGraph::kinds_of(const Sample& sample) const {
       found.push_back(id);
   }
   return found;
+}
+
+bool CycleGraph::unsticks(const Turn& turn) const {
+  return unsticks_after_lost_turn(context->table().kueue_version) && turn.result != TurnResult::Preempted;
 }
 
 bool CycleGraph::stays_ready(const Turn& turn) const {

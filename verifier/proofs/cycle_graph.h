@@ -100,6 +100,8 @@ struct CycleGraph {
   }
   /// Whether a head that was not admitted is still ready afterwards.
   bool stays_ready(const Turn& turn) const;
+  /// Whether a head that had preempted is then no longer first.
+  bool unsticks(const Turn& turn) const;
   /// The turn that a head has in a round, if the round is one in which it could be the head of its queue.
   std::optional<Turn> turn_of(HeadId head, const State& state, const Round& round) const;
 

@@ -138,7 +138,7 @@ bool is_never_a_victim(const TreeModel& own, const UnsettledQueues& unsettled) {
   const auto may_evict_it = [&](const PendingWorkload& preemptor) {
     Step step(context, preemptor, unsettled.activity(context), unsettled.slow_victims, Step::Size::Any);
     TreeModel& model = step.model;
-    if (!step.nomination.has_victim_in.contains(own.own)) return true;
+    if (!step.nomination.has_victim_in.contains(own.own) || step.may_renominate()) return true;
     return model.solver.may_hold(
         step.nomination.has_victim_in.at(own.own) && model.any([&](FlavorResource x) {
           const Term is_contested = model.is_short(step.state.held, x, step.nomination.charges.at(x)) ||
@@ -261,7 +261,8 @@ bool outwaits_borrowers(const VerificationContext& context, const EntitledWorklo
            step->state.held.at(x).at(leaf.id);
   });
   const Charges home = step->request.at_home(model);
-  return !model.solver.may_hold(!step->cycle.is_admitted && model.fits(newer, home) &&
+  return !step->may_renominate() &&
+         !model.solver.may_hold(!step->cycle.is_admitted && model.fits(newer, home) &&
                                 (!model.fits(next, home) || model.fits(step->state.held, home)));
 }
 

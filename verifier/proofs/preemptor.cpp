@@ -87,6 +87,11 @@ std::optional<Obligation> find_lost_room(const StepPtr& step) {
   if (auto open = rule_out(step, !nomination.is_viable(),
                            "might find too few victims once some of them have stopped"))
     return open;
+  if (unsticks_after_lost_turn(model.table.kueue_version) && !model.queue.is_strict()) {
+    if (auto open = rule_out(step, !cycle.is_admitted && !cycle.preempts,
+                             "might lose a turn, and with it its place at the head"))
+      return open;
+  }
   return rule_out(
       step, cycle.is_displaced || (!cycle.is_admitted && !cycle.preempts && !is_secured(*step, next, plan)),
       "might lose the room that it made to another queue");

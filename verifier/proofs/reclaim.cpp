@@ -33,6 +33,8 @@ std::optional<Obligation> find_refusal_to_reclaim(const VerificationContext& con
                           rules.has(Verb::Flavors) || rules.tells_alike_apart ||
                           rules.asks(Attribute::Borrowing) || rules.asks(Attribute::Request) ||
                           rules.asks(Attribute::Pods);
+  // This is about the nomination alone.
+  step->cycle.may_renominate = model.solver.truth(false);
   return rule_out(step, is_such_a_job && (loses_a_right || step->nomination.is_fit || may_differ),
                   "a job that borrows might lose its right to evict");
 }

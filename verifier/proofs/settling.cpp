@@ -52,7 +52,7 @@ Pin pin_after(const CycleGraph& graph, const Pin& before, const Turn& turn, cons
   const Pin pin{turn.next, before.has_preempted || turn.result == TurnResult::Preempted};
   const CycleGraph::Kind& kind = graph.kinds[graph.heads[turn.head].kind];
   if (!graph.queue_at(kind.position).is_strict())
-    return pin.has_preempted && graph.stays_ready(turn) ? pin : Pin();
+    return pin.has_preempted && graph.stays_ready(turn) && !graph.unsticks(turn) ? pin : Pin();
   // Under StrictFIFO it stays the head unless a victim comes back that may be before it.
   const auto may_go_first = [&](const Victim& victim) {
     const auto [position, priority] = peers_of(graph, victim);

@@ -18,6 +18,17 @@ void use_up(Simulator& simulator, QueueId queue, FlavorResource flavor_resource,
     admit_group(simulator, job_group);
 }
 
+void fill_with(Simulator& simulator, const Sample& sample) {
+  constexpr std::size_t largest_batch = 128;
+  for (std::size_t batch = 2; batch <= largest_batch && simulator.has_settled(); batch *= 4) {
+    std::vector<JobId> waiting = simulator.step(std::vector(batch, copy_of(sample)));
+    std::erase_if(waiting, [&](JobId job) { return !simulator.is_waiting(job); });
+    if (waiting.empty()) continue;
+    if (simulator.has_settled()) simulator.step({}, waiting);
+    return;
+  }
+}
+
 std::size_t tries_for_each(std::size_t subjects, std::size_t most) {
   constexpr std::size_t few = 32;
   return std::max<std::size_t>(most * few / std::max(subjects, few), 1);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Two ways of getting a simulator to where a story needs it.
+// Ways of getting a simulator to where a story needs it.
 
 #include "verifier/simulation/simulator.h"
 
@@ -9,6 +9,9 @@ namespace kueuec::verifier {
 /// Has made-up jobs of a queue take all that it could ever get of a flavor resource, so that the next job
 /// looks elsewhere. A queue that is narrowed to its samples has no such jobs, and is left as it is.
 void use_up(Simulator& simulator, QueueId queue, FlavorResource flavor_resource, std::int32_t priority);
+
+/// Submits copies of a sample for as long as they are admitted, up to a few hundred.
+void fill_with(Simulator& simulator, const Sample& sample);
 
 /// How many tries, of `most`, each of so many subjects gets. A run's effort then grows slowly with their
 /// number.

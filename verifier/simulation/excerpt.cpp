@@ -157,7 +157,8 @@ class Excerpt {
                .checks = whole_.checks,
                .limit_ranges = whole_.limit_ranges,
                .runtime_classes = whole_.runtime_classes,
-               .device_classes = whole_.device_classes};
+               .device_classes = whole_.device_classes,
+               .kueue_version = std::max(whole_.kueue_version, KueueVersion::V019)};
 };
 
 }  // namespace

@@ -126,7 +126,10 @@ Value write_trace(const Simulator& simulator, std::string_view name, std::option
 
   if (simulator.earlier()) add_running(simulator, objects);
 
-  Value trace = Value::object({{"name", name}});
+  Value trace =
+      Value::object({{"name", name},
+                     // Its objects are v1beta2, and the engine decides for every earlier version as for 0.19.
+                     {"kueueVersion", spell(std::max(whole.kueue_version, KueueVersion::V019))}});
   trace.at("objects") = std::move(objects);
   if (!source.empty()) trace.at("policy").at("source") = source;
   std::vector<Value> steps;

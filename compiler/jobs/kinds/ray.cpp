@@ -104,6 +104,14 @@ Value autoscaler_container(const Value& cluster_spec) {
       {{"name", "autoscaler"}, {"resources", chosen.is_null() ? resources(usual, usual) : chosen}});
 }
 
+Value collector_container(const Value& options) {
+  const Value& chosen = options["resources"];
+  return Value::object(
+      {{"name", "collector"},
+       {"resources",
+        chosen.is_null() ? resources(amounts("50m", "64Mi"), amounts("200m", "256Mi")) : chosen}});
+}
+
 Value submitter_container(const Value& image) {
   return Value::object({{"name", "ray-job-submitter"},
                         {"image", image},
@@ -171,6 +179,13 @@ void complete_ray_pod_sets(const Value& ray_object, const Value& cluster,
   if (tolerates_faults.equals_insensitive("true") || !spec["gcsFaultToleranceOptions"].is_null())
     make_room_for_cleanup(containers.front());
   if (spec["enableInTreeAutoscaling"].is_true()) containers.push_back(autoscaler_container(spec));
+  if (const Value& collector = spec["historyServerOptions"]["collectorOptions"]; !collector.is_null()) {
+    for (FoundPodSet& group : pod_sets)
+      group.pod_template.at("spec")
+          .at("containers")
+          .mutable_items()
+          .push_back(collector_container(collector));
+  }
   if (ray_object["kind"].text() == "RayJob") {
     const std::string_view mode = ray_object["spec"]["submissionMode"].text();
     if (mode == "SidecarMode") containers.push_back(submitter_container({}));
@@ -190,6 +205,11 @@ class RayPodSets final : public PodSetAdapter {
 
   std::optional<CompanionName> companion_of(const KindDescription& kind, const Value& job) const override {
     return kind.companions.empty() ? std::nullopt : autoscaled_cluster_of(kind, job);
+  }
+
+  bool doubles_on_upgrade(const KindDescription& kind, const Value& job) const override {
+    return job["kind"].text() == "RayService" && job["spec"]["upgradeStrategy"]["type"].text() != "None" &&
+           !is_elastic(kind, job);
   }
 };
 

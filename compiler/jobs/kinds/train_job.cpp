@@ -54,10 +54,13 @@ void apply_patches(const Value& train_job, Value& replicated) {
   }
 }
 
-void set_resources(Value& pod_spec, const Value& resources) {
-  if (resources["requests"].is_null() && resources["limits"].is_null()) return;
+/// Key by key, as Trainer does since 2.3.
+void merge_resources(Value& pod_spec, const Value& resources) {
   for (Value& container : pod_spec.at("containers").mutable_items()) {
-    if (container["name"].text() == node) container.at("resources") = resources;
+    if (container["name"].text() != node) continue;
+    for (const std::string_view side : {"requests", "limits"}) {
+      if (!resources[side].is_null()) merge(container.at("resources").at(side), resources[side]);
+    }
   }
 }
 
@@ -77,8 +80,8 @@ void size(Value& replicated, const Field& trainer, const Value& ml_policy) {
   Value& spec = replicated.at("template").at("spec");
   spec.at("parallelism") = std::move(count);
   spec.erase("completions");
-  if (is_trainer || (launcher_is_node && is_node))
-    set_resources(spec.at("template").at("spec"), trainer["resourcesPerNode"].value());
+  if (!ml_policy.is_null() && (is_trainer || (launcher_is_node && is_node)))
+    merge_resources(spec.at("template").at("spec"), trainer["resourcesPerNode"].value());
 }
 
 std::optional<CompanionName> runtime_of(const KindDescription& kind, const Value& train_job) {

@@ -78,6 +78,7 @@ spec:
             - --health-address=:8081
             - --log-format=json
             {{ with .Values.tableConfigMap }}- --table-configmap={{ $.Release.Namespace }}/{{ . }}{{ end }}
+            {{ if .Values.kueueVersion }}- --kueue-version={{ .Values.kueueVersion }}{{ end }}
             {{ if .Values.verifyChanges }}- --verify-changes{{ end }}
             {{ if .Values.visibility }}- --visibility-address=:8082{{ end }}
           ports:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
 
 namespace kueuec::controller {
@@ -62,7 +63,7 @@ bool ManagedJobsFilter::covers(const Value& job) const {
 }
 
 bool ManagedJobsFilter::may_be_part_of_another(const Value& job) const {
-  const Value& owner = kube::controller_of(job);
+  const Value& owner = controller_of(job);
   if (owner.is_null()) return false;
   // A pod makes nothing, though it may be named as an owner so that the two are deleted together.
   const JobKind* kind = settings_->kind_of(owner);
@@ -70,7 +71,7 @@ bool ManagedJobsFilter::may_be_part_of_another(const Value& job) const {
 }
 
 bool ManagedJobsFilter::is_part_of_foreign_job(const Value& job) const {
-  return std::ranges::contains(settings_->external_frameworks, framework_of(kube::controller_of(job)));
+  return std::ranges::contains(settings_->external_frameworks, framework_of(controller_of(job)));
 }
 
 }  // namespace kueuec::controller

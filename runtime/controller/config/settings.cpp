@@ -183,6 +183,7 @@ Settings read_document(const Value& document, std::span<const Value> kinds, Diag
   Settings settings{.namespace_name = root["namespace"].string(api::default_namespace)};
   check_name(NameRule::DnsLabel, settings.namespace_name, "namespace", root["namespace"].span(), diagnostics);
   settings.configuration = policy.configuration();
+  settings.kueue_version = std::max(default_kueue_version, policy.accepted_by.first.version);
   settings.managed_jobs = policy.configuration().managed_jobs;
   settings.readiness = read_readiness(root);
   read_integrations(root["integrations"], settings);

@@ -77,6 +77,8 @@ struct Settings {
 
   /// The part that changes decisions.
   std::optional<Configuration> configuration;
+  /// The first since the default that has all which the file names.
+  KueueVersion kueue_version = default_kueue_version;
   /// What the file asks for and we do not do, each as a clause.
   std::vector<std::string> unsupported;
 

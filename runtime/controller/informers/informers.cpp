@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
 #include "compiler/policy/validate.h"
 #include "runtime/controller/api/pod_templates.h"
@@ -71,8 +72,8 @@ void Informers::on_companion(const JobKind& kind, const Value& companion) {
   const kube::Cache& jobs = cache_of(kind.resource());
   if (kind.description().adapter->takes_templates_from_companion()) {
     for (const std::string& key : jobs.keys()) owner_index_.on_job(kind, *jobs.find(key));
-  } else if (const kube::Object owner = jobs.find(kube::key_of(
-                 kube::namespace_of(companion), kube::controller_of(companion)["name"].text()))) {
+  } else if (const kube::Object owner = jobs.find(
+                 kube::key_of(kube::namespace_of(companion), controller_of(companion)["name"].text()))) {
     owner_index_.on_job(kind, *owner);
   }
 }
@@ -237,7 +238,7 @@ bool Informers::has_queued_ancestor(const Value& job) const {
   const std::string_view space = kube::namespace_of(job);
   kube::Object parent;
   for (int depth = 0; depth < max_ancestors; ++depth) {
-    const Value& reference = kube::controller_of(parent ? *parent : job);
+    const Value& reference = controller_of(parent ? *parent : job);
     const std::string uid(reference["uid"].text());
     if (!owner_index_.others_of(space, uid).empty()) return true;
     const JobKind* kind = settings_->kind_of(reference);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/owners.h"
 #include "runtime/controller/api/pod_templates.h"
 #include "runtime/controller/plan/compose.h"
 
@@ -53,7 +54,7 @@ std::vector<std::string> listed_after(const std::set<std::pair<std::string, std:
 void OwnerIndex::on_workload(kube::Change change, const Value& workload) {
   const std::string key = kube::key_of(workload);
   if (const auto known = owners_.find(key); known == owners_.end() || !known->second.has_default_name) {
-    const Value& reference = kube::controller_of(workload);
+    const Value& reference = controller_of(workload);
     const bool is_stored = change == kube::Change::Stored;
     disown(key, is_stored ? reference["uid"].text() : "");
     if (is_stored && !reference["uid"].text().empty()) note_owner(key, reference);
@@ -105,8 +106,7 @@ void OwnerIndex::note_slice(const std::string& key, kube::Change change, const V
   } else {
     slices_.erase(entry);
   }
-  const Owner job =
-      from_reference(settings_->kind_of(kube::controller_of(workload)), kube::controller_of(workload));
+  const Owner job = from_reference(settings_->kind_of(controller_of(workload)), controller_of(workload));
   if (!job.kind) return;
   changed_(default_key_of(job, space));
   std::ranges::for_each(others_of(space, job.uid), changed_);

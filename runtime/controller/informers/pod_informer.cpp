@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/owners.h"
 #include "compiler/jobs/pod_group.h"
 #include "runtime/controller/plan/compose.h"
 
@@ -23,7 +24,7 @@ std::string home_of(const Value& pod, Ownership ownership, const JobKind* maker)
       return replica_home(space, replica.job_name, replica.index);
     }
     case Ownership::Maker: {
-      const Value& owner = kube::controller_of(pod);
+      const Value& owner = controller_of(pod);
       return kube::key_of(space, workload_name(maker->resource(), owner["name"].text(), owner["uid"].text()));
     }
     case Ownership::Marked: {

@@ -1,5 +1,6 @@
 #include "runtime/controller/informers/provisioning_informer.h"
 
+#include "compiler/base/owners.h"
 #include "runtime/controller/plan/admission_checks.h"
 #include "runtime/kube/clock.h"
 
@@ -8,7 +9,7 @@ namespace {
 
 /// Empty if no Workload controls it.
 std::string workload_above(const Value& object) {
-  const Value& owner = kube::controller_of(object);
+  const Value& owner = controller_of(object);
   return owner["kind"].text() == api::workloads.kind
              ? kube::key_of(kube::namespace_of(object), owner["name"].text())
              : "";

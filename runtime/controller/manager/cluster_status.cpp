@@ -43,7 +43,9 @@ std::expected<Value, std::string> status_of_cluster(kube::ClusterAccess access, 
   ReadOnlyReplica replica(watches, settings);
   return (table.empty() ? fill(watches) : read_table(watches, table, tables, source))
       .and_then([&] {
-        replica.set_policy(link_table(source.take_inputs()));
+        PolicyInputs inputs = source.take_inputs();
+        inputs.kueue_version = settings.kueue_version;
+        replica.set_policy(link_table(std::move(inputs)));
         // The policy can need nodes to be read.
         return fill(watches);
       })

@@ -103,12 +103,12 @@ class Controller {
   std::expected<void, std::string> open_table() {
     if (!options_->table_config_map.empty()) {
       return ConfigMapName::parse(options_->table_config_map).transform([this](ConfigMapName name) {
-        table_reconciler_.emplace(watches_, std::move(name));
+        table_reconciler_.emplace(watches_, std::move(name), options_->kueue_version);
       });
     }
     if (options_->table.empty()) return {};
     return read_file(options_->table)
-        .and_then(load_table)
+        .and_then(std::bind_back(load_table, options_->kueue_version))
         .transform([this](LoadedTable table) { use_table(std::move(table)); })
         .transform_error([this](const std::string& why) {
           return fmt::format("cannot use the table {}: {}", options_->table, why);
@@ -198,6 +198,7 @@ class Controller {
 
   void renew_policy() {
     PolicyInputs inputs = source_.take_inputs();
+    inputs.kueue_version = options_->kueue_version.value_or(settings_.kueue_version);
     if (options_->find_violations) gate_.set_inputs(inputs);
     policy_ = std::make_shared<const PolicyInForce>(link_table(std::move(inputs)));
     managed_jobs_.set_policy(*policy_->policy, kube::wall_time());

@@ -26,6 +26,7 @@ struct ControllerOptions {
   // These win over the Configuration.
   std::string namespace_name;
   std::optional<bool> elects_leader;
+  std::optional<KueueVersion> kueue_version;
 
   // No port is opened for an address that is empty.
   std::string health_address;

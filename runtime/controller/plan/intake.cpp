@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
 #include "runtime/controller/plan/compose.h"
 #include "runtime/controller/plan/job_driver.h"
@@ -40,7 +41,7 @@ Step cannot_queue(const Value& job, std::string_view why) {
 Step adopt_prebuilt(const ObservedState& observed) {
   const Value& job = *observed.job;
   const kube::Object& prebuilt = observed.prebuilt;
-  if (!prebuilt || !kube::controller_of(*prebuilt).is_null()) {
+  if (!prebuilt || !controller_of(*prebuilt).is_null()) {
     Step step = cannot_queue(job, fmt::format("its prebuilt Workload `{}` {}", prebuilt_workload_of(job),
                                               prebuilt ? "belongs to another" : "does not exist"));
     step.look_again = observed.now.plus_seconds(patience_seconds);

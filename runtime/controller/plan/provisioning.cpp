@@ -7,6 +7,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SHA1.h>
 
+#include "compiler/base/owners.h"
 #include "compiler/jobs/pod_group.h"
 #include "runtime/controller/api/pod_templates.h"
 #include "runtime/controller/api/workload_status.h"
@@ -181,7 +182,7 @@ class Provisioner {
       const kube::Object made = observed_->provisioning.find_template(template_name(lot));
       if (!made) return make_template(lot);
       // It is left from a request that was withdrawn, and is about to be collected.
-      if (kube::controller_of(*made)["uid"].text() != kube::uid_of(workload()))
+      if (controller_of(*made)["uid"].text() != kube::uid_of(workload()))
         return Write{Write::Verb::Delete, &api::pod_templates, *made,
                      "delete the PodTemplate " + template_name(lot)};
       pod_sets.push_back(Value::object(
@@ -202,7 +203,7 @@ class Provisioner {
   Next hand_templates_to(const Value& request) const {
     for (const Lot& lot : lots_) {
       const kube::Object made = observed_->provisioning.find_template(template_name(lot));
-      if (!made || kube::controller_of(*made)["uid"].text() != kube::uid_of(workload())) continue;
+      if (!made || controller_of(*made)["uid"].text() != kube::uid_of(workload())) continue;
       Value handed = *made;
       handed.at("metadata").at("ownerReferences") = Value::Array{kube::controller_reference(request)};
       return Write{Write::Verb::Update, &api::pod_templates, std::move(handed),

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/driver/manifests.h"
+#include "compiler/kueue/feature_gates.h"
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/validate.h"
 #include "runtime/controller/api/conditions.h"
@@ -183,10 +184,14 @@ Policy assemble(PolicyInputs inputs) {
     policy.externals.clear();
   } else {
     policy = std::move(inputs.live);
+    policy.kueue_version = inputs.kueue_version;
   }
   // Without a table this still matters: a queue that is invalid in another way can be stopped.
   for (const Override& change : inputs.overrides) apply(change, policy);
   if (inputs.configuration) configure(policy, *inputs.configuration, inputs.table != nullptr);
+  Diagnostics said_at_start;
+  for (Configuration& configuration : policy.configurations)
+    judge_feature_gates(configuration, policy.kueue_version, said_at_start);
   drop_deep_cohorts(policy);
   return policy;
 }

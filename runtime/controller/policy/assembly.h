@@ -35,6 +35,8 @@ struct PolicyInputs {
   std::vector<Override> overrides;
   /// From the controller's file.
   std::optional<Configuration> configuration;
+  /// A table has its own.
+  KueueVersion kueue_version = default_kueue_version;
 };
 
 /// The valid, normalized policy: the live objects, or the table and whatever it leaves to them.

@@ -1,5 +1,7 @@
 #include "runtime/controller/policy/linking.h"
 
+#include <fmt/format.h>
+
 #include "compiler/driver/lower.h"
 #include "compiler/table/table_schema.h"
 
@@ -33,10 +35,15 @@ std::optional<Table> with_cluster_state(Table compiled, const Table& live) {
 
 }  // namespace
 
-std::expected<LoadedTable, std::string> load_table(std::string_view bytes) {
+std::expected<LoadedTable, std::string> load_table(std::string_view bytes,
+                                                   std::optional<KueueVersion> version) {
   Sources sources;
   std::expected<Compiled, std::string> file = read_compiled(bytes, sources);
   if (!file) return std::unexpected(std::move(file.error()));
+  if (version && *version != file->table.kueue_version) {
+    return std::unexpected(fmt::format("it was compiled for Kueue {}, and `--kueue-version` says {}",
+                                       spell(file->table.kueue_version), spell(*version)));
+  }
   // An open table is lowered again with the cluster's objects, which must change nothing else about it.
   const Table lowered = lower(file->policy);
   if (is_open(file->policy) ? ArchiveWriter().write(lowered) != ArchiveWriter().write(file->table)

@@ -13,15 +13,18 @@ namespace {
 
 constexpr std::size_t max_refusal_bytes = 4096;
 
-std::expected<LoadedTable, std::string> load_from(const kube::Object& config_map) {
+std::expected<LoadedTable, std::string> load_from(const kube::Object& config_map,
+                                                  std::optional<KueueVersion> version) {
   if (!config_map) return std::unexpected("it does not exist");
-  return read_table_config_map(*config_map).and_then(load_table);
+  return read_table_config_map(*config_map).and_then(std::bind_back(load_table, version));
 }
 
 }  // namespace
 
-TableReconciler::TableReconciler(kube::Watches& watches, ConfigMapName name)
-    : name_(std::move(name)),
+TableReconciler::TableReconciler(kube::Watches& watches, ConfigMapName name,
+                                 std::optional<KueueVersion> kueue_version)
+    : kueue_version_(kueue_version),
+      name_(std::move(name)),
       status_name_{name_.namespace_name, name_.name + "-status"},
       source_(&watches.add({api::config_maps, name_.namespace_name, name_.name}, kube::Need::Required,
                            [this](kube::Change, const Value&) { has_changed_ = true; })),
@@ -38,14 +41,14 @@ std::optional<LoadedTable> TableReconciler::take() {
   if (!std::exchange(has_changed_, false)) return std::nullopt;
   needs_publishing_ = true;
   const kube::Object source = source_->find(name_.str());
-  std::expected<LoadedTable, std::string> table = load_from(source);
+  std::expected<LoadedTable, std::string> table = load_from(source, kueue_version_);
   const std::string refusal = table ? "" : shortened(table.error(), max_refusal_bytes);
   const bool is_news = std::exchange(refusal_, refusal) != refusal;
   needs_announcing_ |= is_news;
   if (table) return adopt(*source, std::move(*table));
 
   const kube::Object status = status_->find(status_name_.str());
-  if (hash_.empty()) table = load_from(status);
+  if (hash_.empty()) table = load_from(status, kueue_version_);
   if (is_news) {
     log::warning(
         {api::config_maps.kind, name_.str()}, "its table cannot be used, so {}: {}",

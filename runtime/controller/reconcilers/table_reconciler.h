@@ -18,7 +18,7 @@ namespace kueuec::controller {
 /// that table, so that a restart under a bad one goes on with the last good.
 class TableReconciler {
  public:
-  TableReconciler(kube::Watches& watches, ConfigMapName name);
+  TableReconciler(kube::Watches& watches, ConfigMapName name, std::optional<KueueVersion> kueue_version = {});
   TableReconciler(const TableReconciler&) = delete;
   TableReconciler& operator=(const TableReconciler&) = delete;
   ~TableReconciler() = default;
@@ -34,6 +34,7 @@ class TableReconciler {
  private:
   std::optional<LoadedTable> adopt(const Value& config_map, LoadedTable table);
 
+  std::optional<KueueVersion> kueue_version_;
   ConfigMapName name_;
   ConfigMapName status_name_;
   kube::Cache* source_;

@@ -1,5 +1,6 @@
 #include "runtime/controller/webhooks/defaults.h"
 
+#include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
 #include "compiler/jobs/pod_group.h"
 #include "runtime/controller/api/pod_templates.h"
@@ -24,7 +25,7 @@ bool is_left_to_parent(const JobKind& kind, const Value& job, const ManagedJobsF
     return managed_jobs.may_be_part_of_another(job) ||
            (kind.is_gated() && !holder.empty() && holder != kind.description().name);
   }
-  return !kube::controller_of(job).is_null() &&
+  return !controller_of(job).is_null() &&
          (!kube::annotation_of(job, api::workload_annotation).empty() ||
           managed_jobs.is_part_of_foreign_job(job) ||
           (managed_jobs.may_be_part_of_another(job) && kube::label_of(job, queue_name_label).empty()));

@@ -31,13 +31,6 @@ Value controller_reference(const Value& owner) {
 
 bool has_owner(const Value& object) { return !object["metadata"]["ownerReferences"].items().empty(); }
 
-const Value& controller_of(const Value& object) {
-  for (const Value& owner : object["metadata"]["ownerReferences"].items()) {
-    if (owner["controller"].is_true()) return owner;
-  }
-  return Value::null();
-}
-
 Value new_object(const Resource& resource, std::string_view namespace_name, std::string_view name) {
   Value object = Value::object({{"apiVersion", resource.api_version()}, {"kind", resource.kind}});
   object.at("metadata").at("name") = name;

@@ -60,8 +60,6 @@ inline std::string_view annotation_of(const Value& object, std::string_view key)
 
 bool has_finalizer(const Value& object, std::string_view finalizer);
 bool has_owner(const Value& object);
-/// The owner reference that says `controller: true`, or null.
-const Value& controller_of(const Value& object);
 /// Such a reference to `owner`.
 Value controller_reference(const Value& owner);
 

@@ -1,0 +1,185 @@
+#include "compiler/driver/overlays.h"
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include <llvm/ADT/SetOperations.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "compiler/driver/folders.h"
+#include "compiler/driver/kustomization.h"
+#include "compiler/driver/loader.h"
+
+namespace kueuec {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What some paths hold by themselves.
+struct Content {
+  explicit Content(std::span<const std::string> paths) {
+    Sources sources;
+    Diagnostics ignored;
+    Loader loader(sources, ignored);
+    for (const std::string& path : paths) loader.add_path(path);
+    const Policy policy = std::move(loader).finish().value_or(Policy());
+    for (const Queue& queue : policy.queues) queues.insert(queue.meta.name);
+    if (queues.empty() && !policy.nodes.empty()) list = &ClusterInputs::nodes;
+    if (queues.empty() && !policy.samples.empty()) list = &ClusterInputs::samples;
+  }
+
+  std::set<std::string> queues;
+  /// Where a project file has such paths.
+  std::vector<std::string> ClusterInputs::* list = &ClusterInputs::paths;
+};
+
+bool have_common(const std::set<std::string>& a, const std::set<std::string>& b) {
+  return llvm::set_intersects(a, b);
+}
+
+bool is_among_overlays(const Kustomization& root) {
+  return std::ranges::any_of(fs::path(root.folder).parent_path(), [](const fs::path& part) {
+    return std::ranges::contains(spelled_as("overlays", "clusters", "envs", "environments"), part.string());
+  });
+}
+
+/// As `east` is in `inventory/east.yaml`, `east/nodes.yaml` and `nodes-east.yaml`.
+bool is_named_in(const std::string& name, const fs::path& path) {
+  const auto in_words = [](std::string text) {
+    std::ranges::replace_if(text, std::not_fn(llvm::isAlnum), ' ');
+    return ' ' + text + ' ';
+  };
+  return in_words(path).contains(in_words(name));
+}
+
+class OverlaySearch {
+ public:
+  explicit OverlaySearch(const std::string& folder) : folder_(fs::path(folder).lexically_normal()) {
+    Diagnostics reported_later;
+    found_ = find_inputs(folder, reported_later);
+  }
+
+  std::vector<ClusterInputs> run() && {
+    if (std::ranges::count(found_, InputKind::Kustomization, &FoundInput::kind) < 2) return {};
+    read_roots();
+    find_alternatives();
+    if (!clusters_.empty()) share_out_the_rest();
+    return std::move(clusters_);
+  }
+
+ private:
+  void read_roots() {
+    KustomizationReader reader(view_, sources_);
+    std::vector<Kustomization> all;
+    for (const FoundInput& input : found_) {
+      if (input.kind == InputKind::Kustomization) all.push_back(reader.read(input.path));
+    }
+    std::ranges::copy_if(all, std::back_inserter(roots_),
+                         [&](const Kustomization& it) { return it.stands_alone(all); });
+  }
+
+  const std::set<std::string>& queues_of(const std::string& folder) {
+    return contents_.try_emplace(folder, std::span(&folder, 1)).first->second.queues;
+  }
+
+  bool defines_queues(const Kustomization& root) const {
+    return std::ranges::any_of(root.files,
+                               [&](FileId file) { return sources_.text(file).contains("resourceGroups"); });
+  }
+
+  /// Teams can share a base too, but their queues then have names of their own.
+  bool are_alternatives(const Kustomization& a, const Kustomization& b) {
+    return (have_common(a.bases, b.bases) && is_among_overlays(a) && is_among_overlays(b)) ||
+           have_common(queues_of(a.folder), queues_of(b.folder));
+  }
+
+  void find_alternatives() {
+    std::vector<const Kustomization*> candidates;
+    for (const Kustomization& root : roots_) {
+      if (defines_queues(root)) candidates.push_back(&root);
+    }
+    std::multiset<fs::path> names;
+    for (const Kustomization* root : candidates) {
+      if (std::ranges::none_of(candidates, [&](const Kustomization* other) {
+            return other != root && are_alternatives(*root, *other);
+          }))
+        continue;
+      clusters_.push_back({.name = fs::path(root->folder).filename(), .paths = {root->folder}});
+      names.insert(clusters_.back().name);
+    }
+    for (ClusterInputs& cluster : clusters_) {
+      if (names.count(cluster.name) > 1) cluster.name = inside(cluster.paths.front());
+    }
+  }
+
+  fs::path inside(const std::string& path) const { return fs::path(path).lexically_proximate(folder_); }
+
+  /// `prod-east` rather than `prod`.
+  ClusterInputs* cluster_named_in(const std::string& path) {
+    ClusterInputs* best = nullptr;
+    for (ClusterInputs& cluster : clusters_) {
+      if (is_named_in(cluster.name, inside(path)) &&
+          (best == nullptr || cluster.name.size() > best->name.size()))
+        best = &cluster;
+    }
+    return best;
+  }
+
+  /// An overlay of another application is for the cluster that it names, and so for none if it names none.
+  bool is_overlay_for_elsewhere(const Kustomization& root) const {
+    return is_among_overlays(root) && !defines_queues(root) &&
+           std::ranges::any_of(roots_, [&](const Kustomization& other) {
+             return &other != &root && have_common(root.bases, other.bases);
+           });
+  }
+
+  void share_out_the_rest() {
+    // By the entry of the top folder that they are in.
+    std::map<fs::path, std::vector<std::string>> unclaimed;
+    std::set<fs::path> divided;
+    for (const FoundInput& input : found_) {
+      const fs::path top = *inside(input.path).begin();
+      const auto root = std::ranges::find(roots_, input.path, &Kustomization::folder);
+      if (input.kind != InputKind::File) divided.insert(top);
+      const auto is_its_overlay = [&](const ClusterInputs& cluster) {
+        return cluster.paths.front() == input.path;
+      };
+      if (input.kind == InputKind::Ingredient || std::ranges::any_of(clusters_, is_its_overlay) ||
+          (input.kind == InputKind::Kustomization && root == roots_.end()))
+        continue;
+      if (ClusterInputs* cluster = cluster_named_in(input.path)) {
+        divided.insert(top);
+        (cluster->*Content({&input.path, 1}).list).push_back(input.path);
+      } else if (root == roots_.end() || !is_overlay_for_elsewhere(*root)) {
+        unclaimed[top].push_back(input.path);
+      }
+    }
+    ClusterInputs shared;
+    const std::string first_overlay = clusters_.front().paths.front();
+    for (auto& [top, paths] : unclaimed) {
+      if (!divided.contains(top)) paths = {(folder_ / top).lexically_normal()};
+      if (const Content content(paths);
+          !content.queues.empty() && have_common(content.queues, queues_of(first_overlay))) {
+        clusters_.push_back({.name = top, .paths = paths});
+      } else {
+        (shared.*content.list).append_range(paths);
+      }
+    }
+    for (ClusterInputs& cluster : clusters_) cluster.add(shared);
+  }
+
+  fs::path folder_;
+  std::vector<FoundInput> found_;
+  FileView view_;
+  Sources sources_;
+  std::vector<Kustomization> roots_;
+  std::map<std::string, Content> contents_;
+  std::vector<ClusterInputs> clusters_;
+};
+
+}  // namespace
+
+std::vector<ClusterInputs> find_overlays(const std::string& folder) { return OverlaySearch(folder).run(); }
+
+}  // namespace kueuec
