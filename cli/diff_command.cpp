@@ -1,3 +1,6 @@
+#include <atomic>
+#include <future>
+
 #include "cli/console.h"
 #include "cli/gate.h"
 #include "cli/progress.h"
@@ -17,6 +20,26 @@ std::string render(std::span<const diff::Diff> diffs, const DiffArguments& argum
   std::unreachable();
 }
 
+/// Two at a time, since one seldom has work for every thread.
+std::vector<diff::Diff> compare_clusters(std::span<const Policies> clusters, const Sources& sources,
+                                         const verifier::Options& options) {
+  std::vector<diff::Diff> diffs(clusters.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&](verifier::Options own) {
+    for (std::size_t index = next++; index < clusters.size(); index = next++) {
+      const Policies& policies = clusters[index];
+      diffs[index].cluster = own.cluster = policies.cluster.name;
+      if (clusters.size() == 1 || !diff::are_the_same(policies.before, policies.after, own))
+        diffs[index] = diff::compare(policies.before, policies.after, sources, policies.inputs, own);
+    }
+  };
+  std::future<void> helper = std::async(
+      options.threads > 1 && clusters.size() > 1 ? std::launch::async : std::launch::deferred, work, options);
+  work(ProgressLine().watch(options));
+  helper.get();
+  return diffs;
+}
+
 }  // namespace
 
 ExitStatus diff_command(const DiffArguments& arguments) {
@@ -28,12 +51,9 @@ ExitStatus diff_command(const DiffArguments& arguments) {
   if (clusters.empty()) return ExitStatus::BadInput;
   verifier::Options options = arguments.gate.options;
   options.traces = arguments.format == DiffFormat::Json;
-  std::vector<diff::Diff> diffs;
+  const std::vector<diff::Diff> diffs = compare_clusters(clusters, sources, options);
   std::vector<verifier::Result> results;
-  for (const Policies& policies : clusters) {
-    options.cluster = policies.cluster.name;
-    const diff::Diff& diff = diffs.emplace_back(diff::compare(
-        policies.before, policies.after, sources, policies.inputs, ProgressLine().watch(options)));
+  for (const diff::Diff& diff : diffs) {
     // Nobody has asked to roll back yet.
     results.append_range(diff.findings);
     results.append_range(diff.roll_out.results);

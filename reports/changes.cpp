@@ -4,6 +4,7 @@
 
 #include <map>
 #include <ranges>
+#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -76,12 +77,28 @@ void describe(const diff::Pair<Lines>& queues, std::string_view verb, std::strin
     Lines names;
     combine(some, others, std::back_inserter(names));
     for (std::string& name : names) name = name == own_name ? "itself" : ticked(name);
+    std::ranges::stable_partition(names, [](const std::string& name) { return name == "itself"; });
     if (!names.empty()) lines.push_back(fmt::format("{} {} {}", lead, verb, join_words(names, "and", 6)));
   };
   if (!queues.differs()) return;
   add("may now", std::ranges::set_difference, queues.after, queues.before);
   add("may no longer", std::ranges::set_difference, queues.before, queues.after);
-  add("may still", std::ranges::set_intersection, queues.before, queues.after);
+  // In a wide cohort, that would be nearly everyone, and tell each queue from the others.
+  if (constexpr std::size_t few = 6; queues.after.size() <= few)
+    add("may still", std::ranges::set_intersection, queues.before, queues.after);
+}
+
+Grid grid_of(std::span<const diff::CapacityChange> changes) {
+  Grid grid{{"", "nodes", "quota"}};
+  for (const diff::CapacityChange& change : changes.first(std::min(changes.size(), max_lines))) {
+    const auto show = [&](const diff::Pair<Amount>& amounts) {
+      return before_and_after(show_amount(amounts.before, change.resource),
+                              show_amount(amounts.after, change.resource));
+    };
+    grid.rows.push_back({fmt::format("{} on {}", change.resource, change.flavor), show(change.allocatable),
+                         show(change.quota)});
+  }
+  return grid;
 }
 
 std::vector<Entry> entries_of(const diff::Diff& diff) {
@@ -105,7 +122,7 @@ std::vector<Entry> entries_of(const diff::Diff& diff) {
   return entries;
 }
 
-std::string describe(const diff::ResolvedFinding& relief) {
+std::string state_of(const diff::ResolvedFinding& relief) {
   std::string state = relief.before.verdict() == Verdict::Violated ? "mended" : "no longer in doubt";
   if (!relief.after) {
     state = "no longer applies";
@@ -116,17 +133,27 @@ std::string describe(const diff::ResolvedFinding& relief) {
                 ? fmt::format("now only a {}", spell(relief.after->level))
                 : "now neither shown nor ruled out";
   }
-  return fmt::format("{} ({}): {}", state, spell(relief.before.check), relief.before.message);
+  return state;
 }
 
 Lines reliefs_of(const diff::Diff& diff) {
   std::vector<diff::ResolvedFinding> reliefs = diff.reliefs;
   std::ranges::stable_sort(reliefs, std::greater(),
                            [](const diff::ResolvedFinding& relief) { return relief.before.level; });
+  // Those of one cause that have gone the same way, by the first.
+  std::map<std::tuple<Check, std::string, std::string>, std::size_t> positions;
   Lines lines;
+  std::vector<std::set<std::string>> messages;
   for (const diff::ResolvedFinding& relief : reliefs) {
-    if (std::string line = describe(relief); lines.empty() || lines.back() != line)
-      lines.push_back(std::move(line));
+    const verifier::Result& was = relief.before;
+    const auto [known, is_new] = positions.try_emplace(
+        {was.check, state_of(relief), was.cause.empty() ? was.message : was.cause}, lines.size());
+    if (is_new) lines.push_back(fmt::format("{} ({}): {}", state_of(relief), spell(was.check), was.message));
+    messages.resize(lines.size());
+    messages[known->second].insert(was.message);
+  }
+  for (auto&& [line, alike] : std::views::zip(lines, messages)) {
+    if (alike.size() > 1) line += fmt::format(", and {} more like it", alike.size() - 1);
   }
   cut_short(lines, max_lines);
   return lines;
@@ -187,6 +214,10 @@ std::vector<std::pair<std::string_view, std::vector<Remark>>> sections_of(const 
     remark.is_brief = true;
     remark.help.clear();
   }
+  std::erase_if(sections.back().second, [&](const Remark& remark) {
+    return remark.story.empty() &&
+           std::ranges::contains(sections[1].second, remark.message, &Remark::message);
+  });
   std::erase_if(sections, [](const auto& section) { return section.second.empty(); });
   return sections;
 }
@@ -197,7 +228,8 @@ std::string count_rest(std::size_t count) {
 
 std::string text_of(const diff::Diff& diff, const Sources& sources, const TextRenderer& renderer) {
   constexpr std::size_t indent = 4;
-  std::string text;
+  std::string text =
+      diff.capacities.empty() ? "" : "capacity\n" + grid_of(diff.capacities).as_text(indent) + '\n';
   const std::vector<Entry> entries = entries_of(diff);
   for (const Entry& entry : std::span(entries).first(std::min(entries.size(), max_entries))) {
     const Span span = entry.first->span;
@@ -227,6 +259,7 @@ std::string markdown_of(const diff::Diff& diff, const Sources& sources, std::siz
     text += fmt::format("- {0}{1}{0}\n", is_bad ? "**" : "", clause);
   }
   text += '\n';
+  if (!diff.capacities.empty()) text += grid_of(diff.capacities).as_markdown() + '\n';
 
   const std::vector<Entry> entries = entries_of(diff);
   for (std::size_t index = 0; index < entries.size(); ++index) {

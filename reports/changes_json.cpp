@@ -32,6 +32,17 @@ Value write_quota(const diff::QuotaChange& quota) {
                         {"after", write(quota.entitlement.after)}});
 }
 
+Value write_capacity(const diff::CapacityChange& change) {
+  const auto write = [&](Amount diff::Pair<Amount>::* which) {
+    return Value::object({{"allocatable", show_amount(change.allocatable.*which, change.resource)},
+                          {"quota", show_amount(change.quota.*which, change.resource)}});
+  };
+  return Value::object({{"flavor", change.flavor},
+                        {"resource", change.resource},
+                        {"before", write(&diff::Pair<Amount>::before)},
+                        {"after", write(&diff::Pair<Amount>::after)}});
+}
+
 Value write_change(const diff::ObjectChange& object, const Sources& sources) {
   return Value::object({{"kind", object.kind},
                         {"name", object.name},
@@ -55,6 +66,7 @@ Value write_diff(const diff::Diff& diff, const Sources& sources) {
       {{"cluster", unless_empty(diff.cluster)}, {"changesBehaviour", diff.changes_behaviour()}});
   Value::Array& objects = document.at("objects").mutable_items();
   for (const diff::ObjectChange& object : diff.objects) objects.push_back(write_change(object, sources));
+  if (!diff.capacities.empty()) document.at("capacities") = write_list(diff.capacities, write_capacity);
   document.at("new") = write_results(diff.findings, sources);
   for (const bool are_mended : {true, false}) {
     Value::Array& list = document.at(are_mended ? "mended" : "eased").mutable_items();

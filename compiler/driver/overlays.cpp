@@ -10,6 +10,7 @@
 #include "compiler/driver/folders.h"
 #include "compiler/driver/kustomization.h"
 #include "compiler/driver/loader.h"
+#include "compiler/driver/project.h"
 
 namespace kueuec {
 namespace {
@@ -58,6 +59,9 @@ class OverlaySearch {
   explicit OverlaySearch(const std::string& folder) : folder_(fs::path(folder).lexically_normal()) {
     Diagnostics reported_later;
     found_ = find_inputs(folder, reported_later);
+    // A shell has made it, empty, by the time that it is printed.
+    std::erase_if(
+        found_, [](const FoundInput& input) { return fs::path(input.path).filename() == project_file_name; });
   }
 
   std::vector<ClusterInputs> run() && {

@@ -143,8 +143,7 @@ std::string write_project(std::span<const ClusterInputs> clusters, const std::st
   const auto relative = [&](const std::string& path) {
     return fs::path(path).lexically_proximate(fs::path(folder).lexically_normal()).string();
   };
-  Value document =
-      Value::object({{std::string(project_version_key), 1}, {"kueueVersion", spell(default_kueue_version)}});
+  Value document = Value::object({{std::string(project_version_key), 1}});
   for (const ClusterInputs& cluster : clusters) {
     Value& entry = cluster.name.empty() ? document : document.at("clusters").mutable_items().emplace_back();
     if (!cluster.name.empty()) entry.at("name") = cluster.name;

@@ -24,7 +24,9 @@ std::expected<std::string, ProgramFailure> run_renderer(std::vector<std::string>
   Program program{.command = std::move(command),
                   .timeout = std::chrono::minutes(2),
                   .error_file = scratch.path() / "errors"};
-  if (!allows_remote) program.variables = {"GIT_ALLOW_PROTOCOL=none"};
+  // Both are short-lived Go programs, which spend a fifth of their time on collecting garbage.
+  program.variables = {"GOGC=400"};
+  if (!allows_remote) program.variables.emplace_back("GIT_ALLOW_PROTOCOL=none");
   return output_of(program).transform_error([&](ProgramFailure failure) {
     const std::string said = read_file(program.error_file).value_or("");
     const std::size_t start = llvm::StringRef(said).rfind_insensitive("\nerror: ");

@@ -41,6 +41,7 @@ CandidateIndex::CandidateIndex(Question question, const Table& table, Nodes& nod
     : question_(std::move(question)),
       layout_(&nodes.layout(table, question_.flavor)),
       counts_(layout_->domains.size()),
+      is_stale_(layout_->domains.size()),
       indexes_(layout_->levels.size()),
       journal_position_(nodes.journal(question_.view).size()) {
   const NodeConstraints& constraints = question_.constraints;
@@ -56,16 +57,18 @@ CandidateIndex::CandidateIndex(Question question, const Table& table, Nodes& nod
 
 void CandidateIndex::catch_up(const Nodes& nodes) {
   const std::span<const RoomId> journal = nodes.journal(question_.view);
-  // Children have larger ids than their parents, so taking the largest first counts each domain once.
-  std::set<DomainId> stale;
+  llvm::SmallVector<DomainId, 32> stale;
   for (const RoomId room : journal.subspan(std::exchange(journal_position_, journal.size()))) {
-    if (const auto leaf = layout_->leaves.find(room); leaf != layout_->leaves.end())
-      stale.insert(leaf->second);
+    const auto leaf = layout_->leaves.find(room);
+    for (DomainId domain = leaf == layout_->leaves.end() ? no_id<DomainId> : leaf->second;
+         is_set(domain) && std::exchange(is_stale_[domain], 1) == 0; domain = layout_->domains[domain].parent)
+      stale.push_back(domain);
   }
-  while (!stale.empty()) {
-    const DomainId domain = stale.extract(std::prev(stale.end())).value();
+  // Children have larger ids than their parents.
+  std::ranges::sort(stale, std::greater());
+  for (const DomainId domain : stale) {
     recount(domain, nodes);
-    if (const DomainId parent = layout_->domains[domain].parent; is_set(parent)) stale.insert(parent);
+    is_stale_[domain] = 0;
   }
 }
 
@@ -120,7 +123,9 @@ void CandidateIndex::recount(DomainId domain, const Nodes& nodes) {
     count.plain.slices = count.plain.pods / slices.size;
     count.beside_leader.slices = count.beside_leader.pods / slices.size;
   }
-  if (std::optional<Index>& index = indexes_[place.level]) {
+  if (std::optional<Index>& index = indexes_[place.level];
+      index && (index_key(count, domain) != index_key(counts_[domain], domain) ||
+                count.fits_leader != counts_[domain].fits_leader)) {
     index->erase(index_key(counts_[domain], domain));
     if (count.fits_leader) index->insert(index_key(count, domain));
   }

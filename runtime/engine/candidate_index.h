@@ -75,6 +75,8 @@ class CandidateIndex {
   Store<DomainId, Count> counts_;
   /// Hosts that taints or selectors keep the pods from.
   Store<DomainId, char> is_barred_;
+  /// Only within `catch_up`.
+  Store<DomainId, char> is_stale_;
   /// By level, made when first asked for.
   std::vector<std::optional<Index>> indexes_;
   std::size_t journal_position_ = 0;

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include "compiler/table/table.h"
@@ -56,7 +57,7 @@ struct Layout {
   /// In the order of their label values, parents before children.
   Store<DomainId, Domain> domains;
   std::vector<std::vector<DomainId>> levels;
-  std::map<RoomId, DomainId> leaves;
+  llvm::DenseMap<RoomId, DomainId> leaves;
 
   /// What names a leaf in an assignment: the host alone, or else the value of every level.
   std::vector<std::string> values_of(DomainId leaf) const;

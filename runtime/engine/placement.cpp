@@ -8,7 +8,7 @@
 namespace kueuec::engine {
 namespace {
 
-constexpr std::size_t max_censuses = 64;
+constexpr std::size_t max_indexes = 64;
 
 std::optional<std::uint32_t> find_level(const Table::Topology& topology, std::string_view label) {
   const auto level = std::ranges::find(topology.levels, label);
@@ -252,13 +252,13 @@ bool Placer::place_group(const Table& table, const PlacementRequest& workers, co
       goal_of(workers.spec->topology, table.topologies[table.flavors[workers.flavor].topology]);
   if (!goal) return false;
   CandidateIndex& candidate_index =
-      census_for({.flavor = workers.flavor,
-                  .view = view,
-                  .worker = nodes_->room_for(*workers.spec),
-                  .leader = leader ? std::optional(nodes_->room_for(*leader->spec)) : std::nullopt,
-                  .layers = goal->layers,
-                  .constraints = workers.spec->nodes},
-                 table);
+      index_for({.flavor = workers.flavor,
+                 .view = view,
+                 .worker = nodes_->room_for(*workers.spec),
+                 .leader = leader ? std::optional(nodes_->room_for(*leader->spec)) : std::nullopt,
+                 .layers = goal->layers,
+                 .constraints = workers.spec->nodes},
+                table);
   const std::optional<Portions> leaves = Descent(candidate_index, *goal).run(workers.count);
   if (!leaves) return false;
 
@@ -275,16 +275,16 @@ bool Placer::place_group(const Table& table, const PlacementRequest& workers, co
   return true;
 }
 
-CandidateIndex& Placer::census_for(CandidateIndex::Question question, const Table& table) {
-  if (std::exchange(epoch_, nodes_->epoch()) != nodes_->epoch()) censuses_.clear();
-  const auto known = std::ranges::find(censuses_, question, &CandidateIndex::question);
-  if (known != censuses_.end()) {
-    censuses_.splice(censuses_.begin(), censuses_, known);
+CandidateIndex& Placer::index_for(CandidateIndex::Question question, const Table& table) {
+  if (std::exchange(epoch_, nodes_->epoch()) != nodes_->epoch()) indexes_.clear();
+  const auto known = std::ranges::find(indexes_, question, &CandidateIndex::question);
+  if (known != indexes_.end()) {
+    indexes_.splice(indexes_.begin(), indexes_, known);
     known->catch_up(*nodes_);
     return *known;
   }
-  if (censuses_.size() == max_censuses) censuses_.pop_back();
-  return censuses_.emplace_front(std::move(question), table, *nodes_);
+  if (indexes_.size() == max_indexes) indexes_.pop_back();
+  return indexes_.emplace_front(std::move(question), table, *nodes_);
 }
 
 }  // namespace kueuec::engine

@@ -45,11 +45,11 @@ class Placer {
  private:
   bool place_group(const Table& table, const PlacementRequest& workers, const PlacementRequest* leader,
                    View view, Placement& placement);
-  CandidateIndex& census_for(CandidateIndex::Question question, const Table& table);
+  CandidateIndex& index_for(CandidateIndex::Question question, const Table& table);
 
   Nodes* nodes_;
   /// The most recently used first.
-  std::list<CandidateIndex> censuses_;
+  std::list<CandidateIndex> indexes_;
   std::uint64_t epoch_ = 0;
 };
 

@@ -26,6 +26,9 @@ inline constexpr Duration unbounded_delay{std::numeric_limits<std::int64_t>::max
 /// Of a `guarantee` that is about room on nodes. It is advice beside the check, and not the check itself.
 inline constexpr std::string_view placement_aspect = "placement";
 
+/// Of an `over-commit` in which a topology keeps the nodes safe, and quota promises more than they have.
+inline constexpr std::string_view excess_quota_aspect = "quota";
+
 struct Result {
   Check check;
   SubjectKind subject_kind;

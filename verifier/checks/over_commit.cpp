@@ -153,6 +153,40 @@ class OverCommitCheck {
                             join_words(std::vector(tokens.begin(), tokens.end())));
   }
 
+  /// Those of a tree whose pods start only once a check has found them nodes, here or in another cluster.
+  std::vector<QueueId> provisioned_queues(QuotaNodeId root, FlavorId flavor) const {
+    std::vector<QueueId> queues = context_.live_queues(root);
+    std::erase_if(queues, [&](QueueId queue) { return !table_.queues[queue].delays_placement(flavor); });
+    return queues;
+  }
+
+  bool is_provisioned(FlavorId flavor) {
+    return std::ranges::all_of(trees_using_[flavor], [&](QuotaNodeId root) {
+      return std::ranges::all_of(context_.live_queues(root), [&](QueueId queue) {
+        const auto is_of_flavor = [&](const Table::Quota& quota) {
+          return quota.flavor_resource.flavor == flavor;
+        };
+        return table_.queues[queue].delays_placement(flavor) ||
+               std::ranges::none_of(table_.quota_node_of(queue).quotas, is_of_flavor);
+      });
+    });
+  }
+
+  /// In which quota behind a provisioning check stays unused.
+  UsageModel& add_model(std::deque<UsageModel>& models, smt::Solver& solver, QuotaNodeId root,
+                        std::span<const FlavorId> group, ResourceId resource) const {
+    std::set<QueueId> named;
+    for (const FlavorId flavor : group) named.insert_range(provisioned_queues(root, flavor));
+    UsageModel& model = models.emplace_back(context_, solver, root, std::vector(std::from_range, named));
+    for (const FlavorId flavor : group) {
+      for (const QueueId queue : provisioned_queues(root, flavor)) {
+        if (context_.can_hold(queue, {flavor, resource}))
+          solver.require(equals(model.leaves({flavor, resource}).at(table_.queues[queue].quota_node), {}));
+      }
+    }
+    return model;
+  }
+
   void check(FlavorId flavor, std::span<const FlavorId> group) {
     const auto is_checked = [&](FlavorResource flavor_resource) {
       return flavor_resource.flavor == flavor && is_advertised(flavor_resource.resource);
@@ -164,6 +198,12 @@ class OverCommitCheck {
     for (const QuotaNodeId root : roots) {
       if (context_.doubt_about(root).empty()) continue;
       leave_in_doubt(result, question_about(flavor), context_.doubt_about(root));
+      return;
+    }
+    if (is_provisioned(flavor)) {
+      prove(result,
+            fmt::format("flavor `{}` runs only what an admission check has found nodes for", result.subject),
+            Proof(Proof::Method::Enumeration));
       return;
     }
     std::vector<FlavorResource> subjects(std::from_range, flavor_resources_ | std::views::filter(is_checked));
@@ -225,7 +265,7 @@ class OverCommitCheck {
     std::deque<UsageModel> models;
     std::vector<NodeDemand> node_demands;
     for (const QuotaNodeId root : roots) {
-      UsageModel& model = models.emplace_back(context_, solver, root, std::span<const QueueId>());
+      UsageModel& model = add_model(models, solver, root, group, subject.resource);
       load.queues.insert(table_.name_of(context_.live_queues(root).front()));
       for (const FlavorId id : group) {
         // Quota without a limit is meant to leave it to the nodes.
@@ -240,7 +280,7 @@ class OverCommitCheck {
     if (solver.ask(overflow.condition(), overflow.wishes()) != smt::Answer::Possible) return false;
     Result& result = add(subject.flavor);
     result.evidence = Counterexample::without_run();
-    result.aspect = "quota";
+    result.aspect = excess_quota_aspect;
     result.cause = result.message = fmt::format(
         "the quota of flavor `{}` promises more {} than the {} that its nodes allocate", result.subject,
         resource, show_amount(capacity.allocatable(overflow.picked(), resource), resource));
@@ -305,7 +345,7 @@ class OverCommitCheck {
     std::deque<UsageModel> models;
     std::vector<NodeDemand> node_demands;
     for (const QuotaNodeId root : roots) {
-      UsageModel& model = models.emplace_back(context_, solver, root, std::span<const QueueId>());
+      UsageModel& model = add_model(models, solver, root, group, subject.resource);
       for (const FlavorId id : group)
         add_demands(capacity_, solver, model, root, {id, subject.resource}, confinements[id], node_demands);
     }

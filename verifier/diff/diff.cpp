@@ -1,11 +1,15 @@
 #include "verifier/diff/diff.h"
 
+#include <future>
+
 #include <fmt/format.h>
 
 #include "compiler/base/text.h"
+#include "compiler/policy/schema.h"
 #include "verifier/baseline.h"
 #include "verifier/checks/claims.h"
 #include "verifier/diff/objects.h"
+#include "verifier/diff/regressions.h"
 #include "verifier/diff/roll_out.h"
 #include "verifier/fixes/fix.h"
 
@@ -72,6 +76,12 @@ Transition judge(const Side& from, const Side& to, const Side& reviewed,
   }
   for (Result& result : transition.results) locate(result, reviewed, objects);
   judge_levels(to.context, transition.results);
+  for (Result& doubt : doubts_about_touched_trees(to, objects)) {
+    const auto is_told = [&](const Result& other) {
+      return other.check == doubt.check && other.subject == doubt.subject && other.is_finding();
+    };
+    if (std::ranges::none_of(transition.results, is_told)) transition.results.push_back(std::move(doubt));
+  }
   return transition;
 }
 
@@ -87,6 +97,21 @@ void add_assumptions(const Side& before, Diff& diff) {
   if (!stopped.empty())
     diff.assumptions.push_back(
         fmt::format("nothing still runs in {}, which the old policy has stopped", join_words(stopped)));
+}
+
+/// That is an error, and searches that need to fill the quota then take long and find nothing.
+bool has_excess_quota(const Policy& policy, verifier::Options options) {
+  if (policy.nodes.empty() || policy.topologies.empty()) return false;
+  options.on_progress = nullptr;
+  for (const std::string_view name : spellings(Check{})) {
+    if (const Check check = *parse_spelling<Check>(name);
+        check != Check::OverCommit && check != Check::Assert)
+      options.levels[check] = std::nullopt;
+  }
+  return std::ranges::any_of(verify(policy, options).results, [](const Result& result) {
+    return result.aspect == verifier::excess_quota_aspect && result.is_finding() &&
+           result.level == Level::Error;
+  });
 }
 
 /// The rest of a Configuration is not kept, so all that can be told is whether its file differs.
@@ -109,6 +134,12 @@ Verdict Transition::verdict() const {
   return worst;
 }
 
+bool are_the_same(const Policy& before, const Policy& after, const verifier::Options& options) {
+  const auto content_of = [](const Policy& policy) { return ArchiveWriter().write(policy); };
+  return content_of(before) == content_of(after) &&
+         compare_objects({before, options, {}}, {after, options, {}}).empty();
+}
+
 Diff compare(const Policy& before, const Policy& after, const Sources& sources,
              std::span<const InputFile> inputs, verifier::Options options) {
   // A diff is of one cluster, so its results need not say which.
@@ -116,13 +147,23 @@ Diff compare(const Policy& before, const Policy& after, const Sources& sources,
   // The two policies mostly ask Z3 the same.
   smt::SolverCache solver_cache;
   options.solver_cache = &solver_cache;
-  const Side old_side(before, options, verify(before, options));
+  verifier::Options unwatched = options;
+  unwatched.on_progress = nullptr;
+  // Much of a run has work for only one thread.
+  std::future<verifier::Report> old_report =
+      std::async(options.threads > 1 ? std::launch::async : std::launch::deferred,
+                 [&] { return verify(before, unwatched); });
+  const bool has_new_excess = has_excess_quota(after, options) && !has_excess_quota(before, options);
+  options.refutes &= !has_new_excess;
+  verifier::Report report = verify(after, options);
+  const Side old_side(before, options, old_report.get());
   // Fixes are then sought only for what is new.
   const verifier::Baseline known(old_side.report);
-  options.baseline = &known;
+  for (Result& result : report.results)
+    result.is_in_baseline = result.allowed.empty() && known.covers(result);
   const Side new_side(
       after, options,
-      inputs.empty() ? verify(after, options) : verify_and_fix(after, sources, inputs, options));
+      inputs.empty() ? std::move(report) : add_fixes(std::move(report), after, sources, inputs, options));
 
   Diff diff{.cluster = cluster,
             .objects = compare_objects(old_side, new_side),
@@ -130,11 +171,22 @@ Diff compare(const Policy& before, const Policy& after, const Sources& sources,
             .assumptions = new_side.report.assumptions};
   compare_reach(old_side, new_side, diff.objects);
   compare_verdicts(old_side.report, new_side.report, diff);
+  if (has_new_excess) {
+    const auto is_unsought = [](const Result& result) {
+      return result.verdict() == Verdict::Unknown && result.level < Level::Error;
+    };
+    std::erase_if(diff.findings, is_unsought);
+    std::erase_if(diff.reliefs,
+                  [](const ResolvedFinding& relief) { return relief.after && !relief.is_mended(); });
+    diff.notes.emplace_back(
+        "other counterexamples were not searched for, since quota above the nodes cannot be filled");
+  }
   if (may_differ_in_configuration(before, after, sources))
     diff.notes.emplace_back(
-        "of the Configuration, only what decides admission is compared, and not its timeouts or "
-        "integrations");
+        "of the Configuration, only what decides admission is compared, and not its timeouts");
   if (!diff.changes_behaviour()) return diff;
+  diff.capacities = compare_capacities(old_side, new_side);
+  find_regressions(old_side, new_side, diff);
   diff.roll_out = judge(old_side, new_side, new_side, diff.objects);
   diff.roll_back = judge(new_side, old_side, new_side, diff.objects);
   add_assumptions(old_side, diff);

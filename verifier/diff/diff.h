@@ -34,6 +34,16 @@ struct QuotaChange {
   Span span;
 };
 
+/// Of one resource of one flavor, in a policy that has nodes.
+struct CapacityChange {
+  std::string flavor;
+  std::string resource;
+  /// By the nodes that have the flavor's labels, with each pool at its largest.
+  Pair<Amount> allocatable;
+  /// What all queues can hold at once, after limits.
+  Pair<Amount> quota;
+};
+
 enum class ChangeKind : std::uint8_t {
   Added,
   Removed,
@@ -85,6 +95,7 @@ struct Diff {
   std::string cluster;
   /// Queues first.
   std::vector<ObjectChange> objects;
+  std::vector<CapacityChange> capacities;
   /// What the new policy has and the old one had not, or not as badly.
   std::vector<verifier::Result> findings;
   std::vector<ResolvedFinding> reliefs;
@@ -97,6 +108,9 @@ struct Diff {
 
   bool changes_behaviour() const { return std::ranges::any_of(objects, &ObjectChange::is_behaviour); }
 };
+
+/// Whether there is nothing to compare, which takes no verifying.
+bool are_the_same(const Policy& before, const Policy& after, const verifier::Options& options);
 
 /// `inputs` made the new policy, and are where fixes are drafted. Without any, no fix is sought.
 Diff compare(const Policy& before, const Policy& after, const Sources& sources,

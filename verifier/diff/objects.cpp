@@ -103,6 +103,8 @@ class Describer {
       add(Kind::Priority, priority.meta) = {{"value", std::to_string(priority.value)}};
     add(Kind::Configuration, {.span = policy_.configuration().meta.span}) =
         leaves_of(write_configuration(policy_.configuration()));
+    all_[{Kind::Configuration, ""}].properties.push_back(
+        {"Kueue", std::string(spell(policy_.kueue_version))});
     for (const AdmissionCheck& check : policy_.checks) {
       add(Kind::Check, check.meta) =
           leaves_of(Value::object({{"controller", check.controller}, {"parameters", check.parameters}}));

@@ -34,7 +34,11 @@ void compare_quotas(const Side& before, const Side& after, ObjectChange& change)
   add_quotas(after, change.name, &Both::after, quotas);
   for (auto& [flavor_resource, quota] : quotas) {
     const auto& [was, is] = quota.entitlement;
-    if (was == is) continue;
+    // Whether a search finds a story is no change to the queue.
+    const auto amounts_of = [](const verifier::Entitlement& it) {
+      return std::tie(it.nominal, it.guaranteed, it.potential_available);
+    };
+    if (was.has_value() == is.has_value() && amounts_of(*was) == amounts_of(*is)) continue;
     if (change.fate == ChangeKind::Affected && (!was || !is || was->nominal != is->nominal))
       change.fate = ChangeKind::Changed;
     change.quotas.push_back(std::move(quota));

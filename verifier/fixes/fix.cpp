@@ -85,11 +85,15 @@ Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<co
                       Options options) {
   smt::SolverCache solver_cache;
   if (!options.solver_cache) options.solver_cache = &solver_cache;
+  return add_fixes(verify(policy, options), policy, sources, inputs, options);
+}
+
+Report add_fixes(Report report, const Policy& policy, const Sources& sources,
+                 std::span<const InputFile> inputs, Options options) {
   options.welcomes_rules = std::ranges::any_of(policy.queues, [&](const Queue& queue) {
     return !queue.rules.empty() ||
            (queue.meta.span.is_known() && is_language_file(sources.name(queue.meta.span.file)));
   });
-  Report report = verify(policy, options);
   std::vector<SameCause> findings = group_by_cause(report.results);
   std::erase_if(findings, std::not_fn(deserves_a_search));
   if (findings.empty()) return report;

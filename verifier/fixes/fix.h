@@ -25,4 +25,8 @@ struct Fix {
 Report verify_and_fix(const Policy& policy, const Sources& sources, std::span<const InputFile> inputs,
                       Options options);
 
+/// The second half of that.
+Report add_fixes(Report report, const Policy& policy, const Sources& sources,
+                 std::span<const InputFile> inputs, Options options);
+
 }  // namespace kueuec::verifier
