@@ -9,6 +9,7 @@
 #include "compiler/base/spelling.h"
 #include "compiler/driver/cluster_inputs.h"
 #include "compiler/driver/config_map.h"
+#include "reports/verdicts.h"
 #include "simulator/load.h"
 #include "verifier/verifier.h"
 
@@ -41,6 +42,7 @@ struct GateArguments {
   verifier::Options options;
   /// The least level of a finding that does.
   std::optional<Level> fail_on = Level::Error;
+  reports::Length length = reports::Length::OneScreen;
   /// `NAME=PATH` for each part of the policy of a MultiKueue worker.
   std::vector<std::string> workers;
 };
@@ -80,8 +82,6 @@ struct ExplainArguments {
   PolicyArguments policy;
   std::string job;
   std::string workloads;
-  /// Whether the Workloads, and without paths the policy too, are those of a live cluster.
-  bool is_live = false;
   std::string kubeconfig;
   std::string namespace_name;
   std::optional<Instant> at;

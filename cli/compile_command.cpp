@@ -78,7 +78,7 @@ ExitStatus compile_command(const CompileArguments& arguments) {
         verify_at_gate(*policy, inputs, *cluster, arguments.gate, sources, diagnostics);
     print_diagnostics(diagnostics, sources);
     if (!report) return ExitStatus::BadInput;
-    print_message(reports::as_text(*report, renderer_for(Stream::Messages, sources)));
+    print_message(reports::as_text(*report, renderer_for(Stream::Messages, sources), arguments.gate.length));
     if (const ExitStatus status = exit_status_of(report->results, arguments.gate.fail_on);
         status != ExitStatus::Fine) {
       print_message("nothing was written; `--no-verify` compiles in spite of this\n");

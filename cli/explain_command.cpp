@@ -13,6 +13,8 @@
 #include "compiler/policy/normalize.h"
 #include "compiler/policy/validate.h"
 #include "reports/simulation.h"
+#include "runtime/controller/manager/cluster_dump.h"
+#include "runtime/kube/clock.h"
 #include "runtime/scenario/replay.h"
 
 namespace kueuec::cli {
@@ -84,11 +86,51 @@ std::vector<Workload> read_jobs(const ExplainArguments& arguments, Policy& polic
   return jobs;
 }
 
-/// A file of that name wins.
+/// A file of that name wins, and a name that ends like one is meant as one.
 bool names_a_workload(const ExplainArguments& arguments) {
+  const std::filesystem::path path = arguments.job;
   std::error_code ignored;
-  return !arguments.workloads.empty() && std::ranges::count(arguments.job, '/') == 1 &&
-         !std::filesystem::exists(arguments.job, ignored);
+  return std::ranges::count(arguments.job, '/') == 1 && !std::filesystem::exists(path, ignored) &&
+         !std::ranges::contains(spelled_as(".yaml", ".yml", ".json"), path.extension().string());
+}
+
+struct Subject {
+  std::optional<Policy> policy;
+  std::vector<InputFile> inputs;
+  /// Of Workloads.
+  std::optional<FileId> dump;
+  std::string history;
+};
+
+/// What the arguments do not name comes from the live cluster, if they ask about one.
+Subject load_subject(const ExplainArguments& arguments, bool is_live, Sources& sources,
+                     Diagnostics& diagnostics) {
+  Subject subject{.history = arguments.policy.history};
+  const bool has_live_policy = is_live && arguments.policy.paths.empty() && arguments.policy.render.empty() &&
+                               arguments.policy.name.empty();
+  if (!has_live_policy) {
+    const std::optional<PolicyArguments> cluster = choose_cluster(arguments.policy, sources);
+    if (cluster) subject.policy = load_policy(*cluster, sources, &subject.inputs);
+    if (!subject.policy) return {};
+    subject.history = cluster->history;
+  }
+  if (!arguments.workloads.empty()) subject.dump = read_source(arguments.workloads, sources, diagnostics);
+  if (!is_live) return subject;
+  std::expected<controller::ClusterDump, std::string> live =
+      controller::dump_cluster(arguments.kubeconfig, has_live_policy);
+  if (!live) {
+    diagnostics.error(Code::UnreadableFile, {}, "cannot read the live cluster: " + live.error())
+        .with_help(
+            "`--job` takes a file of jobs, or NAMESPACE/NAME of one on the cluster or in `--workloads`");
+    return {};
+  }
+  if (!subject.dump) subject.dump = sources.add("<cluster>", std::move(live->workloads));
+  if (!has_live_policy) return subject;
+  Loader loader(sources, diagnostics);
+  loader.add_text("<cluster>", std::move(live->policy));
+  loader.add_cluster(arguments.policy);
+  subject.policy = std::move(loader).finish(&subject.inputs);
+  return subject;
 }
 
 std::vector<Workload> find_job(const ExplainArguments& arguments, const simulator::Dump& dump,
@@ -98,17 +140,15 @@ std::vector<Workload> find_job(const ExplainArguments& arguments, const simulato
     return {found->object.workload};
   diagnostics.error(Code::UnreadableFile, {},
                     fmt::format("`{}` is no file, and no unfinished job in a queue in `{}`", arguments.job,
-                                arguments.workloads));
+                                arguments.workloads.empty() ? "<cluster>" : arguments.workloads));
   return {};
 }
 
-simulator::Dump read_workloads(const std::string& path, Sources& sources, Diagnostics& diagnostics) {
-  const std::optional<FileId> file = path.empty() ? std::nullopt : read_source(path, sources, diagnostics);
-  if (!file) return {};
-  simulator::Dump dump = simulator::read_dump(sources, *file, diagnostics);
+simulator::Dump read_workloads(FileId file, const Sources& sources, Diagnostics& diagnostics) {
+  simulator::Dump dump = simulator::read_dump(sources, file, diagnostics);
   if (dump.workloads.empty() && !diagnostics.has_errors())
     diagnostics.warning(Code::MissingField, {},
-                        fmt::format("`{}` holds no Workload, so the cluster is empty", path));
+                        fmt::format("`{}` holds no Workload, so the cluster is empty", sources.name(file)));
   return dump;
 }
 
@@ -116,12 +156,20 @@ simulator::Dump read_workloads(const std::string& path, Sources& sources, Diagno
 
 ExitStatus explain_command(const ExplainArguments& arguments) {
   Sources sources;
-  std::vector<InputFile> inputs;
-  const std::optional<PolicyArguments> cluster = choose_cluster(arguments.policy, sources);
-  std::optional<Policy> policy = cluster ? load_policy(*cluster, sources, &inputs) : std::nullopt;
-  if (!policy) return ExitStatus::BadInput;
   Diagnostics diagnostics;
-  const simulator::Dump dump = read_workloads(arguments.workloads, sources, diagnostics);
+  const bool is_live =
+      !arguments.kubeconfig.empty() || (names_a_workload(arguments) && arguments.workloads.empty());
+  auto [policy, inputs, dump_file, history_path] = load_subject(arguments, is_live, sources, diagnostics);
+  if (!policy) {
+    print_diagnostics(diagnostics, sources);
+    return ExitStatus::BadInput;
+  }
+  const simulator::Dump dump =
+      dump_file ? read_workloads(*dump_file, sources, diagnostics) : simulator::Dump();
+  std::optional<simulator::Load> history;
+  if (const auto file =
+          history_path.empty() || !dump_file ? std::nullopt : read_source(history_path, sources, diagnostics))
+    history = simulator::read_history(sources, *file, diagnostics);
   const std::vector<Workload> jobs = names_a_workload(arguments)
                                          ? find_job(arguments, dump, diagnostics)
                                          : read_jobs(arguments, *policy, inputs, sources, diagnostics);
@@ -129,17 +177,19 @@ ExitStatus explain_command(const ExplainArguments& arguments) {
   if (diagnostics.has_errors()) return ExitStatus::BadInput;
 
   const Instant now =
-      arguments.at.value_or(dump.workloads.empty() ? default_scenario_start : dump.latest.plus_seconds(1));
+      arguments.at.value_or(is_live && arguments.workloads.empty() ? std::max(kube::wall_time(), dump.latest)
+                            : dump.workloads.empty()               ? default_scenario_start
+                                                                   : dump.latest.plus_seconds(1));
   std::string text;
   Value document;
   bool are_all_admitted = true;
   for (const Workload& job : jobs) {
-    const simulator::Trial trial = simulator::try_job(*policy, job, dump, now);
+    const simulator::Trial trial = simulator::try_job(*policy, job, dump, history ? &*history : nullptr, now);
     are_all_admitted &= trial.admission.has_value();
     text += (text.empty() ? "" : "\n") + reports::as_text(trial, renderer_for(Stream::Results, sources));
     document.at("jobs").mutable_items().push_back(reports::write_trial(trial, sources));
   }
-  if (arguments.workloads.empty()) text += "assuming: an empty cluster; `--workloads` gives what runs\n";
+  if (!dump_file) text += "assuming: an empty cluster; `--workloads` gives what runs\n";
   if (!write_result("-", arguments.format == Format::Json ? to_pretty_json(document) : text))
     return ExitStatus::BadInput;
   return are_all_admitted ? ExitStatus::Fine : ExitStatus::No;

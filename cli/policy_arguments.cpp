@@ -117,6 +117,12 @@ CLI::Option* add_baseline(CLI::App& command, PolicyArguments& arguments) {
                   "Findings that are known, and so neither shown nor a failure");
 }
 
+void add_verbose(CLI::App& command, GateArguments& gate) {
+  command.add_flag_callback(
+      "-v,--verbose", [&gate] { gate.length = reports::Length::Full; },
+      "Show every story and edit, however long the report");
+}
+
 void add_workers(CLI::App& command, GateArguments& gate) {
   add_repeatable(command, "--worker", gate.workers,
                  "The policy of a MultiKueue worker, by the name of its cluster; may be repeated")
@@ -133,6 +139,7 @@ void add_verify(CLI::App& app, ExitStatus& status) {
   add_policy_options(command, arguments.policy);
   add_gate(command, arguments.gate);
   add_workers(command, arguments.gate);
+  add_verbose(command, arguments.gate);
   add_file(command, "--write-baseline", arguments.new_baseline,
            "Write today's findings as a baseline, instead of a report")
       ->excludes(add_baseline(command, arguments.policy));
@@ -174,13 +181,17 @@ void add_explain(CLI::App& app, ExitStatus& status) {
                   explain_command, status);
   add_policy_options(command, arguments.policy);
   add_file(command, "--job", arguments.job,
-           "A file of jobs to try one by one, or NAMESPACE/NAME of one in --workloads")
+           "A file of jobs to try one by one, or NAMESPACE/NAME of one in --workloads or on the live cluster")
       ->required();
   add_file(command, "--workloads", arguments.workloads,
            "What runs and waits: the output of `kubectl get workloads -A -o yaml`");
   command
       .add_option("-n,--namespace", arguments.namespace_name, "Where the job is submitted, whatever it says")
       ->type_name("NAME");
+  add_file(command, "--kubeconfig", arguments.kubeconfig,
+           "The live cluster, instead of $KUBECONFIG or ~/.kube/config");
+  add_file(command, "--trace", arguments.policy.history,
+           "A history, as for `simulate`, to tell how long jobs run");
   const auto set_time = [&at = arguments.at](const std::string& text) {
     at = Instant::parse(text);
     if (!at) throw CLI::ValidationError("--at", "must be a time like `2026-03-01T09:00:00Z`");
@@ -257,6 +268,7 @@ void add_compile(CLI::App& app, ExitStatus& status) {
       ->capture_default_str();
   add_gate(command, arguments.gate);
   add_workers(command, arguments.gate);
+  add_verbose(command, arguments.gate);
   add_baseline(command, arguments.policy);
   command.add_flag("--no-verify", arguments.skip_verification, "Do not verify first");
 }

@@ -72,7 +72,8 @@ std::optional<std::string> render(const VerifyArguments& arguments, const report
   switch (arguments.format) {
     case VerifyFormat::Text:
       return has_run ? std::optional(reports::as_text(verdicts.report,
-                                                      renderer_for(arguments.output, verdicts.sources)))
+                                                      renderer_for(arguments.output, verdicts.sources),
+                                                      arguments.gate.length))
                      : std::nullopt;
     case VerifyFormat::Json:
       return has_run ? std::optional(reports::as_json(verdicts.report, verdicts.sources)) : std::nullopt;

@@ -93,6 +93,7 @@ Value write_trial(const Trial& trial, const Sources& sources) {
        {"reason", unless_empty(trial.why_not.summary)},
        {"flavors", write_list(trial.why_not.attempts, std::bind_back(write_attempt, std::cref(sources)))},
        {"obstacles", write_list(trial.obstacles, std::identity())},
+       {"expectedStart", write_optional(trial.expected_start.transform(&Instant::str))},
        {"lines", write_list(lines_of(trial), write_line)},
        {"notes", write_list(trial.notes, std::identity())}});
 }

@@ -24,8 +24,15 @@ inline bool fails(const verifier::Result& result, std::optional<Level> fail_on) 
   return result.is_finding() && fail_on && result.level >= *fail_on;
 }
 
+enum class Length : std::uint8_t {
+  /// Warnings and notes lose detail, as far as it takes to fit 40 lines.
+  OneScreen,
+  Full,
+};
+
 /// What is not proved, the worst first, with findings that have one cause shown as one; then a summary.
-std::string as_text(const verifier::Report& report, const TextRenderer& renderer);
+std::string as_text(const verifier::Report& report, const TextRenderer& renderer,
+                    Length length = Length::Full);
 std::string as_json(const verifier::Report& report, const Sources& sources);
 std::string as_sarif(const Verdicts& verdicts);
 std::string as_annotations(const Verdicts& verdicts);

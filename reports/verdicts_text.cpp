@@ -14,11 +14,58 @@ namespace {
 
 using verifier::Result;
 
+/// How much of a remark is shown, from the most.
+enum class Detail : std::uint8_t { All, WithoutEdits, WithoutStory, Headline };
+
 /// `shown` has the text of the fixes so far, since one change can mend findings of several causes.
-std::string render(const verifier::Fix& fix, const TextRenderer& renderer, std::set<std::string>& shown) {
-  std::string text = renderer.footnote("fix", fix.words + " (verified)") + renderer.diff(fix.edits);
+std::string render(const verifier::Fix& fix, Detail detail, const TextRenderer& renderer,
+                   std::set<std::string>& shown) {
+  std::string text = renderer.footnote("fix", fix.words + " (verified)") +
+                     (detail == Detail::All ? renderer.diff(fix.edits) : "");
   for (const std::string& caveat : fix.caveats) text += renderer.footnote("note", caveat);
   return shown.insert(text).second ? text : renderer.footnote("fix", fix.words + " (as above)");
+}
+
+std::string render(std::span<const Remark> remarks, std::span<const Detail> details,
+                   const TextRenderer& renderer) {
+  std::string text;
+  std::set<std::string> fixes_shown;
+  for (const auto& [remark, detail] : std::views::zip(remarks, details)) {
+    text += renderer.headline(remark.level, remark.code, remark.message);
+    text += remark.is_brief || detail >= Detail::WithoutStory ? renderer.place(remark.span())
+                                                              : renderer.excerpts(remark.labels);
+    if (detail == Detail::Headline) continue;
+    for (std::size_t index = 0; index < remark.story.size() && detail < Detail::WithoutStory; ++index)
+      text += fmt::format("{:>4}. {}\n", index + 1, printable(remark.story[index]));
+    if (!remark.others.empty()) text += renderer.footnote("note", remark.others);
+    if (!remark.covered.empty()) text += renderer.footnote("covered", remark.covered);
+    if (!remark.help.empty()) text += renderer.footnote("help", remark.help);
+    if (remark.fix) text += render(*remark.fix, detail, renderer, fixes_shown);
+    text += '\n';
+  }
+  return text;
+}
+
+std::ptrdiff_t lines_in(std::string_view text) { return std::ranges::count(text, '\n'); }
+
+/// Takes detail away, a step at a time and from the last remark first, until they fit. Errors keep all of it.
+std::vector<Detail> shorten(std::span<const Remark> remarks, std::ptrdiff_t room,
+                            const TextRenderer& renderer) {
+  std::vector details(remarks.size(), Detail::All);
+  const auto length_of = [&](std::size_t index) {
+    return lines_in(render(remarks.subspan(index, 1), {&details[index], 1}, renderer));
+  };
+  std::ptrdiff_t lines = 0;
+  for (std::size_t index = 0; index < remarks.size(); ++index) lines += length_of(index);
+  for (const Detail less : {Detail::WithoutEdits, Detail::WithoutStory, Detail::Headline}) {
+    for (std::size_t index = remarks.size();
+         index-- > 0 && lines > room && remarks[index].level != Level::Error;) {
+      lines -= length_of(index);
+      details[index] = less;
+      lines += length_of(index);
+    }
+  }
+  return details;
 }
 
 /// In the order of a summary.
@@ -53,20 +100,7 @@ std::string count_outcomes(std::span<const Result> results) {
 }  // namespace
 
 std::string as_text(std::span<const Remark> remarks, const TextRenderer& renderer) {
-  std::string text;
-  std::set<std::string> fixes_shown;
-  for (const Remark& remark : remarks) {
-    text += renderer.headline(remark.level, remark.code, remark.message);
-    text += remark.is_brief ? renderer.place(remark.span()) : renderer.excerpts(remark.labels);
-    for (std::size_t index = 0; index < remark.story.size(); ++index)
-      text += fmt::format("{:>4}. {}\n", index + 1, printable(remark.story[index]));
-    if (!remark.others.empty()) text += renderer.footnote("note", remark.others);
-    if (!remark.covered.empty()) text += renderer.footnote("covered", remark.covered);
-    if (!remark.help.empty()) text += renderer.footnote("help", remark.help);
-    if (remark.fix) text += render(*remark.fix, renderer, fixes_shown);
-    text += '\n';
-  }
-  return text;
+  return render(remarks, std::vector(remarks.size(), Detail::All), renderer);
 }
 
 std::string count_by_level(std::span<const Remark> remarks) {
@@ -96,9 +130,17 @@ std::string small_print(std::span<const std::string> notes, std::span<const std:
   return assumptions.empty() ? text : text + fmt::format("assuming: {}\n", fmt::join(assumptions, "; "));
 }
 
-std::string as_text(const verifier::Report& report, const TextRenderer& renderer) {
-  return as_text(remarks_on(report.results), renderer) + summarise(report) +
-         small_print(report.notes, report.assumptions);
+std::string as_text(const verifier::Report& report, const TextRenderer& renderer, Length length) {
+  constexpr std::ptrdiff_t one_screen = 40;
+  const std::vector<Remark> remarks = remarks_on(report.results);
+  const std::string whole = as_text(remarks, renderer);
+  std::string end = summarise(report) + small_print(report.notes, report.assumptions);
+  if (length == Length::Full || lines_in(whole + end) <= one_screen) return whole + end;
+  // Two lines are for saying so.
+  std::string text = render(remarks, shorten(remarks, one_screen - 2 - lines_in(end), renderer), renderer);
+  if (text == whole) return whole + end;
+  if (!text.ends_with("\n\n")) text += '\n';
+  return text + "note: this report is shortened; `--verbose` shows every story and edit\n" + end;
 }
 
 }  // namespace kueuec::reports

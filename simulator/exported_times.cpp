@@ -9,6 +9,10 @@ namespace kueuec::simulator {
 std::optional<std::int64_t> parse_exported_seconds(std::string_view text) {
   // The usual form is much quicker to read by itself.
   if (std::uint32_t seconds = 0; llvm::to_integer(text, seconds, 10)) return seconds;
+  // A spreadsheet's `1.8E+03`. In a longer number, such as a date, it has lost digits.
+  if (double seconds = 0; llvm::StringRef(text).contains_insensitive("e") && llvm::to_float(text, seconds) &&
+                          seconds >= 0 && seconds < 1e7)
+    return static_cast<std::int64_t>(seconds);
   // Two numbers with one colon could be hours and minutes, or minutes and seconds.
   static const llvm::Regex days_and_rest(
       "^(([0-9]{1,5})( days?,? ?|d ?|-))?(([0-9]+):([0-5][0-9]):([0-5][0-9][.0-9]*)|([0-9][0-9.a-z ]*))?$");

@@ -6,6 +6,7 @@
 #include "compiler/jobs/resource_quota.h"
 #include "simulator/load.h"
 #include "simulator/obstacles.h"
+#include "simulator/run_times.h"
 #include "verifier/context/node_fit.h"
 #include "verifier/simulation/story.h"
 
@@ -41,8 +42,9 @@ std::vector<const DumpedWorkload*> find_present(const Dump& dump, const Workload
 
 class Explainer {
  public:
-  Explainer(const Policy& policy, const Workload& job, const Dump& dump)
-      : others_(find_present(dump, job)),
+  Explainer(const Policy& policy, const Workload& job, const Dump& dump, const Load* history)
+      : run_times_(history != nullptr ? std::optional(RunTimes(*history, policy)) : std::nullopt),
+        others_(find_present(dump, job)),
         policy_(with_samples(policy, others_, job)),
         context_(policy_, {}),
         table_(context_.table()),
@@ -88,6 +90,7 @@ class Explainer {
                                               trial_.why_not, running());
     }
     add_notes(sample, outcome);
+    if (!trial_.admission && !outcome.unsettled) look_ahead(now);
     return std::move(trial_);
   }
 
@@ -129,6 +132,51 @@ class Explainer {
         found.back().deadline = dumped.started.plus_seconds(*workload.max_seconds);
     }
     return found;
+  }
+
+  /// Unset if there is no telling.
+  std::optional<Instant> end_of(const std::string& key, const Admission& admission, Instant started,
+                                Instant now) const {
+    std::optional<std::int64_t> seconds =
+        run_times_ ? run_times_->typical(admission.queue, now.unix_seconds - started.unix_seconds)
+                   : std::nullopt;
+    if (const std::optional<std::int64_t> most = others_[positions_.at(key)]->object.workload.max_seconds)
+      seconds = std::min(seconds.value_or(*most), *most);
+    return seconds.transform(
+        [&](std::int64_t length) { return std::max(started.plus_seconds(length), now); });
+  }
+
+  /// Ends the other jobs one by one, until the job is admitted.
+  void look_ahead(Instant now) {
+    std::map<std::string, Instant> ends;
+    std::set<std::pair<Instant, std::string>> by_time;
+    const auto start = [&](const std::string& key, const Admission& admission, Instant started) {
+      if (const std::optional<Instant> end = end_of(key, admission, started, now))
+        by_time.emplace(ends[key] = *end, key);
+    };
+    for (const auto& [key, index] : positions_) {
+      if (const std::optional<Admission> admission = cluster_.admission(key))
+        start(key, *admission, others_[index]->object.admission ? others_[index]->started : now);
+    }
+    const std::string own = trial_.job.key();
+    while (!by_time.empty()) {
+      const auto [end, key] = std::move(by_time.extract(by_time.begin()).value());
+      now = end;
+      cluster_.finish(key);
+      Outcome outcome;
+      cluster_.settle(now, outcome);
+      if (outcome.unsettled) return;
+      if (cluster_.admission(own)) break;
+      for (const std::string& victim : std::views::keys(outcome.preempted))
+        by_time.erase({ends[victim], victim});
+      for (const auto& [admitted, admission] : outcome.admitted) start(admitted, admission, now);
+    }
+    if (!cluster_.admission(own)) return;
+    trial_.expected_start = now;
+    trial_.obstacles.push_back(fmt::format(
+        "it can expect to start {} {}, if nothing else arrives and jobs run {}",
+        run_times_ ? "at about" : "by", now.str(),
+        run_times_ ? "for as long as is usual in the history" : "for at most their maximum time"));
   }
 
   void find_what_stops_its_pods(const verifier::Sample& sample) {
@@ -205,6 +253,7 @@ class Explainer {
     }
   }
 
+  std::optional<RunTimes> run_times_;
   std::vector<const DumpedWorkload*> others_;
   Policy policy_;
   verifier::VerificationContext context_;
@@ -217,8 +266,8 @@ class Explainer {
 
 }  // namespace
 
-Trial try_job(const Policy& policy, const Workload& job, const Dump& dump, Instant now) {
-  return Explainer(policy, job, dump).run(now, dump.find(job.meta.key()));
+Trial try_job(const Policy& policy, const Workload& job, const Dump& dump, const Load* history, Instant now) {
+  return Explainer(policy, job, dump, history).run(now, dump.find(job.meta.key()));
 }
 
 }  // namespace kueuec::simulator

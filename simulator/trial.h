@@ -4,6 +4,7 @@
 
 #include "runtime/scenario/cluster.h"
 #include "simulator/dump.h"
+#include "simulator/load.h"
 
 namespace kueuec::simulator {
 
@@ -36,11 +37,13 @@ struct Trial {
   Explanation why_not;
   /// Who and what stands in its way, each as a clause.
   std::vector<std::string> obstacles;
+  /// Of one that waits, if nothing else arrives and the other jobs end when they are expected to.
+  std::optional<Instant> expected_start;
   std::vector<std::string> notes;
 };
 
 /// Submits a job to a cluster in which the workloads of a dump run and wait, at a time when those have
-/// settled. If the dump has the job, it keeps its place in the queue.
-Trial try_job(const Policy& policy, const Workload& job, const Dump& dump, Instant now);
+/// settled. If the dump has the job, it keeps its place in the queue. `history` may be null.
+Trial try_job(const Policy& policy, const Workload& job, const Dump& dump, const Load* history, Instant now);
 
 }  // namespace kueuec::simulator

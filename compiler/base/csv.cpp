@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include "compiler/base/text.h"
 
@@ -31,6 +31,7 @@ class CsvReader {
       if (!std::ranges::all_of(row, &std::string::empty, &Reference::value)) rows.push_back(std::move(row));
     }
     if (has_failed_) rows.clear();
+    drop_titles(rows);
     return rows;
   }
 
@@ -40,7 +41,8 @@ class CsvReader {
     return diagnostics_.error(code, sources_.span_at(file_, at, 1), std::move(message));
   }
 
-  /// The first that the header has outside quotes, unless a line such as `sep=;` says which.
+  /// The first that a line has outside quotes and the next line has too, unless a line such as `sep=;` says
+  /// which. A title can have none, or another.
   void choose_separator() {
     constexpr std::string_view hint = "sep=";
     if (text_.starts_with(hint) && text_.find_first_of("\r\n") == hint.size() + 1) {
@@ -48,13 +50,48 @@ class CsvReader {
       at_ = hint.size() + 1;
       return;
     }
+    constexpr std::size_t max_lines = 10;
+    std::vector<std::string> separators_by_line(1);
     bool is_quoted = false;
-    for (const char c : llvm::StringRef(text_).ltrim("\r\n")) {
+    for (const char c : text_) {
       if (c == '"') is_quoted = !is_quoted;
       if (is_quoted || !std::string_view(",;\t\r\n").contains(c)) continue;
-      if (c != '\r' && c != '\n') separator_ = c;
-      return;
+      if (c != '\r' && c != '\n') {
+        separators_by_line.back() += c;
+      } else if (!separators_by_line.back().empty()) {
+        separators_by_line.emplace_back();
+      }
+      if (separators_by_line.size() > max_lines) break;
     }
+    const auto header = std::ranges::adjacent_find(
+        separators_by_line,
+        [](const std::string& line, const std::string& next) { return next.contains(line.front()); });
+    const std::string& line = header == separators_by_line.end() ? separators_by_line.front() : *header;
+    if (!line.empty()) separator_ = line.front();
+  }
+
+  /// Rows with one cell above a header that has several.
+  static void drop_titles(std::vector<std::vector<Reference>>& rows) {
+    const auto filled = [](const std::vector<Reference>& row) {
+      return std::ranges::count_if(row, [](const Reference& cell) { return !cell.value.empty(); });
+    };
+    const auto header = std::ranges::find_if(rows, [&](const auto& row) { return filled(row) > 1; });
+    if (constexpr std::ptrdiff_t max_titles = 5; header != rows.end() && header - rows.begin() <= max_titles)
+      rows.erase(rows.begin(), header);
+  }
+
+  /// Where semicolons separate cells, a point often separates thousands.
+  void refuse_ambiguous_number(const Reference& cell, std::size_t at) {
+    const auto [whole, rest] = llvm::StringRef(cell.value).split('.');
+    if (separator_ != ';' || rest.size() != 3 || whole.empty() || whole.size() > 3 ||
+        whole.starts_with('0') || !std::ranges::all_of(whole, llvm::isDigit) ||
+        !std::ranges::all_of(rest, llvm::isDigit))
+      return;
+    fail(at,
+         fmt::format("`{}` can mean {}{} or a number near {}", cell.value, whole.str(), rest.str(),
+                     whole.str()),
+         Code::InvalidValue)
+        .with_help("write it without a separator for thousands, or with another number of decimals");
   }
 
   bool is_at_cell_end() const {
@@ -70,7 +107,8 @@ class CsvReader {
     for (bool has_more = true; has_more && !has_failed_; ++at_) {
       if (++cells_ > max_cells_)
         fail(at_, fmt::format("a table can have {} cells at most", max_cells_), Code::LimitExceeded);
-      row.push_back(read_cell());
+      const std::size_t begin = at_;
+      refuse_ambiguous_number(row.emplace_back(read_cell()), begin);
       has_more = at_ < text_.size() && text_[at_] == separator_;
     }
     return row;

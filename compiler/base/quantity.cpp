@@ -5,6 +5,7 @@
 #include <charconv>
 #include <limits>
 
+#include <fmt/format.h>
 #include <llvm/ADT/APInt.h>
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringRef.h>
@@ -180,10 +181,29 @@ std::string show_amount(Amount amount, std::string_view resource) {
   const Int128 units = amount.units();
   if (resource == cpu_resource) return units % 1000 == 0 ? to_string(units / 1000) : to_string(units) + "m";
   constexpr Int128 mebibyte = Int128{1} << 20;
+  // Nobody counts devices or pods in `Mi` or `G`.
+  if (resource == "pods" || resource.ends_with("/gpu") || resource.ends_with("/tpu")) return to_string(units);
   if (units != 0 && units % mebibyte == 0) return with_largest_suffix(units, 1024, binary_suffixes);
   if (units >= 1'000'000 && amount < Amount::largest_request())
     return Quantity::from_nanos(units * nanos_per_unit).str();
   return to_string(units);
+}
+
+std::string describe_amount(Amount amount, std::string_view resource) {
+  constexpr Int128 mebibyte = Int128{1} << 20;
+  std::string exact = show_amount(amount, resource);
+  const Int128 units = amount.units();
+  if (resource == cpu_resource && units > 1000 && units % 1000 != 0)
+    return llvm::StringRef(fmt::format("{}.{:03}", to_string(units / 1000), static_cast<int>(units % 1000)))
+        .rtrim('0')
+        .str();
+  if (constexpr std::size_t short_enough = 6; !is_byte_resource(resource) || exact.size() <= short_enough ||
+                                              units < mebibyte || amount.is_unlimited())
+    return exact;
+  const Int128 unit = units >= 10'000 * mebibyte ? 1024 * mebibyte : mebibyte;
+  if (units % unit == 0) return exact;
+  return (units % unit * 100 < unit ? "just over " : "over ") +
+         show_amount(Amount(units / unit * unit), resource);
 }
 
 bool is_byte_resource(std::string_view resource) {

@@ -54,6 +54,8 @@ using ResourceList = std::map<std::string, Quantity, std::less<>>;
 
 /// An amount as a person would write it: `1500m`, `2000`, `16Gi`, `unlimited`.
 std::string show_amount(Amount amount, std::string_view resource);
+/// For a sentence, in which a long number of bytes is rounded: "just over 192Mi".
+std::string describe_amount(Amount amount, std::string_view resource);
 
 /// Whether people count this resource in bytes.
 bool is_byte_resource(std::string_view resource);

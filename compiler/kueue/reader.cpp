@@ -140,14 +140,15 @@ std::vector<CheckUse> read_check_uses(const Object& object) {
   if (!is_old && rules && uses.empty()) rules.refuse("must list at least one check");
 
   const Field plain = object.spec["admissionChecks"];
-  if (is_old && strategy && !plain.value().items().empty()) {
+  if (!is_old || plain.items().empty()) return uses;
+  if (strategy) {
     plain.diagnostics()
-        .warning(Code::Conflict, plain.span(),
-                 "Kueue ignores `admissionChecks` beside `admissionChecksStrategy`")
-        .label(strategy.span(), "only these checks count");
-  } else if (is_old) {
-    for (Reference& name : read_names(plain)) uses.push_back({std::move(name)});
+        .warning(Code::Conflict, strategy.span(),
+                 "Kueue ignores `admissionChecksStrategy` beside `admissionChecks`")
+        .label(plain.span(), "only these checks count");
   }
+  uses.clear();
+  for (Reference& name : read_names(plain)) uses.push_back({std::move(name)});
   return uses;
 }
 

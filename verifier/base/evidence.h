@@ -68,6 +68,8 @@ struct Counterexample {
 
   /// Other jobs must be made up, of whatever size and priority it takes.
   bool needs_made_up_rivals = false;
+  /// The policy says just that, and could hardly mean anything else.
+  bool is_by_design = false;
   /// It follows from the input alone, and has no run of the engine to show.
   bool is_static = false;
 

@@ -81,7 +81,8 @@ struct Result {
   /// It is true of nearly every policy, and nobody has asked about it. Only JSON has it.
   bool is_commonplace() const {
     const bool is_optional = check == Check::PriorityInversion || check == Check::KeepsQuota;
-    return level == Level::Note && (counterexample() != nullptr ? counterexample()->needs_made_up_rivals
+    return level == Level::Note && (counterexample() != nullptr ? counterexample()->needs_made_up_rivals ||
+                                                                      counterexample()->is_by_design
                                                                 : is_optional && proof() == nullptr);
   }
   /// Whether it is something to show.

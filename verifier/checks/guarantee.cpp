@@ -28,10 +28,14 @@ std::vector<Label> standing_heads(const Simulator& simulator, QueueId queue) {
   return labels;
 }
 
+constexpr std::string_view tie_to_one_flavor =
+    "if you run such jobs, give all their pod sets a node selector for one flavor";
+
 /// Why a queue is kept from its quota: as the end of a headline, and as the end of its story.
 struct Diagnosis {
   std::string_view headline;
   std::string reason;
+  std::string_view help;
 };
 
 Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> homes, bool reclaims,
@@ -40,7 +44,8 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
     return {
         "can leave a job of several pod sets waiting beside free quota",
         "each try resumes the flavor scans where the last one stopped, and there is always one pod set that "
-        "starts past the free flavor"};
+        "starts past the free flavor",
+        tie_to_one_flavor};
   }
   if (explanation.cause == Explanation::Cause::Inadmissible) {
     return {"can leave a job waiting while its quota is free",
@@ -81,13 +86,16 @@ Diagnosis diagnose(const Explanation& explanation, std::span<const std::string> 
   }
   if (has_several_pod_sets && chosen != explanation.attempts.end()) {
     return {"can fail to reclaim for a job of several pod sets",
-            "one pod set takes another flavor, where it borrows, and then the rest may not reclaim"};
+            "one pod set takes another flavor, where it borrows, and then the rest may not reclaim",
+            tie_to_one_flavor};
   }
   const bool has_one_cause =
       explanation.attempts.size() == 1 && explanation.attempts.front().shortages.size() == 1;
   return {
       reclaims ? "lends quota to workloads that it may not preempt" : "lends quota that it cannot take back",
-      has_one_cause ? describe(explanation.attempts.front().shortages.front()) : explanation.details()};
+      has_one_cause ? describe(explanation.attempts.front().shortages.front()) : explanation.details(),
+      "`reclaimWithinCohort: Any` lets it take its quota back, and a `lendingLimit` keeps a part from being "
+      "lent"};
 }
 
 void show(Simulator& simulator, QuotaNodeId owner, std::string_view place, Result& result) {
@@ -132,6 +140,7 @@ void show(Simulator& simulator, QuotaNodeId owner, std::string_view place, Resul
         result);
   }
   result.evidence = counterexample;
+  result.help = diagnosis.help;
   result.message = fmt::format("{} {}", place, diagnosis.headline);
   result.cause =
       fmt::format("{} {}", table.quota_nodes[table.quota_nodes[owner].root].name, diagnosis.headline);

@@ -200,6 +200,7 @@ class NeverAdmittedCheck {
       result.message = fmt::format("{}, and only lends its quota to cohort `{}`", headline,
                                    table_.quota_nodes[quota_node.parent].name);
       result.help.clear();
+      std::get<Counterexample>(result.evidence).is_by_design = true;
     }
   }
 

@@ -178,8 +178,10 @@ class ReclaimCheck {
       if (!is_taken_to_fit) result.causes.push_back({rule, "this is only for jobs that borrow nothing"});
     }
     // Any queue that borrows can be sent a job that is too large. That is news only if its own jobs are.
-    if (!simulator_.script().jobs[refusal.job].sample && quota.nominal.value.is_positive())
+    if (!simulator_.script().jobs[refusal.job].sample && quota.nominal.value.is_positive()) {
       result.level = Level::Note;
+      std::get<Counterexample>(result.evidence).needs_made_up_rivals = true;
+    }
     result.cause = result.level == Level::Note ? "larger than its quota"
                                                : table_.quota_nodes[table_.quota_node_of(queue_).root].name;
   }

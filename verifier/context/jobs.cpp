@@ -218,7 +218,7 @@ std::string describe_size(const WorkloadSpec& spec) {
   }
   std::vector<std::string> parts;
   for (const auto& [resource, amount] : total)
-    parts.push_back(fmt::format("{} {}", show_amount(amount, resource), resource));
+    parts.push_back(fmt::format("{} {}", describe_amount(amount, resource), resource));
   return parts.empty() ? count_of(pods, "pod") : join_words(parts);
 }
 

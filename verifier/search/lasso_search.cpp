@@ -1,5 +1,6 @@
 #include "verifier/search/lasso_search.h"
 
+#include <ranges>
 #include <set>
 
 #include "verifier/search/setup.h"
@@ -11,7 +12,11 @@ constexpr std::size_t max_neighbours = 6;
 constexpr std::size_t max_rivals = 40;
 constexpr std::size_t max_copies_of_a_rival = 1000;
 
-std::int32_t above(std::int32_t priority) {
+/// That of the next class in the input, if there is one.
+std::int32_t above(std::int32_t priority, const Policy& policy) {
+  std::set<std::int32_t> classes(std::from_range,
+                                 std::views::transform(policy.priorities, &PriorityClass::value));
+  if (const auto next = classes.upper_bound(priority); next != classes.end()) return *next;
   return static_cast<std::int32_t>(
       std::min<std::int64_t>(std::int64_t{priority} + 100, std::numeric_limits<std::int32_t>::max()));
 }
@@ -130,7 +135,8 @@ void LassoSearch::make_up_rivals(QueueId queue) {
 
       for (const Amount size : sizes) {
         if (size.is_positive())
-          add_rival(make_job(context_, queue, {{flavor_resource, size}}, above(subject_.spec.priority)));
+          add_rival(make_job(context_, queue, {{flavor_resource, size}},
+                             above(subject_.spec.priority, context_.given())));
       }
     }
   }
@@ -198,7 +204,7 @@ std::optional<Lasso> LassoSearch::search(std::size_t mixtures) {
       const std::size_t before = rivals_.size();
       add_rival(make_job(context_, own,
                          {{flavor_resource, std::min(potential_available, Amount::largest_request())}},
-                         above(subject_.spec.priority)));
+                         above(subject_.spec.priority, context_.given())));
       if (rivals_.size() > before) stream.rivals.push_back({&rivals_.back(), {1, 0}});
     }
     if (find_lasso(simulator_, stream)) return shrink_stream(simulator_, std::move(stream));

@@ -196,7 +196,8 @@ class Narrator {
       const std::string& resource = table_.resources[where.second.resource];
       const std::string flavor = ticked(table_.flavors[where.second.flavor].name);
       if (where.first != jobs_[copies.front()].queue || !std::ranges::contains(flavors, flavor)) continue;
-      borrowed.push_back(fmt::format("{} {}{}", show_amount(amount, resource), resource,
+      borrowed.push_back(fmt::format("{} {}{}", describe_amount(amount, resource),
+                                     resource == pods_resource && amount == Amount(1) ? "pod" : resource,
                                      flavors.size() > 1 ? " of " + flavor : ""));
     }
     return borrowed.empty() ? text : fmt::format("{}, borrowing {}", text, join_words(borrowed));

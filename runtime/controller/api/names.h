@@ -113,6 +113,8 @@ inline constexpr std::string_view cluster_queue_label = "kueue.x-k8s.io/cluster-
 // Our own, which Kueue passes over.
 /// The name of the Deployment, the webhook configurations, and whatever else `kueuec install` makes one of.
 inline constexpr std::string_view own_name = "kueuec";
+/// Where Kueue's own manifests keep its Configuration.
+inline constexpr std::string_view kueue_config_map = "kueue-manager-config";
 /// Set only to change an object's version, so that a write which was made from the old one fails.
 inline constexpr std::string_view fence_annotation = "kueuec/fenced-at";
 inline constexpr std::string_view mirrored_label = "kueuec/mirrored";

@@ -61,9 +61,9 @@ std::expected<Value, std::string> status_of_cluster(kube::ClusterAccess access, 
 std::expected<Value, std::string> read_cluster_status(const ClusterStatusOptions& options) {
   return kube::find_cluster(options.kubeconfig, kube::Environment::of_this_process())
       .and_then([&](const kube::ClusterAccess& access) {
-        return (options.configuration.empty()
-                    ? settings_on_cluster(access, options.namespace_name, {api::own_name, kueue_config_map})
-                    : settings_in_file(options.configuration))
+        return (options.configuration.empty() ? settings_on_cluster(access, options.namespace_name,
+                                                                    {api::own_name, api::kueue_config_map})
+                                              : settings_in_file(options.configuration))
             .and_then([&](const Settings& settings) {
               return status_of_cluster(access, settings, options.table_config_map);
             });

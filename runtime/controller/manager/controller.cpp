@@ -320,7 +320,7 @@ std::expected<Settings, std::string> settings_for(const ControllerOptions& optio
     settings = settings_in_file(options.configuration);
   } else if (options.print_shadow_report) {
     // A shadow that knew nothing of Kueue's settings would find differences that are none.
-    settings = settings_on_cluster(access, options.namespace_name, {kueue_config_map});
+    settings = settings_on_cluster(access, options.namespace_name, {api::kueue_config_map});
   }
   if (!settings) return settings;
   settings->has_webhooks = !options.webhook_address.empty();

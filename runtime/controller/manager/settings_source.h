@@ -11,9 +11,6 @@
 
 namespace kueuec::controller {
 
-/// Where Kueue's own manifests keep its Configuration.
-inline constexpr std::string_view kueue_config_map = "kueue-manager-config";
-
 std::expected<Settings, std::string> settings_in_file(const std::string& path);
 
 /// From the first of these ConfigMaps that can be read, or else Kueue's defaults, with a warning.
