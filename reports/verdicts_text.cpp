@@ -48,18 +48,23 @@ std::string render(std::span<const Remark> remarks, std::span<const Detail> deta
 
 std::ptrdiff_t lines_in(std::string_view text) { return std::ranges::count(text, '\n'); }
 
-/// Takes detail away, a step at a time and from the last remark first, until they fit. Errors keep all of it.
+/// Takes detail away, a step at a time and from the last remark first, until they fit. The first error of
+/// each check keeps all of it.
 std::vector<Detail> shorten(std::span<const Remark> remarks, std::ptrdiff_t room,
                             const TextRenderer& renderer) {
   std::vector details(remarks.size(), Detail::All);
   const auto length_of = [&](std::size_t index) {
     return lines_in(render(remarks.subspan(index, 1), {&details[index], 1}, renderer));
   };
+  const auto keeps_all = [&](std::size_t index) {
+    return remarks[index].level == Level::Error &&
+           !std::ranges::contains(remarks.first(index), remarks[index].code, &Remark::code);
+  };
   std::ptrdiff_t lines = 0;
   for (std::size_t index = 0; index < remarks.size(); ++index) lines += length_of(index);
   for (const Detail less : {Detail::WithoutEdits, Detail::WithoutStory, Detail::Headline}) {
-    for (std::size_t index = remarks.size();
-         index-- > 0 && lines > room && remarks[index].level != Level::Error;) {
+    for (std::size_t index = remarks.size(); index-- > 0 && lines > room;) {
+      if (keeps_all(index)) continue;
       lines -= length_of(index);
       details[index] = less;
       lines += length_of(index);

@@ -148,7 +148,7 @@ up() {
   if [ -z "${WITHOUT_CONTROLLERS:-}" ]; then
     start kube-controller-manager kube-controller-manager --kubeconfig="$dir/kubeconfig" --secure-port=0 \
       --leader-elect=false --kube-api-qps=200 --kube-api-burst=400 \
-      --controllers=job,deployment,replicaset,statefulset,garbagecollector,namespace
+      --controllers=job,deployment,replicaset,statefulset,daemonset,resourcequota,garbagecollector,namespace
   fi
   trap - EXIT
 }

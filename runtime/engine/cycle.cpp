@@ -211,8 +211,8 @@ class Cycle {
   void serve(Entry& entry) {
     const Proposal& proposal = entry.proposal;
     // A slice that is being replaced must stay where the scan can see it.
-    if (renominates_on_overlap(table_.kueue_version) && shares_a_victim(entry) &&
-        !claimed_.contains(entry.turn.replaced)) {
+    const bool has_lost_slice = is_set(entry.turn.replaced) && claimed_.contains(entry.turn.replaced);
+    if (renominates_on_overlap(table_.kueue_version) && shares_a_victim(entry) && !has_lost_slice) {
       nominate_without_earlier_victims(entry);
     } else if (!proposal.placement.charges.empty()) {
       if (const Room room = recheck(entry); room.in_quota && !room.on_nodes) nominate_again(entry);

@@ -41,10 +41,18 @@ TEST_CASE_METHOD(Folder, "a baseline lets old findings pass, and no new one") {
   CHECK(run(verify).output.contains("note: the baseline has 1 finding that no longer occurs"));
 }
 
+TEST_CASE_METHOD(Folder, "a baseline has one entry for each cause") {
+  write(".known.yaml", contents_of(source_path("tests/cli/baseline-2.yaml")));
+  CHECK(run("kueuec verify . --baseline .known.yaml --fail-on warning").status == 0);
+  CHECK(run("kueuec verify . --write-baseline .new.yaml >/dev/null; grep -c 'check: guarantee' .new.yaml")
+            .output == "1\n");
+  CHECK(run("sed '/- b/d' .known.yaml | kueuec verify . --baseline - --fail-on warning").status == 1);
+}
+
 TEST_CASE_METHOD(Folder, "a baseline of the first format is read, and a wrong one refused") {
   write("known.yaml", contents_of(source_path("tests/cli/baseline-1.yaml")));
   CHECK(run("kueuec verify . --baseline known.yaml").status == 0);
-  CHECK(run("sed 's/: 1/: 2/' known.yaml | kueuec verify . --baseline -")
+  CHECK(run("sed 's/: 1/: 3/' known.yaml | kueuec verify . --baseline -")
             .messages.contains("error[unknown-version]"));
   CHECK(run("sed 's/over-commit/overcommit/' known.yaml | kueuec verify . --baseline -")
             .messages.contains("<stdin>:3"));

@@ -13,7 +13,7 @@ TEST_CASE("reports read as their golden files say") {
     check_golden(file, [&](const std::string& input) {
       const Scratch scratch;
       scratch.write(file.filename().string(), input);
-      const Finished verified = shell(scratch.path(), "kueuec verify .");
+      const Finished verified = shell(scratch.path(), "kueuec verify . --verbose");
       CHECK(verified.status == (file.filename().string().starts_with("fail_") ? 1 : 0));
       return verified.messages + verified.output;
     });
@@ -43,7 +43,7 @@ TEST_CASE_METHOD(Folder, "the exit status says fine, no, bad input or undecided"
   CHECK(run("kueuec verify policy.kq --check over-commit").status == 3);
   CHECK(run("kueuec --help").status == 0);
   for (const char* misuse :
-       {"kueuec", "kueuec prove", "kueuec verify", "kueuec verify absent.kq",
+       {"kueuec", "kueuec prove", "kueuec compile", "kueuec verify absent.kq",
         "kueuec verify policy.kq --check nothing", "kueuec compile policy.kq --emit nothing",
         "kueuec verify - </dev/null", "kueuec replay policy.kq"}) {
     INFO(misuse);
@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Folder, "the exit status says fine, no, bad input or undecided"
 TEST_CASE_METHOD(Folder, "JSON lists every subject, with a place, a fix and a trace") {
   const Value report = parse_json(run("kueuec verify policy.kq --format json").output).value();
   const std::span<const Value> results = report["results"].items();
-  REQUIRE(results.size() == 7);
+  REQUIRE(results.size() == 11);
   CHECK(results[0]["verdict"] == "proved");
   const Value& violation = results[3];
   CHECK(violation["check"] == "guarantee");
@@ -75,7 +75,7 @@ TEST_CASE_METHOD(Folder, "JSON lists every subject, with a place, a fix and a tr
 
 TEST_CASE_METHOD(Folder, "traces are scenarios that replay") {
   run("kueuec verify . --traces out/traces");
-  CHECK(list_folder(path() / "out/traces").size() == 5);
+  CHECK(list_folder(path() / "out/traces").size() == 7);
   const Finished replayed = run("kueuec replay out/traces/*");
   CHECK(replayed.status == 0);
   CHECK(replayed.output.contains("guarantee a"));

@@ -9,12 +9,17 @@
 namespace kueuec::testing {
 namespace {
 
+/// The sets are flattened, so their kustomizations and charts cannot be rendered.
+Finished verify_files(const std::filesystem::path& set, std::string_view options = "") {
+  return shell(set, std::string("kueuec verify *.y*ml ").append(options));
+}
+
 TEST_CASE("a real outage is named, and its fix passes") {
   const std::filesystem::path manifests = corpus_path("manifests");
-  const Finished outage = shell(manifests, "kueuec verify konflux-stg-rh01-outage");
+  const Finished outage = verify_files(manifests / "konflux-stg-rh01-outage");
   CHECK(outage.status == 1);
   CHECK(outage.output.contains("it needs AdmissionCheck `static-admission`, which is not defined"));
-  CHECK(shell(manifests, "kueuec verify konflux-stg-rh01-fixed").status == 0);
+  CHECK(verify_files(manifests / "konflux-stg-rh01-fixed").status == 0);
 }
 
 TEST_CASE("on real manifests, the only errors are the names that Kueue too found missing") {
@@ -28,7 +33,7 @@ TEST_CASE("on real manifests, the only errors are the names that Kueue too found
       if (queue.value["reason"].text().ends_with("NotFound")) dangling.insert(queue.key);
     }
 
-    const Finished verified = shell(set, "kueuec verify . --format json");
+    const Finished verified = verify_files(set, "--format json");
     CHECK(verified.status == (dangling.empty() ? 0 : 1));
     const Value report = parse_json(verified.output).value();
     std::set<std::string_view> errors;
@@ -37,6 +42,7 @@ TEST_CASE("on real manifests, the only errors are the names that Kueue too found
         errors.insert(result["subject"].text());
     }
     CHECK(errors == dangling);
+    CHECK(std::ranges::count(verify_files(set).output, '\n') <= 40);
   }
 }
 

@@ -27,7 +27,8 @@ TEST_CASE_METHOD(Folder, "only what is new fails a diff") {
   CHECK(worse.status == 1);
   CHECK(worse.output.contains("error[over-commit]: flavor `f` can admit more cpu"));
   CHECK(run("kueuec diff small.kq policy.kq nodes.kq --fail-on never").status == 0);
-  CHECK(run("kueuec diff policy.kq large.kq nodes.kq").status == 0);
+  CHECK(run("kueuec diff policy.kq large.kq nodes.kq")
+            .output.contains("its quota is now 4 cpu above its nodes, up from 2"));
   CHECK(run("kueuec diff policy.kq large.kq --check starvation")
             .output.contains("rolling out is not checked for over-commit or guarantee"));
   CHECK(run("kueuec diff policy.kq policy.kq <(echo '{apiVersion: v1, kind: Node, metadata: {name: n1}}')")
@@ -35,6 +36,33 @@ TEST_CASE_METHOD(Folder, "only what is new fails a diff") {
   const Finished better = run("kueuec diff policy.kq small.kq --context nodes.kq");
   CHECK(better.status == 0);
   CHECK(better.output.contains("mended (over-commit)"));
+}
+
+TEST_CASE_METHOD(Folder,
+                 "a queue that stops reclaiming fails a diff, even where its guarantee was violated") {
+  write("old.kq", contents_of(path() / "policy.kq") +
+                      "extend queue a { preempt borrowers when victim.priority < workload.priority }\n");
+  const Finished compared = run("kueuec diff old.kq policy.kq");
+  CHECK(compared.status == 1);
+  CHECK(compared.output.contains(
+      "error[guarantee]: queue `a` can no longer get its 4 cpu back from borrowers"));
+  write("meant.kq", "allow guarantee(queue a) because \"it can wait\"\n");
+  CHECK(run("kueuec diff old.kq policy.kq meant.kq").status == 0);
+}
+
+TEST_CASE_METHOD(Folder, "a change is not called safe where a check is violated anyway") {
+  REQUIRE(run("sed 's/cpu = 4/cpu = 3/' policy.kq >small.kq").status == 0);
+  CHECK(run("kueuec diff policy.kq small.kq").output.contains("rolling out is not proved safe"));
+}
+
+TEST_CASE_METHOD(Folder, "fewer nodes are shown against the quota") {
+  write("old.kq", "nodes n { count = 2; allocatable = { cpu: 4 } }\n");
+  write("new.kq", "nodes n { count = 1; allocatable = { cpu: 4 } }\n");
+  CHECK(run("kueuec diff old.kq new.kq policy.kq").status == 1);
+  const Value capacity =
+      json_of("kueuec diff old.kq new.kq policy.kq --format json")["capacities"].items().front();
+  CHECK(capacity["before"] == Value::object({{"allocatable", "8"}, {"quota", "8"}}));
+  CHECK(capacity["after"] == Value::object({{"allocatable", "4"}, {"quota", "8"}}));
 }
 
 TEST_CASE_METHOD(Folder, "a side can be a git revision") {
@@ -99,7 +127,9 @@ TEST_CASE("each hazard is new beside its twin, and mended by it") {
     const auto finding = std::ranges::find_if(worse["new"].items(), is_it);
     REQUIRE(finding != worse["new"].items().end());
     CHECK_FALSE((*finding)["story"].items().empty());
-    CHECK(breaking.status == ((*finding)["level"] == "error" ? 1 : 0));
+    const bool has_error = std::ranges::any_of(
+        worse["new"].items(), [](const Value& result) { return result["level"] == "error"; });
+    CHECK(breaking.status == (has_error ? 1 : 0));
 
     const Finished mending = compare("", "-fixed");
     CHECK(mending.status == 0);

@@ -119,6 +119,15 @@ TEST_CASE_METHOD(Session, "a document is read with the files that define its nam
   CHECK(reply(hover)["result"]["contents"]["value"].text().contains("| cpu on f | 2 | 1 | 10 |"));
 }
 
+TEST_CASE_METHOD(Session, "a document is read with its cluster in the project file") {
+  write("kueuec.yaml", "paths: [policy.kq]\nnodes: [inventory]\n");
+  write("inventory/nodes.kq", "nodes n { allocatable = { cpu: 6 } }\n");
+  write("draft.kq", "flavor f\nqueue a { namespaces = all; quota f { cpu = 1 } }\n");
+  open("policy.kq");
+  finish();
+  CHECK(published("policy.kq").front().contains("over-commit"));
+}
+
 TEST_CASE_METHOD(Session, "a document is read alone in a folder of several policies") {
   write("draft.kq",
         "import \"std/preemption\"\nflavor f\nlet f = 3\n"

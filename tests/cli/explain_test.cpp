@@ -62,6 +62,22 @@ TEST_CASE_METHOD(Folder, "workloads that wait already go first") {
   CHECK(explained.output.contains("the policy admits 1 workload of the dump"));
 }
 
+TEST_CASE_METHOD(Folder, "a job is told when it can expect to start, if there is a way to tell") {
+  write("job.yaml", job(3));
+  write("dump.yaml", dumped_workload("b", "first", 4, 0, 0) + dumped_workload("b", "second", 4, 10, 10));
+  const auto start = [&](std::string_view more) {
+    const Value answer = json_of(
+        fmt::format("kueuec explain policy.kq --job job.yaml --workloads dump.yaml --format json {}", more));
+    return std::string(answer["jobs"].items().front()["expectedStart"].text());
+  };
+  CHECK(start("").empty());
+  // The first row ended sooner than either job has already run.
+  write("history.csv", "submitted,duration,queue,cpu\n0,1s,b,1\n0,1h,b,1\n0,9h,a,1\n");
+  CHECK(start("--trace history.csv") == "2026-03-01T10:00:00Z");
+  REQUIRE(run("sed -i 's/^  queueName: b/&\\n  maximumExecutionTimeSeconds: 1800/' dump.yaml").status == 0);
+  CHECK(start("") == "2026-03-01T09:30:00Z");
+}
+
 TEST_CASE_METHOD(Folder, "a job that reaches no queue is told so") {
   write("job.yaml", job(1));
   const Finished lost = run("kueuec explain policy.kq --job job.yaml -n elsewhere");

@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 
 #include "compiler/base/json.h"
+#include "compiler/base/spelling.h"
+#include "tests/cli/folder.h"
 #include "tests/support/shell.h"
 #include "tests/verifier/generator.h"
 
@@ -64,9 +66,20 @@ void check_fix(const Files& files, std::string_view options, const Value& result
       return before["check"] == other["check"] && before["subject"] == other["subject"] &&
              before["verdict"].text() == "proved";
     });
-    if (!was_proved || other["verdict"].text() == "proved" || other["check"].text() == "unused") continue;
+    if (!was_proved || other["verdict"].text() == "proved" ||
+        std::ranges::contains(spelled_as("unused", "priority-inversion", "keeps-quota"),
+                              other["check"].text()))
+      continue;
     CHECK(result["fix"].text().contains(fmt::format("{} is no longer proved", other["check"].text())));
   }
+}
+
+TEST_CASE_METHOD(Folder, "a fix spares `keeps-quota` only if that is asserted") {
+  REQUIRE(run("sed -i '/queue a/s/4; memory = 1Gi/4 borrow 0; memory = 1Gi borrow 0/' policy.kq").status ==
+          0);
+  CHECK(run("kueuec verify policy.kq").output.contains("reclaim quota from borrowers"));
+  write("kept.kq", "assert keeps-quota(all)\n");
+  CHECK(run("kueuec verify policy.kq kept.kq").output.contains("limit to 0"));
 }
 
 TEST_CASE("the edits for each hazard and each loop make it proved") {

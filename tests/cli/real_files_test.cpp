@@ -32,6 +32,8 @@ TEST_CASE_METHOD(Folder, "a history is read as databases, pandas, Slurm and peop
     CHECK(longest_wait(header, fmt::format("0,{},a,1,8", ambiguous), "")
               .contains("is not a number of seconds"));
   CHECK(longest_wait(header, "0,1h,a,1,8", "0,1h,a,1").contains("this row ends before the column `cpu`"));
+  CHECK(longest_wait("Jobs, March\n\nsubmitted;duration;queue;cpu", "0;1.8E+03;a;8", "0;1h;a;8") == "1800\n");
+  CHECK(longest_wait("submitted;duration;queue;cpu", "0;5.400;a;8", "").contains("can mean 5400"));
   CHECK(longest_wait("submitted,duration,queue,cpu,CPU", "0,1h,a,1,8", "").contains("two columns"));
 }
 
@@ -80,6 +82,31 @@ TEST_CASE_METHOD(Folder, "queues are read inside a ConfigMap and a ManifestWork"
   CHECK(run("kueuec verify policy.kq nodes.yaml").output.contains("error[over-commit]"));
   CHECK(run("kueuec verify map.yaml").output.contains("map.yaml:6"));
   CHECK(run("kueuec compile work.yaml --emit text --no-verify").output.contains("queue inner"));
+}
+
+TEST_CASE_METHOD(Folder, "totals have limits, and what is large and not ours is skipped") {
+  write("many.kq", "for i in [1, 2, 3] { nodes \"n${i}\" { count = 100000; allocatable = { cpu: 1 } } }\n");
+  CHECK(run("kueuec verify policy.kq many.kq").messages.contains("at most 200000 nodes in all"));
+  REQUIRE(
+      run("rm many.kq nodes.kq; (echo '['; yes '0,' | head -n 7000000; echo '0]') >numbers.json").status ==
+      0);
+  CHECK(run("kueuec verify .").status == 0);
+  REQUIRE(run("sed -i '1a {\"apiVersion\": \"kueue.x-k8s.io/v1beta2\", \"kind\": \"Cohort\"},' numbers.json")
+              .status == 0);
+  CHECK(run("kueuec verify . 2>&1 | head -n 3").output.contains("more than 6000000 values in one file"));
+}
+
+TEST_CASE_METHOD(Folder, "a long report is shortened to one screen, unless all of it is asked for") {
+  write("many.kq",
+        "for i in [1, 2, 3, 4] {\n  queue \"idle${i}\" { namespaces = all; quota f { cpu = 0; memory = 0 } "
+        "}\n}\n"
+        "cohort d {\n  namespaces = all\n  queue e { quota f { cpu = 4 }; preempt borrowers; preempt own "
+        "when victim.priority < workload.priority }\n"
+        "  queue g { quota f { cpu = 2 }; strategy = StrictFIFO }\n}\n");
+  const std::string shortened = run("kueuec verify policy.kq many.kq").output;
+  CHECK(std::ranges::count(shortened, '\n') <= 40);
+  CHECK(shortened.contains("this report is shortened"));
+  CHECK(std::ranges::count(run("kueuec verify policy.kq many.kq --verbose").output, '\n') > 40);
 }
 
 TEST_CASE_METHOD(Folder, "a tiny weight is imported") {

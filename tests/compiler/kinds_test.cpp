@@ -88,9 +88,11 @@ metadata: {{name: t}}
 spec: {{runtimeRef: {{name: r, kind: TrainingRuntime}}, trainer: {2}}})",
                                    pod_of("1"), ml_policy, trainer));
   };
-  const char* larger = "{numNodes: 5, resourcesPerNode: {limits: {cpu: 4}}}";
+  const char* larger = "{numNodes: 5, resourcesPerNode: {requests: {cpu: 4}}}";
   CHECK(train("{numNodes: 3}", "{}") == "node:2*1 launcher:3*1");
   CHECK(train("{numNodes: 3, torch: {}}", larger) == "node:2*1 launcher:5*4");
+  // What it does not override stays.
+  CHECK(train("{torch: {}}", "{resourcesPerNode: {requests: {memory: 1Gi}}}") == "node:2*1 launcher:1*1");
   CHECK(train("{mpi: {}}", larger) == "node:5*1 launcher:1*4");
   CHECK(train("{mpi: {runLauncherAsNode: true}}", larger) == "node:4*4 launcher:1*4");
 }

@@ -39,6 +39,10 @@ TEST_CASE("v1beta1 objects come out as v1beta2") {
                         "v1beta1")),
              "cohortName: c, admissionChecksStrategy: {admissionChecks: [{name: a}]}, "
              "flavorFungibility: {whenCanBorrow: MayStopSearch, whenCanPreempt: MayStopSearch}");
+  check_spec(
+      load(kueue("ClusterQueue", "q",
+                 "admissionChecks: [a], admissionChecksStrategy: {admissionChecks: [{name: b}]}", "v1beta1")),
+      "admissionChecksStrategy: {admissionChecks: [{name: a}]}");
   check_spec(load(kueue("AdmissionCheck", "a", "controllerName: c, retryDelayMinutes: 5", "v1beta1")),
              "controllerName: c");
   check_spec(load(kueue("MultiKueueCluster", "m", "kubeConfig: {location: s}", "v1beta1")),

@@ -118,4 +118,13 @@ TEST_CASE("durations are spelled as in Go") {
   }
 }
 
+TEST_CASE("amounts are described as people write them") {
+  constexpr Int128 mebibyte = 1 << 20;
+  CHECK(describe_amount(Amount(192 * mebibyte), "memory") == "192Mi");
+  CHECK(describe_amount(Amount((192 * mebibyte) + 1), "memory") == "just over 192Mi");
+  CHECK(describe_amount(Amount((192 * mebibyte) + 600'001), "memory") == "over 192Mi");
+  CHECK(describe_amount(Amount(2500), "cpu") == "2.5");
+  CHECK(describe_amount(Amount(1024), "nvidia.com/gpu") == "1024");
+}
+
 }  // namespace kueuec::testing

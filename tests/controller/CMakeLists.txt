@@ -15,7 +15,7 @@ endfunction()
 
 kueuec_cluster_test(controller
   admission_test.cpp checks_test.cpp devices_test.cpp edits_test.cpp owners_test.cpp policy_test.cpp start_test.cpp status_test.cpp time_test.cpp)
-kueuec_cluster_test(operations gitops_test.cpp shadow_test.cpp visibility_test.cpp webhooks_test.cpp)
+kueuec_cluster_test(operations gitops_test.cpp shadow_test.cpp verdicts_test.cpp visibility_test.cpp webhooks_test.cpp)
 kueuec_cluster_test(kinds elastic_test.cpp kinds_test.cpp pods_test.cpp provisioning_test.cpp topology_test.cpp)
 kueuec_cluster_test(faults faults_test.cpp)
 # So one suite, which takes Workloads through their whole life, always runs under the CRDs that we install.

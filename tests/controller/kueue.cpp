@@ -63,8 +63,8 @@ void Kueue::require() {
   corpus_path("kueue/crds");
 }
 
-Kueue::Kueue(const ControlPlane& cluster, std::vector<std::string> frameworks)
-    : cluster_(&cluster), frameworks_(std::move(frameworks)) {
+Kueue::Kueue(const ControlPlane& cluster, std::vector<std::string> frameworks, std::string settings)
+    : cluster_(&cluster), frameworks_(std::move(frameworks)), settings_(std::move(settings)) {
   cluster.install(corpus_path("kueue/crds"));
   cluster.kubectl({"create", "namespace", "kueue-system"});
   scratch_.write("tls.crt", contents_of(cluster.folder() / "server.crt"));
@@ -88,8 +88,10 @@ controller:
   groupKindConcurrency:
     {{Job.batch: 5, Workload.kueue.x-k8s.io: 10, LocalQueue.kueue.x-k8s.io: 5, ClusterQueue.kueue.x-k8s.io: 5}}
 integrations: {{frameworks: [{}]}}
+{}
 )",
-                     health_port_, webhook_port_, scratch_.path().string(), fmt::join(frameworks_, ", "));
+                     health_port_, webhook_port_, scratch_.path().string(), fmt::join(frameworks_, ", "),
+                     settings_);
 }
 
 void Kueue::start() {

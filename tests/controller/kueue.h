@@ -15,8 +15,9 @@ class Kueue {
   /// Skips the running test unless Kueue can be run here.
   static void require();
 
-  /// Installs its CRDs, and starts it.
-  explicit Kueue(const ControlPlane& cluster, std::vector<std::string> frameworks = {"batch/job"});
+  /// Installs its CRDs, and starts it. `settings` are further lines of its Configuration.
+  explicit Kueue(const ControlPlane& cluster, std::vector<std::string> frameworks = {"batch/job"},
+                 std::string settings = "");
 
   /// Registers its webhooks, and waits until it answers them.
   void start();
@@ -30,6 +31,7 @@ class Kueue {
 
   const ControlPlane* cluster_;
   std::vector<std::string> frameworks_;
+  std::string settings_;
   Scratch scratch_;
   int webhook_port_ = free_port();
   int health_port_ = free_port();

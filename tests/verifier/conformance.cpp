@@ -54,8 +54,10 @@ class ObservedTurn {
     pin_state(step_.state, before_);
     if (std::exchange(has_room, false)) pin(step_.state.has_room_on_nodes, true);
     pin_rivals();
-    if (!step_.cycle.is_displaced.is_false() &&
-        solver_.decide(solver_.all(pins_) && step_.cycle.is_displaced) == smt::Answer::Possible)
+    // The model does not follow these further, and no proof relies on what comes of them.
+    if (const Term is_left_open = step_.cycle.is_displaced || step_.cycle.may_renominate;
+        !is_left_open.is_false() &&
+        solver_.decide(solver_.all(pins_) && is_left_open) == smt::Answer::Possible)
       return true;
     pin_outcome();
     const Term all = solver_.all(pins_);
@@ -392,7 +394,7 @@ class Player {
 
 Conformance hold_engine_against_model(const GeneratedPolicy& policy, Timing timing, std::uint64_t seed) {
   const Options options{.checks = {Check::Assert}, .timing = timing, .only_samples = policy.only_samples};
-  const Verified verified(policy.source, policy.configuration, options);
+  const Verified verified(policy.source, policy.configuration, options, policy.kueue_version);
   const VerificationContext context(verified.policy(), options);
   std::vector<QueueId> queues;
   for (const QueueId queue : context.table().queues.ids()) {

@@ -40,6 +40,10 @@ TEST_CASE("each cycle in a wide cohort is a step of the model") {
 
 TEST_CASE("each cycle on nodes is a step of the model") { check_conformance(generate_placed_policy, 20); }
 
+TEST_CASE("each cycle of Kueue 0.20 is a step of the model") {
+  check_conformance(generate_policy_for_0_20, 20);
+}
+
 TEST_CASE("each cycle under instant timing is a step of the model") {
   check_conformance(generate_policy, 20, verifier::Timing::Instant);
 }

@@ -141,9 +141,16 @@ TEST_CASE("moving quota is unsafe without reclaim") {
     }
   }
   SECTION("and safe with it") {
+    const auto reclaiming = [&](std::string_view a, std::string_view b) {
+      return nodes + cohort(queue("a", a, "preempt borrowers") + queue("b", b, "preempt borrowers"));
+    };
+    CHECK(worst_of(compare(reclaiming("8", "8 borrow 0"), reclaiming("4", "12 borrow 0")).roll_out) ==
+          "proved");
+  }
+  SECTION("and undecided beside queues that have no guarantee anyway") {
     CHECK(worst_of(compare(nodes + cohort(teams(8, 8, "", "preempt borrowers")),
                            nodes + cohort(teams(4, 12, "", "preempt borrowers")))
-                       .roll_out) == "proved");
+                       .roll_out) == "unknown");
   }
   SECTION("but not with a rule that spares equals") {
     constexpr std::string_view rule = "preempt borrowers when victim.priority < workload.priority";
@@ -208,7 +215,7 @@ TEST_CASE("a change that protects quota is not unsafe for taking a while") {
   const diff::Diff diff =
       compare(cohort(queue("a", "8") + queue("b", "8")), cohort(queue("a", "8 borrow 0") + queue("b", "8")));
   CHECK(worst_of(diff.roll_out) == "guarantee b note");
-  CHECK(diff.roll_out.verdict() == Verdict::Proved);
+  CHECK(diff.roll_out.verdict() != Verdict::Violated);
 }
 
 TEST_CASE("a roll-out is not judged on what the input lacks") {

@@ -1,5 +1,6 @@
 #include "tests/verifier/generator.h"
 
+#include <array>
 #include <random>
 #include <vector>
 
@@ -221,6 +222,14 @@ GeneratedPolicy generate_ruled_policy(std::uint64_t seed) {
   Generator generator(seed, Generator::Variant::Usual);
   GeneratedPolicy policy = generator.run();
   policy.source += generator.write_rules();
+  return policy;
+}
+
+GeneratedPolicy generate_policy_for_0_20(std::uint64_t seed) {
+  constexpr std::array generators = {generate_policy, generate_ruled_policy, generate_policy,
+                                     generate_placed_policy};
+  GeneratedPolicy policy = generators[seed % generators.size()](seed);
+  policy.kueue_version = KueueVersion::V020;
   return policy;
 }
 

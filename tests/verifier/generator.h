@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "compiler/base/kueue_version.h"
 #include "tests/support/environment.h"
 
 namespace kueuec::testing {
@@ -13,12 +14,16 @@ struct GeneratedPolicy {
   /// YAML: a Configuration, samples that the language cannot say, or nothing.
   std::string configuration;
   bool only_samples = false;
+  KueueVersion kueue_version = default_kueue_version;
 };
 
 GeneratedPolicy generate_policy(std::uint64_t seed);
 
 /// The policy of that seed, with rules that Kueue lacks.
 GeneratedPolicy generate_ruled_policy(std::uint64_t seed);
+
+/// The policy of that seed, for Kueue 0.20. Every fourth has rules, and every fourth has nodes.
+GeneratedPolicy generate_policy_for_0_20(std::uint64_t seed);
 
 /// Two queues, both narrowed to a sample or two.
 GeneratedPolicy generate_tiny_policy(std::uint64_t seed);

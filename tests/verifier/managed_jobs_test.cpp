@@ -125,7 +125,7 @@ TEST_CASE("nothing is proved under what a later Kueue adds") {
   CHECK(verdict_under(with_queue("", "effectiveQuotas: {resourceGroups: []}")) == Unknown);
   CHECK(verdict_under(with_queue("annotations: {kueue.x-k8s.io/preemption-config-name: any}", "")) ==
         Unknown);
-  CHECK(verdict_under(configured("featureGates: {ConfigurablePreemptions: true}")) == Unknown);
+  CHECK(verdict_under(configured("featureGates: {DynamicQuotaOrchestration: true}")) == Unknown);
   CHECK(verdict_under(configured("featureGates: {LendingLimit: false}")) == Unknown);
   CHECK(verdict_under(configured("featureGates: {ConfigurablePreemptions: false, LocalQueueMetrics: true}, "
                                  "waitForPodsReady: {unscheduledTimeout: 2m}")) == Proved);

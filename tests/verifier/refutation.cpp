@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "verifier/simulation/denial.h"
+#include "verifier/simulation/inversion.h"
 #include "verifier/simulation/refusal.h"
 #include "verifier/simulation/story.h"
 
@@ -89,6 +90,10 @@ bool is_refuted(Simulator& simulator, const verifier::Result& proof) {
            is_over_committed(simulator, proof.subject, "cpu");
   }
   const Table& table = simulator.context().table();
+  if (proof.check == Check::PriorityInversion)
+    return verifier::find_inversion(simulator, table.find_queue(proof.subject)).has_value();
+  if (proof.check == Check::KeepsQuota)
+    return verifier::find_quota_loss(simulator, table.find_queue(proof.subject)).has_value();
   if (proof.check == Check::Reclaim) {
     const std::size_t colon = proof.subject.find(':');
     return verifier::find_refusal(simulator, table.find_queue(proof.subject.substr(0, colon)),

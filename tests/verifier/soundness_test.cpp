@@ -89,12 +89,13 @@ void attack(GeneratedPolicy (*generate)(std::uint64_t), std::uint64_t policies,
        ++seed) {
     const GeneratedPolicy generated = generate(seed);
     INFO(describe(generated, seed));
-    const verifier::Options options{.checks = {Check::OverCommit, Check::PreemptionCycle, Check::Guarantee,
-                                               Check::Reclaim, Check::Starvation},
-                                    .timing = timing,
-                                    .only_samples = generated.only_samples,
-                                    .refutes = false};
-    const Verified verified(generated.source, generated.configuration, options);
+    const verifier::Options options{
+        .checks = {Check::OverCommit, Check::PreemptionCycle, Check::Guarantee, Check::Reclaim,
+                   Check::Starvation, Check::PriorityInversion, Check::KeepsQuota},
+        .timing = timing,
+        .only_samples = generated.only_samples,
+        .refutes = false};
+    const Verified verified(generated.source, generated.configuration, options, generated.kueue_version);
     std::vector<Result> proofs = verified.report().results;
     std::erase_if(proofs, [](const Result& result) { return result.verdict() != Verdict::Proved; });
 
@@ -114,7 +115,7 @@ void attack(GeneratedPolicy (*generate)(std::uint64_t), std::uint64_t policies,
 }
 
 TEST_CASE("no proof about a generated policy is refuted by random scripts") {
-  attack(generate_policy, 100, 5);
+  attack(generate_policy, 100, 7);
 }
 
 TEST_CASE("no proof about generated rules is refuted by random scripts") {
@@ -128,6 +129,8 @@ TEST_CASE("no proof about a wide cohort is refuted by random scripts") {
 TEST_CASE("no proof about placed pods is refuted by random scripts") {
   attack(generate_placed_policy, 300, 3);
 }
+
+TEST_CASE("no proof for Kueue 0.20 is refuted by random scripts") { attack(generate_policy_for_0_20, 60, 7); }
 
 TEST_CASE("no proof under instant timing is refuted by random scripts") {
   attack(generate_policy, 50, 5, verifier::Timing::Instant);

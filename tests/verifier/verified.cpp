@@ -10,9 +10,11 @@
 
 namespace kueuec::testing {
 
-Verified::Verified(std::string_view source, std::string_view yaml, verifier::Options options) {
+Verified::Verified(std::string_view source, std::string_view yaml, verifier::Options options,
+                   std::optional<KueueVersion> version) {
   Diagnostics diagnostics;
   Loader loader(sources_, diagnostics);
+  loader.add_cluster({.kueue_version = version});
   loader.add_text("policy.kq", std::string(source));
   loader.add_text("policy.yaml", std::string(yaml));
   std::optional<Policy> policy = std::move(loader).finish();

@@ -10,7 +10,8 @@ namespace kueuec::testing {
 /// A policy, and what the verifier says of it. Every violation's trace has been replayed from its JSON.
 class Verified {
  public:
-  Verified(std::string_view source, std::string_view yaml = "", verifier::Options options = {});
+  Verified(std::string_view source, std::string_view yaml = "", verifier::Options options = {},
+           std::optional<KueueVersion> version = {});
 
   const Policy& policy() const { return policy_; }
   const verifier::Report& report() const { return report_; }

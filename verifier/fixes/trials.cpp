@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "compiler/driver/lower.h"
+#include "verifier/checks/claims.h"
 
 namespace kueuec::fixes {
 namespace {
@@ -47,7 +48,13 @@ std::set<std::string_view> resources_within_reach(const Table& table, QueueId qu
 /// From the cheapest. An `unused` setting is nothing to lose.
 constexpr std::array surveyed = {Check::NeverAdmitted, Check::Unschedulable, Check::PreemptionCycle,
                                  Check::OverCommit,    Check::Assert,        Check::Guarantee,
-                                 Check::Reclaim,       Check::Starvation,    Check::Dispatch};
+                                 Check::Reclaim,       Check::KeepsQuota,    Check::PriorityInversion,
+                                 Check::Starvation,    Check::Dispatch};
+
+/// Reclaiming nearly always costs `keeps-quota`, which must not make a fix prefer to stop lending.
+bool matters_only_on_demand(Check check) {
+  return check == Check::KeepsQuota || check == Check::PriorityInversion;
+}
 
 }  // namespace
 
@@ -55,9 +62,11 @@ Trials::Trials(const verifier::VerificationContext& context, const verifier::Rep
     : context_(context), left_(budget) {
   const std::vector<Check>& asked = context.options().checks;
   for (const Check check : surveyed) {
-    if (asked.empty() || std::ranges::contains(asked, check)) proved_before_[check].emplace();
+    if (asked.empty() || std::ranges::contains(asked, check) || matters_only_on_demand(check))
+      proved_before_[check].emplace();
   }
   for (const Result& result : report.results) {
+    if (matters_only_on_demand(result.check) && !is_demanded(result, context)) continue;
     // Of a check that ran only for its assertions, the report has only some results.
     if (result.verdict() == Verdict::Proved && proved_before_.contains(result.check))
       proved_before_[result.check]->insert(key_of(result));

@@ -36,12 +36,13 @@ items:
 #>    1. `batch` submits a job of 16 cpu, which runs on `general`, borrowing 8 cpu.
 #>    2. `serving` submits a job of 1 cpu, which waits.
 #>    3. That fits its own quota, yet it needs 1 cpu and 0 is free, and the queue does not preempt.
+#>    = help: `reclaimWithinCohort: Any` lets it take its quota back, and a `lendingLimit` keeps a part from being lent
 #>    = fix: in queue `serving`, reclaim quota from borrowers of any priority (verified)
 #>   --> fix_in_yaml.yaml:24
 #> 24 |       <<: *team
 #>    +       preemption:
 #>    +         reclaimWithinCohort: Any
 #>
-#> never-admitted: 2 proved; preemption-cycle: 1 proved; guarantee: 1 proved, 1 violated
+#> never-admitted: 2 proved; preemption-cycle: 1 proved; guarantee: 1 proved, 1 violated; keeps-quota: 2 proved
 #> note: over-commit was not checked: the input has no nodes; add `kubectl get nodes -o yaml`, or a `nodes` block in a .kq file
 #> assuming: Kueue v0.19.2 with default settings; jobs of any shape, size and priority; an empty start; victims stop and waiting jobs are requeued in the end; missing namespaces and LocalQueues exist (unless `--complete`)

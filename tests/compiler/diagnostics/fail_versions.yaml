@@ -20,13 +20,13 @@ metadata: {name: vision}
 spec:
   cohort: research
   flavorFungibility: {whenCanBorrow: Borrow}
-#> error[unknown-version]: Kueue v0.19.2 has no `Topology` in `kueue.x-k8s.io/v1alpha1`
+#> error[unknown-version]: no Kueue since 0.14 has `Topology` in `kueue.x-k8s.io/v1alpha1`
 #>   --> policy.yaml:1:13
 #>  1 | apiVersion: kueue.x-k8s.io/v1alpha1
 #>    |             ^^^^^^^^^^^^^^^^^^^^^^^
 #>    = help: use `kueue.x-k8s.io/v1beta2`
 #>
-#> error[unknown-version]: Kueue v0.19.2 has no `LocalQueue` in `keue.x-k8s.io/v1beta2`
+#> error[unknown-version]: no Kueue since 0.14 has `LocalQueue` in `keue.x-k8s.io/v1beta2`
 #>   --> policy.yaml:5:13
 #>  5 | apiVersion: keue.x-k8s.io/v1beta2
 #>    |             ^^^^^^^^^^^^^^^^^^^^^

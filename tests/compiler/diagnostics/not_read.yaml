@@ -16,8 +16,6 @@ metadata:
   // Comments are not JSON.
   "tabSize": 2
 }
-# file: kustomization.yaml
-resources: [policy.yaml]
 # file: language.yaml
 flavor spot
 # file: queues.yaml.j2
@@ -34,9 +32,6 @@ kind: ClusterQueue
 #>  1 | {
 #>    | ^
 #>    = help: it never mentions Kueue, so it was skipped
-#>
-#> warning[unrendered-kustomization]: `kustomization.yaml` was not rendered: its patches and other resources do not count
-#>    = help: have it rendered: `--render 'kubectl kustomize .'`
 #>
 #> warning[wrong-type]: this is plain text and not an object, so it is not read
 #>   --> language.yaml:1:1

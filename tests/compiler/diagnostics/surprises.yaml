@@ -24,12 +24,12 @@ featureGates: {PartialAdmission: false}
 #>    |                          ^^^^^^^
 #>    = help: a cluster would add a random suffix, which nothing else could refer to; set `name`
 #>
-#> warning[conflict]: Kueue ignores `admissionChecks` beside `admissionChecksStrategy`
-#>   --> policy.yaml:7:3
-#>  7 |   admissionChecks: [budget]
-#>    |   ^^^^^^^^^^^^^^^
+#> warning[conflict]: Kueue ignores `admissionChecksStrategy` beside `admissionChecks`
+#>   --> policy.yaml:8:3
 #>  8 |   admissionChecksStrategy: {admissionChecks: [{name: grow}]}
-#>    |   ----------------------- only these checks count
+#>    |   ^^^^^^^^^^^^^^^^^^^^^^^
+#>  7 |   admissionChecks: [budget]
+#>    |   --------------- only these checks count
 #>
 #> warning[unsupported]: feature gate `PartialAdmission` is off, which changes Kueue's decisions
 #>   --> policy.yaml:12:16
