@@ -7,6 +7,7 @@
 
 #include "compiler/base/csv.h"
 #include "compiler/base/text.h"
+#include "compiler/policy/names.h"
 #include "simulator/exported_times.h"
 #include "simulator/load.h"
 
@@ -71,9 +72,9 @@ class Reader {
           .with_help("if the file is whole, end the row with a separator for each empty cell");
     }
     Workload workload{
-        .meta = {.namespace_name = cell(Column::Namespace).value_or(Reference{"default"}).value},
-        .local_queue = cell(Column::LocalQueue),
-        .queue = cell(Column::Queue),
+        .meta = {.namespace_name = name_in(Column::Namespace).value_or(Reference{"default"}).value},
+        .local_queue = name_in(Column::LocalQueue),
+        .queue = name_in(Column::Queue),
         .pod_sets = {read_pods()}};
     if (!workload.local_queue && !workload.queue)
       diagnostics_.error(Code::MissingField, row.front().span, "this job has no queue");
@@ -120,6 +121,19 @@ class Reader {
     return columns_.contains(column) ? cell(columns_.at(column)) : std::nullopt;
   }
 
+  /// Kubernetes' names have no capitals.
+  std::optional<Reference> name_in(Column column) {
+    std::optional<Reference> name = cell(column);
+    if (!name) return name;
+    name->value = llvm::StringRef(name->value).lower();
+    if (names_.insert(name->value).second && !follows(NameRule::DnsSubdomain, name->value)) {
+      diagnostics_.warning(
+          Code::InvalidName, name->span,
+          fmt::format("no {} can be called {}, so its jobs never run", spell(column), ticked(name->value)));
+    }
+    return name;
+  }
+
   void refuse(const Reference& text, std::string_view wanted) {
     diagnostics_.error(Code::InvalidValue, text.span, fmt::format("`{}` is not {}", text.value, wanted));
   }
@@ -156,6 +170,8 @@ class Reader {
   Diagnostics& diagnostics_;
   std::map<Column, std::size_t> columns_;
   std::set<std::string> keys_;
+  /// Those that have been checked.
+  std::set<std::string> names_;
   std::vector<std::pair<std::size_t, std::string>> resources_;
   /// Up to the last that matters.
   std::size_t columns_read_ = 0;

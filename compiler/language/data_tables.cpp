@@ -88,6 +88,9 @@ const Expression& DataTables::read(FileId from, const Reference& path) {
 Expression DataTables::read_rows(FileId file) {
   const std::vector<std::vector<Reference>> rows = read_csv(*sources_, file, *diagnostics_);
   Expression list{Kind::List, sources_->span_at(file, 0, 0)};
+  // A failed export must not compile to a policy without teams.
+  if (rows.empty() && !diagnostics_->has_errors())
+    fail(Code::MissingField, list.span, "this table is empty", "the first row names the columns");
   if (rows.empty()) return list;
   std::vector<ast::Name> header;
   for (const Reference& cell : rows.front()) {

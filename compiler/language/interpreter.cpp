@@ -54,10 +54,17 @@ bool is_equal(const Expression& left, const Expression& right, Span span) {
   return left.text == right.text;
 }
 
+/// Null if it has none. Databases and spreadsheets put a header in capitals.
+const Expression* find_member(const Expression& record, llvm::StringRef key) {
+  auto found = std::ranges::find(record.names, std::string_view(key), &ast::Name::value);
+  if (found == record.names.end()) found = std::ranges::find(record.names, key.upper(), &ast::Name::value);
+  return found == record.names.end() ? nullptr : &record.operands[found - record.names.begin()];
+}
+
 bool is_in(const Expression& item, const Expression& collection, Span span) {
   if (collection.kind == Kind::Record) {
     if (!is_name(item)) throw Mistake{wrong_type(item, "a key")};
-    return std::ranges::contains(collection.names, item.text, &ast::Name::value);
+    return find_member(collection, item.text) != nullptr;
   }
   return std::ranges::any_of(expect(collection, Kind::List, "a list or a record").operands,
                              [&](const Expression& each) { return is_equal(item, each, span); });
@@ -265,8 +272,7 @@ const Expression& Interpreter::select(const Expression& collection, const Expres
   if (collection.kind != Kind::Record)
     throw Mistake{wrong_type(collection, "a record").label(key.span, "to take this from")};
   spend(collection.names.size() / object_size, key.span);
-  const auto found = std::ranges::find(collection.names, key.text, &ast::Name::value);
-  if (found != collection.names.end()) return collection.operands[found - collection.names.begin()];
+  if (const Expression* member = find_member(collection, key.text)) return *member;
   const std::vector<std::string_view> keys(std::from_range,
                                            collection.names | std::views::transform(&ast::Name::value));
   throw Mistake{Diagnostic{Code::UnknownField,

@@ -99,9 +99,11 @@ CompiledFile write_table_file(const Table& table, std::string_view policy,
 std::expected<OpenedFile, std::string> open_table_file(std::string_view bytes, Sources& sources) {
   if (!is_compiled_file(bytes))
     return std::unexpected("it is not a compiled table; make one with `kueuec compile`");
-  // Git on Windows may have changed the line endings, and no other carriage return can be in the file.
-  std::string text(bytes.substr(magic.size()));
-  std::erase(text, '\r');
+  // Git, editors and shells change the white space between lines, and a file is written with none.
+  std::string text;
+  for (const llvm::StringRef line : llvm::split(bytes.substr(magic.size()), '\n')) {
+    if (!line.trim().empty()) text.append(line.trim()).push_back('\n');
+  }
   const auto [version_text, rest] = llvm::StringRef(text).split('\n');
   const auto [checksum, body] = rest.split('\n');
 

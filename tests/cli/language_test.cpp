@@ -32,6 +32,7 @@ TEST_CASE("a table is read however it was saved") {
       {"t.csv", "name,memory\nvision,1.5Gi\n"},
       {"t.csv", "\xEF\xBB\xBFname;memory;note\r\n\"vision\"; 1.5Gi ;\"a;\"\"b\"\"\r\nc\"\r\n;;\r\n"},
       {"t.csv", "sep=|\nname|memory\nvision|1.5Gi"},
+      {"t.csv", "Quota for March\n\nNAME,MEMORY\nvision,1.5Gi\n"},
       {"t.tsv", "name\tmemory\nvision\t1.5Gi\n"},
       {"t.yaml", "- {name: vision, memory: 1.5Gi}\n"},
       {"t.json", R"([{"name": "vision", "memory": "1.5Gi"}])"},
@@ -52,6 +53,8 @@ TEST_CASE("a mistake in a table is shown at its cell") {
   folder.write("p.kq",
                R"(flavor f; for t in table("t.csv") { queue "${t.name}" { quota f { cpu = t.cpus } } })");
   CHECK(table_of(folder, "p.kq").messages.contains("t.csv:3:3"));
+  folder.write("t.csv", "");
+  CHECK(table_of(folder, "p.kq").messages.contains("this table is empty"));
 }
 
 TEST_CASE("a file is imported once, and never by itself") {

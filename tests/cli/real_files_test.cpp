@@ -34,6 +34,9 @@ TEST_CASE_METHOD(Folder, "a history is read as databases, pandas, Slurm and peop
   CHECK(longest_wait(header, "0,1h,a,1,8", "0,1h,a,1").contains("this row ends before the column `cpu`"));
   CHECK(longest_wait("Jobs, March\n\nsubmitted;duration;queue;cpu", "0;1.8E+03;a;8", "0;1h;a;8") == "1800\n");
   CHECK(longest_wait("submitted;duration;queue;cpu", "0;5.400;a;8", "").contains("can mean 5400"));
+  CHECK(longest_wait(header, "0,1h,A,1,8", "0,1h,a,1,8") == "3600\n");
+  write("jobs.csv", fmt::format("{}\n0,1h,a.,1,8\n", header));
+  CHECK(run("kueuec simulate policy.kq --trace jobs.csv").messages.contains("no queue can be called `a.`"));
   CHECK(longest_wait("submitted,duration,queue,cpu,CPU", "0,1h,a,1,8", "").contains("two columns"));
 }
 

@@ -126,14 +126,16 @@ TEST_CASE("claims survive in a compiled file, and change neither its hash nor th
 
 TEST_CASE("a file that is cut short, damaged or newer is refused") {
   const std::string file = everything().bytes;
-  for (std::size_t at = 0; at < file.size(); at += at < 100 ? 1 : 97) {
+  for (std::size_t at = 0; at + 1 < file.size(); at += at < 100 ? 1 : 97) {
     INFO("byte " << at);
     std::string damaged = file;
     ++damaged[at];
     CHECK(refusal(damaged) != "opened");
     CHECK(refusal(file.substr(0, at)) != "opened");
   }
-  CHECK(refusal(file + "\n").contains("checksum"));
+  CHECK(refusal(file + "{}\n").contains("checksum"));
+  CHECK(refusal(file + " \r\n\n") == "opened");
+  CHECK(refusal(file.substr(0, file.size() - 1)) == "opened");
   CHECK(refusal("kueuec-table 3\nanything").contains("upgrade kueuec"));
 }
 
