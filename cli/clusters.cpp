@@ -34,6 +34,19 @@ void tell_of_guess(const std::string& folder, std::span<const ClusterInputs> clu
        .level = Level::Note});
 }
 
+std::string folder_of(const std::string& project) {
+  const std::filesystem::path folder = std::filesystem::path(project).parent_path();
+  return folder.empty() ? "." : folder;
+}
+
+void warn_of_unread_overlays(const std::string& project, std::span<const ClusterInputs> clusters,
+                             Diagnostics& diagnostics) {
+  for (const std::string& overlay : find_unread_overlays(folder_of(project), clusters))
+    diagnostics.warning(
+        Code::UnrenderedKustomization, {},
+        fmt::format("no cluster in `{}` has the overlay `{}`, so it is not checked", project, overlay));
+}
+
 std::vector<std::string> names_of(std::span<const PolicyArguments> clusters) {
   std::vector<std::string> names;
   for (const PolicyArguments& cluster : clusters) names.push_back(cluster.name);
@@ -43,7 +56,7 @@ std::vector<std::string> names_of(std::span<const PolicyArguments> clusters) {
 }  // namespace
 
 std::vector<PolicyArguments> find_clusters(const PolicyArguments& arguments, Sources& sources,
-                                           Diagnostics& diagnostics) {
+                                           Diagnostics& diagnostics, LoneOverlay lone) {
   const FileView disk;
   PolicyArguments rest = arguments;
   rest.name.clear();
@@ -59,7 +72,7 @@ std::vector<PolicyArguments> find_clusters(const PolicyArguments& arguments, Sou
   for (const std::string& path : arguments.paths) {
     project = find_project(path, disk);
     if (std::error_code ignored; project.empty() && std::filesystem::is_directory(path, ignored))
-      found = find_overlays(path);
+      found = find_overlays(path, diagnostics, lone);
     if (project.empty() && found.empty()) continue;
     if (project.empty()) tell_of_guess(path, found, diagnostics);
     std::erase(rest.paths, path);
@@ -67,6 +80,7 @@ std::vector<PolicyArguments> find_clusters(const PolicyArguments& arguments, Sou
   }
   if (project.empty() && found.empty()) return {rest};
   if (!project.empty()) found = read_project(project, disk, sources, diagnostics);
+  if (!project.empty() && !found.empty()) warn_of_unread_overlays(project, found, diagnostics);
   std::vector<PolicyArguments> clusters;
   for (ClusterInputs& cluster : found) {
     cluster.add(rest);
@@ -103,9 +117,13 @@ std::optional<PolicyArguments> choose_cluster(const PolicyArguments& arguments, 
   return clusters.size() == 1 ? std::optional(std::move(clusters.front())) : std::nullopt;
 }
 
+std::string default_folder() { return folder_of(find_project_above(".", {})); }
+
 bool suggest_project(const PolicyArguments& arguments) {
   if (!names_no_input(arguments) || !find_project_above(".", {}).empty()) return false;
-  std::vector<ClusterInputs> clusters = find_overlays(".");
+  Diagnostics diagnostics;
+  std::vector<ClusterInputs> clusters = find_overlays(".", diagnostics);
+  print_diagnostics(diagnostics, Sources());
   if (clusters.empty()) clusters.push_back({.paths = {"."}});
   refuse(fmt::format("no PATH is given, and there is no project file; this one can be saved as `{}`",
                      project_file_name));

@@ -69,7 +69,8 @@ constexpr auto spellings(DiffFormat) { return spelled_as("text", "json", "markdo
 
 struct DiffArguments {
   std::string before;
-  std::string after = ".";
+  /// Empty for the project, or else the current folder.
+  std::string after;
   /// What both sides have.
   PolicyArguments policy;
   GateArguments gate;

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <future>
 
+#include "cli/clusters.h"
 #include "cli/console.h"
 #include "cli/gate.h"
 #include "cli/progress.h"
@@ -20,6 +21,12 @@ std::string render(std::span<const diff::Diff> diffs, const DiffArguments& argum
   std::unreachable();
 }
 
+/// Its manifests may well be deployed still.
+void mark_as_unchecked(diff::Diff& diff) {
+  diff.roll_out = {.skipped = {Check::OverCommit, Check::Guarantee}};
+  diff.notes.emplace_back("the new side does not have this cluster, so nothing checks it any more");
+}
+
 /// Two at a time, since one seldom has work for every thread.
 std::vector<diff::Diff> compare_clusters(std::span<const Policies> clusters, const Sources& sources,
                                          const verifier::Options& options) {
@@ -31,6 +38,7 @@ std::vector<diff::Diff> compare_clusters(std::span<const Policies> clusters, con
       diffs[index].cluster = own.cluster = policies.cluster.name;
       if (clusters.size() == 1 || !diff::are_the_same(policies.before, policies.after, own))
         diffs[index] = diff::compare(policies.before, policies.after, sources, policies.inputs, own);
+      if (policies.is_dropped) mark_as_unchecked(diffs[index]);
     }
   };
   std::future<void> helper = std::async(
@@ -44,7 +52,9 @@ std::vector<diff::Diff> compare_clusters(std::span<const Policies> clusters, con
 
 ExitStatus diff_command(const DiffArguments& arguments) {
   const std::optional<Side> before = parse_side(arguments.before);
-  const std::optional<Side> after = parse_side(arguments.after);
+  const std::optional<Side> after = parse_side(!arguments.after.empty()          ? arguments.after
+                                               : arguments.policy.render.empty() ? default_folder()
+                                                                                 : ".");
   Sources sources;
   const std::vector<Policies> clusters =
       before && after ? load_sides(*before, *after, arguments.policy, sources) : std::vector<Policies>();

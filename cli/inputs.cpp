@@ -7,6 +7,7 @@
 
 #include "cli/console.h"
 #include "compiler/base/program.h"
+#include "compiler/base/text.h"
 
 namespace kueuec::cli {
 namespace {
@@ -62,8 +63,10 @@ bool has_kueue_objects(const Policy& policy) {
          !policy.topologies.empty() || !policy.check_settings.empty() || !policy.configurations.empty();
 }
 
-void report_no_policy(Diagnostics& diagnostics) {
-  diagnostics.error(Code::NoPolicy, {}, "the input holds no Kueue policy")
+void report_no_policy(const std::string& cluster, Diagnostics& diagnostics) {
+  diagnostics
+      .error(Code::NoPolicy, {},
+             (cluster.empty() ? "the input" : "cluster " + ticked(cluster)) + " holds no Kueue policy")
       .with_help(
           "give `.kq` files, or YAML with objects such as a ClusterQueue at its top level or in a List");
 }
@@ -82,7 +85,7 @@ std::optional<Policy> read_policy(const PolicyArguments& arguments, Sources& sou
                                   Diagnostics& diagnostics, std::vector<InputFile>* inputs) {
   std::optional<Policy> policy = read_objects(arguments, sources, diagnostics, inputs);
   if (!policy || has_kueue_objects(*policy)) return policy;
-  report_no_policy(diagnostics);
+  report_no_policy(arguments.name, diagnostics);
   return std::nullopt;
 }
 

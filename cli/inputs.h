@@ -24,6 +24,6 @@ std::optional<Policy> read_policy(const PolicyArguments& arguments, Sources& sou
 std::optional<Policy> load_policy(const PolicyArguments& arguments, Sources& sources,
                                   std::vector<InputFile>* inputs = nullptr);
 
-void report_no_policy(Diagnostics& diagnostics);
+void report_no_policy(const std::string& cluster, Diagnostics& diagnostics);
 
 }  // namespace kueuec::cli

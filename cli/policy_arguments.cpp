@@ -163,7 +163,8 @@ void add_diff(CLI::App& app, ExitStatus& status) {
                   diff_command, status);
   command.add_option("OLD", arguments.before, "A path, a git revision, or REVISION:PATH")->required();
   command.add_option("NEW", arguments.after,
-                     "The same; the default is this folder. A revision alone has the path of the other side");
+                     "The same; the default is the project, or this folder. A revision alone has the path of "
+                     "the other side");
   command.add_option("PATH", arguments.policy.paths,
                      "What to read on both sides, each from its own revision");
   add_cluster(command, arguments.policy);

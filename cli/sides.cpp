@@ -98,10 +98,32 @@ std::vector<PolicyArguments> as_far_as_there(std::span<const Loaded> later, cons
   return clusters;
 }
 
-/// `described` are the clusters of the other side, if they are for this one too unless it has a project file.
-std::optional<std::vector<Loaded>> load_side(Side side, PolicyArguments arguments,
-                                             std::span<const Loaded> described, Sources& sources,
-                                             bool shows_warnings) {
+/// A cluster that has only been renamed gets its new name on the earlier side too.
+void follow_renames(std::span<PolicyArguments> was, std::span<const Loaded> is) {
+  const auto name_of = [](const Loaded& loaded) { return loaded.cluster.name; };
+  for (PolicyArguments& earlier : was) {
+    if (earlier.name.empty() || std::ranges::contains(is, earlier.name, name_of)) continue;
+    const auto later = std::ranges::find_if(is, [&](const Loaded& loaded) {
+      return !std::ranges::contains(was, loaded.cluster.name, &PolicyArguments::name) &&
+             (loaded.cluster.paths == earlier.paths ||
+              (!loaded.cluster.nodes.empty() && loaded.cluster.nodes == earlier.nodes));
+    });
+    if (later != is.end()) earlier.name = later->cluster.name;
+  }
+}
+
+/// What loading one side needs to know of the other.
+struct OtherSide {
+  /// Those of the later side, if this is the earlier.
+  std::span<const Loaded> clusters;
+  /// Its clusters are for this side too, unless that has a project file.
+  bool shares_project = false;
+  bool has_named_clusters = false;
+};
+
+std::optional<std::vector<Loaded>> load_side(Side side, PolicyArguments arguments, const OtherSide& other,
+                                             Sources& sources) {
+  const bool shows_warnings = other.clusters.empty() && !other.has_named_clusters;
   Checkout checkout;
   if (side.revision.empty()) {
     if (!side.path.empty()) add_own_path(side.path, arguments);
@@ -115,11 +137,12 @@ std::optional<std::vector<Loaded>> load_side(Side side, PolicyArguments argument
   Diagnostics diagnostics;
   std::vector<PolicyArguments> clusters = {arguments};
   clusters.front().name.clear();
-  if (!described.empty() && !side.revision.empty() && !has_project(arguments)) {
-    clusters = as_far_as_there(described, checkout);
+  if (other.shares_project && !side.revision.empty() && !has_project(arguments)) {
+    clusters = as_far_as_there(other.clusters, checkout);
   } else if (!arguments.paths.empty() || side.revision.empty()) {
-    clusters = find_clusters(arguments, sources, diagnostics);
+    clusters = find_clusters(arguments, sources, diagnostics, LoneOverlay{other.has_named_clusters});
   }
+  follow_renames(clusters, other.clusters);
   if (clusters.empty() || shows_warnings) print_diagnostics(diagnostics, sources);
   std::vector<Loaded> loaded;
   bool is_good = !clusters.empty();
@@ -133,6 +156,8 @@ std::optional<std::vector<Loaded>> load_side(Side side, PolicyArguments argument
   if (!is_good && !side.name.empty()) note(fmt::format("that is in `{}`", side.name));
   return is_good ? std::optional(std::move(loaded)) : std::nullopt;
 }
+
+bool has_named_clusters(std::span<const Loaded> side) { return !side.front().cluster.name.empty(); }
 
 /// By name, unless each side has just one.
 std::vector<Policies> pair_up(std::vector<Loaded> was, std::vector<Loaded> is, const std::string& wanted,
@@ -169,7 +194,8 @@ std::vector<Policies> pair_up(std::vector<Loaded> was, std::vector<Loaded> is, c
     pair.before = std::move(earlier->policy);
     was.erase(earlier);
   }
-  for (Loaded& removed : was) pairs.push_back({removed.cluster, std::move(removed.policy)});
+  for (Loaded& removed : was)
+    pairs.push_back({.cluster = removed.cluster, .before = std::move(removed.policy), .is_dropped = true});
   return pairs;
 }
 
@@ -188,22 +214,28 @@ std::vector<Policies> load_sides(Side before, Side after, const PolicyArguments&
   for (const auto& [side, other] : {std::pair(&before, &after), std::pair(&after, &before)}) {
     if (side->revision.empty() || !side->path.empty()) continue;
     side->path = other->path == "-" ? "" : other->path;
-    if (side->path.empty() && common.paths.empty()) side->path = ".";
+    if (side->path.empty() && common.paths.empty())
+      side->path = common.render.empty() ? default_folder() : ".";
   }
-  std::optional<std::vector<Loaded>> is = load_side(after, common, {}, sources, true);
+  std::optional<std::vector<Loaded>> is = load_side(after, common, {}, sources);
   if (!is) return {};
   // The change that adds a project file is compared by it.
   const bool shares_project = before.path == after.path && !is->front().cluster.project.empty();
   std::optional<std::vector<Loaded>> was =
-      load_side(before, common, shares_project ? std::span(*is) : std::span<Loaded>(), sources, false);
-  if (!was) return {};
+      load_side(before, common, {*is, shares_project, has_named_clusters(*is)}, sources);
+  // The change that removes all overlays but one.
+  if (was && has_named_clusters(*was) && !has_named_clusters(*is) && after.path != "-")
+    is = load_side(after, common, {.has_named_clusters = true}, sources);
+  if (!was || !is) return {};
 
   Diagnostics diagnostics;
   std::vector<Policies> pairs = pair_up(std::move(*was), std::move(*is), common.name, diagnostics);
   const auto is_empty = [](const Policies& pair) {
     return !has_kueue_objects(pair.before) && !has_kueue_objects(pair.after);
   };
-  if (!diagnostics.has_errors() && std::ranges::any_of(pairs, is_empty)) report_no_policy(diagnostics);
+  if (const auto empty = std::ranges::find_if(pairs, is_empty);
+      !diagnostics.has_errors() && empty != pairs.end())
+    report_no_policy(empty->cluster.name, diagnostics);
   print_diagnostics(diagnostics, sources);
   if (diagnostics.has_errors()) pairs.clear();
   return pairs;

@@ -25,6 +25,8 @@ struct Policies {
   Policy after;
   /// Of the second.
   std::vector<InputFile> inputs;
+  /// Only the first side has it.
+  bool is_dropped = false;
 };
 
 /// For each cluster, which one side may lack. Each side also has all of `common`. It prints what there is to

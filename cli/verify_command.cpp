@@ -58,8 +58,20 @@ bool write_timelines(const verifier::Report& report, const std::string& path) {
   return write_result(path, as_html(timelines, "Counterexamples"));
 }
 
-bool write_baseline(const verifier::Report& report, const std::string& path) {
-  const verifier::Baseline baseline(report);
+/// `cluster` is what `--cluster` says, and the file may be shared with others.
+bool write_baseline(const verifier::Report& report, const std::string& path, const std::string& cluster) {
+  verifier::Baseline baseline(report);
+  if (std::error_code ignored; !cluster.empty() && std::filesystem::is_regular_file(path, ignored)) {
+    Sources sources;
+    Diagnostics diagnostics;
+    const std::optional<verifier::Baseline> earlier =
+        read_source(path, sources, diagnostics).and_then([&](FileId file) {
+          return verifier::Baseline::read(sources, file, diagnostics);
+        });
+    print_diagnostics(diagnostics, sources);
+    if (!earlier) return false;
+    baseline = baseline.with_other_clusters(*earlier, cluster);
+  }
   if (!write_result(path, baseline.write())) return false;
   if (path != "-")
     print_message(fmt::format("wrote {}: {}\n", printable(path), count_of(baseline.size(), "finding")));
@@ -149,7 +161,8 @@ ExitStatus verify_command(const VerifyArguments& arguments) {
   print_diagnostics(diagnostics, sources);
   const bool has_run = !diagnostics.has_errors();
   if (has_run && !arguments.new_baseline.empty())
-    return write_baseline(report, arguments.new_baseline) ? ExitStatus::Fine : ExitStatus::BadInput;
+    return write_baseline(report, arguments.new_baseline, arguments.policy.name) ? ExitStatus::Fine
+                                                                                 : ExitStatus::BadInput;
   if (has_run && !arguments.traces.empty() && !write_traces(report, arguments.traces))
     return ExitStatus::BadInput;
   if (has_run && !arguments.report.empty() && !write_timelines(report, arguments.report))

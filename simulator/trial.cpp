@@ -81,7 +81,7 @@ class Explainer {
     }
     if (trial_.admission) {
       describe_quota(sample.queue);
-      find_what_stops_its_pods(sample);
+      find_what_stops_its_pods(sample, *trial_.admission, "but ");
     } else {
       trial_.why_not = cluster_.engine().explain(*cluster_.find(key));
       trial_.lines = verifier::lines_behind(trial_.why_not);
@@ -90,7 +90,7 @@ class Explainer {
                                               trial_.why_not, running());
     }
     add_notes(sample, outcome);
-    if (!trial_.admission && !outcome.unsettled) look_ahead(now);
+    if (!trial_.admission && !outcome.unsettled) look_ahead(sample, now);
     return std::move(trial_);
   }
 
@@ -147,7 +147,7 @@ class Explainer {
   }
 
   /// Ends the other jobs one by one, until the job is admitted.
-  void look_ahead(Instant now) {
+  void look_ahead(const verifier::Sample& sample, Instant now) {
     std::map<std::string, Instant> ends;
     std::set<std::pair<Instant, std::string>> by_time;
     const auto start = [&](const std::string& key, const Admission& admission, Instant started) {
@@ -171,7 +171,10 @@ class Explainer {
         by_time.erase({ends[victim], victim});
       for (const auto& [admitted, admission] : outcome.admitted) start(admitted, admission, now);
     }
-    if (!cluster_.admission(own)) return;
+    const bool can_tell = cluster_.admission(own).has_value();
+    if (!can_tell) end_all_others(now);
+    const std::optional<Admission> admission = cluster_.admission(own);
+    if (!admission || find_what_stops_its_pods(sample, *admission, "even with quota, ") || !can_tell) return;
     trial_.expected_start = now;
     trial_.obstacles.push_back(fmt::format(
         "it can expect to start {} {}, if nothing else arrives and jobs run {}",
@@ -179,12 +182,23 @@ class Explainer {
         run_times_ ? "for as long as is usual in the history" : "for at most their maximum time"));
   }
 
-  void find_what_stops_its_pods(const verifier::Sample& sample) {
-    const std::vector<verifier::AdmittedPods> gang = verifier::pods_of(*trial_.admission, trial_.job, table_);
+  void end_all_others(Instant now) {
+    for (const std::string& key : std::views::keys(positions_)) {
+      if (cluster_.find(key)) cluster_.finish(key);
+    }
+    Outcome outcome;
+    cluster_.settle(now, outcome);
+  }
+
+  /// Returns whether anything does. `opening` goes before each reason.
+  bool find_what_stops_its_pods(const verifier::Sample& sample, const Admission& admission,
+                                const std::string& opening) {
+    const std::size_t known = trial_.obstacles.size();
+    const std::vector<verifier::AdmittedPods> gang = verifier::pods_of(admission, trial_.job, table_);
     if (const auto failure = verifier::NodeFit(context_).find_failure(gang);
         failure && failure->kind != verifier::FitFailure::Kind::Undecided) {
       const bool is_gang = failure->kind == verifier::FitFailure::Kind::NoRoomForAll;
-      trial_.obstacles.push_back((is_gang ? "but " : "but no node in the input can run its pods: ") +
+      trial_.obstacles.push_back(opening + (is_gang ? "" : "no node in the input can run its pods: ") +
                                  failure->reason);
     }
     const std::vector<std::int32_t> counts(std::from_range,
@@ -192,7 +206,8 @@ class Explainer {
     if (const auto refusal = find_quota_refusal(sample.workload, counts, policy_);
         refusal && !refusal->quota->is_scoped)
       trial_.obstacles.push_back(
-          fmt::format("but ResourceQuota `{}` {}", refusal->quota->meta.key(), refusal->reason));
+          fmt::format("{}ResourceQuota `{}` {}", opening, refusal->quota->meta.key(), refusal->reason));
+    return trial_.obstacles.size() > known;
   }
 
   void add_victim(const std::string& key, PreemptionReason reason, QueueId queue) {

@@ -105,6 +105,13 @@ std::string Baseline::write() const {
   return to_yaml({&document, 1});
 }
 
+Baseline Baseline::with_other_clusters(const Baseline& earlier, std::string_view cluster) const {
+  std::vector<Finding> all = findings_;
+  std::ranges::copy_if(earlier.findings_, std::back_inserter(all),
+                       [&](const Finding& finding) { return finding.cluster != cluster; });
+  return Baseline(std::move(all));
+}
+
 bool Baseline::covers(const Result& result) const {
   const auto [first, last] = positions_.equal_range(result.identity());
   return result.verdict() != Verdict::Proved && std::any_of(first, last, [&](const auto& entry) {

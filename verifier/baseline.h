@@ -20,6 +20,8 @@ class Baseline {
   /// Nothing if the file is malformed, which is then reported.
   static std::optional<Baseline> read(const Sources& sources, FileId file, Diagnostics& diagnostics);
   std::string write() const;
+  /// With the findings of `earlier` that are not this cluster's alone.
+  Baseline with_other_clusters(const Baseline& earlier, std::string_view cluster) const;
 
   /// Whether it has that finding, and as a worse one or just as bad.
   bool covers(const Result& result) const;

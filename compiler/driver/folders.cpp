@@ -82,6 +82,10 @@ bool is_kustomization(const std::string& path) {
   return std::ranges::contains(kustomization_names, fs::path(path).filename().string());
 }
 
+bool is_below(const std::string& path, const std::string& folder) {
+  return *fs::path(path).lexically_proximate(folder).begin() != "..";
+}
+
 bool is_language_file(std::string_view name) { return llvm::StringRef(name).ends_with_insensitive(".kq"); }
 
 bool is_named_as_template(const std::string& path) {

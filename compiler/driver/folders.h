@@ -33,6 +33,9 @@ inline constexpr auto kustomization_names =
     spelled_as("kustomization.yaml", "kustomization.yml", "Kustomization");
 bool is_kustomization(const std::string& path);
 
+/// Or is that folder, going by their names alone.
+bool is_below(const std::string& path, const std::string& folder);
+
 /// Whether a file of this name is in the policy language.
 bool is_language_file(std::string_view name);
 

@@ -1,6 +1,7 @@
 #include "compiler/driver/loader.h"
 
 #include <filesystem>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -56,8 +57,9 @@ bool is_unrelated_dead_link(const fs::path& path) {
          std::ranges::none_of(spelled_as("kueue", "queue", "quota", "flavor", "cohort", ".kq"), is_named);
 }
 
-bool is_below(const fs::path& path, const fs::path& folder) {
-  return *path.lexically_proximate(folder).begin() != "..";
+bool is_named_as_values(const fs::path& path) {
+  return path.stem().string().contains("values") &&
+         (path.extension() == ".yaml" || path.extension() == ".yml");
 }
 
 void drop_unrelated_resource_quotas(Policy& policy) {
@@ -86,6 +88,7 @@ void Loader::add_cluster(const ClusterInputs& cluster) {
   }
   for (const std::string& path : cluster.context) add_path(path, true);
   for (const std::string& setting : cluster.settings) add_setting(setting);
+  node_paths_ = cluster.nodes;
   values_files_ = cluster.values_files;
   allows_remote_ = cluster.allows_remote;
   kueue_version_ = cluster.kueue_version;
@@ -132,6 +135,7 @@ void Loader::note(File file) {
 }
 
 void Loader::read_all() {
+  take_values_files();
   KustomizationReader reader(view_, *sources_);
   std::vector<Kustomization> kustomizations;
   for (const File& file : files_) {
@@ -153,7 +157,7 @@ void Loader::read_all() {
       }
     }
   }
-  if (!diagnostics_->has_errors()) warn_of_unlisted(reader);
+  if (!diagnostics_->has_errors()) warn_of_unlisted(reader, kustomizations);
 }
 
 void Loader::read_kustomization(const File& file, const Kustomization& kustomization) {
@@ -182,28 +186,73 @@ void Loader::read_chart(const File& file) {
   const bool is_ours = file.depth == 0 || any_file(mentions_kueue);
   if (!is_ours && !any_file(may_hold_cluster_objects)) return;
   Diagnostics problems;
-  std::optional<Rendering> rendering = render_chart(file.path, values_files_, allows_remote_, problems);
+  std::optional<Rendering> rendering = render_chart(
+      file.path, values_files_, kueue_version_.value_or(default_kueue_version), allows_remote_, problems);
+  if (rendering && is_ours) warn_of_unused_values(file);
   for (const Diagnostic& problem : problems.all())
     diagnostics_->report(is_ours ? problem : as_skipped(problem));
   if (rendering) parse_rendering(file, std::move(*rendering));
 }
 
 /// A team's file that nobody added to `resources` is never deployed.
-void Loader::warn_of_unlisted(const KustomizationReader& reader) {
-  std::vector<std::string> unlisted;
+void Loader::warn_of_unlisted(const KustomizationReader& reader,
+                              std::span<const Kustomization> kustomizations) {
+  std::map<std::string, std::string> by_real_path;
   for (const File& file : files_) {
     const auto is_its_chart = [&](const File& other) {
       return other.kind == InputKind::Chart && is_below(file.path, other.path);
     };
-    if (file.kind == InputKind::Ingredient && !reader.has_read(file.path) &&
-        std::ranges::none_of(files_, is_its_chart) &&
-        view_.read(file.path).value_or("").contains("apiVersion: kueue.x-k8s.io/"))
-      unlisted.push_back(ticked(file.path));
+    if (file.kind == InputKind::Ingredient && std::ranges::none_of(files_, is_its_chart))
+      by_real_path.emplace(real_path(file.path), file.path);
+  }
+  for (const Kustomization& kustomization : kustomizations) {
+    for (const std::string& base : kustomization.bases) {
+      Diagnostics ignored;
+      for (const FoundInput& input : find_inputs(base, ignored)) {
+        if (input.depth == 1 && input.kind == InputKind::Ingredient &&
+            !positions_.contains(real_path(input.path)))
+          by_real_path.emplace(real_path(input.path),
+                               fs::path(input.path).lexically_proximate(real_path(".")));
+      }
+    }
+  }
+  std::vector<std::string> unlisted;
+  for (const std::string& path : std::views::values(by_real_path)) {
+    if (!reader.has_read(path) && may_hold_queues_or_nodes(view_.read(path).value_or("")))
+      unlisted.push_back(ticked(path));
   }
   if (unlisted.empty()) return;
-  diagnostics_->warning(
-      Code::UnrenderedKustomization, {},
-      fmt::format("no kustomization lists {}, so that is not read", join_words(unlisted, "and", 4)));
+  diagnostics_
+      ->warning(Code::UnrenderedKustomization, {},
+                fmt::format("no kustomization lists {}, so that is not read", join_words(unlisted, "and", 4)))
+      .with_help(
+          "add it to `resources`; a file that is not deployed, such as one of nodes, is read if you name it");
+}
+
+/// Beside a chart, a file that is named as Helm names values is meant as such.
+void Loader::take_values_files() {
+  if (!std::ranges::contains(files_, InputKind::Chart, &File::kind)) return;
+  for (File& file : files_) {
+    if (file.kind != InputKind::File || file.depth > 0 || !is_named_as_values(file.path)) continue;
+    values_files_.push_back(file.path);
+    file.kind = InputKind::Ingredient;
+  }
+}
+
+void Loader::warn_of_unused_values(const File& chart) {
+  std::vector<std::string> unused;
+  for (const File& file : files_) {
+    const fs::path path = file.path;
+    if (file.depth == chart.depth + 1 && is_below(path, chart.path) && is_named_as_values(path) &&
+        path.filename() != "values.yaml")
+      unused.push_back(ticked(file.path));
+  }
+  if (unused.empty() || !values_files_.empty()) return;
+  diagnostics_
+      ->warning(
+          Code::UnrenderedTemplate, {},
+          fmt::format("the chart `{}` is rendered without {}", chart.path, join_words(unused, "and", 4)))
+      .with_help("name the one that you deploy with as a further path, or under `values` in a project file");
 }
 
 void Loader::parse_rendering(const File& file, Rendering rendering) {
@@ -353,6 +402,10 @@ std::optional<Policy> Loader::finish(std::vector<InputFile>* inputs) && {
   drop_unrelated_resource_quotas(policy_);
   choose_kueue_version(
       policy_, kueue_version_ ? VersionChoice{*kueue_version_, true} : version_unless_stated_, *diagnostics_);
+  // An export that failed must not turn the checks of nodes off.
+  if (!node_paths_.empty() && policy_.nodes.empty())
+    diagnostics_->error(Code::MissingField, {},
+                        fmt::format("`{}` is listed under `nodes`, and holds no node", node_paths_.front()));
   validate(policy_, *diagnostics_);
   normalize(policy_, *diagnostics_);
   if (!diagnostics_->has_errors()) check_samples_against_traffic(policy_, *diagnostics_);

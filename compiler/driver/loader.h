@@ -85,7 +85,9 @@ class Loader {
   void read(const File& file);
   void read_kustomization(const File& file, const Kustomization& kustomization);
   void read_chart(const File& file);
-  void warn_of_unlisted(const KustomizationReader& reader);
+  void warn_of_unlisted(const KustomizationReader& reader, std::span<const Kustomization> kustomizations);
+  void take_values_files();
+  void warn_of_unused_values(const File& chart);
   void parse_rendering(const File& file, Rendering rendering);
   void parse(const File& file, std::string text);
   void parse_manifests(const File& file, FileId id, const Provenance* provenance = nullptr);
@@ -105,6 +107,7 @@ class Loader {
   std::map<std::string, std::size_t> positions_;
   FileView view_;
   std::size_t bytes_read_ = 0;
+  std::vector<std::string> node_paths_;
   std::vector<std::string> values_files_;
   bool allows_remote_ = false;
   std::optional<KueueVersion> kueue_version_;

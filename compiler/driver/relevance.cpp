@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Regex.h>
 
 #include "compiler/base/spelling.h"
 
@@ -20,6 +21,12 @@ bool may_hold_cluster_objects(std::string_view text) {
                                     "DaemonSet", "Pod", "Cohort", "Topology", "Runtime");
   const auto has = [&](llvm::StringRef word) { return llvm::StringRef(text).contains(word); };
   return has("apiVersion") && std::ranges::any_of(kinds, has);
+}
+
+bool may_hold_queues_or_nodes(std::string_view text) {
+  static const llvm::Regex pattern(
+      R"(apiVersion"?: *["']?kueue[.]x-k8s[.]io/|kind"?: *["']?Node(List)?[^A-Za-z])");
+  return pattern.match(text);
 }
 
 bool is_large_and_unrelated(std::string_view text) {

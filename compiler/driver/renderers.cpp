@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <llvm/Support/Regex.h>
 
 #include "compiler/base/json.h"
@@ -111,6 +112,21 @@ std::optional<Reference> find_remote_schema(const std::string& folder) {
   return std::nullopt;
 }
 
+/// A chart may have its queues only where the cluster has Kueue, which Helm is told so.
+std::string served_by(KueueVersion version) {
+  std::vector<std::string> served;
+  for (const auto& [api, is_served] :
+       {std::pair("v1beta1", version < KueueVersion::V020), {"v1beta2", version > KueueVersion::V014}}) {
+    if (!is_served) continue;
+    served.push_back(fmt::format("kueue.x-k8s.io/{}", api));
+    for (const char* kind :
+         {"AdmissionCheck", "ClusterQueue", "Cohort", "LocalQueue", "MultiKueueCluster", "MultiKueueConfig",
+          "ProvisioningRequestConfig", "ResourceFlavor", "Topology", "Workload", "WorkloadPriorityClass"})
+      served.push_back(fmt::format("kueue.x-k8s.io/{}/{}", api, kind));
+  }
+  return fmt::to_string(fmt::join(served, ","));
+}
+
 }  // namespace
 
 std::optional<Rendering> render_kustomization(const Kustomization& kustomization, bool allows_remote,
@@ -152,7 +168,7 @@ std::optional<Rendering> render_kustomization(const Kustomization& kustomization
 }
 
 std::optional<Rendering> render_chart(const std::string& folder, std::span<const std::string> values_files,
-                                      bool allows_remote, Diagnostics& diagnostics) {
+                                      KueueVersion version, bool allows_remote, Diagnostics& diagnostics) {
   if (const std::optional<Reference> remote = allows_remote ? std::nullopt : find_remote_schema(folder)) {
     refuse_remote(*remote, diagnostics);
     return std::nullopt;
@@ -161,6 +177,7 @@ std::optional<Rendering> render_chart(const std::string& folder, std::span<const
   std::vector<std::string> command = {"helm", "template", real_path(folder)};
   for (const std::string& file : values_files)
     command.append_range(std::array<std::string, 2>{"--values", real_path(file)});
+  command.append_range(std::array<std::string, 2>{"--api-versions", served_by(version)});
   if (allows_remote) command.emplace_back("--dependency-update");
   auto text = TemporaryFolder::create()
                   .transform_error([](const std::string& cause) { return ProgramFailure{cause}; })

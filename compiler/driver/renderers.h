@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "compiler/base/kueue_version.h"
 #include "compiler/driver/kustomization.h"
 
 namespace kueuec {
@@ -20,6 +21,6 @@ std::optional<Rendering> render_kustomization(const Kustomization& kustomization
                                               const FileView& view, const Sources& sources,
                                               Diagnostics& diagnostics);
 std::optional<Rendering> render_chart(const std::string& folder, std::span<const std::string> values_files,
-                                      bool allows_remote, Diagnostics& diagnostics);
+                                      KueueVersion version, bool allows_remote, Diagnostics& diagnostics);
 
 }  // namespace kueuec

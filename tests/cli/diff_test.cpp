@@ -50,6 +50,43 @@ TEST_CASE_METHOD(Folder,
   CHECK(run("kueuec diff old.kq policy.kq meant.kq").status == 0);
 }
 
+TEST_CASE_METHOD(Folder, "reclaiming is lost on any flavor, and for samples too") {
+  const auto status_with = [&](std::string_view owner, std::string_view more) {
+    for (const auto& [file, rule] : {std::pair("old.kq", "preempt borrowers"), {"new.kq", ""}}) {
+      write(file, fmt::format(R"(flavor f {{ labels = {{ pool: "f" }} }}
+        flavor g {{ labels = {{ pool: "g" }} }}
+        cohort c {{
+          namespaces = all
+          queue owner {{ {}; {} }}
+          queue guest {{ quota g {{ cpu = 1 }} }}
+        }}
+        {})",
+                              owner, rule, more));
+    }
+    return run("kueuec diff old.kq new.kq").status;
+  };
+  CHECK(status_with("quota f { cpu = 2 borrow 0 }; quota g { cpu = 64 borrow 0 }", "") == 1);
+  CHECK(status_with("only samples; quota g { cpu = 8 borrow 0 }",
+                    "workload w in owner { requests = { cpu: 8 } }") == 1);
+}
+
+TEST_CASE_METHOD(Folder, "nodes that are tainted or gone are no longer there for the quota") {
+  const auto compare = [&](std::string_view before, std::string_view after) {
+    write("old.kq", before);
+    write("new.kq", after);
+    return run("kueuec diff old.kq new.kq policy.kq");
+  };
+  const std::string first = "nodes m { allocatable = { cpu: 3 } }\n";
+  CHECK(compare(first + "nodes n { allocatable = { cpu: 3 } }",
+                first + R"(nodes n { allocatable = { cpu: 3 }; taints = ["old:NoSchedule"] })")
+            .output.contains("now 5 cpu above its nodes, up from 2"));
+  CHECK(compare("nodes n { allocatable = { cpu: 8, memory: 2Gi } }",
+                "nodes n { allocatable = { memory: 2Gi } }")
+            .output.contains("error[over-commit]: flavor `f` loses all its nodes with cpu"));
+  CHECK(
+      compare("nodes n { allocatable = { cpu: 8 } }", "").output.contains("only the earlier policy has any"));
+}
+
 TEST_CASE_METHOD(Folder, "a change is not called safe where a check is violated anyway") {
   REQUIRE(run("sed 's/cpu = 4/cpu = 3/' policy.kq >small.kq").status == 0);
   CHECK(run("kueuec diff policy.kq small.kq").output.contains("rolling out is not proved safe"));

@@ -76,6 +76,10 @@ TEST_CASE_METHOD(Folder, "a job is told when it can expect to start, if there is
   CHECK(start("--trace history.csv") == "2026-03-01T10:00:00Z");
   REQUIRE(run("sed -i 's/^  queueName: b/&\\n  maximumExecutionTimeSeconds: 1800/' dump.yaml").status == 0);
   CHECK(start("") == "2026-03-01T09:30:00Z");
+  write("small.kq", "nodes n { count = 4; allocatable = { cpu: 2 } }\n");
+  CHECK(start("small.kq").empty());
+  CHECK(run("kueuec explain policy.kq small.kq --job job.yaml --workloads dump.yaml")
+            .output.contains("even with quota, no node"));
 }
 
 TEST_CASE_METHOD(Folder, "a job that reaches no queue is told so") {

@@ -40,6 +40,37 @@ TEST_CASE_METHOD(Project, "diff compares each cluster with itself") {
         Value::object({{"allocatable", "16"}, {"quota", "160"}}));
 }
 
+TEST_CASE_METHOD(Project, "diff finds the project from below, and follows a cluster that is renamed") {
+  commit();
+  write("overlays/west/more.yaml", queue("160"));
+  CHECK(run("cd overlays/east && kueuec diff HEAD").status == 1);
+  REQUIRE(run("sed -i 's/name: west/name: pacific/' kueuec.yaml").status == 0);
+  for (const char* options : {"", "--cluster pacific"})
+    CHECK(run(fmt::format("kueuec diff HEAD {}", options)).output.contains("16 -> 160"));
+}
+
+TEST_CASE_METHOD(Project, "nothing leaves the checks in silence") {
+  commit();
+  write("inventory/east.kq", "");
+  CHECK(run("kueuec diff HEAD")
+            .messages.contains("`inventory/east.kq` is listed under `nodes`, and holds no node"));
+  REQUIRE(run("git checkout -q . && sed -i '/name: west/,$d' kueuec.yaml").status == 0);
+  const Finished compared = run("kueuec diff HEAD");
+  CHECK(compared.messages.contains("has the overlay `overlays/west`, so it is not checked"));
+  CHECK(compared.output.contains("nothing checks it any more"));
+  CHECK_FALSE(compared.output.contains("rolling out is safe"));
+}
+
+TEST_CASE_METHOD(Project,
+                 "one cluster's baseline is written beside the others', and its fix says whom it is for") {
+  for (const char* name : {"inventory/east.kq", "inventory/west.kq"})
+    write(name, "nodes n { allocatable = { cpu: 7 } }\n");
+  CHECK(run("kueuec verify --cluster east").output.contains("this is verified for `east` only"));
+  REQUIRE(run("for c in east west; do kueuec verify --cluster $c --write-baseline known.yaml; done").status ==
+          0);
+  CHECK(run("kueuec verify --baseline known.yaml").status == 0);
+}
+
 TEST_CASE_METHOD(Repository, "without a project file, verify prints one that works") {
   REQUIRE(run("git init -q .").status == 0);
   CHECK(run("kueuec verify >kueuec.yaml").status == 2);

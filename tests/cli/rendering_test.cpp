@@ -52,6 +52,9 @@ TEST_CASE_METHOD(Repository, "a file that no kustomization lists is not read, an
   const Finished verified = run("kueuec verify base");
   CHECK(verified.status == 0);
   CHECK(verified.messages.contains("no kustomization lists `base/forgotten.yaml`"));
+  write("overlays/east/nodes.json", R"({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n"}})");
+  CHECK(run("kueuec verify overlays/east")
+            .messages.contains("lists `base/forgotten.yaml` and `overlays/east/nodes.json`"));
 }
 
 TEST_CASE_METHOD(Repository, "each overlay of a repository is a cluster, with the files that name it") {
@@ -61,6 +64,47 @@ TEST_CASE_METHOD(Repository, "each overlay of a repository is a cluster, with th
   CHECK(errors_of("kueuec verify . --cluster east").empty());
   CHECK(run("kueuec verify . --cluster north").messages.contains("the input has no cluster `north`"));
   CHECK(run("kueuec compile .").messages.contains("give `--cluster` with"));
+}
+
+TEST_CASE_METHOD(Repository, "an overlay that another builds on is a cluster too") {
+  write("overlays/west/kustomization.yaml", "resources: [../east]\npatches: [{path: more.yaml}]\n");
+  write("inventory/east.kq", "nodes n { allocatable = { cpu: 7 } }\n");
+  CHECK(errors_of("kueuec verify .").starts_with("east:over-commit@"));
+}
+
+TEST_CASE_METHOD(Repository, "nodes that name no cluster count for none") {
+  REQUIRE(run("mv inventory/east.kq inventory/one.kq && mv inventory/west.kq inventory/two.kq && sed -i "
+              "'s/nodes n/nodes m/' inventory/two.kq")
+              .status == 0);
+  const Finished verified = run("kueuec verify .");
+  CHECK(verified.messages.contains("`inventory/one.kq` was not read"));
+  CHECK(verified.output.contains("over-commit was not checked"));
+}
+
+TEST_CASE_METHOD(Repository, "a second overlay can come and go") {
+  REQUIRE(run("mkdir .aside && mv overlays/west inventory/west.kq .aside").status == 0);
+  commit();
+  REQUIRE(run("mv .aside/west overlays && mv .aside/west.kq inventory").status == 0);
+  commit();
+  for (const char* sides : {"HEAD~1 HEAD", "HEAD HEAD~1"}) {
+    const Value diff = json_of(fmt::format("kueuec diff {} --format json", sides));
+    REQUIRE(diff["clusters"].items().size() == 2);
+    CHECK(diff["clusters"].items().front()["changesBehaviour"] == false);
+    CHECK(diff["clusters"].items().back()["cluster"] == "west");
+  }
+}
+
+TEST_CASE_METHOD(Repository, "a chart sees Kueue's API, and says which values it goes without") {
+  write("chart/Chart.yaml", "{apiVersion: v2, name: quota, version: 1.0.0}\n");
+  write("chart/values.yaml", "cpus: 8\n");
+  write("chart/values-prod.yaml", "cpus: 9\n");
+  write("chart/templates/queues.yaml",
+        "{{ if .Capabilities.APIVersions.Has \"kueue.x-k8s.io/v1beta2/ClusterQueue\" }}\n" +
+            queues("{{ .Values.cpus }}") + "{{ end }}\n");
+  const Finished plain = run("kueuec verify chart inventory/east.kq");
+  CHECK(plain.status == 0);
+  CHECK(plain.messages.contains("is rendered without `chart/values-prod.yaml`"));
+  CHECK(run("kueuec verify chart inventory/east.kq chart/values-prod.yaml").status == 1);
 }
 
 TEST_CASE_METHOD(Repository, "a chart means what Helm makes of it") {

@@ -161,9 +161,11 @@ Diff compare(const Policy& before, const Policy& after, const Sources& sources,
   const verifier::Baseline known(old_side.report);
   for (Result& result : report.results)
     result.is_in_baseline = result.allowed.empty() && known.covers(result);
+  verifier::Options for_fixes = options;
+  for_fixes.cluster = cluster;
   const Side new_side(
       after, options,
-      inputs.empty() ? std::move(report) : add_fixes(std::move(report), after, sources, inputs, options));
+      inputs.empty() ? std::move(report) : add_fixes(std::move(report), after, sources, inputs, for_fixes));
 
   Diff diff{.cluster = cluster,
             .objects = compare_objects(old_side, new_side),
@@ -188,6 +190,8 @@ Diff compare(const Policy& before, const Policy& after, const Sources& sources,
   diff.capacities = compare_capacities(old_side, new_side);
   find_regressions(old_side, new_side, diff);
   diff.roll_out = judge(old_side, new_side, new_side, diff.objects);
+  if (std::optional<Result> doubt = doubt_about_lost_nodes(old_side, new_side))
+    diff.roll_out.results.push_back(std::move(*doubt));
   diff.roll_back = judge(new_side, old_side, new_side, diff.objects);
   add_assumptions(old_side, diff);
   return diff;

@@ -6,6 +6,7 @@
 
 #include "verifier/checks/checks.h"
 #include "verifier/checks/claims.h"
+#include "verifier/proofs/covering.h"
 #include "verifier/search/setup.h"
 #include "verifier/simulation/denial.h"
 #include "verifier/simulation/holdings.h"
@@ -21,25 +22,42 @@ using verifier::Verdict;
 
 using Capacities = std::map<std::pair<std::string, std::string>, CapacityChange>;
 
-void add_capacities(const Side& side, Amount Pair<Amount>::* which, Capacities& capacities) {
+void add_quotas(const Side& side, Amount Pair<Amount>::* which, Capacities& capacities) {
   const Table& table = side.table();
   for (const SlotId id : table.slots.ids()) {
     const Table::Slot& slot = table.slots[id];
     if (is_set(slot.parent)) continue;
-    const Table::Flavor& flavor = table.flavors[slot.flavor_resource.flavor];
+    const std::string& flavor = table.flavors[slot.flavor_resource.flavor].name;
     const std::string& resource = table.resources[slot.flavor_resource.resource];
-    CapacityChange& change =
-        capacities.try_emplace({flavor.name, resource}, flavor.name, resource).first->second;
+    CapacityChange& change = capacities.try_emplace({flavor, resource}, flavor, resource).first->second;
     const verifier::Capacity& below = side.context.capacities().below(id);
     change.quota.*which += is_set(table.quota_nodes[slot.quota_node].queue)
                                ? slot.total
                                : std::min(slot.total, below.usage_in_parent) + below.local_quota;
-    if ((change.allocatable.*which).is_positive()) continue;
-    for (const NodePool& pool : side.context.given().nodes) {
-      if (pool.allocatable.contains(resource) && has_all(pool.meta.labels, flavor.labels))
-        change.allocatable.*which += pool.allocatable.at(resource).as_request(resource).times(pool.count);
-    }
   }
+}
+
+/// Cordoned and tainted nodes do not count, unless there were no others: jobs must then tolerate the taints.
+Pair<Amount> allocatable_for(const CapacityChange& change, const Side& before, const Side& after) {
+  const auto on = [&](const Side& side, bool counts_all) {
+    const FlavorId id = side.table().find_flavor(change.flavor);
+    if (!is_set(id)) return Amount();
+    const verifier::NodeCapacity nodes(side.context.given().nodes);
+    const Table::Flavor& flavor = side.table().flavors[id];
+    return nodes.allocatable(counts_all ? nodes.labelled_for(flavor) : nodes.reach_of(flavor, nullptr),
+                             change.resource);
+  };
+  const bool counts_all = on(before, false).is_zero() && on(after, false).is_zero();
+  return {on(before, counts_all), on(after, counts_all)};
+}
+
+/// Whether some queue admits pods on the flavor without an admission check having found nodes for them.
+bool relies_on_nodes(const Side& side, FlavorResource x) {
+  return std::ranges::any_of(side.table().queues, [&](const Table::Queue& queue) {
+    const QueueId id = side.table().quota_nodes[queue.quota_node].queue;
+    return side.context.traffic(id).is_live && side.context.can_hold(id, x) &&
+           !queue.delays_placement(x.flavor);
+  });
 }
 
 std::set<QuotaNodeId> touched_trees(const Side& side, std::span<const ObjectChange> objects) {
@@ -83,6 +101,7 @@ class RegressionSearch {
 
   void run() {
     const std::set<QuotaNodeId> touched = touched_trees(after_, diff_.objects);
+    find_flavors_without_nodes();
     for (const Result& result : after_.report.results) {
       if (result.check == Check::OverCommit && result.is_in_baseline &&
           result.verdict() == Verdict::Violated) {
@@ -109,6 +128,24 @@ class RegressionSearch {
   }
 
  private:
+  /// Of one policy alone, that might only mean that the input lacks them.
+  void find_flavors_without_nodes() {
+    for (const CapacityChange& change : diff_.capacities) {
+      const std::optional<FlavorResource> x =
+          find_flavor_resource(after_.table(), change.flavor, change.resource);
+      if (!x || !change.allocatable.differs() || change.allocatable.after.is_positive() ||
+          !relies_on_nodes(after_, *x) || std::ranges::contains(found_, change.flavor, &Result::subject))
+        continue;
+      Result& result = found_.emplace_back(Check::OverCommit, SubjectKind::Flavor, change.flavor,
+                                           after_.table().flavors[x->flavor].span, Level::Error,
+                                           verifier::Counterexample::without_run());
+      result.aspect = "worse";
+      result.message =
+          fmt::format("flavor `{}` loses all its nodes with {}, and keeps a quota of {}", change.flavor,
+                      change.resource, show_amount(change.quota.after, change.resource));
+    }
+  }
+
   void find_larger_excess(const Result& known) {
     for (const CapacityChange& change : diff_.capacities) {
       const Amount was = (change.quota.before - change.allocatable.before).or_zero_if_negative();
@@ -131,6 +168,8 @@ class RegressionSearch {
     Amount amount;
     std::int32_t borrower;
     std::int32_t owner;
+    /// The subject of the owner's job, or empty for one that is made up.
+    std::string sample;
   };
 
   /// Others borrow its quota, and it then asks for that. Nothing if they cannot.
@@ -141,16 +180,22 @@ class RegressionSearch {
     simulator.reset();
     have_borrowed(simulator, queue, x, each.amount, neighbours_of(context, queue), each.borrower);
     if (!simulator.has_settled()) return std::nullopt;
-    return simulator.step({make_job(context, queue, {{x, each.amount}}, each.owner)}).front();
+    if (each.sample.empty())
+      return simulator.step({make_job(context, queue, {{x, each.amount}}, each.owner)}).front();
+    const auto sample = std::ranges::find(context.samples(), each.sample, &verifier::Sample::subject);
+    if (sample == context.samples().end() || !sample->is_let_in) return std::nullopt;
+    return simulator.step({copy_of(*sample)}).front();
   }
 
   void find_lost_reclaim(QueueId queue) {
     const Table& table = after_.table();
     const std::string& name = table.name_of(queue);
     const QueueId old = before_.table().find_queue(name);
-    if (!is_set(old) || !before_.context.traffic(old).is_live || after_.context.traffic(queue).is_narrowed ||
+    if (!is_set(old) || !before_.context.traffic(old).is_live ||
         !after_.context.doubt_about(table.quota_node_of(queue).root).empty())
       return;
+    // Borrowers of any one resource of a flavor are in the way alike.
+    std::set<FlavorId> tried;
     for (const FlavorResource x : verifier::flavor_resources_worth_telling(table, queue)) {
       const std::string& flavor = table.flavors[x.flavor].name;
       const std::string& resource = table.resources[x.resource];
@@ -159,13 +204,32 @@ class RegressionSearch {
       const Amount amount = std::min({verifier::nominal_quota(table, queue, x),
                                       verifier::nominal_quota(before_.table(), old, *was),
                                       after_.context.traffic(queue).largest_request(x.resource)});
-      if (!amount.is_positive() || amount >= Amount::largest_request()) continue;
-      // If it fails even against a lower priority, no job of the queue can count on its quota.
-      for (const auto& [owner, level] : {std::pair(100, Level::Error), std::pair(0, Level::Warning)}) {
-        if (is_lost(queue, {flavor, resource, amount, 0, owner}, level)) break;
+      if (!amount.is_positive() || amount >= Amount::largest_request() || !tried.insert(x.flavor).second)
+        continue;
+      for (Case each : cases_for(queue, {flavor, resource, amount})) {
+        // If it fails even against a lower priority, no such job can count on its quota.
+        if (is_lost(queue, each, Level::Error)) return;
+        each.borrower = each.owner;
+        if (!std::ranges::contains(found_, name, &Result::subject)) is_lost(queue, each, Level::Warning);
       }
-      return;
     }
+  }
+
+  /// Each with borrowers of a lower priority.
+  std::vector<Case> cases_for(QueueId queue, const Case& each) const {
+    const verifier::QueueTraffic& traffic = after_.context.traffic(queue);
+    constexpr std::int32_t gap = 100;
+    const auto with = [&](std::int32_t priority, std::string sample) {
+      const std::int32_t lower = std::max(priority, std::numeric_limits<std::int32_t>::min() + gap) - gap;
+      return Case{each.flavor, each.resource, each.amount, lower, priority, std::move(sample)};
+    };
+    if (!traffic.is_narrowed)
+      return {with(std::clamp(gap, traffic.lowest_priority, traffic.highest_priority), "")};
+    constexpr std::size_t max_samples = 4;
+    std::vector<Case> cases;
+    for (const verifier::Sample* sample : traffic.samples | std::views::take(max_samples))
+      cases.push_back(with(sample->spec.priority, sample->subject()));
+    return cases;
   }
 
   bool is_lost(QueueId queue, const Case& each, Level level) {
@@ -177,6 +241,9 @@ class RegressionSearch {
     if (!play(new_cluster_, quota_node.name, each) || !is_denied()) return false;
     if (const auto job = play(old_cluster_, quota_node.name, each); !job || !old_cluster_.admission(*job))
       return false;
+    std::erase_if(found_, [&](const Result& milder) {
+      return milder.check == Check::Guarantee && milder.subject == quota_node.name;
+    });
     Result& result =
         found_.emplace_back(Check::Guarantee, SubjectKind::Queue, quota_node.name, quota_node.span, level);
     show_violation(new_cluster_,
@@ -235,9 +302,10 @@ class RegressionSearch {
 std::vector<CapacityChange> compare_capacities(const Side& before, const Side& after) {
   if (before.context.given().nodes.empty() || after.context.given().nodes.empty()) return {};
   Capacities capacities;
-  add_capacities(before, &Pair<Amount>::before, capacities);
-  add_capacities(after, &Pair<Amount>::after, capacities);
+  add_quotas(before, &Pair<Amount>::before, capacities);
+  add_quotas(after, &Pair<Amount>::after, capacities);
   std::vector<CapacityChange> changes(std::from_range, std::views::values(capacities));
+  for (CapacityChange& change : changes) change.allocatable = allocatable_for(change, before, after);
   std::erase_if(changes, [](const CapacityChange& change) {
     return !change.allocatable.differs() && (!change.quota.differs() || change.allocatable.after.is_zero());
   });
@@ -249,6 +317,15 @@ std::vector<CapacityChange> compare_capacities(const Side& before, const Side& a
 
 void find_regressions(const Side& before, const Side& after, Diff& diff) {
   RegressionSearch(before, after, diff).run();
+}
+
+std::optional<Result> doubt_about_lost_nodes(const Side& from, const Side& to) {
+  if (from.context.given().nodes.empty() || !to.context.given().nodes.empty() || to.table().flavors.empty())
+    return std::nullopt;
+  const Table::Flavor& flavor = *to.table().flavors.begin();
+  Result doubt(Check::OverCommit, SubjectKind::Flavor, flavor.name, flavor.span, Level::Warning);
+  verifier::leave_in_doubt(doubt, "the quota still fits the nodes", "only the earlier policy has any");
+  return doubt;
 }
 
 std::vector<Result> doubts_about_touched_trees(const Side& side, std::span<const ObjectChange> objects) {

@@ -17,4 +17,7 @@ void find_regressions(const Side& before, const Side& after, Diff& diff);
 std::vector<verifier::Result> doubts_about_touched_trees(const Side& side,
                                                          std::span<const ObjectChange> objects);
 
+/// If the later side has no nodes, and the earlier had.
+std::optional<verifier::Result> doubt_about_lost_nodes(const Side& from, const Side& to);
+
 }  // namespace kueuec::diff

@@ -127,7 +127,11 @@ Report add_fixes(Report report, const Policy& policy, const Sources& sources,
     const Effort left = std::max<Effort>(trials.left(), 0);
     const std::optional<fixes::Remedy> remedy = search.finish(left - left / sharers--);
     if (!remedy) continue;
-    const auto fix = std::make_shared<const Fix>(present(*remedy, *finding, editor));
+    const auto fix = std::make_shared<Fix>(present(*remedy, *finding, editor));
+    if (!options.cluster.empty())
+      fix->caveats.push_back(
+          fmt::format("this is verified for `{}` only; if other clusters read the same lines, verify again",
+                      options.cluster));
     for (const Result* result : remedy->mended) report.results[result - report.results.data()].fix = fix;
   }
   if (cut_short > 0) {
