@@ -84,7 +84,7 @@ std::vector<PolicyArguments> find_clusters(const PolicyArguments& arguments, Sou
   std::vector<PolicyArguments> clusters;
   for (ClusterInputs& cluster : found) {
     cluster.add(rest);
-    clusters.push_back({std::move(cluster), rest.render, rest.render_folder, project});
+    clusters.push_back({std::move(cluster), rest.render, rest.render_folder, project, rest.early_renderings});
   }
   return clusters;
 }

@@ -3,12 +3,14 @@
 // The commands, apart from how their arguments are parsed.
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "compiler/base/spelling.h"
 #include "compiler/driver/cluster_inputs.h"
 #include "compiler/driver/config_map.h"
+#include "compiler/driver/renderers.h"
 #include "reports/verdicts.h"
 #include "simulator/load.h"
 #include "verifier/verifier.h"
@@ -35,6 +37,8 @@ struct PolicyArguments : ClusterInputs {
   std::string render_folder = ".";
   /// The project file that they are from, if any.
   std::string project;
+  /// May be null.
+  std::shared_ptr<EarlyRenderings> early_renderings;
 };
 
 /// What is checked, and what then fails the run.

@@ -74,6 +74,7 @@ void report_no_policy(const std::string& cluster, Diagnostics& diagnostics) {
 std::optional<Policy> read_objects(const PolicyArguments& arguments, Sources& sources,
                                    Diagnostics& diagnostics, std::vector<InputFile>* inputs) {
   Loader loader(sources, diagnostics);
+  loader.use(arguments.early_renderings.get());
   substitute_pipes(arguments.paths, loader);
   substitute_pipes(arguments.context, loader);
   if (!arguments.render.empty()) render(arguments, loader, diagnostics);

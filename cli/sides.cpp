@@ -1,11 +1,14 @@
 #include "cli/sides.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "cli/checkout.h"
 #include "cli/clusters.h"
 #include "cli/console.h"
 #include "compiler/base/text.h"
+#include "compiler/driver/folders.h"
 #include "compiler/driver/project.h"
 
 namespace kueuec::cli {
@@ -85,10 +88,9 @@ bool has_project(const PolicyArguments& arguments) {
 }
 
 /// What a revision has of the clusters that a later one describes.
-std::vector<PolicyArguments> as_far_as_there(std::span<const Loaded> later, const Checkout& checkout) {
-  std::vector<PolicyArguments> clusters;
-  for (const Loaded& loaded : later) {
-    PolicyArguments& cluster = clusters.emplace_back(loaded.cluster);
+std::vector<PolicyArguments> as_far_as_there(std::vector<PolicyArguments> clusters,
+                                             const Checkout& checkout) {
+  for (PolicyArguments& cluster : clusters) {
     for (std::vector<std::string>* paths :
          {&cluster.paths, &cluster.nodes, &cluster.samples, &cluster.context, &cluster.values_files}) {
       for (std::string& path : *paths) path = checkout.inside(path);
@@ -119,7 +121,26 @@ struct OtherSide {
   /// Its clusters are for this side too, unless that has a project file.
   bool shares_project = false;
   bool has_named_clusters = false;
+  /// That of the earlier side, if this is the later.
+  std::string revision;
 };
+
+/// Starts Kustomize on these clusters, and on what `revision` has of them.
+void render_ahead(std::vector<PolicyArguments> clusters, const std::string& revision) {
+  const auto has_kustomization = [](const std::string& path) {
+    return std::ranges::any_of(kustomization_names,
+                               [&](std::string_view name) { return is_there(fs::path(path) / name); });
+  };
+  bool has_any = false;
+  for (const PolicyArguments& cluster : clusters) {
+    for (const std::string& path : cluster.paths | std::views::filter(has_kustomization)) {
+      cluster.early_renderings->start(path);
+      has_any = true;
+    }
+  }
+  if (Checkout checkout; has_any && !revision.empty() && checkout.enter(revision))
+    render_ahead(as_far_as_there(std::move(clusters), checkout), "");
+}
 
 std::optional<std::vector<Loaded>> load_side(Side side, PolicyArguments arguments, const OtherSide& other,
                                              Sources& sources) {
@@ -138,17 +159,23 @@ std::optional<std::vector<Loaded>> load_side(Side side, PolicyArguments argument
   std::vector<PolicyArguments> clusters = {arguments};
   clusters.front().name.clear();
   if (other.shares_project && !side.revision.empty() && !has_project(arguments)) {
-    clusters = as_far_as_there(other.clusters, checkout);
+    clusters =
+        as_far_as_there({std::from_range, std::views::transform(other.clusters, &Loaded::cluster)}, checkout);
   } else if (!arguments.paths.empty() || side.revision.empty()) {
     clusters = find_clusters(arguments, sources, diagnostics, LoneOverlay{other.has_named_clusters});
   }
   follow_renames(clusters, other.clusters);
   if (clusters.empty() || shows_warnings) print_diagnostics(diagnostics, sources);
+  const auto is_wanted = [&](const PolicyArguments& cluster) {
+    return arguments.name.empty() || cluster.name.empty() || cluster.name == arguments.name;
+  };
+  render_ahead({std::from_range, clusters | std::views::filter(is_wanted)},
+               side.revision.empty() ? other.revision : "");
   std::vector<Loaded> loaded;
   bool is_good = !clusters.empty();
   for (const PolicyArguments& cluster : clusters) {
-    const bool is_wanted = arguments.name.empty() || cluster.name.empty() || cluster.name == arguments.name;
-    std::optional<Loaded> one = is_wanted ? load_cluster(cluster, sources, shows_warnings) : Loaded{cluster};
+    std::optional<Loaded> one =
+        is_wanted(cluster) ? load_cluster(cluster, sources, shows_warnings) : Loaded{cluster};
     is_good = one.has_value();
     if (!is_good) break;
     loaded.push_back(std::move(*one));
@@ -210,14 +237,15 @@ std::optional<Side> parse_side(const std::string& text) {
   return std::nullopt;
 }
 
-std::vector<Policies> load_sides(Side before, Side after, const PolicyArguments& common, Sources& sources) {
+std::vector<Policies> load_sides(Side before, Side after, PolicyArguments common, Sources& sources) {
+  common.early_renderings = std::make_shared<EarlyRenderings>();
   for (const auto& [side, other] : {std::pair(&before, &after), std::pair(&after, &before)}) {
     if (side->revision.empty() || !side->path.empty()) continue;
     side->path = other->path == "-" ? "" : other->path;
     if (side->path.empty() && common.paths.empty())
       side->path = common.render.empty() ? default_folder() : ".";
   }
-  std::optional<std::vector<Loaded>> is = load_side(after, common, {}, sources);
+  std::optional<std::vector<Loaded>> is = load_side(after, common, {.revision = before.revision}, sources);
   if (!is) return {};
   // The change that adds a project file is compared by it.
   const bool shares_project = before.path == after.path && !is->front().cluster.project.empty();

@@ -31,6 +31,6 @@ struct Policies {
 
 /// For each cluster, which one side may lack. Each side also has all of `common`. It prints what there is to
 /// say about their files, and gives nothing after an error.
-std::vector<Policies> load_sides(Side before, Side after, const PolicyArguments& common, Sources& sources);
+std::vector<Policies> load_sides(Side before, Side after, PolicyArguments common, Sources& sources);
 
 }  // namespace kueuec::cli

@@ -168,7 +168,8 @@ void Loader::read_kustomization(const File& file, const Kustomization& kustomiza
   if (!is_ours && !any_file(may_hold_cluster_objects)) return;
   Diagnostics problems;
   std::optional<Rendering> rendering =
-      render_kustomization(kustomization, allows_remote_, view_, *sources_, problems);
+      early_renderings_ != nullptr ? early_renderings_->find(kustomization, *sources_) : std::nullopt;
+  if (!rendering) rendering = render_kustomization(kustomization, allows_remote_, view_, *sources_, problems);
   for (const Diagnostic& problem : problems.all())
     diagnostics_->report(is_ours ? problem : as_skipped(problem));
   for (const FileId id : kustomization.files)

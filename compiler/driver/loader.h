@@ -55,6 +55,7 @@ class Loader {
   /// What Helm or Kustomize printed. Messages point into the files that it names, if one of `folders` has
   /// them.
   void add_rendered(std::string text, std::vector<std::string> folders);
+  void use(const EarlyRenderings* renderings) { early_renderings_ = renderings; }
   /// If `path` is read, it has this text: a buffer that is not saved, or standard input for a second time.
   void substitute(const std::string& path, std::string text) { view_.substitute(path, std::move(text)); }
   /// Otherwise it is that of a compiled table among the input, or the first since the default that accepts
@@ -106,6 +107,7 @@ class Loader {
   /// Each file's position in `files_`, by its real path, so that it is read once.
   std::map<std::string, std::size_t> positions_;
   FileView view_;
+  const EarlyRenderings* early_renderings_ = nullptr;
   std::size_t bytes_read_ = 0;
   std::vector<std::string> node_paths_;
   std::vector<std::string> values_files_;

@@ -1,6 +1,7 @@
 #include "compiler/driver/renderers.h"
 
 #include <filesystem>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -68,22 +69,19 @@ bool report_syntax_errors(const Kustomization& kustomization, const Sources& sou
 }
 
 /// A kustomization of our own around the user's, which asks for origins. It goes into `scratch`, and so do
-/// the user's files if some have a text that is not on disk.
-std::expected<Provenance, std::string> write_wrapper(const Kustomization& kustomization, const FileView& view,
-                                                     const Sources& sources, const fs::path& scratch) {
-  const bool needs_copy =
-      !kustomization.has_charts && std::ranges::any_of(kustomization.files, [&](FileId file) {
-        return view.is_substituted(sources.name(file));
-      });
+/// the user's files if it `needs_copy`. Returns the origin that Kustomize will give each of them.
+std::expected<std::vector<std::string>, std::string> write_wrapper(const Kustomization& kustomization,
+                                                                   bool needs_copy, const Sources& sources,
+                                                                   const fs::path& scratch) {
   const fs::path wrapper = scratch / "wrapper";
   const auto place_of = [&](const std::string& path) -> fs::path {
     return fs::path((needs_copy ? (scratch / "copy").string() : "") + real_path(path));
   };
   std::map<fs::path, std::string_view> to_write;
-  Provenance provenance{.patches = kustomization.patches};
+  std::vector<std::string> origins;
   for (const FileId file : kustomization.files) {
     const fs::path place = place_of(sources.name(file));
-    provenance.files.emplace(place.lexically_relative(wrapper), file);
+    origins.push_back(place.lexically_relative(wrapper));
     if (needs_copy) to_write[place] = sources.text(file);
   }
   const std::string own = to_json(Value::object(
@@ -95,7 +93,33 @@ std::expected<Provenance, std::string> write_wrapper(const Kustomization& kustom
     fs::create_directories(path.parent_path(), ignored);
     if (const auto written = write_file(path, text); !written) return std::unexpected(written.error());
   }
+  return origins;
+}
+
+Provenance provenance_of(const Kustomization& kustomization, std::span<const std::string> origins) {
+  Provenance provenance{.patches = kustomization.patches};
+  for (const auto& [origin, file] : std::views::zip(origins, kustomization.files))
+    provenance.files.emplace(origin, file);
   return provenance;
+}
+
+/// With whichever of its two programs is installed.
+std::expected<std::string, ProgramFailure> run_kustomize(const TemporaryFolder& scratch, bool has_charts,
+                                                         bool allows_remote) {
+  const auto run = [&](std::vector<std::string> command) {
+    command.push_back(scratch.path() / "wrapper");
+    if (has_charts) command.emplace_back("--enable-helm");
+    return run_renderer(std::move(command), allows_remote, scratch);
+  };
+  auto text = run({"kustomize", "build"});
+  return text || text.error().has_started ? text : run({"kubectl", "kustomize"});
+}
+
+std::vector<std::string> names_and_texts(const Kustomization& kustomization, const Sources& sources) {
+  std::vector<std::string> parts;
+  for (const FileId file : kustomization.files)
+    parts.append_range(std::array{sources.name(file), sources.text(file)});
+  return parts;
 }
 
 /// Helm fetches what a schema for values refers to.
@@ -129,6 +153,35 @@ std::string served_by(KueueVersion version) {
 
 }  // namespace
 
+void EarlyRenderings::start(const std::string& folder) {
+  const FileView disk;
+  Sources sources;
+  const Kustomization kustomization = KustomizationReader(disk, sources).read(folder);
+  if (!kustomization.problems.empty() || !kustomization.remotes.empty() || kustomization.has_charts) return;
+  std::vector<std::string> key = names_and_texts(kustomization, sources);
+  if (runs_.contains(key)) return;
+  auto scratch = TemporaryFolder::create();
+  auto origins = scratch.and_then(
+      [&](const TemporaryFolder& copy) { return write_wrapper(kustomization, true, sources, copy.path()); });
+  if (!origins) return;
+  Run& run = runs_.emplace(std::move(key), Run{std::move(*scratch), std::move(*origins)}).first->second;
+  run.text = std::async(std::launch::async, [this, &run] {
+    cores_.acquire();
+    auto text = run_kustomize(run.scratch, /*has_charts=*/false, /*allows_remote=*/false);
+    cores_.release();
+    return text ? std::optional(std::move(*text)) : std::nullopt;
+  });
+}
+
+std::optional<Rendering> EarlyRenderings::find(const Kustomization& kustomization,
+                                               const Sources& sources) const {
+  const auto found = runs_.find(names_and_texts(kustomization, sources));
+  if (found == runs_.end() || !kustomization.problems.empty()) return std::nullopt;
+  return found->second.text.get().transform([&](const std::string& text) {
+    return Rendering{text, provenance_of(kustomization, found->second.origins)};
+  });
+}
+
 std::optional<Rendering> render_kustomization(const Kustomization& kustomization, bool allows_remote,
                                               const FileView& view, const Sources& sources,
                                               Diagnostics& diagnostics) {
@@ -144,26 +197,25 @@ std::optional<Rendering> render_kustomization(const Kustomization& kustomization
         fmt::format("cannot render `{}`: {}", sources.name(kustomization.files.front()), cause));
   };
   const auto scratch = TemporaryFolder::create();
-  auto provenance = scratch.and_then([&](const TemporaryFolder& folder) {
-    return write_wrapper(kustomization, view, sources, folder.path());
+  const bool needs_copy =
+      !kustomization.has_charts && std::ranges::any_of(kustomization.files, [&](FileId file) {
+        return view.is_substituted(sources.name(file));
+      });
+  const auto origins = scratch.and_then([&](const TemporaryFolder& folder) {
+    return write_wrapper(kustomization, needs_copy, sources, folder.path());
   });
-  if (!provenance) {
-    refuse(provenance.error());
+  if (!origins) {
+    refuse(origins.error());
     return std::nullopt;
   }
-  for (std::vector<std::string> command :
-       {std::vector<std::string>{"kustomize", "build"}, {"kubectl", "kustomize"}}) {
-    command.push_back(scratch->path() / "wrapper");
-    if (kustomization.has_charts) command.emplace_back("--enable-helm");
-    auto text = run_renderer(std::move(command), allows_remote, *scratch);
-    if (text) return Rendering{std::move(*text), std::move(*provenance)};
-    if (!text.error().has_started) continue;
-    if (!report_syntax_errors(kustomization, sources, diagnostics))
-      refuse(innermost_cause(text.error().predicate));
-    return std::nullopt;
+  auto text = run_kustomize(*scratch, kustomization.has_charts, allows_remote);
+  if (text) return Rendering{std::move(*text), provenance_of(kustomization, *origins)};
+  if (!text.error().has_started) {
+    refuse("neither `kustomize` nor `kubectl` is installed")
+        .with_help(fmt::format("put one of them on the PATH, or {}", without_rendering));
+  } else if (!report_syntax_errors(kustomization, sources, diagnostics)) {
+    refuse(innermost_cause(text.error().predicate));
   }
-  refuse("neither `kustomize` nor `kubectl` is installed")
-      .with_help(fmt::format("put one of them on the PATH, or {}", without_rendering));
   return std::nullopt;
 }
 

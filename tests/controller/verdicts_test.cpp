@@ -17,7 +17,7 @@ constexpr std::string_view managed_jobs =
     "manageJobsWithoutQueueName: true\nmanagedJobsNamespaceSelector: {matchLabels: {managed: 'true'}}\n";
 
 /// By the job's key. One that `waits` is never admitted, one that is `stuck` is admitted and some of its pods
-/// get no node, and one that `escapes` runs without a Workload.
+/// get no node, and one that is `unqueued` has no Workload.
 using Fates = std::map<std::string, std::string>;
 
 std::string file_of(std::string_view name) { return source_path("tests/controller/verdicts") / name; }
@@ -81,6 +81,7 @@ class Site : public ControlPlane {
   Fates look() {
     const Value workloads = all(api::workloads);
     const Value all_pods = all(api::pods);
+    const Value all_jobs = all(jobs);
     const Value events = all({"", "v1", "events", "Event"});
     Fates fates;
     for (const Value& job : job_manifests()) {
@@ -98,9 +99,12 @@ class Site : public ControlPlane {
         return event["involvedObject"]["name"].text() == name && event["reason"] == "FailedCreate";
       });
       const bool has_nodes = pods_with("True") == job["spec"]["parallelism"].integer().value_or(1);
+      const bool is_suspended = std::ranges::any_of(all_jobs.items(), [&](const Value& stored) {
+        return kube::name_of(stored) == name && stored["spec"]["suspend"].is_true();
+      });
       std::string& fate = fates[kube::key_of(job)];
       if (found == workloads.items().end()) {
-        fate = has_nodes ? "escapes" : "";
+        fate = has_nodes || is_suspended ? "unqueued" : "";
       } else if (condition_of(*found, "QuotaReserved").starts_with("False") && pods_with("") == 0) {
         fate = "waits";
       } else if (has_nodes) {
@@ -116,7 +120,7 @@ class Site : public ControlPlane {
   Api api_{access()};
 };
 
-TEST_CASE("verify foretells which jobs run, wait, are stuck or escape") {
+TEST_CASE("verify foretells which jobs run, wait, are stuck or are never queued") {
   const Scratch scratch;
   scratch.write("config.yaml", configuration_file(managed_jobs));
   const Value report =
@@ -131,7 +135,7 @@ TEST_CASE("verify foretells which jobs run, wait, are stuck or escape") {
     const Value& placement = results[job]["unschedulable"];
     CAPTURE(job, admission["message"].text(), placement["message"].text());
     CHECK(admission["verdict"].text() == (fate == "runs" || fate == "stuck" ? "proved" : "violated"));
-    CHECK(admission["message"].text().contains("outside all quota") == (fate == "escapes"));
+    CHECK(admission["message"].text().contains("is never queued") == (fate == "unqueued"));
     CHECK((placement["verdict"] == "proved") == (fate == "runs"));
     CHECK((placement["verdict"] == "violated") == (fate == "stuck"));
   }

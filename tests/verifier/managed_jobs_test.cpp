@@ -44,7 +44,7 @@ TEST_CASE("a Deployment needs the integration that reads its label") {
   CHECK(fate_of_job(job + configured("integrations: {frameworks: [pod]}")).contains("`deployment`"));
 }
 
-TEST_CASE("a job in a namespace that is not managed runs outside all quota") {
+TEST_CASE("a job in a namespace that is not managed is never queued") {
   const std::string job =
       batch_job(1, "cpu: 1") + configured("managedJobsNamespaceSelector: {matchLabels: {managed: 'yes'}}");
   const auto labelled = [](std::string_view labels) {

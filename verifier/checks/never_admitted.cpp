@@ -276,7 +276,15 @@ class NeverAdmittedCheck {
     // If another integration brings the webhook for pods, a pod is gated and then forgotten.
     const bool is_pod =
         sample.management == Management::NoIntegration && sample.workload.frameworks.front() == "pod";
-    const std::string_view escapes = is_pod ? "is never queued" : "runs outside all quota";
+    // Only Kueue's Helm chart has the API server apply that selector, and the webhook itself does not.
+    const bool may_be_suspended = sample.management == Management::NamespaceNotManaged &&
+                                  context_.given().configuration().managed_jobs.namespaces;
+    const std::string_view escapes =
+        is_pod || may_be_suspended ? "is never queued" : "runs outside all quota";
+    if (may_be_suspended)
+      result.help =
+          "it runs outside all quota, or is suspended for ever if Kueue's webhook is called for that "
+          "namespace";
     result.message = fmt::format("workload `{}` {}: {}", sample.subject(),
                                  is_suspended ? "is suspended for ever" : escapes, why.text);
     result.cause = why.text;

@@ -11,6 +11,7 @@
 #include "verifier/search/setup.h"
 #include "verifier/search/step_jobs.h"
 #include "verifier/simulation/denial.h"
+#include "verifier/simulation/job_groups.h"
 #include "verifier/simulation/refusal.h"
 #include "verifier/simulation/story.h"
 
@@ -48,9 +49,13 @@ class ReclaimCheck {
     constexpr std::size_t few = 8;
     const std::size_t most =
         traffic.is_narrowed ? traffic.samples.size() : tries_for_each(context_.samples().size(), few);
+    // In a wide tree, Z3 takes too long for that.
+    const bool asks_z3 =
+        traffic.is_narrowed || context_.live_queues(table_.quota_node_of(queue_).root).size() <= small_tree;
     const bool by_sample =
         std::ranges::any_of(traffic.samples | std::views::take(most), [&](const Sample* sample) {
-          return sample->is_let_in && is_covered(table_, queue_, sample->spec) && refute(sample);
+          return sample->is_let_in && is_covered(table_, queue_, sample->spec) &&
+                 (asks_z3 ? refute(sample) : is_plainly_refused(*sample));
         });
     if (by_sample || (!traffic.is_narrowed && (is_plainly_refused() || refute(nullptr))) || search()) {
       show(result);
@@ -95,11 +100,6 @@ class ReclaimCheck {
              too_much(flavor_resource) <= slot_of(flavor_resource).potential_available;
     };
     const auto other = std::ranges::find_if(flavor_resources, can_be_borrowed);
-    // From a cohort further away it could reclaim by its own cohort's right.
-    std::vector<QueueId> borrowers = neighbours_of(context_, queue_);
-    std::ranges::stable_partition(borrowers, [&](QueueId borrower) {
-      return table_.quota_node_of(borrower).parent == table_.quota_node_of(queue_).parent;
-    });
     simulator_.reset();
     // Each pod of a job that is too large for a node needs its part of everything.
     const Amount asked = context_.places_on_given_nodes(queue_) ? slot_of(lent).total : unit;
@@ -108,11 +108,66 @@ class ReclaimCheck {
       return std::ranges::any_of(other, flavor_resources.end(), [&](FlavorResource borrowed) {
         return can_be_borrowed(borrowed) && is_refused_for_its_share(lent, asked, borrowed);
       });
-    if (!have_borrowed(simulator_, queue_, lent, unit, borrowers, 0)) return false;
+    if (!have_borrowed(simulator_, queue_, lent, unit, nearest_neighbours(), 0)) return false;
     const bool may_evict_equals = table_.decision(queue_, PreemptionScope::Borrowers).allows({0, 0, -1});
     simulator_.step({make_job(context_, queue_, {{lent, asked}, {*other, too_much(*other)}},
                               may_evict_equals ? 0 : 100)});
     return find_refusal(simulator_, queue_, resource_).has_value();
+  }
+
+  /// The same with a sample, beside a job of the queue that leaves it too little of something else.
+  bool is_plainly_refused(const Sample& sample) {
+    const Table::Group* group = table_.queues[queue_].group_of(resource_);
+    const GroupDemand demand = demand_on(table_, queue_, *group, sample.spec);
+    if (!context_.options().refutes || !demand.amounts.contains(resource_)) return false;
+    std::vector<FlavorId> usable;
+    for (std::size_t position = 0; position < group->flavors.size(); ++position) {
+      if (demand.all_can_use(position)) usable.push_back(group->flavors[position]);
+    }
+    const Amount wanted = demand.amounts.at(resource_);
+    const auto home = std::ranges::find_if(
+        usable, [&](FlavorId flavor) { return slot_of({flavor, resource_}).total >= wanted; });
+    if (home == usable.end()) return false;
+    const std::vector<QueueId> borrowers = nearest_neighbours();
+    // They must be within its reach, even under a rule that spares equals.
+    const std::int32_t lower =
+        std::min(0, std::max(sample.spec.priority, -std::numeric_limits<std::int32_t>::max()) - 1);
+    for (const auto& [other, amount] : flavor_resources_beside(*home, sample)) {
+      simulator_.reset();
+      const Amount filler = slot_of(other).total - amount + round_unit(table_.resources[other.resource]);
+      if (filler > Amount::largest_request()) continue;
+      if (filler.is_positive()) {
+        for (const JobGroup& jobs : jobs_holding(context_, queue_, {{other, filler}}, sample.spec.priority))
+          admit_group(simulator_, jobs);
+      }
+      for (const FlavorId flavor : usable)
+        have_borrowed(simulator_, queue_, {flavor, resource_}, wanted, borrowers, lower);
+      if (!simulator_.has_settled()) continue;
+      simulator_.step({copy_of(sample)});
+      if (find_refusal(simulator_, queue_, resource_)) return true;
+    }
+    return false;
+  }
+
+  /// What else a sample asks for: on that flavor, or on the first of another group.
+  std::map<FlavorResource, Amount> flavor_resources_beside(FlavorId home, const Sample& sample) const {
+    std::map<FlavorResource, Amount> others;
+    for (const Table::Group& group : table_.queues[queue_].groups) {
+      const FlavorId flavor = std::ranges::contains(group.flavors, home) ? home : group.flavors.front();
+      for (const auto& [resource, amount] : demand_on(table_, queue_, group, sample.spec).amounts) {
+        if (resource != resource_ && resource != table_.pods) others[{flavor, resource}] = amount;
+      }
+    }
+    return others;
+  }
+
+  /// From a cohort further away it could reclaim by its own cohort's right.
+  std::vector<QueueId> nearest_neighbours() const {
+    std::vector<QueueId> neighbours = neighbours_of(context_, queue_);
+    std::ranges::stable_partition(neighbours, [&](QueueId neighbour) {
+      return table_.quota_node_of(neighbour).parent == table_.quota_node_of(queue_).parent;
+    });
+    return neighbours;
   }
 
   /// It borrows so much of something else that its share is above that of those who have its quota.

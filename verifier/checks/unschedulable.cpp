@@ -329,14 +329,19 @@ class UnschedulableCheck {
             ? fmt::format("its `{}` pods", sample_.spec.pod_sets[choices.front().pod_set].name)
             : "its pods";
     const bool is_gang = failure.kind == FitFailure::Kind::NoRoomForAll;
-    show_violation(simulator_,
-                   is_gang ? fmt::format("It holds quota, but {}.", failure.reason)
-                           : fmt::format("It holds quota, but no node can run {}: {}.", pods, failure.reason),
-                   result);
+    std::string ending =
+        is_gang ? fmt::format("It holds quota, but {}.", failure.reason)
+                : fmt::format("It holds quota, but no node can run {}: {}.", pods, failure.reason);
     std::string trouble = is_gang ? fmt::format("the nodes in the input cannot hold all {} at once", pods)
                                   : "no node in the input can hold " + pods;
-    if (failure.kind == FitFailure::Kind::ConflictingFlavors)
-      trouble = fmt::format("no node can hold {}: {}", pods, failure.reason);
+    if (failure.kind == FitFailure::Kind::ConflictingFlavors) {
+      ending = fmt::format(
+          "Kueue gives {} one of the values at random. They wait, or run on nodes that one flavor does not "
+          "have.",
+          pods);
+      trouble = fmt::format("no node suits {}: {}", pods, failure.reason);
+    }
+    show_violation(simulator_, ending, result);
     result.message =
         fmt::format("workload `{}` {} admitted on {}, where {}", result.subject,
                     simulator_.script().jobs.size() == 1 ? "is" : "can be", names_of(choices), trouble);

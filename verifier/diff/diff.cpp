@@ -114,6 +114,14 @@ bool has_excess_quota(const Policy& policy, verifier::Options options) {
   });
 }
 
+/// Without a search, the lesser checks would only have Z3 confirm, slowly, that they are not proved.
+void leave_out_searches(verifier::Options& options) {
+  options.refutes = false;
+  for (const Check check : {Check::Reclaim, Check::Starvation, Check::PriorityInversion, Check::KeepsQuota}) {
+    if (!std::ranges::contains(options.checks, check)) options.levels.try_emplace(check, std::nullopt);
+  }
+}
+
 /// The rest of a Configuration is not kept, so all that can be told is whether its file differs.
 bool may_differ_in_configuration(const Policy& before, const Policy& after, const Sources& sources) {
   const auto text_of = [&](const Policy& policy) -> std::string_view {
@@ -147,14 +155,14 @@ Diff compare(const Policy& before, const Policy& after, const Sources& sources,
   // The two policies mostly ask Z3 the same.
   smt::SolverCache solver_cache;
   options.solver_cache = &solver_cache;
+  const bool has_new_excess = has_excess_quota(after, options) && !has_excess_quota(before, options);
+  if (has_new_excess) leave_out_searches(options);
   verifier::Options unwatched = options;
   unwatched.on_progress = nullptr;
   // Much of a run has work for only one thread.
   std::future<verifier::Report> old_report =
       std::async(options.threads > 1 ? std::launch::async : std::launch::deferred,
                  [&] { return verify(before, unwatched); });
-  const bool has_new_excess = has_excess_quota(after, options) && !has_excess_quota(before, options);
-  options.refutes &= !has_new_excess;
   verifier::Report report = verify(after, options);
   const Side old_side(before, options, old_report.get());
   // Fixes are then sought only for what is new.

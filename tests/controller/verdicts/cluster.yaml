@@ -27,8 +27,8 @@ metadata: {name: torn}
 spec:
   namespaceSelector: {}
   resourceGroups:
-  - {coveredResources: [cpu], flavors: [{name: roomy, resources: [{name: cpu, nominalQuota: 1}]}]}
-  - {coveredResources: [memory], flavors: [{name: pair, resources: [{name: memory, nominalQuota: 1Gi}]}]}
+  - {coveredResources: [cpu], flavors: [{name: roomy, resources: [{name: cpu, nominalQuota: 11}]}]}
+  - {coveredResources: [memory], flavors: [{name: pair, resources: [{name: memory, nominalQuota: 9Gi}]}]}
 ---
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: team}, spec: {clusterQueue: main}}
 ---
@@ -59,24 +59,24 @@ status: {allocatable: {cpu: 32, memory: 8Gi, pods: 110}, conditions: [{type: Rea
 apiVersion: v1
 kind: Node
 metadata: {name: pair-0, labels: {pool: pair}}
-status: {allocatable: {cpu: 10, memory: 8Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
+status: {allocatable: {cpu: 10, memory: 16Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
 ---
 apiVersion: v1
 kind: Node
 metadata: {name: pair-1, labels: {pool: pair}}
-status: {allocatable: {cpu: 10, memory: 8Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
+status: {allocatable: {cpu: 10, memory: 16Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
 ---
 apiVersion: v1
 kind: Node
 metadata: {name: twin-0, labels: {pool: twin}}
-status: {allocatable: {cpu: 10, memory: 8Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
+status: {allocatable: {cpu: 10, memory: 16Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
 ---
 apiVersion: v1
 kind: Node
 metadata: {name: twin-1, labels: {pool: twin}}
-status: {allocatable: {cpu: 10, memory: 8Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
+status: {allocatable: {cpu: 10, memory: 16Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
 ---
 apiVersion: v1
 kind: Node
 metadata: {name: lone, labels: {pool: lone}}
-status: {allocatable: {cpu: 10, memory: 8Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}
+status: {allocatable: {cpu: 10, memory: 16Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}

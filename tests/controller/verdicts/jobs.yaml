@@ -44,7 +44,7 @@ spec:
     metadata: {labels: {job: on-two-pools}}
     spec:
       restartPolicy: Never
-      containers: [{name: main, image: none, resources: {requests: {cpu: 1, memory: 1Gi}}}]
+      containers: [{name: main, image: none, resources: {requests: {cpu: 11, memory: 9Gi}}}]
 ---
 apiVersion: batch/v1
 kind: Job
@@ -108,7 +108,7 @@ spec:
 ---
 apiVersion: batch/v1
 kind: Job
-metadata: {name: in-an-unmanaged-namespace, namespace: unmanaged, annotations: {fate: escapes}, labels: {kueue.x-k8s.io/queue-name: main}}
+metadata: {name: in-an-unmanaged-namespace, namespace: unmanaged, annotations: {fate: unqueued}, labels: {kueue.x-k8s.io/queue-name: main}}
 spec:
   parallelism: 1
   template:
@@ -120,7 +120,7 @@ spec:
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: of-a-disabled-kind, namespace: team, annotations: {fate: escapes}, labels: {kueue.x-k8s.io/queue-name: main, job: of-a-disabled-kind}}
+metadata: {name: of-a-disabled-kind, namespace: team, annotations: {fate: unqueued}, labels: {kueue.x-k8s.io/queue-name: main, job: of-a-disabled-kind}}
 spec:
   restartPolicy: Never
   nodeSelector: {pool: roomy}
