@@ -62,8 +62,8 @@ void print_differences(const ReplayResult& result, const Sources& sources) {
 
 std::vector<Value> read_scenarios(const std::string& path, std::string text, Sources& sources,
                                   Diagnostics& diagnostics) {
-  std::vector<Value> scenarios =
-      read_documents(sources, sources.add(path == "-" ? "<stdin>" : path, std::move(text)), diagnostics);
+  std::vector<Value> scenarios = read_documents(
+      sources, sources.add(path == "-" ? "<stdin>" : path, std::move(text)), diagnostics, limits_of_a_record);
   if (scenarios.empty() && !diagnostics.has_errors())
     diagnostics.error(Code::MissingField, {}, fmt::format("`{}` holds no scenario", path));
   return scenarios;

@@ -68,7 +68,7 @@ const DumpedWorkload* Dump::find(std::string_view key) const {
 
 Dump read_dump(const Sources& sources, FileId file, Diagnostics& diagnostics) {
   Dump dump;
-  for (const Value& document : read_documents(sources, file, diagnostics)) {
+  for (const Value& document : read_documents(sources, file, diagnostics, limits_of_a_record)) {
     for (const Value* object : objects_in(document)) {
       if (is_workload_object(*object)) add(*object, dump, diagnostics);
     }

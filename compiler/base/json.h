@@ -11,7 +11,8 @@
 namespace kueuec {
 
 /// The values of a JSON or JSON Lines file, with their spans. Stops at the first syntax error.
-std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics);
+std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics,
+                             ReadLimits limits = {});
 
 /// One JSON text that is not a user's file, such as a server's reply. Its values have no spans.
 std::expected<Value, std::string> parse_json(std::string_view text);

@@ -67,8 +67,9 @@ class Converter {
     } catch (const simdjson::simdjson_error& error) {
       if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
       if (error.error() == simdjson::CAPACITY)
-        return std::unexpected(Malformed{
-            offset_, fmt::format("more than {} values in one file", max_file_values), Code::LimitExceeded});
+        return std::unexpected(Malformed{offset_,
+                                         fmt::format("more than {} values in one file", ReadLimits().values),
+                                         Code::LimitExceeded});
       if (error.error() == simdjson::DEPTH_ERROR) {
         return std::unexpected(Malformed{
             offset_, fmt::format("more than {} levels of nesting", max_document_depth), Code::LimitExceeded});
@@ -200,10 +201,11 @@ std::expected<Value, std::string> parse_unlocated(std::string_view text, bool sk
 
 }  // namespace
 
-std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics) {
+std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics,
+                             ReadLimits limits) {
   const std::string_view text = sources.text(file);
   std::vector<Value> values;
-  std::size_t values_left = max_file_values;
+  std::size_t values_left = limits.values;
   for (std::size_t begin = text.find_first_not_of(white_space); begin != std::string_view::npos;) {
     const std::string_view part = text.substr(begin, length_of_first_value(text.substr(begin)));
     const auto locate = [&](std::size_t offset, std::size_t length) {

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -91,7 +92,15 @@ struct Member {
 
 /// The deepest nesting that the readers accept.
 inline constexpr std::size_t max_document_depth = 128;
-/// The most that they take from one file. Each needs a hundred bytes or more, however short its text.
-inline constexpr std::size_t max_file_values = 6'000'000;
+
+/// The most that they take from one file.
+struct ReadLimits {
+  /// Each needs a hundred bytes or more, however short its text.
+  std::size_t values = 4'000'000;
+  /// yaml-cpp reads only a few of them in a second.
+  std::size_t yaml_mebibytes = 48;
+};
+/// A history or a scenario cannot be split, so it may be as large as any file.
+inline constexpr ReadLimits limits_of_a_record{std::numeric_limits<std::size_t>::max(), 1024};
 
 }  // namespace kueuec

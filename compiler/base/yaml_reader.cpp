@@ -19,8 +19,6 @@ namespace kueuec {
 namespace {
 
 /// How much anchors and aliases may copy in one file, in bytes of memory.
-/// yaml-cpp reads only a few of them in a second.
-constexpr std::size_t max_yaml_mebibytes = 48;
 constexpr std::size_t max_copied_bytes = 256U << 20U;
 
 /// Unwinds out of yaml-cpp, whose callbacks have no other way to stop it.
@@ -65,8 +63,8 @@ std::string with_utf8_escapes(std::string_view text) {
 /// Builds Values from yaml-cpp's events.
 class Builder final : public YAML::EventHandler {
  public:
-  Builder(std::string_view text, Origin origin, Diagnostics& diagnostics)
-      : text_(text), origin_(origin), diagnostics_(&diagnostics) {}
+  Builder(std::string_view text, Origin origin, Diagnostics& diagnostics, std::size_t max_values)
+      : text_(text), origin_(origin), diagnostics_(&diagnostics), max_values_(max_values) {}
 
   /// About where the last scalar that was read whole ends.
   std::size_t progress() const { return progress_; }
@@ -145,9 +143,9 @@ class Builder final : public YAML::EventHandler {
   };
 
   void count(const YAML::Mark& mark) {
-    if (++values_ > max_file_values)
+    if (++values_ > max_values_)
       throw Refusal(Code::LimitExceeded, origin_.locate(mark, 1),
-                    fmt::format("more than {} keys and values in one file", max_file_values));
+                    fmt::format("more than {} keys and values in one file", max_values_));
   }
 
   void check_depth(std::size_t height, Span span) const {
@@ -273,6 +271,7 @@ class Builder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, Measured> anchors_;
   std::vector<Value> documents_;
   std::size_t copied_bytes_ = 0;
+  std::size_t max_values_;
   std::size_t values_ = 0;
   int last_document_start_ = -1;
 };
@@ -320,13 +319,13 @@ void report_syntax_error(const YAML::Exception& error, std::string_view text, st
   }
 }
 
-std::vector<Value> parse(std::string text, Origin origin, Diagnostics& diagnostics) {
+std::vector<Value> parse(std::string text, Origin origin, Diagnostics& diagnostics, ReadLimits limits = {}) {
   // yaml-cpp overlooks a quote that is still open when the text ends in a line break, but not after a
   // comment.
   if (const std::size_t last = text.find_last_not_of(" \t"); last != std::string::npos && text[last] == '\n')
     text.replace(last + 1, std::string::npos, "#");
   std::istringstream stream(text);
-  Builder builder(text, origin, diagnostics);
+  Builder builder(text, origin, diagnostics, limits.values);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
@@ -341,13 +340,14 @@ std::vector<Value> parse(std::string text, Origin origin, Diagnostics& diagnosti
 
 }  // namespace
 
-std::vector<Value> read_yaml(const Sources& sources, FileId file, Diagnostics& diagnostics) {
+std::vector<Value> read_yaml(const Sources& sources, FileId file, Diagnostics& diagnostics,
+                             ReadLimits limits) {
   const std::string& text = sources.text(file);
-  if (text.size() > max_yaml_mebibytes << 20U) {
+  if (text.size() > limits.yaml_mebibytes << 20U) {
     diagnostics
         .error(Code::LimitExceeded, {},
                fmt::format("`{}` is larger than {} MiB, the limit for YAML", sources.name(file),
-                           max_yaml_mebibytes))
+                           limits.yaml_mebibytes))
         .with_help("split it, or save it as JSON");
     return {};
   }
@@ -365,7 +365,7 @@ std::vector<Value> read_yaml(const Sources& sources, FileId file, Diagnostics& d
         .with_help("save the file with Unix or Windows line endings");
     return {};
   }
-  return parse(text, {{file, 1, 1, 1}}, diagnostics);
+  return parse(text, {{file, 1, 1, 1}}, diagnostics, limits);
 }
 
 std::vector<Value> read_embedded_yaml(const Sources& sources, const Value& string, Diagnostics& diagnostics) {
@@ -382,19 +382,21 @@ std::vector<Value> read_embedded_yaml(const Sources& sources, const Value& strin
   return parse(std::string(string.text()), origin, diagnostics);
 }
 
-std::vector<Value> read_documents(const Sources& sources, FileId file, Diagnostics& diagnostics) {
+std::vector<Value> read_documents(const Sources& sources, FileId file, Diagnostics& diagnostics,
+                                  ReadLimits limits) {
   const std::string& name = sources.name(file);
-  if (name.ends_with(".json") || name.ends_with(".jsonl")) return read_json(sources, file, diagnostics);
+  if (name.ends_with(".json") || name.ends_with(".jsonl"))
+    return read_json(sources, file, diagnostics, limits);
 
   // Under any other name, a text that opens with a brace may be JSON Lines, or YAML in flow style.
   const std::string& text = sources.text(file);
   if (const std::size_t first = text.find_first_not_of(" \t\r\n");
       first != std::string::npos && text[first] == '{') {
     Diagnostics attempt;
-    std::vector<Value> values = read_json(sources, file, attempt);
+    std::vector<Value> values = read_json(sources, file, attempt, limits);
     if (!attempt.has_errors()) return values;
   }
-  return read_yaml(sources, file, diagnostics);
+  return read_yaml(sources, file, diagnostics, limits);
 }
 
 }  // namespace kueuec

@@ -91,12 +91,14 @@ TEST_CASE_METHOD(Folder, "totals have limits, and what is large and not ours is 
   write("many.kq", "for i in [1, 2, 3] { nodes \"n${i}\" { count = 100000; allocatable = { cpu: 1 } } }\n");
   CHECK(run("kueuec verify policy.kq many.kq").messages.contains("at most 200000 nodes in all"));
   REQUIRE(
-      run("rm many.kq nodes.kq; (echo '['; yes '0,' | head -n 7000000; echo '0]') >numbers.json").status ==
+      run("rm many.kq nodes.kq; (echo '['; yes '0,' | head -n 4000001; echo '0]') >numbers.json").status ==
       0);
   CHECK(run("kueuec verify .").status == 0);
   REQUIRE(run("sed -i '1a {\"apiVersion\": \"kueue.x-k8s.io/v1beta2\", \"kind\": \"Cohort\"},' numbers.json")
               .status == 0);
-  CHECK(run("kueuec verify . 2>&1 | head -n 3").output.contains("more than 6000000 values in one file"));
+  CHECK(run("kueuec verify . 2>&1 | head -n 3").output.contains("more than 4000000 values in one file"));
+  CHECK_FALSE(run("kueuec simulate policy.kq --trace numbers.json 2>&1 | head -n 3")
+                  .output.contains("values in one file"));
 }
 
 TEST_CASE_METHOD(Folder, "a long report is shortened to one screen, unless all of it is asked for") {
