@@ -176,10 +176,9 @@ ExitStatus explain_command(const ExplainArguments& arguments) {
   print_diagnostics(diagnostics, sources);
   if (diagnostics.has_errors()) return ExitStatus::BadInput;
 
-  const Instant now =
-      arguments.at.value_or(is_live && arguments.workloads.empty() ? std::max(kube::wall_time(), dump.latest)
-                            : dump.workloads.empty()               ? default_scenario_start
-                                                                   : dump.latest.plus_seconds(1));
+  const Instant after_dump = dump.workloads.empty() ? default_scenario_start : dump.latest.plus_seconds(1);
+  const Instant now = arguments.at.value_or(
+      is_live && arguments.workloads.empty() ? std::max(kube::wall_time(), dump.latest) : after_dump);
   std::string text;
   Value document;
   bool are_all_admitted = true;

@@ -74,10 +74,8 @@ ExitStatus simulate_command(const SimulateArguments& arguments) {
   if (!load) return ExitStatus::BadInput;
 
   const PolicyArguments& own = arguments.policy;
-  const std::string name = !cluster.name.empty() ? cluster.name
-                           : own.render.empty()
-                               ? fmt::to_string(fmt::join(own.paths.empty() ? cluster.paths : own.paths, " "))
-                               : own.render;
+  std::string name = cluster.name.empty() ? own.render : cluster.name;
+  if (name.empty()) name = fmt::to_string(fmt::join(own.paths.empty() ? cluster.paths : own.paths, " "));
   reports::Simulations simulations{*load};
   for (const Policy& policy : policies) {
     ProgressLine progress;

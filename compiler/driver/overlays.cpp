@@ -143,9 +143,8 @@ class OverlaySearch {
       const auto is_alternative = [&](const Kustomization* other) {
         return other != root && are_alternatives(*root, *other);
       };
-      if (!(lone == LoneOverlay::IsACluster && is_among_overlays(*root)) &&
-          std::ranges::none_of(candidates, is_alternative))
-        continue;
+      const bool counts_alone = lone == LoneOverlay::IsACluster && is_among_overlays(*root);
+      if (!counts_alone && std::ranges::none_of(candidates, is_alternative)) continue;
       clusters_.push_back({.name = fs::path(root->folder).filename(), .paths = {root->folder}});
       names.insert(clusters_.back().name);
     }

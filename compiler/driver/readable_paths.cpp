@@ -20,8 +20,8 @@ bool is_inside(const fs::path& folder, const fs::path& path) {
 void ReadablePaths::add_path(const std::string& path) {
   if (path == "-") return;
   std::error_code ignored;
-  folders_.push_back(real_path(fs::is_directory(path, ignored) ? fs::path(path)
-                                                               : fs::absolute(path, ignored).parent_path()));
+  folders_.emplace_back(real_path(
+      fs::is_directory(path, ignored) ? fs::path(path) : fs::absolute(path, ignored).parent_path()));
 }
 
 std::expected<FileId, std::string> ReadablePaths::open(FileId from, const std::string& path) {

@@ -75,7 +75,7 @@ std::expected<std::vector<std::string>, std::string> write_wrapper(const Kustomi
                                                                    const fs::path& scratch) {
   const fs::path wrapper = scratch / "wrapper";
   const auto place_of = [&](const std::string& path) -> fs::path {
-    return fs::path((needs_copy ? (scratch / "copy").string() : "") + real_path(path));
+    return (needs_copy ? (scratch / "copy").string() : "") + real_path(path);
   };
   std::map<fs::path, std::string_view> to_write;
   std::vector<std::string> origins;

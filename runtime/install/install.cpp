@@ -48,7 +48,7 @@ void fill_deployment(Value& deployment, const InstallOptions& options) {
     arguments.emplace_back(
         fmt::format("--table-configmap={}/{}", options.namespace_name, options.table_config_map));
   if (options.kueue_version)
-    arguments.push_back(fmt::format("--kueue-version={}", spell(*options.kueue_version)));
+    arguments.emplace_back(fmt::format("--kueue-version={}", spell(*options.kueue_version)));
   if (options.verifies_changes) arguments.emplace_back("--verify-changes");
   if (options.has_visibility) arguments.emplace_back("--visibility-address=:8082");
 }

@@ -38,7 +38,9 @@ class InversionCheck {
     const bool refutes = context_.options().refutes;
     if (refutes && (try_samples() || try_made_up_jobs())) {
       show(result);
-    } else if (ProofAttempt proof = prove_no_inversion(context_, queue_)) {
+      return;
+    }
+    if (ProofAttempt proof = prove_no_inversion(context_, queue_)) {
       prove(result, claim, std::move(*proof));
     } else if (refutes && is_demanded(result, context_) && search()) {
       show(result);

@@ -89,15 +89,15 @@ class Builder {
   /// Whether it is exactly the workloads of one kind that become inadmissible together.
   bool fail_by_kind() const {
     if (table_.kueue_version < KueueVersion::V018) return false;
-    for (const auto& [one, other] : std::views::cartesian_product(graph_.kinds, graph_.kinds)) {
-      const WorkloadSpec& a = one.prepared.spec;
-      const WorkloadSpec& b = other.prepared.spec;
-      if (ignores_pod_set_names(table_.kueue_version) && one.position == other.position &&
-          a.priority == b.priority && a.pod_sets != b.pod_sets &&
-          differ_at_most_in_names(a.pod_sets, b.pod_sets))
-        return false;
-    }
-    return true;
+    return !ignores_pod_set_names(table_.kueue_version) ||
+           std::ranges::none_of(
+               std::views::cartesian_product(graph_.kinds, graph_.kinds), [](const auto& pair) {
+                 const auto& [one, other] = pair;
+                 const WorkloadSpec& a = one.prepared.spec;
+                 const WorkloadSpec& b = other.prepared.spec;
+                 return one.position == other.position && a.priority == b.priority &&
+                        a.pod_sets != b.pod_sets && differ_at_most_in_names(a.pod_sets, b.pod_sets);
+               });
   }
 
   /// `spec`, and all that is left of it as more of its pods finish.

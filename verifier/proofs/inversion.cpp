@@ -18,13 +18,13 @@ bool evicts_every_lower(const VerificationContext& context, QueueId queue, Preem
       preemption_condition(*find_named(context.policy().queues, table.name_of(queue)), scope);
   if (equivalent(Condition::any({allowed, Condition::test(Input::PriorityGap, Comparison::Less)}), allowed))
     return true;
-  for (const auto& [workload, victim] :
-       std::views::cartesian_product(profiles_in(context, queue), profiles_in(context, other))) {
-    if (victim.priorities.first < workload.priorities.second &&
-        find_case(table.decision(queue, scope), false, workload, victim))
-      return false;
-  }
-  return true;
+  const auto own = profiles_in(context, queue);
+  const auto theirs = profiles_in(context, other);
+  return std::ranges::none_of(std::views::cartesian_product(own, theirs), [&](const auto& pair) {
+    const auto& [workload, victim] = pair;
+    return victim.priorities.first < workload.priorities.second &&
+           find_case(table.decision(queue, scope), false, workload, victim);
+  });
 }
 
 /// That it would fit at home without the lower priorities, all of which are its candidates.
@@ -72,14 +72,14 @@ ProofAttempt prove_no_inversion(const VerificationContext& context, QueueId queu
   if (context.places_on_given_nodes(queue))
     return std::unexpected("its pods are placed on the input's nodes");
   if (!table.rules_around(queue).are_plain()) return std::unexpected("its tree has rules that Kueue lacks");
+  const PreemptionScope in_cohort = context.traffic(queue).summary.borrows && !table.has_fair_sharing()
+                                        ? PreemptionScope::BorrowersWhileBorrowing
+                                        : PreemptionScope::Borrowers;
   bool has_lower = false;
   for (const QueueId other : tree) {
     if (!may_hold_quota_below(context, other, queue)) continue;
     has_lower = true;
-    const PreemptionScope scope = other == queue ? PreemptionScope::Own
-                                  : context.traffic(queue).summary.borrows && !table.has_fair_sharing()
-                                      ? PreemptionScope::BorrowersWhileBorrowing
-                                      : PreemptionScope::Borrowers;
+    const PreemptionScope scope = other == queue ? PreemptionScope::Own : in_cohort;
     if (!evicts_every_lower(context, queue, scope, other))
       return std::unexpected("its rules do not reach every lower priority in queue " +
                              ticked(table.name_of(other)));

@@ -30,6 +30,25 @@ std::vector<JobId> lower_jobs_in_the_way(Simulator& simulator, JobId job) {
   return lower;
 }
 
+using Running = std::map<JobId, std::map<FlavorResource, Amount>>;
+
+Amount total_of(const Running& running, FlavorResource x) {
+  Amount total;
+  for (const auto& held : std::views::values(running)) total += held.contains(x) ? held.at(x) : Amount();
+  return total;
+}
+
+/// One that the victim held, and of which the queue had all its nominal quota in use before, and not after.
+std::optional<FlavorResource> find_shortfall(const Table& table, QueueId queue, JobId victim,
+                                             const Running& before, const Running& after) {
+  for (const FlavorResource x : flavor_resources_worth_telling(table, queue)) {
+    const Amount nominal = nominal_quota(table, queue, x);
+    if (before.at(victim).contains(x) && total_of(before, x) >= nominal && total_of(after, x) < nominal)
+      return x;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Inversion> find_inversion(Simulator& simulator, QueueId queue) {
@@ -54,11 +73,11 @@ std::optional<Inversion> find_inversion(Simulator& simulator, QueueId queue) {
 std::optional<QuotaLoss> find_quota_loss(const Simulator& simulator, QueueId queue) {
   const Table& table = simulator.context().table();
   const Script& script = simulator.script();
-  std::map<JobId, std::map<FlavorResource, Amount>> running;
+  Running running;
   for (const auto& [step, record] : std::views::zip(script.steps, simulator.records())) {
     if (!step.finish_pods.empty() || !record.phases.empty() || record.outcome.unsettled) break;
     for (const JobId job : step.finish) running.erase(job);
-    const std::map<JobId, std::map<FlavorResource, Amount>> before = running;
+    const Running before = running;
     // What the queue evicts itself is no loss.
     std::vector<JobId> own_victims;
     std::vector<std::pair<JobId, Outcome::Eviction>> victims;
@@ -75,16 +94,8 @@ std::optional<QuotaLoss> find_quota_loss(const Simulator& simulator, QueueId que
         running[job] = quota_held_by(table, admission);
     }
     for (const auto& [victim, eviction] : victims) {
-      for (const FlavorResource x : flavor_resources_worth_telling(table, queue)) {
-        const auto total_of = [&](const auto& jobs) {
-          Amount total;
-          for (const auto& held : std::views::values(jobs)) total += held.contains(x) ? held.at(x) : Amount();
-          return total;
-        };
-        const Amount nominal = nominal_quota(table, queue, x);
-        if (before.at(victim).contains(x) && total_of(before) >= nominal && total_of(running) < nominal)
-          return QuotaLoss{victim, eviction, x, total_of(running)};
-      }
+      if (const std::optional<FlavorResource> x = find_shortfall(table, queue, victim, before, running))
+        return QuotaLoss{victim, eviction, *x, total_of(running, *x)};
     }
     for (const JobId victim : own_victims) {
       if (!record.outcome.admitted.contains(simulator.spec(victim).key())) running.erase(victim);

@@ -190,17 +190,22 @@ class Narrator {
     std::string text = admitted < copies.size() ? fmt::format(", of which {} run", admitted) : ", which run";
     if (admitted == 1) text += 's';
     if (!flavors.empty()) text += " on " + join_words(flavors);
+    return text + describe_borrowing(jobs_[copies.front()].queue, flavors, record);
+  }
 
+  /// `flavors` are in ticks.
+  std::string describe_borrowing(QueueId queue, std::span<const std::string> flavors,
+                                 const Simulator::StepRecord& record) const {
     std::vector<std::string> borrowed;
     for (const auto& [where, amount] : record.borrowed) {
       const std::string& resource = table_.resources[where.second.resource];
       const std::string flavor = ticked(table_.flavors[where.second.flavor].name);
-      if (where.first != jobs_[copies.front()].queue || !std::ranges::contains(flavors, flavor)) continue;
+      if (where.first != queue || !std::ranges::contains(flavors, flavor)) continue;
       borrowed.push_back(fmt::format("{} {}{}", describe_amount(amount, resource),
                                      resource == pods_resource && amount == Amount(1) ? "pod" : resource,
                                      flavors.size() > 1 ? " of " + flavor : ""));
     }
-    return borrowed.empty() ? text : fmt::format("{}, borrowing {}", text, join_words(borrowed));
+    return borrowed.empty() ? "" : ", borrowing " + join_words(borrowed);
   }
 
   void tell_side_effects(const Script::Step& step, const Outcome& outcome,
