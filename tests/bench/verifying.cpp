@@ -129,9 +129,12 @@ bool count_verdicts(const std::string& /*name*/) {
     const testing::GeneratedPolicy generated = testing::generate_policy(seed);
     const ScratchFile source("policy.kq", generated.source);
     const ScratchFile manifests("policy.yaml", generated.configuration);
-    // As a note, most starvation would be left out of the summary.
-    std::vector<std::string> arguments = {"verify", source.path(), manifests.path(), "--level",
-                                          "starvation=warning"};
+    std::vector<std::string> arguments = {"verify", source.path(), manifests.path()};
+    // As notes, most of the first two would be left out of the summary. The others search only when they are
+    // asserted.
+    for (const char* level :
+         {"starvation=warning", "reclaim=warning", "priority-inversion=off", "keeps-quota=off"})
+      arguments.append_range(std::array{"--level", level});
     if (generated.only_samples) arguments.emplace_back("--only-samples");
     const Measured run = measure_kueuec(arguments);
     if (run.status < 0 || run.status == 2) return false;
