@@ -13,10 +13,6 @@
 namespace kueuec::cli {
 namespace {
 
-bool names_no_input(const PolicyArguments& arguments) {
-  return arguments.paths.empty() && arguments.render.empty();
-}
-
 void tell_of_guess(const std::string& folder, std::span<const ClusterInputs> clusters,
                    Diagnostics& diagnostics) {
   std::vector<std::string> parts;
@@ -117,7 +113,13 @@ std::optional<PolicyArguments> choose_cluster(const PolicyArguments& arguments, 
   return clusters.size() == 1 ? std::optional(std::move(clusters.front())) : std::nullopt;
 }
 
-std::string default_folder() { return folder_of(find_project_above(".", {})); }
+bool names_no_input(const PolicyArguments& arguments) {
+  return arguments.paths.empty() && arguments.render.empty();
+}
+
+std::string default_folder(const PolicyArguments& arguments) {
+  return arguments.render.empty() ? folder_of(find_project_above(".", {})) : ".";
+}
 
 bool suggest_project(const PolicyArguments& arguments) {
   if (!names_no_input(arguments) || !find_project_above(".", {}).empty()) return false;

@@ -26,8 +26,10 @@ std::optional<PolicyArguments> choose_cluster(const PolicyArguments& arguments, 
 void report_no_such_cluster(const std::string& name, std::span<const std::string> known,
                             Diagnostics& diagnostics);
 
-/// That of the nearest project file, or else the current one.
-std::string default_folder();
+bool names_no_input(const PolicyArguments& arguments);
+
+/// That of the nearest project file, or else the current one, which is also where `--render` runs.
+std::string default_folder(const PolicyArguments& arguments);
 
 /// If the arguments name no input and there is no project file, prints one to start from and returns true.
 bool suggest_project(const PolicyArguments& arguments);

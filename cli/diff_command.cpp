@@ -52,8 +52,8 @@ std::vector<diff::Diff> compare_clusters(std::span<const Policies> clusters, con
 
 ExitStatus diff_command(const DiffArguments& arguments) {
   const std::optional<Side> before = parse_side(arguments.before);
-  const std::string here = arguments.policy.render.empty() ? default_folder() : ".";
-  const std::optional<Side> after = parse_side(arguments.after.empty() ? here : arguments.after);
+  const std::optional<Side> after =
+      parse_side(arguments.after.empty() ? default_folder(arguments.policy) : arguments.after);
   Sources sources;
   const std::vector<Policies> clusters =
       before && after ? load_sides(*before, *after, arguments.policy, sources) : std::vector<Policies>();

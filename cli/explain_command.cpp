@@ -106,8 +106,7 @@ struct Subject {
 Subject load_subject(const ExplainArguments& arguments, bool is_live, Sources& sources,
                      Diagnostics& diagnostics) {
   Subject subject{.history = arguments.policy.history};
-  const bool has_live_policy = is_live && arguments.policy.paths.empty() && arguments.policy.render.empty() &&
-                               arguments.policy.name.empty();
+  const bool has_live_policy = is_live && names_no_input(arguments.policy) && arguments.policy.name.empty();
   if (!has_live_policy) {
     const std::optional<PolicyArguments> cluster = choose_cluster(arguments.policy, sources);
     if (cluster) subject.policy = load_policy(*cluster, sources, &subject.inputs);

@@ -34,14 +34,19 @@ std::optional<std::vector<verifier::Worker>> read_workers(std::span<const std::s
 
 }  // namespace
 
+std::optional<verifier::Baseline> read_baseline(const std::string& path, Sources& sources,
+                                                Diagnostics& diagnostics) {
+  return read_source(path, sources, diagnostics).and_then([&](FileId file) {
+    return verifier::Baseline::read(sources, file, diagnostics);
+  });
+}
+
 std::optional<verifier::Report> verify_at_gate(const Policy& policy, std::span<const InputFile> inputs,
                                                const ClusterInputs& cluster, GateArguments gate,
                                                Sources& sources, Diagnostics& diagnostics) {
   std::optional<verifier::Baseline> baseline;
   if (!cluster.baseline.empty()) {
-    baseline = read_source(cluster.baseline, sources, diagnostics).and_then([&](FileId file) {
-      return verifier::Baseline::read(sources, file, diagnostics);
-    });
+    baseline = read_baseline(cluster.baseline, sources, diagnostics);
     if (!baseline) return std::nullopt;
     gate.options.baseline = &*baseline;
   }

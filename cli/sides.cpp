@@ -242,8 +242,7 @@ std::vector<Policies> load_sides(Side before, Side after, PolicyArguments common
   for (const auto& [side, other] : {std::pair(&before, &after), std::pair(&after, &before)}) {
     if (side->revision.empty() || !side->path.empty()) continue;
     side->path = other->path == "-" ? "" : other->path;
-    if (side->path.empty() && common.paths.empty())
-      side->path = common.render.empty() ? default_folder() : ".";
+    if (side->path.empty() && common.paths.empty()) side->path = default_folder(common);
   }
   std::optional<std::vector<Loaded>> is = load_side(after, common, {.revision = before.revision}, sources);
   if (!is) return {};

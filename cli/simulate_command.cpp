@@ -30,7 +30,7 @@ Subjects load_policies(const SimulateArguments& arguments, Sources& sources) {
   PolicyArguments common = arguments.policy;
   Side own;
   if (common.render.empty()) {
-    own.path = common.paths.empty() ? default_folder() : common.paths.front();
+    own.path = common.paths.empty() ? default_folder(common) : common.paths.front();
     if (!common.paths.empty()) common.paths.erase(common.paths.begin());
   }
   std::vector<Policies> clusters = other ? load_sides(*other, own, common, sources) : std::vector<Policies>();

@@ -64,10 +64,7 @@ bool write_baseline(const verifier::Report& report, const std::string& path, con
   if (std::error_code ignored; !cluster.empty() && std::filesystem::is_regular_file(path, ignored)) {
     Sources sources;
     Diagnostics diagnostics;
-    const std::optional<verifier::Baseline> earlier =
-        read_source(path, sources, diagnostics).and_then([&](FileId file) {
-          return verifier::Baseline::read(sources, file, diagnostics);
-        });
+    const std::optional<verifier::Baseline> earlier = read_baseline(path, sources, diagnostics);
     print_diagnostics(diagnostics, sources);
     if (!earlier) return false;
     baseline = baseline.with_other_clusters(*earlier, cluster);
