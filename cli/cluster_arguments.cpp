@@ -34,12 +34,13 @@ void add_run(CLI::App& app, ExitStatus& status) {
   command.add_flag_function(
       "--leader-elect,!--no-leader-elect",
       [&options](std::int64_t count) { options.elects_leader = count > 0; },
-      "Whether to admit only while holding the Lease");
+      "Whether to admit only while holding the Lease, which is the default");
   const auto add_address = [&](const std::string& name, std::string& target, const std::string& description) {
     return command.add_option(name, target, description)->type_name("[HOST]:PORT");
   };
   add_address("--health-address", options.health_address, "Serve /healthz and /readyz");
-  add_address("--metrics-address", options.metrics_address, "Serve /metrics");
+  add_address("--metrics-address", options.metrics_address,
+              "Serve /metrics over HTTPS, to those whom the cluster allows");
   add_address("--visibility-address", options.visibility_address,
               "Serve the API for pending workloads, to the API server");
   CLI::Option* webhooks = add_address("--webhook-address", options.webhook_address,
@@ -105,6 +106,8 @@ void add_install(CLI::App& app, ExitStatus& status) {
                    "Refuse a change of policy that the verifier finds to be a new error");
   add_kueue_version(command, options.kueue_version, "that of the table, or else 0.19");
   command.add_flag("--visibility", options.has_visibility, "Serve Kueue's API for pending workloads");
+  command.add_flag("--service-monitor", options.has_service_monitor,
+                   "Have the Prometheus operator scrape the metrics");
   command.add_flag("!--no-crds", options.has_crds, "Leave out our CRDs, for a cluster that has Kueue's");
   command
       .add_option("--webhook-url", options.webhook_url,

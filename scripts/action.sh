@@ -35,11 +35,10 @@ review() {
     [ -z "${INPUT_RENDER:-}" ] || sides=(. "${paths[@]}")
     kueuec diff "${common[@]}" --format markdown --output "$summary" -- "$INPUT_BASE:" "${sides[@]}" || compared=$?
     if [ "$compared" -eq 2 ]; then
-      # The new policy loads, so the bad input is the old one, which this change may be mending.
-      echo "::warning title=kueuec diff::The policy of the base revision does not load, so nothing was compared."
-    elif [ "$status" -eq 0 ]; then
-      status=$compared
+      echo "::error title=kueuec diff::Nothing was compared, so the change is not known to be safe." \
+        "If it adds the policy, or mends one that did not load, review it with an empty \`base\`."
     fi
+    [ "$compared" -le "$status" ] || status=$compared
   fi
   [ -f "$summary" ] || verify --format markdown --output "$summary" 2>/dev/null || true
   cat "$summary" >>"$GITHUB_STEP_SUMMARY"

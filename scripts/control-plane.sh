@@ -148,7 +148,8 @@ up() {
   if [ -z "${WITHOUT_CONTROLLERS:-}" ]; then
     start kube-controller-manager kube-controller-manager --kubeconfig="$dir/kubeconfig" --secure-port=0 \
       --leader-elect=false --kube-api-qps=200 --kube-api-burst=400 \
-      --controllers=job,deployment,replicaset,statefulset,daemonset,resourcequota,garbagecollector,namespace
+      --controllers=job,deployment,replicaset,statefulset,daemonset,resourcequota,garbagecollector,namespace,clusterrole-aggregation,serviceaccount-token \
+      --service-account-private-key-file="$dir/server.key"
   fi
   trap - EXIT
 }

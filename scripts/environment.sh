@@ -1,23 +1,35 @@
 # Installs and activates the toolchain of environment.yml. Sourced by ./dev, which sets $root and $cache.
 
-# Prints a conda installer: the first on PATH, or else micromamba from its makers' releases.
+micromamba_release=2.9.0-0
+
+# Prints a conda installer: the first on PATH, or else that release of micromamba, from its makers.
 find_installer() {
-  local name
-  for name in micromamba mamba conda "$cache/micromamba"; do
+  local name platform checksum program=$cache/micromamba-$micromamba_release
+  for name in micromamba mamba conda "$program"; do
     command -v "$name" && return
   done
-  local platform=linux-64
-  [ "$(uname -m)" = x86_64 ] || platform=linux-$(uname -m)
+  case $(uname -m) in
+    x86_64) platform=linux-64 checksum=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3 ;;
+    aarch64) platform=linux-aarch64 checksum=9f93b974adcb4d166996af969b6cd371287d1a3e52733704727884d9b74cb7a7 ;;
+    *) give_up_on_installer "no checksum of micromamba is known for $(uname -m)"; return ;;
+  esac
+
   echo "dev: downloading micromamba to $cache" >&2
-  if curl -fsSL --connect-timeout 20 -o "$cache/micromamba.part" \
-    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$platform"; then
-    chmod +x "$cache/micromamba.part"
-    mv "$cache/micromamba.part" "$cache/micromamba"
-    echo "$cache/micromamba"
-    return
+  if ! curl -fsSL --connect-timeout 20 -o "$program.part" \
+    "https://github.com/mamba-org/micromamba-releases/releases/download/$micromamba_release/micromamba-$platform"; then
+    give_up_on_installer "could not download micromamba"
+  elif [ "$(sha256sum <"$program.part")" != "$checksum  -" ]; then
+    rm "$program.part"
+    give_up_on_installer "the download of micromamba has the wrong checksum"
+  else
+    chmod +x "$program.part"
+    mv "$program.part" "$program"
+    echo "$program"
   fi
-  echo "dev: could not download micromamba. Install micromamba, mamba or conda" >&2
-  echo "dev: (see https://github.com/mamba-org/micromamba-releases), put it on PATH and run this again." >&2
+}
+
+give_up_on_installer() {
+  echo "dev: $1. Install micromamba, mamba or conda, put it on PATH and run this again." >&2
   return 1
 }
 

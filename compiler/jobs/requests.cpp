@@ -185,6 +185,14 @@ ResourceList pod_requests(const PodTemplate& pod, KueueVersion version) {
   return total;
 }
 
+void request_limits(Workload& workload) {
+  const auto fill = [](Container& container) { fill_missing(container.requests, container.limits); };
+  for (PodSet& pod_set : workload.pod_sets) {
+    std::ranges::for_each(pod_set.pod.containers, fill);
+    std::ranges::for_each(pod_set.pod.init_containers, fill);
+  }
+}
+
 PodTemplate pod_as_created(PodTemplate pod, std::string_view namespace_name, const Policy& policy) {
   // Unlike Kueue 0.19, it turns limits into requests before it asks a LimitRange.
   return with_defaults(with_defaults(std::move(pod), {}, policy), limits_in(policy, namespace_name), policy);

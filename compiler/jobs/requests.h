@@ -24,6 +24,10 @@ std::expected<ResolvedPriority, Reference> resolve_priority(const Workload& work
 /// The version matters only for a pod that Kubernetes refuses, whose containers request more than it does.
 ResourceList pod_requests(const PodTemplate& pod, KueueVersion version = default_kueue_version);
 
+/// Gives its containers the requests that the API server takes from their limits. Kueue 0.19 asks a
+/// LimitRange first, and so charges a default that the pods never get.
+void request_limits(Workload& workload);
+
 /// With the defaults that the API server gives a pod in that namespace.
 PodTemplate pod_as_created(PodTemplate pod, std::string_view namespace_name, const Policy& policy);
 

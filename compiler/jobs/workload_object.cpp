@@ -35,23 +35,6 @@ void read_spec(const Field& spec, Workload& workload) {
   }
 }
 
-Admission read_admission(const Field& field, const Workload& workload) {
-  Admission admission{field.required("clusterQueue").string()};
-  for (const Field& item : field["podSetAssignments"].items()) {
-    PodSetAssignment& assignment = admission.pod_sets.emplace_back(item["name"].string("main"));
-    const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &PodSet::name);
-    if (pod_set == workload.pod_sets.end()) item["name"].refuse("is not one of the workload's pod sets");
-    assignment.count =
-        item["count"].int32().value_or(pod_set != workload.pod_sets.end() ? pod_set->count : 0);
-    if (assignment.count < 0) item["count"].refuse("cannot be negative");
-    assignment.flavors = item["flavors"].labels();
-    for (const auto& [resource, quantity] : item["resourceUsage"].resources())
-      assignment.usage[resource] = quantity.as_request(resource);
-    read_topology_assignment(item["topologyAssignment"], assignment);
-  }
-  return admission;
-}
-
 void read_status(const Field& root, WorkloadObject& object) {
   const Field status = root["status"];
   if (!status) return;
@@ -136,6 +119,23 @@ Value write_workload_object(const Workload& workload, Instant created) {
   Value object = write_object(kueue_api_version, "Workload", workload.meta, {{"spec", std::move(spec)}});
   object.at("metadata").at("creationTimestamp") = created.str();
   return object;
+}
+
+Admission read_admission(const Field& field, const Workload& workload) {
+  Admission admission{field.required("clusterQueue").string()};
+  for (const Field& item : field["podSetAssignments"].items()) {
+    PodSetAssignment& assignment = admission.pod_sets.emplace_back(item["name"].string("main"));
+    const auto pod_set = std::ranges::find(workload.pod_sets, assignment.name, &PodSet::name);
+    if (pod_set == workload.pod_sets.end()) item["name"].refuse("is not one of the workload's pod sets");
+    assignment.count =
+        item["count"].int32().value_or(pod_set != workload.pod_sets.end() ? pod_set->count : 0);
+    if (assignment.count < 0) item["count"].refuse("cannot be negative");
+    assignment.flavors = item["flavors"].labels();
+    for (const auto& [resource, quantity] : item["resourceUsage"].resources())
+      assignment.usage[resource] = quantity.as_request(resource);
+    read_topology_assignment(item["topologyAssignment"], assignment);
+  }
+  return admission;
 }
 
 Value write_admission(const Admission& admission) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "compiler/base/diagnostic.h"
+#include "compiler/base/field.h"
 #include "compiler/base/value.h"
 #include "compiler/base/workload.h"
 #include "compiler/jobs/topology_fields.h"
@@ -43,6 +44,7 @@ WorkloadObject read_workload_object(const Value& manifest, Diagnostics& diagnost
 Value write_workload_object(const Workload& workload, Instant created);
 
 /// A Workload's `status.admission`.
+Admission read_admission(const Field& field, const Workload& workload);
 Value write_admission(const Admission& admission);
 
 }  // namespace kueuec

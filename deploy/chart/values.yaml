@@ -20,6 +20,9 @@ verifyChanges: false
 # Serve Kueue's API for the workloads that wait in a queue.
 visibility: false
 
+# Have the Prometheus operator scrape the metrics. The labels are for its `serviceMonitorSelector`.
+serviceMonitor: false
+serviceMonitorLabels: {}
 imagePullSecrets: []
 nodeSelector: {}
 tolerations: []

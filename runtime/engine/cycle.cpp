@@ -80,9 +80,20 @@ class Cycle {
     return holds != nullptr ? holds->against(workload) : Charges();
   }
 
+  /// One whose promise was restored, and whose victims have left it short, takes more before others move in.
+  std::optional<Proposal> propose_for_promise(const Turn& turn, const Holds::Hold& hold) {
+    std::optional<Proposal> promised = propose_plan(state_, turn, hold.plan);
+    if (promised || !state_.records[turn.workload].has_restored_promise ||
+        holds_around(turn.queue)->is_anyone_stopping())
+      return promised;
+    state_.set_promise(turn.workload, std::nullopt);
+    Proposal usual = propose(state_, turn);
+    return usual.is_viable() ? std::optional(std::move(usual)) : std::nullopt;
+  }
+
   /// What it would get as any head, if that fits. Else what is held for it, and else what it can preempt for.
   std::optional<Proposal> propose_for_holder(const Turn& turn, const Holds::Hold& hold) {
-    if (hold.is_promise) return propose_plan(state_, turn, hold.plan);
+    if (hold.is_promise) return propose_for_promise(turn, hold);
     Proposal usual = propose(state_, turn);
     if (usual.assignment.mode == Mode::Fit && state_.usage_cache.has_room_for(usual.assignment.charges))
       return usual;

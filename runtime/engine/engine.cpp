@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime/engine/promises.h"
 #include "runtime/engine/rules.h"
 #include "runtime/engine/second_pass.h"
 
@@ -190,6 +191,14 @@ WorkloadId Engine::restore(const WorkloadSpec& spec, const Admission& admission,
   impl_->occupy(workload);
   if (impl_->is_draining(workload)) impl_->mark_evicted(workload);
   return workload;
+}
+
+void Engine::restore_promise(WorkloadId workload, const Admission& promise) {
+  engine::restore_promise(*impl_, workload, promise);
+}
+
+std::optional<Admission> Engine::promise(WorkloadId workload) const {
+  return engine::promise_of(*impl_, workload);
 }
 
 void Engine::update(WorkloadId workload, const WorkloadSpec& spec) {

@@ -112,6 +112,8 @@ class Engine {
   /// Adds a workload that holds quota already, whether or not the policy would grant it now. In a queue that
   /// is being drained it is evicted at once.
   WorkloadId restore(const WorkloadSpec& spec, const Admission& admission, Instant reserved_at);
+  /// Holds again for a waiting workload what `promise` gave, if the policy still allows that.
+  void restore_promise(WorkloadId workload, const Admission& promise);
   /// For one that holds quota, a change to its LocalQueue or to what its pods ask for waits until `release`.
   /// Fewer pods give back quota at once; more take none.
   void update(WorkloadId workload, const WorkloadSpec& spec);
@@ -148,6 +150,8 @@ class Engine {
 
   /// The quota that a workload holds, if any.
   std::optional<Admission> admission(WorkloadId workload) const;
+  /// The room that a `reserve` rule holds for a preemptor while its victims stop, if any.
+  std::optional<Admission> promise(WorkloadId workload) const;
   bool holds_quota(WorkloadId workload) const;
   bool is_evicted(WorkloadId workload) const;
   /// `namespace/name`

@@ -195,29 +195,34 @@ std::optional<Proposal> propose_plan(State& state, Turn turn, const Plan& plan) 
   return proposal;
 }
 
-std::optional<Plan> plan_alone(State& state, WorkloadId workload) {
+std::optional<Plan> plan_alone(State& state, WorkloadId workload, const Plan* pinned) {
   const LocalQueueState& local_queue = state.local_queue_of(workload);
   if (!local_queue.is_selected || !state.shape_of(workload).invalid.empty()) return std::nullopt;
-  const Proposal proposal =
-      propose(state, {.workload = workload, .queue = local_queue.queue, .is_alone = true});
+  const Turn turn{.workload = workload, .queue = local_queue.queue, .pinned = pinned, .is_alone = true};
+  const Proposal proposal = pinned ? Proposer(state, turn).run_as_pinned() : propose(state, turn);
   if (!proposal.is_viable() || proposal.assignment.is_incomplete) return std::nullopt;
   return static_cast<const Plan&>(proposal.assignment);
 }
 
-Admission to_admission(State& state, const Turn& turn, const Proposal& proposal) {
+Admission to_admission(const State& state, WorkloadId workload, const Plan& plan) {
   const Table& table = *state.table;
-  const Shape& shape = state.shape_of(turn.workload);
-  Admission admission{table.name_of(turn.queue)};
-  for (std::size_t index = 0; index < shape.pod_sets.size(); ++index) {
-    admission.pod_sets.push_back({shape.pod_sets[index].name, proposal.assignment.counts[index]});
-  }
-  for (const Grant& grant : proposal.assignment.grants) {
+  const Shape& shape = state.shape_of(workload);
+  Admission admission{table.name_of(state.local_queue_of(workload).queue)};
+  for (std::size_t index = 0; index < shape.pod_sets.size(); ++index)
+    admission.pod_sets.push_back({shape.pod_sets[index].name, plan.counts[index]});
+  for (const Grant& grant : plan.grants) {
     const FlavorResource flavor_resource = state.usage_cache.quota(grant.slot).flavor_resource;
     admission.pod_sets[grant.pod_set].flavors.emplace(table.resources[flavor_resource.resource],
                                                       table.flavors[flavor_resource.flavor].name);
     admission.pod_sets[grant.pod_set].usage.emplace(table.resources[flavor_resource.resource], grant.amount);
   }
+  return admission;
+}
 
+Admission to_admission(State& state, const Turn& turn, const Proposal& proposal) {
+  const Table& table = *state.table;
+  const Shape& shape = state.shape_of(turn.workload);
+  Admission admission = to_admission(state, turn.workload, proposal.assignment);
   state.placer.record(table, proposal.placement, admission);
   for (const Placement::Pods& pods : proposal.placement.pods) {
     PodSetAssignment& pod_set = admission.pod_sets[pods.pod_set];

@@ -21,10 +21,13 @@ Proposal propose(State& state, const Turn& turn);
 /// Nothing unless that very plan fits now, without victims.
 std::optional<Proposal> propose_plan(State& state, Turn turn, const Plan& plan);
 
-/// What a queued workload would get on an empty cluster. Nothing if it is not admissible.
-std::optional<Plan> plan_alone(State& state, WorkloadId workload);
+/// What a queued workload would get on an empty cluster. Nothing if it is not admissible. With `pinned`, at
+/// that size and on those flavors.
+std::optional<Plan> plan_alone(State& state, WorkloadId workload, const Plan* pinned = nullptr);
 
-/// A proposal that fits, in the names that outlive the table.
+/// A queued workload's plan, in the names that outlive the table.
+Admission to_admission(const State& state, WorkloadId workload, const Plan& plan);
+/// The same of a proposal that fits, with its domains.
 Admission to_admission(State& state, const Turn& turn, const Proposal& proposal);
 
 }  // namespace kueuec::engine

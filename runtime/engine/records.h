@@ -100,6 +100,8 @@ struct Record {
   Labels labels;
   std::optional<std::int32_t> max_seconds;
   std::int32_t evictions = 0;
+  /// Its promise was made by another process or under another table, so its victims may not suffice.
+  bool has_restored_promise = false;
   /// What its place in the line is based on, beyond its priority.
   std::int64_t boost = 0;
   /// When the rules are next asked about it.

@@ -256,6 +256,7 @@ void State::set_reserves(WorkloadId workload, bool reserves) {
 }
 
 void State::set_promise(WorkloadId workload, std::optional<Plan> plan) {
+  records[workload].has_restored_promise = false;
   if (!plan && reservers.empty()) return;
   edit_reservers(local_queue_of(workload).queue, [&](Reservers& tree) {
     return plan ? tree.promised.emplace(workload, std::move(*plan)).second

@@ -4,6 +4,7 @@
 
 #include <llvm/ADT/StringMap.h>
 
+#include "runtime/engine/promises.h"
 #include "runtime/engine/state.h"
 
 namespace kueuec::engine {
@@ -106,17 +107,22 @@ void dequeue_rerouted(State& state, const Table& next) {
   }
 }
 
-/// What the old rules said is no longer known to hold, and a promise is in the old table's slots.
-void forget_rules(State& state) {
+/// What the old rules said is no longer known to hold, and a promise is in the old table's slots. Returns the
+/// promises.
+std::vector<std::pair<WorkloadId, Admission>> forget_rules(State& state) {
+  std::vector<std::pair<WorkloadId, Admission>> promises;
   for (const WorkloadId workload : state.records.ids()) {
     Record& record = state.records[workload];
     state.set_alarm(workload, std::nullopt);
     if (record.stage != Record::Stage::Queued) continue;
     state.set_reserves(workload, false);
+    if (std::optional<Admission> promise = promise_of(state, workload))
+      promises.emplace_back(workload, std::move(*promise));
     state.set_promise(workload, std::nullopt);
     if (record.boost != 0)
       state.queues[state.queue_of(workload)].line.reorder(workload, [&] { record.boost = 0; });
   }
+  return promises;
 }
 
 /// A queue keeps its line, with who is inadmissible and who is sticky, for as long as it keeps its name.
@@ -153,7 +159,7 @@ void requeue_changed_trees(State& state, const Table& before) {
 
 std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> table) {
   dequeue_rerouted(state, *table);
-  forget_rules(state);
+  const auto promises = forget_rules(state);
   const std::shared_ptr<const Table> before = std::exchange(state.table, std::move(table));
   const ReadyQueues old_agenda = std::exchange(state.ready, ReadyQueues(*state.table));
   state.usage_cache = UsageCache(*state.table);
@@ -185,6 +191,7 @@ std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> ta
   for (const WorkloadId workload : state.records.ids()) {
     if (state.records[workload].stage == Record::Stage::Queued) state.review_soon(workload);
   }
+  for (const auto& [workload, promise] : promises) restore_promise(state, workload, promise);
   return drained;
 }
 

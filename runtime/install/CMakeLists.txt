@@ -3,7 +3,8 @@ set(deploy ${PROJECT_SOURCE_DIR}/deploy)
 set(constants "")
 foreach(entry IN ITEMS crds=crds.yaml access=chart/templates/access.yaml
                        deployment=chart/templates/deployment.yaml webhooks=chart/templates/webhooks.yaml
-                       visibility=chart/templates/visibility.yaml)
+                       visibility=chart/templates/visibility.yaml roles=chart/templates/roles.yaml
+                       monitor=chart/templates/monitor.yaml)
   string(REGEX MATCH "(.*)=(.*)" _ ${entry})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${deploy}/${CMAKE_MATCH_2})
   file(READ ${deploy}/${CMAKE_MATCH_2} text)

@@ -7,6 +7,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SHA256.h>
 
+#include "compiler/base/label_fields.h"
 #include "compiler/base/text.h"
 #include "compiler/base/yaml.h"
 #include "compiler/policy/names.h"
@@ -15,8 +16,7 @@
 namespace kueuec::controller {
 namespace {
 
-// Files of deploy/, as `definitions_text`, `access_text`, `deployment_text`, `webhooks_text` and
-// `visibility_text`.
+// Each file of deploy/, as `NAME_text`.
 #include "deploy_files.inc"
 
 /// The files are the chart's templates. Of Helm's language, they use this placeholder, and lines that we
@@ -78,8 +78,18 @@ void fill_role(Value& role, const InstallOptions& options, const Settings& setti
   allow({"list", "watch", "update"}, table + "-status");
 }
 
-void add_job_rules(Value& configuration, const Value::Array& rules) {
-  configuration.at("webhooks").mutable_items().front().at("rules").mutable_items().append_range(rules);
+void fill_webhook_for_jobs(Value& configuration, const Value::Array& rules, const Settings& settings) {
+  Value& webhook = configuration.at("webhooks").mutable_items().front();
+  webhook.at("rules").mutable_items().append_range(rules);
+  if (settings.queues_plain_pods) {
+    std::erase_if(webhook.at("matchConditions").mutable_items(),
+                  [](const Value& condition) { return condition["name"].text() == "not-a-plain-pod"; });
+  }
+  if (!settings.managed_jobs.namespaces) return;
+  const Value managed = write_selector(settings.managed_jobs.namespaces->value);
+  Value& selector = webhook.at("namespaceSelector");
+  selector.at("matchExpressions").mutable_items().append_range(managed["matchExpressions"].items());
+  if (!managed["matchLabels"].is_null()) selector.at("matchLabels") = managed["matchLabels"];
 }
 
 void call_by_url(Value& configuration, std::string_view url) {
@@ -124,11 +134,15 @@ std::expected<std::vector<Value>, std::string> installation(InstallOptions optio
     if (kind == "ClusterRole") fill_cluster_role(object, options, *settings);
     if (kind == "Role") fill_role(object, options, *settings);
     if (kind == "ConfigMap") object.at("data").at("config.yaml") = options.configuration;
-    if (kind == api::mutating_webhooks.kind) add_job_rules(object, mutation_rules_for_kinds(*settings));
-    if (kind == api::validating_webhooks.kind) add_job_rules(object, validation_rules_for_kinds(*settings));
+    if (kind == api::mutating_webhooks.kind)
+      fill_webhook_for_jobs(object, mutation_rules_for_kinds(*settings), *settings);
+    if (kind == api::validating_webhooks.kind)
+      fill_webhook_for_jobs(object, validation_rules_for_kinds(*settings), *settings);
     if (kind.ends_with("WebhookConfiguration") && !options.webhook_url.empty())
       call_by_url(object, options.webhook_url);
   }
+  objects.append_range(read_template(roles_text, options.namespace_name));
+  if (options.has_service_monitor) objects.append_range(read_template(monitor_text, options.namespace_name));
   if (options.has_visibility) objects.append_range(read_template(visibility_text, options.namespace_name));
   return objects;
 }

@@ -22,6 +22,7 @@ struct InstallOptions {
   std::optional<KueueVersion> kueue_version;
   bool verifies_changes = false;
   bool has_visibility = false;
+  bool has_service_monitor = false;
   bool has_crds = true;
   /// Where the API server finds the webhooks, if not at their Service.
   std::string webhook_url;

@@ -46,16 +46,18 @@ Value::Array permissions_for_kinds(const Settings& settings) {
     } else if (kind->has_workloads()) {
       rules.push_back(permission(resource, "", {"get", "list", "watch"}));
     }
+    Value::Array verbs{"list", "watch"};
+    // Its old cluster is suspended during an upgrade.
+    if (resource.kind == "RayService") verbs.emplace_back("update");
     for (const ResourceName& companion : kind->description().companions)
-      rules.push_back(permission(companion, "", {"list", "watch"}));
+      rules.push_back(permission(companion, "", verbs));
   }
   return rules;
 }
 
 Value::Array mutation_rules_for_kinds(const Settings& settings) {
   const auto rule_for = [](const SharedKind& kind) {
-    return webhook_rule(*kind,
-                        only_makes_pods(*kind) ? Value::Array{"CREATE", "UPDATE"} : Value::Array{"CREATE"});
+    return webhook_rule(*kind, kind->is_pod() ? Value::Array{"CREATE"} : Value::Array{"CREATE", "UPDATE"});
   };
   return {std::from_range, further_kinds(settings) | std::views::transform(rule_for)};
 }

@@ -8,7 +8,7 @@ namespace kueuec::controller {
 
 /// Rules of the ClusterRole.
 Value::Array permissions_for_kinds(const Settings& settings);
-/// Rules of the webhook that holds new jobs back.
+/// Rules of the webhook that holds jobs back.
 Value::Array mutation_rules_for_kinds(const Settings& settings);
 /// Rules of the webhook that checks changes to jobs.
 Value::Array validation_rules_for_kinds(const Settings& settings);

@@ -34,8 +34,10 @@ class Uninstaller {
       : options_(&options), loop_(std::move(access)), say_(std::move(say)) {}
 
   Result run() {
-    auto objects =
-        installation({.namespace_name = options_->namespace_name, .has_visibility = true, .has_crds = false});
+    auto objects = installation({.namespace_name = options_->namespace_name,
+                                 .has_visibility = true,
+                                 .has_service_monitor = true,
+                                 .has_crds = false});
     if (!objects) return std::unexpected(objects.error());
     std::erase_if(*objects,
                   [](const Value& object) { return object["kind"].text() == api::namespaces.kind; });

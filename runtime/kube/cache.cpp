@@ -11,7 +11,7 @@ Cache::Cache(Client& client, Selection selection, Listener listener, std::size_t
       selection_(std::move(selection)),
       listener_(std::move(listener)),
       page_size_(page_size),
-      backoff_(100ms, 5s) {
+      backoff_(100ms, selection_.longest_backoff) {
   list("");
 }
 
@@ -38,7 +38,8 @@ void Cache::list(std::string_view next) {
     listed_.clear();
     learned_.clear();
   }
-  client_->list(selection_, page_size_, next, [this](Reply reply) { on_page(std::move(reply)); });
+  client_->list(selection_, have_pages_expired_ ? 0 : page_size_, next,
+                [this](Reply reply) { on_page(std::move(reply)); });
 }
 
 void Cache::on_page(Reply reply) {
@@ -46,8 +47,9 @@ void Cache::on_page(Reply reply) {
     reply = {.outcome = Outcome::Unknown, .message = "the reply is not a Kubernetes list"};
   }
   if (!reply.ok()) {
+    have_pages_expired_ |= reply.outcome == Outcome::Expired;
     if (reply.outcome != Outcome::Expired) listener_.failed(reply);
-    client_->loop().after(backoff_.next(), [this] { list(""); });
+    client_->loop().after(reply.retry_after + backoff_.next(), [this] { list(""); });
     return;
   }
   for (Value& item : reply.body.at("items").mutable_items()) {
@@ -66,7 +68,7 @@ void Cache::on_page(Reply reply) {
 
 void Cache::adopt_list(std::string version) {
   version_ = std::move(version);
-  is_listing_ = false;
+  is_listing_ = have_pages_expired_ = false;
   // Otherwise the list wins even if it looks older, as it does after the server was restored from a backup.
   const auto is_ahead = [&](const std::string& key) {
     return learned_.contains(key) && is_later(version_at(key), version_);
@@ -87,7 +89,7 @@ void Cache::watch() {
   client_->watch(
       selection_, version_,
       [this](std::string_view type, Value object) { on_event(type, std::move(object)); },
-      [this](const Reply& reply) { on_watch_end(reply); });
+      [this, start = Clock::now()](const Reply& reply) { on_watch_end(reply, Clock::now() - start); });
 }
 
 void Cache::on_event(std::string_view type, Value object) {
@@ -101,11 +103,17 @@ void Cache::on_event(std::string_view type, Value object) {
   }
 }
 
-void Cache::on_watch_end(const Reply& reply) {
+void Cache::on_watch_end(const Reply& reply, Clock::duration lasted) {
+  if (reply.ok() && lasted > 10s) {
+    backoff_.reset();
+    watch();
+    return;
+  }
   if (!reply.ok() && reply.outcome != Outcome::Expired) listener_.failed(reply);
   // A broken connection or a busy server leaves our place in the history good. Any other error may not.
   const bool can_resume = reply.ok() || reply.body.is_null() || reply.outcome == Outcome::Refused;
-  client_->loop().after(backoff_.next(), [this, can_resume] { can_resume ? watch() : list(""); });
+  client_->loop().after(reply.retry_after + backoff_.next(),
+                        [this, can_resume] { can_resume ? watch() : list(""); });
 }
 
 Cache::Entry Cache::entry_for(Value& object) const {

@@ -65,7 +65,7 @@ class Cache final : public Lister {
   void adopt_list(std::string version);
   void watch();
   void on_event(std::string_view type, Value object);
-  void on_watch_end(const Reply& reply);
+  void on_watch_end(const Reply& reply, Clock::duration lasted);
   Entry entry_for(Value& object) const;
   Object use(Entry& entry) const;
   void store(std::string key, Entry entry);
@@ -87,6 +87,8 @@ class Cache final : public Lister {
   Backoff backoff_;
 
   bool is_listing_ = false;
+  /// The history moved on before the last page was read, and would again, so the list is read in one piece.
+  bool have_pages_expired_ = false;
   /// The pages so far. They take effect together, so that nobody acts on half a list.
   Entries listed_;
   /// What was learned while listing, which alone can be later than the list.

@@ -42,6 +42,7 @@ void CertificateSet::write(Value& secret) const {
   put("next.crt", next.pem);
   put("next.key", next.key);
   put("previous.crt", previous);
+  data.at("ca.crt") = bundle();
   put("hosts", hosts);
   put("rotate-at", rotate_at.str());
 }

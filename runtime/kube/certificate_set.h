@@ -30,6 +30,7 @@ struct CertificateSet {
   static CertificateSet make(const std::vector<std::string>& hosts, std::chrono::seconds lifetime,
                              Instant now, const std::optional<CertificateSet>& earlier);
 
+  /// `ca.crt` gets the bundle, for Prometheus.
   void write(Value& secret) const;
   /// For a `caBundle`, in base64.
   std::string bundle() const;

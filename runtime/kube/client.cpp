@@ -1,6 +1,7 @@
 #include "runtime/kube/client.h"
 
 #include <algorithm>
+#include <future>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -9,13 +10,18 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "compiler/base/json.h"
+#include "runtime/kube/backoff.h"
 
 namespace kueuec::kube {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::seconds watch_timeout = 5min;
+/// libcurl cannot ping a connection that is in use. So watches are short, and one that the server does not
+/// end on time shows that its connection is dead.
+constexpr std::chrono::seconds shortest_watch = 20s;
+constexpr std::chrono::seconds longest_watch = 40s;
+constexpr std::chrono::seconds thread_patience = 5s;
 /// We wait this much longer than the server does, so that its own verdict normally arrives.
 constexpr std::chrono::seconds timeout_margin = 5s;
 constexpr int max_attempts = 5;
@@ -55,31 +61,9 @@ std::string accepted_type(const Resource& resource, bool is_list = false) {
   return fmt::format("{};as=PartialObjectMetadata{};g=meta.k8s.io;v=v1", json_type, is_list ? "List" : "");
 }
 
-HttpRequest request_for(std::string method, const Resource& resource, std::string_view path,
-                        const Value& body = {}, std::string_view content_type = json_type) {
-  return {
-      .method = std::move(method),
-      .target = fmt::format("{}?timeout={}s", path, request_timeout.count()),
-      .accept = accepted_type(resource),
-      .content_type = std::string(content_type),
-      .body = body.is_null() ? "" : to_json(body),
-      .timeout = request_timeout + timeout_margin,
-  };
-}
-
 std::string filters_of(const Selection& selection) {
   return (selection.name.empty() ? "" : "&fieldSelector=" + escaped("metadata.name=" + selection.name)) +
          (selection.labels.empty() ? "" : "&labelSelector=" + escaped(selection.labels));
-}
-
-HttpRequest deletion_of(const Resource& resource, const Value& object, std::string_view propagation) {
-  const Value& metadata = object["metadata"];
-  const Value options = Value::object({
-      {"propagationPolicy", propagation},
-      {"preconditions",
-       Value::object({{"uid", metadata["uid"]}, {"resourceVersion", metadata["resourceVersion"]}})},
-  });
-  return request_for("DELETE", resource, object_path(resource, object), options);
 }
 
 /// `json` with null in place of whatever is nested deeper than a Value may be.
@@ -114,10 +98,12 @@ Outcome outcome_of_failure(std::int64_t status) {
   }
 }
 
-Reply failure(std::int64_t status, Value body) {
+Reply failure(std::int64_t status, Value body, std::chrono::seconds retry_after = {}) {
   std::string message(body["message"].text());
   if (message.empty()) message = fmt::format("HTTP status {}", status);
-  return {outcome_of_failure(status), std::move(body), std::move(message)};
+  const std::chrono::seconds asked(body["details"]["retryAfterSeconds"].integer().value_or(0));
+  return {outcome_of_failure(status), std::move(body), std::move(message),
+          std::clamp(std::max(retry_after, asked), 0s, request_timeout)};
 }
 
 /// The server has done nothing with such a request, so even a write can be sent again. It answers 503 in this
@@ -129,12 +115,19 @@ bool is_shed(const HttpResponse& response) {
 Reply reply_to(const HttpResponse& response) {
   if (response.status == 0) return {.outcome = Outcome::Unknown, .message = response.body};
   std::expected<Value, std::string> body = parse_body(response.body);
-  if (response.status / 100 != 2) return failure(response.status, std::move(body).value_or(Value()));
+  if (response.status / 100 != 2)
+    return failure(response.status, std::move(body).value_or(Value()), response.retry_after);
   if (!body) return {.outcome = Outcome::Unknown, .message = "the reply is " + body.error()};
   return {.body = std::move(*body)};
 }
 
 }  // namespace
+
+Client Client::with_timeout(std::chrono::milliseconds timeout) const {
+  Client hasty = *this;
+  hasty.timeout_ = timeout;
+  return hasty;
+}
 
 void Client::get(const Resource& resource, std::string_view namespace_name, std::string_view name,
                  Done done) {
@@ -152,6 +145,8 @@ void Client::list(const Selection& selection, std::size_t limit, std::string_vie
 void Client::watch(const Selection& selection, std::string_view version, OnEvent on_event, Done done) {
   // A watch that has begun can fail only by an event, after which the server ends it.
   const auto error = std::make_shared<std::optional<Reply>>();
+  const auto watch_timeout =
+      std::chrono::floor<std::chrono::seconds>(jittered(shortest_watch, longest_watch));
   HttpRequest request{
       .target = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}",
                             collection_path(selection.resource, selection.namespace_name),
@@ -194,11 +189,11 @@ void Client::update_status(const Resource& resource, const Value& object, Done d
 }
 
 void Client::remove(const Resource& resource, const Value& object, Done done) {
-  send(deletion_of(resource, object, "Background"), std::move(done));
+  send_deletion(resource, object, "Background", std::move(done));
 }
 
 void Client::remove_after_dependents(const Resource& resource, const Value& object, Done done) {
-  send(deletion_of(resource, object, "Foreground"), std::move(done));
+  send_deletion(resource, object, "Foreground", std::move(done));
 }
 
 void Client::patch(const Resource& resource, const Value& changes, Done done) {
@@ -219,17 +214,52 @@ void Client::apply_status(const Resource& resource, const Value& object, std::st
   send(std::move(request), std::move(done));
 }
 
+HttpRequest Client::request_for(std::string method, const Resource& resource, std::string_view path,
+                                const Value& body, std::string_view content_type) const {
+  return {
+      .method = std::move(method),
+      .target = fmt::format("{}?timeout={}ms", path, timeout_.count()),
+      .accept = accepted_type(resource),
+      .content_type = std::string(content_type),
+      .body = body.is_null() ? "" : to_json(body),
+      .timeout = timeout_ + timeout_ * timeout_margin.count() / request_timeout.count(),
+      .is_quiet = timeout_ != request_timeout,
+  };
+}
+
+void Client::send_deletion(const Resource& resource, const Value& object, std::string_view propagation,
+                           Done done) {
+  const Value& metadata = object["metadata"];
+  const Value options = Value::object({
+      {"propagationPolicy", propagation},
+      {"preconditions",
+       Value::object({{"uid", metadata["uid"]}, {"resourceVersion", metadata["resourceVersion"]}})},
+  });
+  send(request_for("DELETE", resource, object_path(resource, object), options), std::move(done));
+}
+
 void Client::send(HttpRequest request, Done done, int attempt) {
   HttpRequest copy = request;
   loop_->send(std::move(copy), [this, request = std::move(request), done = std::move(done),
                                 attempt](const HttpResponse& response) {
-    if (!is_shed(response) || attempt == max_attempts) {
+    const std::chrono::milliseconds pause = std::clamp(response.retry_after, 1s, request_timeout);
+    if (!is_shed(response) || attempt == max_attempts || pause > timeout_) {
       done(reply_to(response));
       return;
     }
-    loop_->after(std::clamp(response.retry_after, 1s, request_timeout),
+    loop_->after(jittered(pause, pause * 5 / 4),
                  [this, request, done, attempt] { send(request, done, attempt + 1); });
   });
+}
+
+Reply call_from_thread(Client& client, std::function<void(Client&, Client::Done)> call) {
+  const auto promise = std::make_shared<std::promise<Reply>>();
+  std::future<Reply> reply = promise->get_future();
+  client.loop().post([&client, promise, call = std::move(call)] {
+    call(client, [promise](Reply answer) { promise->set_value(std::move(answer)); });
+  });
+  if (reply.wait_for(thread_patience) == std::future_status::ready) return reply.get();
+  return {.outcome = Outcome::Unknown, .message = "the API server did not answer in time"};
 }
 
 }  // namespace kueuec::kube

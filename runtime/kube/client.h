@@ -34,6 +34,8 @@ struct Reply {
   Value body;
   /// What went wrong. It can hold anybody's text.
   std::string message;
+  /// How long the server has asked to be left alone.
+  std::chrono::seconds retry_after{};
 
   bool ok() const { return outcome == Outcome::Ok; }
 };
@@ -54,6 +56,8 @@ struct Selection {
   std::string labels;
   /// A hint that only affects how much CPU its watch costs.
   bool changes_often = false;
+  /// Between attempts to list or watch it.
+  std::chrono::seconds longest_backoff{8};
 };
 
 /// The verbs of the Kubernetes API. Each returns at once, and its callback runs in a later turn of the loop.
@@ -64,12 +68,15 @@ class Client {
 
   explicit Client(EventLoop& loop) : loop_(&loop) {}
 
+  /// For requests that are better made again than waited for. They queue behind no others.
+  Client with_timeout(std::chrono::milliseconds timeout) const;
+
   EventLoop& loop() const { return *loop_; }
 
   void get(const Resource& resource, std::string_view namespace_name, std::string_view name, Done done);
   /// One page. `next` is the `continue` of the page before, if any.
   void list(const Selection& selection, std::size_t limit, std::string_view next, Done done);
-  /// The changes after a version, and bookmarks. The server ends a watch every few minutes, with `Ok`.
+  /// The changes after a version, and bookmarks. The server ends a watch within a minute, with `Ok`.
   void watch(const Selection& selection, std::string_view version, OnEvent on_event, Done done);
 
   void create(const Resource& resource, const Value& object, Done done);
@@ -87,9 +94,13 @@ class Client {
   void apply_status(const Resource& resource, const Value& object, std::string_view manager, Done done);
 
  private:
+  HttpRequest request_for(std::string method, const Resource& resource, std::string_view path,
+                          const Value& body = {}, std::string_view content_type = "application/json") const;
+  void send_deletion(const Resource& resource, const Value& object, std::string_view propagation, Done done);
   void send(HttpRequest request, Done done, int attempt = 1);
 
   EventLoop* loop_;
+  std::chrono::milliseconds timeout_ = request_timeout;
 };
 
 /// Turns the loop until a call has its reply: `wait_for(client, &Client::create, resource, object)`.
@@ -100,5 +111,8 @@ Reply wait_for(Client& client, Verb verb, const Arguments&... arguments) {
   while (!answer) client.loop().turn(request_timeout);
   return std::move(*answer);
 }
+
+/// For a thread other than the loop's. It has the loop make a call, and waits a few seconds for the reply.
+Reply call_from_thread(Client& client, std::function<void(Client&, Client::Done)> call);
 
 }  // namespace kueuec::kube

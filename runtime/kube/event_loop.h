@@ -1,6 +1,6 @@
 #pragma once
 
-// HTTP and timers on one thread. Its implementation is the only place that sees libcurl.
+// HTTP and timers on one thread.
 
 #include <chrono>
 #include <functional>
@@ -8,32 +8,10 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/kube/http.h"
 #include "runtime/kube/kubeconfig.h"
 
 namespace kueuec::kube {
-
-using Clock = std::chrono::steady_clock;
-
-struct HttpRequest {
-  std::string method = "GET";
-  /// The path and the query, escaped.
-  std::string target;
-  std::string accept = "application/json";
-  std::string content_type;
-  std::string body;
-  std::chrono::seconds timeout{};
-  /// It stays open and seldom has news, so it is kept off the connection that the others share.
-  bool is_quiet = false;
-  /// If set, it gets each line of a successful response as that arrives.
-  std::function<void(std::string_view)> on_line;
-};
-
-struct HttpResponse {
-  /// 0 if no whole response came. The body then says why.
-  int status = 0;
-  std::string body;
-  std::chrono::seconds retry_after{};
-};
 
 /// Any number of requests to one server, sharing two connections where it speaks HTTP/2.
 ///

@@ -2,82 +2,51 @@
 
 #include <climits>
 #include <cstdint>
-#include <deque>
-#include <set>
 #include <thread>
 
 #include <fmt/format.h>
 #include <httplib.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include "runtime/kube/connections.h"
 #include "runtime/kube/owned.h"
 
 namespace kueuec::kube {
 namespace {
 
-/// Each open connection has a thread, and an API server opens one for each review that it has under way.
-constexpr std::size_t max_threads = 512;
-constexpr std::size_t max_waiting_connections = 1024;
 /// A conversion can be of a whole page of a list.
 constexpr std::size_t max_body_bytes = std::size_t{64} << 20U;
+/// Only the webhooks read a body.
+constexpr std::size_t max_unused_body_bytes = std::size_t{64} << 10U;
 /// Longer than an API server keeps an idle connection, so that it never writes to one that we have closed.
 constexpr time_t keep_alive_seconds = 120;
 constexpr std::size_t max_path_segments = 10;
 
-/// A thread for each connection. The library's own pool can leave one waiting behind another that stays open.
-class ConnectionThreads final : public httplib::TaskQueue {
+/// `Connections` has the threads.
+class WithoutThreads final : public httplib::TaskQueue {
  public:
-  bool enqueue(std::function<void()> serve) override {
-    const std::scoped_lock lock(mutex_);
-    if (waiting_.size() == max_waiting_connections) return false;
-    waiting_.push_back(std::move(serve));
-    if (waiting_.size() > idle_ && threads_.size() < max_threads) threads_.emplace_back([this] { work(); });
-    arrived_.notify_one();
+  bool enqueue(std::function<void()> accept) override {
+    accept();
     return true;
   }
-
-  void shutdown() override {
-    {
-      const std::scoped_lock lock(mutex_);
-      is_closing_ = true;
-    }
-    arrived_.notify_all();
-    threads_.clear();
-  }
-
- private:
-  void work() {
-    std::unique_lock lock(mutex_);
-    while (!is_closing_ || !waiting_.empty()) {
-      ++idle_;
-      arrived_.wait(lock, [this] { return is_closing_ || !waiting_.empty(); });
-      --idle_;
-      if (waiting_.empty()) continue;
-      const std::function<void()> serve = std::move(waiting_.front());
-      waiting_.pop_front();
-      lock.unlock();
-      serve();
-      lock.lock();
-    }
-  }
-
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::deque<std::function<void()>> waiting_;
-  std::size_t idle_ = 0;
-  bool is_closing_ = false;
-  std::vector<std::jthread> threads_;
+  void shutdown() override {}
 };
 
 /// One connection, on a blocking socket. The library's own streams poll around every read and write, and
 /// decrypt a header byte by byte, which was half of what a review cost.
-class Connection final : public httplib::Stream {
+class SocketStream final : public httplib::Stream {
  public:
-  Connection(socket_t socket, Owned<SSL, SSL_free> tls) : socket_(socket), tls_(std::move(tls)) {}
+  SocketStream(socket_t socket, Owned<SSL, SSL_free> tls) : socket_(socket), tls_(std::move(tls)) {}
 
-  bool shake_hands() {
+  /// With `allows_plain`, a client may do without TLS.
+  bool shake_hands(bool allows_plain) {
+    constexpr char tls_handshake = 0x16;
+    if (char first = 0; allows_plain && recv(socket_, &first, 1, MSG_PEEK) == 1 && first != tls_handshake)
+      tls_.reset();
     return !tls_ || (SSL_set_fd(tls_.get(), socket_) == 1 && SSL_accept(tls_.get()) == 1);
   }
+
+  bool is_encrypted() const { return tls_ != nullptr; }
 
   std::string client_certificates() const {
     X509* own = tls_ ? SSL_get0_peer_certificate(tls_.get()) : nullptr;
@@ -126,19 +95,25 @@ class Connection final : public httplib::Stream {
   std::string_view unread_;
 };
 
-/// Of the connection that this thread serves. The library has no other way to pass something to a handler.
-std::string& current_certificates() {
-  thread_local std::string pem;
-  return pem;
+struct Peer {
+  Connections::Connection* connection = nullptr;
+  bool is_encrypted = false;
+  std::string certificates;
+};
+
+/// The one that this thread serves. The library has no other way to pass something to a handler.
+Peer& current_peer() {
+  thread_local Peer peer;
+  return peer;
 }
 
 HttpServer::Request as_request(const httplib::Request& request, HttpServer::Clients clients) {
-  HttpServer::Request ours{request.method == "GET", request.path, request.body};
+  HttpServer::Request ours{request.method == "GET", request.path, request.body, current_peer().is_encrypted};
   if (clients == HttpServer::Clients::Anonymous) return ours;
   ours.query.insert_range(request.params);
   for (const auto& [name, value] : request.headers)
     ours.headers.emplace(llvm::StringRef(name).lower(), value);
-  ours.client_certificates = current_certificates();
+  ours.client_certificates = current_peer().certificates;
   return ours;
 }
 
@@ -149,14 +124,7 @@ class HttpServer::Impl final : public httplib::Server {
   explicit Impl(Clients clients) : clients_(clients) {}
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
-  ~Impl() override {
-    stop();
-    std::unique_lock lock(mutex_);
-    // A request that has been read is still answered.
-    for (const socket_t socket : sockets_) shutdown(socket, SHUT_RD);
-    lock.unlock();
-    listener_ = {};
-  }
+  ~Impl() override { stop(); }
 
   void start() {
     listener_ = std::jthread([this] { listen_after_bind(); });
@@ -183,28 +151,29 @@ class HttpServer::Impl final : public httplib::Server {
 
  private:
   bool process_and_close_socket(socket_t socket) override {
-    std::unique_lock lock(mutex_);
-    sockets_.insert(socket);
-    Connection connection(socket, Owned<SSL, SSL_free>(tls_ ? SSL_new(tls_.get()) : nullptr));
-    lock.unlock();
+    connections_.add(socket, std::bind_front(&Impl::serve, this));
+    return true;
+  }
 
-    if (svr_sock_ != INVALID_SOCKET && connection.shake_hands()) {
-      current_certificates() = connection.client_certificates();
-      const timeval patience{.tv_sec = keep_alive_seconds};
-      setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-      for (bool is_closed = false; !is_closed && svr_sock_ != INVALID_SOCKET && connection.await_input();) {
-        if (!process_request(connection, "", 0, "", 0, false, is_closed, {})) break;
-      }
+  void serve(Connections::Connection& connection) {
+    const socket_t socket = connection.socket();
+    std::unique_lock lock(mutex_);
+    SocketStream stream(socket, Owned<SSL, SSL_free>(tls_ ? SSL_new(tls_.get()) : nullptr));
+    lock.unlock();
+    if (!stream.shake_hands(clients_ == Clients::WithOrWithoutTls)) return;
+
+    current_peer() = {&connection, stream.is_encrypted(), stream.client_certificates()};
+    const timeval patience{.tv_sec = keep_alive_seconds};
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    for (bool is_closed = false; !is_closed && svr_sock_ != INVALID_SOCKET && stream.await_input();) {
+      if (!process_request(stream, "", 0, "", 0, false, is_closed, {})) break;
     }
-    lock.lock();
-    sockets_.erase(socket);
-    return close(socket) == 0;
   }
 
   Clients clients_;
   std::mutex mutex_;
   Owned<SSL_CTX, SSL_CTX_free> tls_;
-  std::set<socket_t> sockets_;
+  Connections connections_;
   std::jthread listener_;
 };
 
@@ -221,7 +190,9 @@ std::expected<std::unique_ptr<HttpServer>, std::string> HttpServer::listen(std::
   if (certificate) server->set_certificate(*certificate);
   const auto answer = [handler = std::move(handler), clients](const httplib::Request& request,
                                                               httplib::Response& out) {
+    current_peer().connection->begin_answer();
     Response response = handler(as_request(request, clients));
+    current_peer().connection->end_answer();
     out.status = response.status;
     out.set_content(std::move(response.body), response.content_type);
   };
@@ -231,8 +202,9 @@ std::expected<std::unique_ptr<HttpServer>, std::string> HttpServer::listen(std::
     server->Get(route, answer).Post(route, answer);
     route += fmt::format("/:{}", static_cast<char>(route.back() + 1));
   }
-  server->new_task_queue = [] { return new ConnectionThreads; };
-  server->set_tcp_nodelay(true).set_payload_max_length(max_body_bytes);
+  server->new_task_queue = [] { return new WithoutThreads; };
+  server->set_tcp_nodelay(true).set_payload_max_length(
+      clients == Clients::Anonymous && certificate != nullptr ? max_body_bytes : max_unused_body_bytes);
 
   // The library would share the port with whoever has it already.
   server->set_socket_options([](socket_t socket) {

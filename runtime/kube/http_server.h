@@ -28,7 +28,8 @@ class HttpServer {
     bool is_get = false;
     std::string_view path;
     std::string_view body;
-    // These two are filled only if clients are asked who they are.
+    bool is_encrypted = false;
+    // These two are filled unless clients are anonymous.
     Fields query;
     /// Their names are in lower case.
     Fields headers;
@@ -37,7 +38,7 @@ class HttpServer {
   };
   /// Called for each GET and POST, by several threads at once.
   using Handler = std::function<Response(const Request&)>;
-  enum class Clients : bool { Anonymous, AskedForCertificate };
+  enum class Clients : std::uint8_t { Anonymous, AskedForCertificate, WithOrWithoutTls };
 
   /// `address` is `HOST:PORT`, or `:PORT` for every interface. With a certificate, it speaks TLS.
   static std::expected<std::unique_ptr<HttpServer>, std::string> listen(

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include <fmt/format.h>
@@ -100,30 +101,46 @@ class Kubeconfig {
   }
 
   void read_cluster(const Field& cluster) {
-    refuse_unsupported(cluster, {"tls-server-name"});
     access_.server = llvm::StringRef(cluster["server"].string()).rtrim('/');
     if (!access_.server.starts_with("https://") && !access_.server.starts_with("http://")) {
       cluster["server"].refuse("must be a URL that starts with `https://` or `http://`");
     }
-    access_.authority = inline_or_file(cluster, "certificate-authority");
+    std::tie(access_.authority, access_.authority_file) = inline_or_file(cluster, "certificate-authority");
+    read_server_name(cluster["tls-server-name"]);
     const Field insecure = cluster["insecure-skip-tls-verify"];
     access_.skip_verification = insecure.boolean().value_or(false) && may_use(insecure);
     if (access_.skip_verification && !access_.authority.empty()) {
       insecure.refuse("contradicts the certificate authority", Code::Conflict);
     }
-    // Other schemes can name a socket in the file system.
-    const std::string proxy = cluster["proxy-url"].string();
-    if (proxy.starts_with("http://") || proxy.starts_with("https://") || may_use(cluster["proxy-url"]))
-      access_.proxy = proxy;
+    read_proxy(cluster["proxy-url"]);
 
     cluster_info_ = Value::object({{"server", access_.server},
                                    {"certificate-authority-data", unless_empty(to_base64(access_.authority))},
                                    {"insecure-skip-tls-verify", insecure.value()},
-                                   {"proxy-url", unless_empty(access_.proxy)}});
+                                   {"tls-server-name", unless_empty(access_.server_name)},
+                                   {"proxy-url", cluster["proxy-url"].value()}});
     for (const Value& extension : cluster.value()["extensions"].items()) {
       if (extension["name"].text() == "client.authentication.k8s.io/exec")
         cluster_info_.at("config") = extension["extension"];
     }
+  }
+
+  void read_server_name(const Field& field) {
+    const std::string name = field.string();
+    if (!std::ranges::all_of(name,
+                             [](char c) { return llvm::isAlnum(c) || std::string_view("-._:").contains(c); }))
+      field.refuse("must be a host's name or address");
+    if (access_.server.starts_with("https://")) access_.server_name = name;
+  }
+
+  void read_proxy(const Field& field) {
+    const std::string url = field.string();
+    const auto [scheme, rest] = llvm::StringRef(url).rtrim('/').split("://");
+    const bool is_socks = scheme == "socks5" || scheme == "socks5h";
+    // With a path, or another scheme, it can name a socket in the file system.
+    const bool is_on_network = scheme == "http" || scheme == "https" || (is_socks && !rest.contains('/'));
+    // As with `kubectl`, it is the proxy that looks up the server's name.
+    if (is_on_network || may_use(field)) access_.proxy = is_socks ? "socks5h://" + rest.str() : url;
   }
 
   void read_user(const Field& user) {
@@ -134,8 +151,9 @@ class Kubeconfig {
       access_.token_file = path_in(file);
       access_.token = content_or_refusal(file, read_token(access_.token_file));
     }
-    access_.client_certificate = inline_or_file(user, "client-certificate");
-    access_.client_key = inline_or_file(user, "client-key");
+    std::tie(access_.client_certificate, access_.client_certificate_file) =
+        inline_or_file(user, "client-certificate");
+    std::tie(access_.client_key, access_.client_key_file) = inline_or_file(user, "client-key");
     if (access_.client_certificate.empty() != access_.client_key.empty()) {
       user.refuse("needs both a client certificate and its key, or neither", Code::MissingField);
     }
@@ -180,16 +198,17 @@ class Kubeconfig {
     }
   }
 
-  /// The content of `KEY-data`, or else of the file that `KEY` names.
-  std::string inline_or_file(const Field& object, const std::string& key) const {
+  /// The content of `KEY-data`, or else of the file that `KEY` names, and that file's path.
+  std::pair<std::string, std::string> inline_or_file(const Field& object, const std::string& key) const {
     const std::string data_key = key + "-data";
     if (const std::string encoded = object[data_key].string(); !encoded.empty()) {
       const std::optional<std::string> bytes = from_base64(encoded);
       if (!bytes) object[data_key].refuse("is not base64");
-      return bytes.value_or("");
+      return {bytes.value_or(""), ""};
     }
     const Field file = object[key];
-    return file.string().empty() || !may_use(file) ? "" : content_or_refusal(file, read_file(path_in(file)));
+    if (file.string().empty() || !may_use(file)) return {};
+    return {content_or_refusal(file, read_file(path_in(file))), path_in(file)};
   }
 
   std::string content_or_refusal(const Field& file, std::expected<std::string, std::string> content) const {
@@ -228,6 +247,7 @@ std::expected<ClusterAccess, std::string> read_service_account(const Environment
                             environment.service_port),
       .authority = std::move(*authority),
       .token = std::move(*token),
+      .authority_file = folder / "ca.crt",
       .token_file = folder / "token",
   };
 }

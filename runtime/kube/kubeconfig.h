@@ -23,16 +23,22 @@ struct ClusterAccess {
   std::string server;
   /// PEM. If it is empty, the system's authorities are trusted.
   std::string authority;
+  /// What the server's certificate must be for, if not the URL's host.
+  std::string server_name;
   bool skip_verification = false;
   std::string proxy;
 
   std::string token;
-  /// Where a newer token may appear.
-  std::string token_file;
   /// PEM.
   std::string client_certificate;
   std::string client_key;
   std::optional<CredentialPlugin> plugin;
+
+  // Where newer ones may appear.
+  std::string authority_file;
+  std::string token_file;
+  std::string client_certificate_file;
+  std::string client_key_file;
 };
 
 /// The places where a process looks for a cluster that it was not told of.

@@ -8,12 +8,13 @@ namespace {
 
 constexpr std::string_view note_annotation = "kueuec/note-to-successor";
 
-std::string_view quota_node_of(const Value& lease) { return lease["spec"]["holderIdentity"].text(); }
+std::string_view holder_of(const Value& lease) { return lease["spec"]["holderIdentity"].text(); }
 
 }  // namespace
 
-Lease::Lease(Client& client, LeaseTerms terms, std::string identity, Listener listener)
-    : client_(&client),
+Lease::Lease(const Client& client, LeaseTerms terms, std::string identity, Listener listener)
+    // A request that hangs must leave time for another before the deadline.
+    : client_(client.with_timeout(std::max(terms.renew_deadline / 3, std::chrono::milliseconds(1000)))),
       terms_(std::move(terms)),
       identity_(std::move(identity)),
       listener_(std::move(listener)) {
@@ -44,13 +45,13 @@ void Lease::release() {
 
 void Lease::tick() {
   if (state_ == State::Lost) return;
-  client_->loop().after(terms_.retry_period, [this] { tick(); });
+  client_.loop().after(terms_.retry_period, [this] { tick(); });
   if (!has_request_in_flight_) state_ == State::Held ? write() : read();
 }
 
 void Lease::read() {
   has_request_in_flight_ = true;
-  client_->get(leases, terms_.namespace_name, terms_.name, std::bind_front(&Lease::on_read, this));
+  client_.get(leases, terms_.namespace_name, terms_.name, std::bind_front(&Lease::on_read, this));
 }
 
 void Lease::on_read(Reply reply) {
@@ -61,7 +62,7 @@ void Lease::on_read(Reply reply) {
   }
   const Value before = std::exchange(object_, reply.ok() ? std::move(reply.body) : Value());
   if (object_["spec"] != before["spec"]) seen_at_ = Clock::now();
-  const std::string_view holder = quota_node_of(object_);
+  const std::string_view holder = holder_of(object_);
   const std::chrono::seconds duration(object_["spec"]["leaseDurationSeconds"].integer().value_or(0));
   // It can be ours without our knowing, if the reply to a write was lost.
   const bool is_ours = holder == identity_;
@@ -69,7 +70,7 @@ void Lease::on_read(Reply reply) {
     state_ = State::Lost;
   } else if (is_ours || holder.empty() || Clock::now() >= seen_at_ + duration) {
     write();
-  } else if (holder != quota_node_of(before)) {
+  } else if (holder != holder_of(before)) {
     listener_.held_by_another(holder);
   }
 }
@@ -82,7 +83,7 @@ void Lease::write() {
     note_->is_on_its_way = true;
   }
   Value& spec = lease.at("spec");
-  if (quota_node_of(object_) != identity_) {
+  if (holder_of(object_) != identity_) {
     const std::int64_t transitions = spec["leaseTransitions"].integer().value_or(-1) + 1;
     spec.at("leaseTransitions") = transitions;
     spec.at("acquireTime") = now;
@@ -93,7 +94,7 @@ void Lease::write() {
 
   has_request_in_flight_ = true;
   const Client::Done done = std::bind_back(std::bind_front(&Lease::on_written, this), Clock::now());
-  object_.is_null() ? client_->create(leases, lease, done) : client_->update(leases, lease, done);
+  object_.is_null() ? client_.create(leases, lease, done) : client_.update(leases, lease, done);
 }
 
 void Lease::on_written(Reply reply, Clock::time_point sent) {
@@ -106,7 +107,7 @@ void Lease::on_written(Reply reply, Clock::time_point sent) {
   }
   object_ = std::move(reply.body);
   renewed_at_ = sent;
-  state_ = quota_node_of(object_) == identity_ ? State::Held : State::Lost;
+  state_ = holder_of(object_) == identity_ ? State::Held : State::Lost;
   if (state_ == State::Lost) return;
   if (note_ && note_->is_on_its_way) std::exchange(note_, std::nullopt)->stored();
   if ((note_ || is_releasing_) && !has_request_in_flight_) write();

@@ -34,12 +34,14 @@ class Lease {
   };
 
   /// No other process may ever have had this `identity`.
-  Lease(Client& client, LeaseTerms terms, std::string identity, Listener listener);
+  Lease(const Client& client, LeaseTerms terms, std::string identity, Listener listener);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease() = default;
 
   State state() const;
+  /// Whether it has been read, or written, at all.
+  bool has_been_seen() const { return !object_.is_null(); }
 
   /// What a holder last left for its successor.
   std::string_view note() const;
@@ -63,7 +65,7 @@ class Lease {
   void write();
   void on_written(Reply reply, Clock::time_point sent);
 
-  Client* client_;
+  Client client_;
   LeaseTerms terms_;
   std::string identity_;
   Listener listener_;

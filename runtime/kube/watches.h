@@ -10,8 +10,13 @@
 
 namespace kueuec::kube {
 
-/// An optional kind that the cluster does not define has no objects, until it is defined.
-enum class Need : std::uint8_t { Required, Optional };
+enum class Need : std::uint8_t {
+  Required,
+  /// If the cluster does not define the kind, it has no objects until it is defined.
+  Optional,
+  /// The same also while we may not list it.
+  IfPermitted,
+};
 
 /// Caches that are waited for together.
 class Watches {

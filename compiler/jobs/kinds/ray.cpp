@@ -1,5 +1,7 @@
 // The pods and containers that KubeRay adds to those of a RayCluster, a RayJob or a RayService.
 
+#include "compiler/jobs/kinds/ray.h"
+
 #include <algorithm>
 
 #include <llvm/ADT/StringRef.h>
@@ -142,33 +144,44 @@ FoundPodSet submitter_of(const Value& ray_job, const Value& image) {
   return submitter;
 }
 
-void take_sizes(const Value& cluster, std::vector<FoundPodSet>& pod_sets) {
-  Diagnostics ignored;
-  for (const FoundPodSet& group :
-       find_described_pod_sets(built_in_kind("ray.io/raycluster"), {cluster, "", ignored})) {
-    const auto same = std::ranges::find(pod_sets, group.name, &FoundPodSet::name);
-    if (same != pod_sets.end()) same->count = group.count;
-  }
-}
-
 const Value& cluster_spec_of(const Value& ray_object, const Path& head_template) {
   return head_template.parent().parent().in(ray_object);
 }
 
-std::optional<CompanionName> autoscaled_cluster_of(const KindDescription& kind, const Value& ray_object) {
+bool follows_autoscaler(const KindDescription& kind, const Value& ray_object) {
+  return is_elastic(kind, ray_object) &&
+         cluster_spec_of(ray_object, kind.pod_sets.front().pod_template)["enableInTreeAutoscaling"].is_true();
+}
+
+/// The RayCluster that serves a RayService, or that an autoscaler resizes for a RayJob.
+std::optional<CompanionName> active_cluster_of(const KindDescription& kind, const Value& ray_object) {
   const Value& status = ray_object["status"];
-  const Value& name =
-      (status["activeServiceStatus"].is_null() ? status : status["activeServiceStatus"])["rayClusterName"];
-  if (name.text().empty() || !is_elastic(kind, ray_object) ||
-      !cluster_spec_of(ray_object, kind.pod_sets.front().pod_template)["enableInTreeAutoscaling"].is_true())
+  const Value& service = status["activeServiceStatus"];
+  const Value& name = (service.is_null() ? status : service)["rayClusterName"];
+  if (name.text().empty() || (service.is_null() && !follows_autoscaler(kind, ray_object)))
     return std::nullopt;
   return CompanionName{&kind.companions.front(), std::string(ray_object["metadata"]["namespace"].text()),
                        std::string(name.text())};
 }
 
-/// Adds what KubeRay does, and takes the sizes of the groups from `cluster` unless that is null.
-void complete_ray_pod_sets(const Value& ray_object, const Value& cluster,
-                           std::vector<FoundPodSet>& pod_sets) {
+/// An elastic job is as large as its autoscaler has made it. During an upgrade it has two clusters.
+void follow_cluster(const KindDescription& kind, const Value& ray_object, const Value& cluster,
+                    std::vector<FoundPodSet>& pod_sets) {
+  const bool is_doubled = is_elastic(kind, ray_object) && is_upgrading(ray_object);
+  if (is_doubled ? cluster["spec"]["suspend"].is_true() : !follows_autoscaler(kind, ray_object)) return;
+  Diagnostics ignored;
+  for (const FoundPodSet& group :
+       find_described_pod_sets(built_in_kind("ray.io/raycluster"), {cluster, "", ignored})) {
+    const auto same = std::ranges::find(pod_sets, group.name, &FoundPodSet::name);
+    if (same == pod_sets.end()) continue;
+    same->count = is_doubled ? static_cast<std::int32_t>(
+                                   std::min<std::int64_t>(std::int64_t{same->count} + group.count, INT32_MAX))
+                             : group.count;
+  }
+}
+
+/// Adds what KubeRay does.
+void complete_ray_pod_sets(const Value& ray_object, std::vector<FoundPodSet>& pod_sets) {
   FoundPodSet& head = pod_sets.front();
   if (head.pod_template["spec"]["containers"].items().empty()) return;
   const Value& spec = cluster_spec_of(ray_object, head.path);
@@ -191,7 +204,6 @@ void complete_ray_pod_sets(const Value& ray_object, const Value& cluster,
     if (mode == "SidecarMode") containers.push_back(submitter_container({}));
     if (mode.empty() || mode == "K8sJobMode") pod_sets.push_back(submitter_of(ray_object, image));
   }
-  if (!cluster.is_null()) take_sizes(cluster, pod_sets);
 }
 
 class RayPodSets final : public PodSetAdapter {
@@ -199,12 +211,13 @@ class RayPodSets final : public PodSetAdapter {
   std::vector<FoundPodSet> find(const KindDescription& kind, const Field& job,
                                 const Value& cluster) const override {
     std::vector<FoundPodSet> pod_sets = find_described_pod_sets(kind, job);
-    complete_ray_pod_sets(job.value(), cluster, pod_sets);
+    complete_ray_pod_sets(job.value(), pod_sets);
+    if (!cluster.is_null()) follow_cluster(kind, job.value(), cluster, pod_sets);
     return pod_sets;
   }
 
   std::optional<CompanionName> companion_of(const KindDescription& kind, const Value& job) const override {
-    return kind.companions.empty() ? std::nullopt : autoscaled_cluster_of(kind, job);
+    return kind.companions.empty() ? std::nullopt : active_cluster_of(kind, job);
   }
 
   bool doubles_on_upgrade(const KindDescription& kind, const Value& job) const override {
@@ -214,6 +227,10 @@ class RayPodSets final : public PodSetAdapter {
 };
 
 }  // namespace
+
+bool is_upgrading(const Value& ray_service) {
+  return !ray_service["status"]["pendingServiceStatus"]["rayClusterName"].text().empty();
+}
 
 BuiltInKinds ray_kinds() { return {ray_description, std::make_shared<RayPodSets>()}; }
 

@@ -32,6 +32,14 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  # The owners that can stand between a queued job and its pods.
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
+  # Whether a caller may read the metrics.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   # Deleting is for `afterDeactivatedByKueue`.
   - apiGroups: [batch]
     resources: [jobs]
@@ -121,7 +129,7 @@ rules:
     resources: [leases]
     verbs: [get, update]
     resourceNames:
-      - {{ dig "leaderElection" "resourceName" "c1f6bfd2.kueue.x-k8s.io" (fromYaml .Values.config) | quote }}
+      - {{ dig "leaderElection" "resourceName" "c1f6bfd2.kueue.x-k8s.io" (include "kueuec.configuration" . | fromJson) | quote }}
   {{ with .Values.tableConfigMap }}- {apiGroups: [""], resources: [configmaps], verbs: [create]}{{ end }}
   {{ with .Values.tableConfigMap }}- {apiGroups: [""], resources: [configmaps], verbs: [list, watch], resourceNames: [{{ quote . }}]}{{ end }}
   {{ with .Values.tableConfigMap }}- {apiGroups: [""], resources: [configmaps], verbs: [list, watch, update], resourceNames: ["{{ . }}-status"]}{{ end }}

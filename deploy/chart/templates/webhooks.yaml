@@ -1,4 +1,8 @@
-# `kueuec install` prints this file too. The controller fills in each `caBundle`.
+{{- $configuration := include "kueuec.configuration" . | fromJson }}
+{{- $selector := $configuration.managedJobsNamespaceSelector | default dict }}
+{{- $queuesPlainPods := has "pod" (dig "integrations" "frameworks" (list) $configuration) }}
+# `kueuec install` prints this file too. The controller fills in each `caBundle`. If jobs that name no queue
+# are queued too, it adds a webhook for those.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -14,7 +18,7 @@ webhooks:
     rules:
       - apiGroups: [batch]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [jobs]
       {{- include "kueuec.webhookRules" (list . "CREATE") | nindent 6 }}
     # Another webhook may add the queue's label.
@@ -22,6 +26,23 @@ webhooks:
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "{{ .Release.Namespace }}"]}
+        {{- range $selector.matchExpressions }}
+        - {{ toJson . }}
+        {{- end }}
+      {{ with $selector.matchLabels }}matchLabels: {{ toJson . }}{{ end }}
+    matchConditions:
+      - name: names-a-queue
+        expression: >-
+          has(object.metadata.labels) && 'kueue.x-k8s.io/queue-name' in object.metadata.labels ||
+          has(object.metadata.annotations) && 'kueue.x-k8s.io/pod-suspending-parent' in object.metadata.annotations
+      - name: not-our-own
+        expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:kueuec'
+      {{- if not $queuesPlainPods }}
+      - name: not-a-plain-pod
+        expression: >-
+          request.kind.group != '' || request.kind.kind != 'Pod' ||
+          has(object.metadata.annotations) && 'kueue.x-k8s.io/pod-suspending-parent' in object.metadata.annotations
+      {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -44,12 +65,22 @@ webhooks:
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "{{ .Release.Namespace }}"]}
+        {{- range $selector.matchExpressions }}
+        - {{ toJson . }}
+        {{- end }}
+      {{ with $selector.matchLabels }}matchLabels: {{ toJson . }}{{ end }}
     objectSelector:
       matchExpressions:
         - {key: kueue.x-k8s.io/queue-name, operator: Exists}
     matchConditions:
       - name: not-our-own
         expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:kueuec'
+      {{- if not $queuesPlainPods }}
+      - name: not-a-plain-pod
+        expression: >-
+          request.kind.group != '' || request.kind.kind != 'Pod' ||
+          has(object.metadata.annotations) && 'kueue.x-k8s.io/pod-suspending-parent' in object.metadata.annotations
+      {{- end }}
   - name: workloads.validate.kueuec
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -49,8 +49,7 @@ inline constexpr kube::Resource pods{"", "v1", "pods", "Pod"};
 inline constexpr kube::Resource pod_templates{"", "v1", "podtemplates", "PodTemplate"};
 inline constexpr kube::Resource provisioning_requests{"autoscaling.x-k8s.io", "v1", "provisioningrequests",
                                                       "ProvisioningRequest"};
-inline constexpr kube::Resource access_reviews{"authorization.k8s.io", "v1", "subjectaccessreviews",
-                                               "SubjectAccessReview"};
+inline constexpr kube::Resource replica_sets{"apps", "v1", "replicasets", "ReplicaSet"};
 inline constexpr kube::Resource limit_ranges{"", "v1", "limitranges", "LimitRange"};
 inline constexpr kube::Resource pod_priorities{"scheduling.k8s.io", "v1", "priorityclasses", "PriorityClass"};
 inline constexpr kube::Resource runtime_classes{"node.k8s.io", "v1", "runtimeclasses", "RuntimeClass"};
@@ -117,6 +116,10 @@ inline constexpr std::string_view own_name = "kueuec";
 inline constexpr std::string_view kueue_config_map = "kueue-manager-config";
 /// Set only to change an object's version, so that a write which was made from the old one fails.
 inline constexpr std::string_view fence_annotation = "kueuec/fenced-at";
+/// On a preemptor: the room that it has made, as the JSON of an admission.
+inline constexpr std::string_view promise_annotation = "kueuec/held-room";
+/// On a Workload: its job's `JobKind::revision`.
+inline constexpr std::string_view revision_annotation = "kueuec/revision";
 inline constexpr std::string_view mirrored_label = "kueuec/mirrored";
 inline constexpr std::string_view unexpressed_annotation = "kueuec/unexpressed-rules";
 inline constexpr std::string_view mirrored_stop_annotation = "kueuec/mirrored-stop-policy";

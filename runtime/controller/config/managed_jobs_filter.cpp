@@ -4,6 +4,7 @@
 
 #include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
+#include <ranges>
 
 namespace kueuec::controller {
 
@@ -49,6 +50,11 @@ std::optional<Instant> ManagedJobsFilter::default_queue_since(std::string_view n
   return known == default_queues_.end() ? std::nullopt : std::optional(known->second);
 }
 
+std::vector<std::string> ManagedJobsFilter::namespaces_with_default_queue() const {
+  const std::scoped_lock lock(mutex_);
+  return {std::from_range, std::views::keys(default_queues_)};
+}
+
 bool ManagedJobsFilter::is_for_workers(const Value& job) const {
   const std::scoped_lock lock(mutex_);
   return dispatching_queues_.contains(
@@ -67,11 +73,8 @@ bool ManagedJobsFilter::may_be_part_of_another(const Value& job) const {
   if (owner.is_null()) return false;
   // A pod makes nothing, though it may be named as an owner so that the two are deleted together.
   const JobKind* kind = settings_->kind_of(owner);
-  return (kind != nullptr && !kind->is_pod()) || is_part_of_foreign_job(job);
-}
-
-bool ManagedJobsFilter::is_part_of_foreign_job(const Value& job) const {
-  return std::ranges::contains(settings_->external_frameworks, framework_of(controller_of(job)));
+  return (kind != nullptr && !kind->is_pod()) ||
+         std::ranges::contains(settings_->external_frameworks, framework_of(owner));
 }
 
 }  // namespace kueuec::controller

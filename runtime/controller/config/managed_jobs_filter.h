@@ -12,6 +12,9 @@
 
 namespace kueuec::controller {
 
+/// How far owners are followed, since they can form a cycle.
+inline constexpr int max_ancestors = 10;
+
 /// Which jobs are ours to queue. The webhooks ask too, so any thread may.
 class ManagedJobsFilter {
  public:
@@ -23,14 +26,14 @@ class ManagedJobsFilter {
   bool covers_namespace(std::string_view name) const;
   /// Since when the namespace has been known to have a default LocalQueue, if it has one.
   std::optional<Instant> default_queue_since(std::string_view namespace_name) const;
+  /// Those that have one, in order.
+  std::vector<std::string> namespaces_with_default_queue() const;
   /// Whether the job's queue sends its workloads to MultiKueue workers.
   bool is_for_workers(const Value& job) const;
   /// Whether the job asks to be queued, or need not ask.
   bool covers(const Value& job) const;
   /// Whether the job was made by one of a kind that is queued as a whole.
   bool may_be_part_of_another(const Value& job) const;
-  /// The same, by a controller that is not ours.
-  bool is_part_of_foreign_job(const Value& job) const;
 
  private:
   const Settings* settings_;

@@ -59,15 +59,19 @@ std::optional<ReadinessRules> read_readiness(const Field& root) {
   return rules;
 }
 
-void enable(const std::vector<std::string>& frameworks, Settings& settings) {
+std::vector<SharedKind> kinds_where(const std::function<bool(const KindDescription&)>& is_enabled) {
+  std::vector<SharedKind> kinds(std::from_range, built_in_kinds() | std::views::filter(is_enabled) |
+                                                     std::views::transform(make_job_kind));
   const KindDescription& pod = built_in_kind(pod_framework);
-  settings.queues_plain_pods = std::ranges::contains(frameworks, pod.name);
-  settings.kinds.clear();
-  for (const KindDescription& kind : built_in_kinds()) {
-    if (std::ranges::contains(frameworks, kind.name)) settings.kinds.push_back(make_job_kind(kind));
-  }
-  if (!settings.queues_plain_pods && std::ranges::any_of(settings.kinds, &JobKind::is_gated))
-    settings.kinds.push_back(make_job_kind(pod));
+  if (!is_enabled(pod) && std::ranges::any_of(kinds, &JobKind::is_gated)) kinds.push_back(make_job_kind(pod));
+  return kinds;
+}
+
+void enable(const std::vector<std::string>& frameworks, Settings& settings) {
+  settings.are_kinds_listed = true;
+  settings.queues_plain_pods = std::ranges::contains(frameworks, pod_framework);
+  settings.kinds =
+      kinds_where([&](const KindDescription& kind) { return std::ranges::contains(frameworks, kind.name); });
 }
 
 /// Each takes the place of any built-in kind for its resource.
@@ -134,7 +138,7 @@ void read_election(const Field& field, Settings& settings) {
     const std::chrono::nanoseconds given(read_duration(period).value_or(Duration()).nanos);
     if (given.count() > 0) target = std::chrono::ceil<std::chrono::milliseconds>(given);
   };
-  settings.elects_leader = field["leaderElect"].boolean().value_or(false);
+  settings.elects_leader = field["leaderElect"].boolean().value_or(settings.elects_leader);
   if (const std::string name = field["resourceName"].string(); !name.empty()) terms.name = name;
   terms.namespace_name = field["resourceNamespace"].string();
   if (const std::int64_t seconds = read_seconds(field["leaseDuration"]).value_or(0); seconds > 0)
@@ -197,6 +201,13 @@ Settings read_document(const Value& document, std::span<const Value> kinds, Diag
 }
 
 }  // namespace
+
+std::vector<SharedKind> default_kinds() {
+  // Kubernetes' own groups of jobs have no dot, and a CRD's must have one.
+  return kinds_where([](const KindDescription& kind) {
+    return kind.name == batch_job_framework || kind.resource.group.contains('.');
+  });
+}
 
 const JobKind* Settings::kind_of(const Value& object) const {
   const auto found = std::ranges::find_if(

@@ -42,7 +42,10 @@ struct DispatchRules {
   bool collects_orphans = true;
 };
 
-/// The defaults are those of Kueue without a file.
+/// Jobs, and every built-in kind that a CRD defines.
+std::vector<SharedKind> default_kinds();
+
+/// The defaults are those of Kueue without a file, but for the kinds.
 struct Settings {
   std::string namespace_name{api::default_namespace};
 
@@ -50,7 +53,9 @@ struct Settings {
   bool has_webhooks = false;
 
   /// The kinds of job that are queued. A kind whose pods are gated brings Pods with it.
-  std::vector<SharedKind> kinds{make_job_kind(built_in_kind(batch_job_framework))};
+  std::vector<SharedKind> kinds = default_kinds();
+  /// Otherwise nobody has asked for them, and we may not have been permitted to see them.
+  bool are_kinds_listed = false;
   /// Whether pods that belong to none of the others are queued too.
   bool queues_plain_pods = false;
   /// Its frameworks are the `kinds`, and its namespace is `namespace_name`.
@@ -67,7 +72,7 @@ struct Settings {
 
   DispatchRules dispatch;
 
-  bool elects_leader = false;
+  bool elects_leader = true;
   /// Without a namespace, it is in ours.
   kube::LeaseTerms lease{.name = std::string(api::default_lease)};
 

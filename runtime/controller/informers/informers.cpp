@@ -4,18 +4,17 @@
 
 #include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
+#include "compiler/jobs/requests.h"
 #include "compiler/policy/validate.h"
 #include "runtime/controller/api/pod_templates.h"
 #include "runtime/controller/api/workload_status.h"
+#include "runtime/controller/config/managed_jobs_filter.h"
 #include "runtime/controller/plan/compose.h"
 #include "runtime/controller/plan/pod_group.h"
 #include "runtime/kube/clock.h"
 
 namespace kueuec::controller {
 namespace {
-
-/// Owners can form a cycle.
-constexpr int max_ancestors = 10;
 
 std::vector<SharedPod> with_ownership(Ownership ownership, std::vector<SharedPod> pods) {
   std::erase_if(pods, [&](const SharedPod& pod) { return pod->ownership != ownership; });
@@ -37,11 +36,12 @@ Informers::Informers(kube::Watches& watches, const Settings& settings, const Own
             {std::bind_front(&Informers::on_pod, this),
              std::bind_front(&OwnerIndex::on_member, &owner_index_)}) {
   watch(api::workloads, kube::Need::Required);
+  const kube::Need need = settings.are_kinds_listed ? kube::Need::Optional : kube::Need::IfPermitted;
   for (const SharedKind& kind : settings.kinds) {
-    if (kind->is_pod()) watch_pods();
-    if (kind->has_workloads()) watch(kind->resource(), kube::Need::Optional);
-    for (const ResourceName& companion : kind->description().companions)
-      watch(as_resource(companion), kube::Need::Optional);
+    // Pods are many, so otherwise they are read only once some job needs that.
+    if (kind->is_pod() ? settings.queues_plain_pods : !kind->has_workloads()) watch_pods();
+    if (kind->has_workloads() && !kind->is_pod()) watch(kind->resource(), need);
+    for (const ResourceName& companion : kind->description().companions) watch(as_resource(companion), need);
   }
 }
 
@@ -55,11 +55,16 @@ void Informers::watch(const kube::Resource& resource, kube::Need need) {
 void Informers::watch_pods() { owner_index_.add_cache(pods_.start()); }
 
 void Informers::on_object(kube::Change change, const Value& object) {
-  if (is_workload_object(object)) owner_index_.on_workload(change, object);
+  if (is_workload_object(object)) {
+    const JobKind* kind = settings_->kind_of(controller_of(object));
+    if (kind != nullptr && kind->is_pod()) watch_pods();
+    owner_index_.on_workload(change, object);
+    return;
+  }
   for (const SharedKind& kind : settings_->kinds) {
     const KindDescription& description = kind->description();
     if (description.resource.is_type_of(object)) {
-      if (is_elastic(description, object)) watch_pods();
+      if (kind->is_gated() || is_elastic(description, object)) watch_pods();
       owner_index_.on_job(*kind, object);
     }
     if (std::ranges::any_of(description.companions,
@@ -254,6 +259,7 @@ bool Informers::has_queued_ancestor(const Value& job) const {
 WorkloadObject Informers::read_workload(const Value& workload, const ObservedState& observed,
                                         Diagnostics& diagnostics) const {
   WorkloadObject object = read_workload_object(workload, diagnostics);
+  request_limits(object.workload);
   const bool keeps_place = !settings_->readiness || !settings_->readiness->requeues_at_back;
   if (keeps_place && reason_of(workload, "Evicted") == spell(EvictionReason::NotReady))
     object.queued = Instant::parse(workload["metadata"]["creationTimestamp"].text());

@@ -10,6 +10,7 @@
 #include "compiler/base/labels.h"
 #include "compiler/jobs/pod_sets.h"
 #include "runtime/controller/api/pod_templates.h"
+#include "runtime/controller/api/write.h"
 #include "runtime/kube/meta/object.h"
 
 namespace kueuec::controller {
@@ -80,8 +81,8 @@ class JobKind {
   /// The same, as far as they can be told.
   std::vector<JobPodSet> pod_sets(const Value& job, const Value& companion) const;
   virtual Value template_for_workload(Value pod_template) const { return pod_template; }
-  /// Whether this change to a template starts pods beside the old ones, though it asks for the same.
-  virtual bool starts_new_pods(const Value& /*before*/, const Value& /*after*/) const { return false; }
+  /// It changes with whatever has an operator start pods beside the old ones, even if they ask for the same.
+  virtual std::string revision(const Value& /*job*/) const { return ""; }
 
   // For the webhooks. An objection says what is wrong, or is empty.
 
@@ -113,6 +114,10 @@ class JobKind {
   virtual JobState state(const Value& job, const Value& companion) const;
   /// For each pod set, how many of its pods will not be needed again. Empty if the kind never says.
   virtual std::vector<std::int32_t> reclaimable_pods(const Value& job, const Value& companion) const;
+  /// Stops or starts a companion that its operator leaves as it is.
+  virtual std::optional<Write> steer_companion(const Value& /*job*/, const Value& /*companion*/) const {
+    return std::nullopt;
+  }
   /// Whether the write that resumes a job cannot change its pod sets too.
   virtual bool must_be_injected_first() const { return false; }
 

@@ -1,31 +1,78 @@
-#include <algorithm>
+// KubeRay upgrades a service by starting a second cluster beside the first. An elastic service asks for the
+// quota of both. Any other has quota for one, so it is queued again, and its old cluster is suspended.
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/xxhash.h>
+
+#include "compiler/base/owners.h"
+#include "compiler/jobs/job.h"
+#include "compiler/jobs/kinds/ray.h"
+#include "compiler/jobs/pod_sets.h"
 #include "runtime/controller/jobs/kinds.h"
 
 namespace kueuec::controller {
 namespace {
 
-bool run_the_same(const Value& a, const Value& b) {
-  return std::ranges::equal(a["spec"]["containers"].items(), b["spec"]["containers"].items(),
-                            [](const Value& one, const Value& other) {
-                              return one["image"] == other["image"] && one["command"] == other["command"] &&
-                                     one["args"] == other["args"];
-                            });
+/// What KubeRay changes in place, what admission changes, and what a Workload's pod sets show anyway.
+constexpr auto unrevised_fields =
+    spelled_as("suspend", "replicas", "minReplicas", "maxReplicas", "scaleStrategy", "upgradeStrategy",
+               "metadata", "nodeSelector", "tolerations", "schedulingGates", "resources");
+
+/// Empty values and the order of members do not count, since each client writes those in its own way.
+std::string canonical_text(const Value& value) {
+  std::string text(value.is_true() ? "true" : value.text());
+  for (const Value& item : value.items()) text += canonical_text(item) + ',';
+  std::map<std::string_view, std::string> members;
+  for (const Member& member : value.members()) {
+    if (!std::ranges::contains(unrevised_fields, member.key))
+      members[member.key] = canonical_text(member.value);
+  }
+  for (const auto& [key, member] : members) {
+    if (!member.empty()) text += fmt::format("{}({})", key, member);
+  }
+  return text;
 }
 
 class RayService final : public JobKind {
  public:
   using JobKind::JobKind;
 
-  /// KubeRay upgrades a service by starting a second cluster beside the first.
-  bool starts_new_pods(const Value& before, const Value& after) const override {
-    return !run_the_same(before, after);
+  std::string revision(const Value& service) const override {
+    if (!description().adapter->doubles_on_upgrade(description(), service)) return "";
+    return llvm::utohexstr(llvm::xxh3_64bits(canonical_text(service["spec"]["rayClusterConfig"])), true);
   }
+
+  JobState state(const Value& service, const Value& cluster) const override {
+    JobState state = JobKind::state(service, cluster);
+    state.has_pods |= cluster["status"]["state"].text() == "ready";
+    return state;
+  }
+
+  std::optional<Write> steer_companion(const Value& service, const Value& cluster) const override {
+    const bool must_stop =
+        is_suspended(service) || (is_upgrading(service) && !is_elastic(description(), service));
+    // Until KubeRay has seen the service as it is, it may be about to replace this cluster.
+    const bool is_to_serve = !must_stop && !is_upgrading(service) &&
+                             service["status"]["observedGeneration"] == service["metadata"]["generation"];
+    if (cluster["spec"]["suspend"].is_true() ? !is_to_serve : !must_stop) return std::nullopt;
+    // A service's status can name any cluster.
+    if (controller_of(cluster)["uid"].text() != kube::uid_of(service)) return std::nullopt;
+    Value steered = cluster;
+    steered.at("spec").at("suspend") = must_stop;
+    return Write{
+        Write::Verb::Update, &clusters_, std::move(steered),
+        fmt::format("{} the RayCluster {}", must_stop ? "suspend" : "resume", kube::name_of(cluster))};
+  }
+
+ private:
+  kube::Resource clusters_ = as_resource(description().companions.front());
 };
 
 }  // namespace
 
 SharedKind make_ray_service(KindDescription description) {
+  // An administrator's own JobKind for it knows of no RayCluster.
+  if (description.companions.empty()) return std::make_shared<const JobKind>(std::move(description));
   return std::make_shared<const RayService>(std::move(description));
 }
 

@@ -1,12 +1,10 @@
 #include "runtime/controller/manager/controller.h"
 
 #include <algorithm>
-#include <random>
-
-#include <unistd.h>
 
 #include "compiler/base/files.h"
 #include "compiler/kueue/configuration.h"
+#include "runtime/controller/manager/election.h"
 #include "runtime/controller/manager/leader.h"
 #include "runtime/controller/manager/read_only_replica.h"
 #include "runtime/controller/manager/settings_source.h"
@@ -23,16 +21,8 @@ namespace controller {
 namespace {
 
 using namespace std::chrono_literals;
-using LeaseState = kube::Lease::State;
 
 constexpr std::chrono::seconds shutdown_grace = 5s;
-
-std::string new_identity() {
-  std::array<char, 64> host{};
-  gethostname(host.data(), host.size() - 1);
-  std::random_device entropy;
-  return fmt::format("{}_{}_{:08x}{:08x}", api::own_name, host.data(), entropy(), entropy());
-}
 
 /// The place of a role, which may be empty yet.
 struct RoleSlot {
@@ -71,7 +61,7 @@ class Controller {
         source_(watches_, !options.table.empty() || !options.table_config_map.empty(),
                 settings_.configuration),
         gate_(options.find_violations),
-        admission_handler_(settings_, managed_jobs_, options.find_violations ? &gate_ : nullptr) {}
+        admission_handler_(client_, settings_, managed_jobs_, options.find_violations ? &gate_ : nullptr) {}
 
   std::expected<ControllerEnd, std::string> run() {
     if (auto opened = open_table().and_then([this] { return open_ports(); }); !opened)
@@ -86,7 +76,8 @@ class Controller {
     log::info("watching {}", loop_.server());
 
     for (kube::Throttle throttle; !signals_.have_arrived();) {
-      if (lease_ && lease_->state() == LeaseState::Lost) {
+      if (election_ && !election_->failure().empty()) return std::unexpected(election_->failure());
+      if (election_ && election_->is_over()) {
         log::warning("another has taken the lead, so this replica ends");
         return ControllerEnd::Deposed;
       }
@@ -117,7 +108,8 @@ class Controller {
 
   std::expected<void, std::string> open_ports() {
     if (!options_->webhook_address.empty()) {
-      webhooks_.emplace(watches_, settings_.namespace_name, options_->certificate_lifetime);
+      webhooks_.emplace(watches_, settings_, options_->certificate_lifetime,
+                        std::bind_front(&kube::Probes::set_certificate, &probes_));
       if (auto listening = webhooks_->listen(options_->webhook_address, admission_handler_); !listening)
         return listening;
     }
@@ -156,7 +148,9 @@ class Controller {
 
     kube::Clock::duration rest = webhooks_ ? webhooks_->advance() : kube::until_woken;
     probes_.set_ready(!webhooks_ || webhooks_->are_trusted());
-    if (active_.is_ready() && is_entitled()) {
+    if (const kube::Clock::duration lag = webhooks_ ? webhooks_->time_to_settle() : 0s; lag > 0s) {
+      rest = std::min(rest, lag);
+    } else if (active_.is_ready() && (!election_ || election_->may_write())) {
       if (table_reconciler_ && leader_) table_reconciler_->publish(leader_->events());
       rest = std::min(rest, active_.role->advance());
     }
@@ -202,6 +196,8 @@ class Controller {
     if (options_->find_violations) gate_.set_inputs(inputs);
     policy_ = std::make_shared<const PolicyInForce>(link_table(std::move(inputs)));
     managed_jobs_.set_policy(*policy_->policy, kube::wall_time());
+    if (webhooks_)
+      webhooks_->set_namespaces_with_default_queue(managed_jobs_.namespaces_with_default_queue());
   }
 
   void seek_lead() {
@@ -211,45 +207,23 @@ class Controller {
       return;
     }
     if (settings_.elects_leader) {
-      if (!lease_) stand_for_election();
-      if (lease_->state() != LeaseState::Held) return;
+      if (!election_) election_.emplace(client_, settings_, identity_);
+      if (!election_->is_won()) return;
       if (!fence_) {
         log::info("this replica has the lead, as {}", identity_);
-        fence_.emplace(client_, *lease_);
+        fence_.emplace(client_, election_->lease());
         active_.watches.end_start();
-        if (webhooks_) webhooks_->take_over_conversion();
+        if (webhooks_) webhooks_->take_lead();
       }
       if (!fence_->is_past_settled()) return;
     } else if (webhooks_) {
-      webhooks_->take_over_conversion();
+      webhooks_->take_lead();
     }
     kube::Metrics* metrics = options_->metrics_address.empty() ? nullptr : &metrics_;
     active_.role = &leader_.emplace(
         active_.watches,
         Leader::Dependencies{&settings_, &managed_jobs_, &source_, metrics, fence_ ? &*fence_ : nullptr},
         identity_);
-  }
-
-  void stand_for_election() {
-    kube::LeaseTerms terms = settings_.lease;
-    if (terms.namespace_name.empty()) terms.namespace_name = settings_.namespace_name;
-    const std::string key = kube::key_of(terms.namespace_name, terms.name);
-    const auto failed = [key](const kube::Reply& reply) {
-      log::warning({kube::leases.kind, key}, "cannot take or renew it: {}", reply.message);
-    };
-    const auto held_by_another = [key](std::string_view holder) {
-      log::info({kube::leases.kind, key}, "it is held by {}, so this replica stands by", holder);
-    };
-    lease_.emplace(client_, std::move(terms), identity_, kube::Lease::Listener{failed, held_by_another});
-  }
-
-  /// Whether we may write now, as far as the Lease goes.
-  bool is_entitled() {
-    const bool is_held = !lease_ || lease_->state() == LeaseState::Held;
-    if (std::exchange(was_entitled_, is_held) != is_held)
-      is_held ? log::info("the Lease is renewed")
-              : log::warning("nothing is written until the Lease is renewed");
-    return is_held;
   }
 
   void stop() {
@@ -260,8 +234,8 @@ class Controller {
     };
     // Without a Lease there is no fence, and a successor must not start while an admission is on its way.
     wait_while([this] { return leader_ && leader_->is_writing(); });
-    if (lease_) lease_->release();
-    wait_while([this] { return lease_ && lease_->state() != LeaseState::Lost; });
+    if (election_) election_->lease().release();
+    wait_while([this] { return election_ && !election_->is_over(); });
     if (shadow_) shadow_->print_summary();
     log::info("stopped");
   }
@@ -296,9 +270,8 @@ class Controller {
   ManagedJobsFilter managed_jobs_{settings_};
   kube::Metrics metrics_;
 
-  std::optional<kube::Lease> lease_;
+  std::optional<Election> election_;
   std::optional<Fence> fence_;
-  bool was_entitled_ = true;
   /// For the leader or the shadow.
   RoleSlot active_{client_};
   std::optional<Leader> leader_;
@@ -310,7 +283,7 @@ class Controller {
   AdmissionHandler admission_handler_;
   std::optional<Webhooks> webhooks_;
   std::optional<Visibility> visibility_;
-  kube::Probes probes_{loop_, [this] { return render_metrics(); }};
+  kube::Probes probes_{client_, [this] { return render_metrics(); }};
 };
 
 std::expected<Settings, std::string> settings_for(const ControllerOptions& options,

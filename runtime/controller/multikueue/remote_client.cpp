@@ -32,8 +32,11 @@ RemoteClient::RemoteClient(std::string worker, kube::ClusterAccess access, kube:
                        (reply.outcome == Outcome::NotFound || reply.outcome == Outcome::Refused);
       if (!jobs.is_denied) fail(reply);
     };
+    kube::Selection selection = ours(kind->resource());
+    // Each of many workers lacks most of the default kinds.
+    if (!settings.are_kinds_listed) selection.longest_backoff = std::chrono::minutes(1);
     jobs.cache.emplace(
-        client_, ours(kind->resource()),
+        client_, std::move(selection),
         kube::Cache::Listener{std::bind_front(&RemoteClient::on_job, this, std::cref(jobs)), failed});
   }
 }

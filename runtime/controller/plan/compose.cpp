@@ -55,6 +55,8 @@ Value write_metadata(const ObservedState& observed, const Value& job) {
   if (observed.is_group) metadata.at("annotations").at(api::group_workload_annotation) = "true";
   if (is_elastic(observed.kind->description(), job))
     metadata.at("annotations").at(elastic_annotation) = "true";
+  if (std::string revision = observed.kind->revision(job); !revision.empty())
+    metadata.at("annotations").at(api::revision_annotation) = std::move(revision);
   return metadata;
 }
 
@@ -102,8 +104,9 @@ void copy_priority(const Value& from, Value& to) {
 /// What admission sees of each pod set. The texts cannot be compared: a schema may have pruned or defaulted.
 std::vector<PodSetSpec> pods_of(const Value& workload, const Policy& policy) {
   Diagnostics ignored;
-  std::vector<PodSetSpec> pod_sets =
-      to_spec(read_workload_object(workload, ignored).workload, policy).pod_sets;
+  Workload read = read_workload_object(workload, ignored).workload;
+  request_limits(read);
+  std::vector<PodSetSpec> pod_sets = to_spec(read, policy).pod_sets;
   for (PodSetSpec& pod_set : pod_sets) {
     pod_set.fingerprint = 0;
     pod_set.reclaimable = 0;
@@ -209,25 +212,28 @@ bool ask_for_the_same(const Value& a, const Value& b, const Policy& policy) {
       });
 }
 
-bool have_same_pods(const JobKind& kind, const Value& a, const Value& b, const Policy& policy) {
+bool have_same_pods(const Value& a, const Value& b, const Policy& policy) {
+  const std::string_view revision = kube::annotation_of(a, api::revision_annotation);
+  const std::string_view other = kube::annotation_of(b, api::revision_annotation);
+  if (!revision.empty() && !other.empty() && revision != other) return false;
   if (a["spec"]["podSets"] == b["spec"]["podSets"]) return true;
   const auto template_of = [](const Value& pod_set) -> const Value& { return pod_set["template"]; };
-  const auto are_same = [&](const Value& one, const Value& other) {
-    return agree_where_injected(one, other) && !kind.starts_new_pods(one, other);
-  };
-  return std::ranges::equal(a["spec"]["podSets"].items(), b["spec"]["podSets"].items(), are_same, template_of,
-                            template_of) &&
+  return std::ranges::equal(a["spec"]["podSets"].items(), b["spec"]["podSets"].items(), agree_where_injected,
+                            template_of, template_of) &&
          pods_of(a, policy) == pods_of(b, policy);
 }
 
-Value revised_workload(const JobKind& kind, Value existing, const Value& wanted, bool holds_quota,
-                       const Policy& policy) {
+Value revised_workload(Value existing, const Value& wanted, bool holds_quota, const Policy& policy) {
   const Value& spec = wanted["spec"];
   if (!holds_quota || (has_workload_class(spec) && has_workload_class(existing["spec"]))) {
     copy_priority(spec, existing.at("spec"));
   }
+  const bool has_other_pods = !holds_quota && !have_same_pods(existing, wanted, policy);
+  if (const std::string_view revision = kube::annotation_of(wanted, api::revision_annotation);
+      !revision.empty())
+    existing.at("metadata").at("annotations").at(api::revision_annotation) = revision;
   if (holds_quota) return existing;
-  if (!have_same_pods(kind, existing, wanted, policy)) copy_member(spec, existing.at("spec"), "podSets");
+  if (has_other_pods) copy_member(spec, existing.at("spec"), "podSets");
   copy_member(spec, existing.at("spec"), "queueName");
   copy_member(spec, existing.at("spec"), "maximumExecutionTimeSeconds");
   copy_annotations(wanted, existing);

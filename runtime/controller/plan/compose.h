@@ -40,11 +40,10 @@ bool ask_for_the_same(const Value& a, const Value& b, const Policy& policy);
 
 /// Whether admission sees no difference between their pods, and they agree on all that starting a job can
 /// change.
-bool have_same_pods(const JobKind& kind, const Value& a, const Value& b, const Policy& policy);
+bool have_same_pods(const Value& a, const Value& b, const Policy& policy);
 
 /// `existing` with the pods, queue, priority and settings of `wanted`, as far as they may change. While a
 /// Workload holds quota, only the priority from its WorkloadPriorityClass may.
-Value revised_workload(const JobKind& kind, Value existing, const Value& wanted, bool holds_quota,
-                       const Policy& policy);
+Value revised_workload(Value existing, const Value& wanted, bool holds_quota, const Policy& policy);
 
 }  // namespace kueuec::controller

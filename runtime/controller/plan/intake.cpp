@@ -18,11 +18,15 @@ Instant creation_of(const Value& job) {
   return Instant::parse(job["metadata"]["creationTimestamp"].text()).value_or(Instant());
 }
 
-/// This stands in for the webhook. Making a default queue must not stop the jobs that were running before it.
-bool takes_default_queue(const ObservedState& observed, const ManagedJobsFilter& managed_jobs) {
-  const std::optional<Instant> since = managed_jobs.default_queue_since(kube::namespace_of(*observed.job));
-  return since &&
-         ((observed.state.suspended && !observed.state.frozen) || creation_of(*observed.job) >= *since);
+/// This stands in for the webhook, also where that was not called because its registration had been lost.
+/// Making a default queue must not stop the jobs that were running before it.
+bool takes_default_queue(const ObservedState& observed, const PlanContext& context) {
+  const Value& job = *observed.job;
+  const std::optional<Instant> since = context.managed_jobs->default_queue_since(kube::namespace_of(job));
+  if (!since) return false;
+  if (context.settings->has_webhooks)
+    return creation_of(job) > *since && find_kind(built_in_kinds(), controller_of(job)) == nullptr;
+  return (observed.state.suspended && !observed.state.frozen) || creation_of(job) >= *since;
 }
 
 Step put_in_default_queue(const ObservedState& observed) {
@@ -93,8 +97,7 @@ Step first_step(const ObservedState& observed, const PlanContext& context) {
   const bool may_be_a_part = managed_jobs.may_be_part_of_another(job);
   if (kube::label_of(job, queue_name_label).empty()) {
     if (may_be_a_part) return {};
-    if (!context.settings->has_webhooks && takes_default_queue(observed, managed_jobs))
-      return put_in_default_queue(observed);
+    if (takes_default_queue(observed, context)) return put_in_default_queue(observed);
     if (!context.settings->managed_jobs.includes_unlabelled) return {};
   }
   if (const Instant due = creation_of(job).plus_seconds(patience_seconds);

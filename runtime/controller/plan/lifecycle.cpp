@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/json.h"
 #include "runtime/controller/api/pod_templates.h"
 #include "runtime/controller/plan/deadlines.h"
 #include "runtime/controller/plan/dispatcher.h"
@@ -78,6 +79,7 @@ class Planner {
     if (observed_->state.is_on_hold) return while_on_hold();
     for (std::string& limit : limits_met_by(*observed_)) warn(std::move(limit));
     if (Next write = driver_ ? follow_job(*observed_, *driver_, context_) : Next()) return write;
+    if (Next write = record_promise()) return write;
     if (Next write = follow_activation()) return write;
     if (object().admission) return object().evicted ? while_evicted() : while_reserved();
     return while_waiting();
@@ -131,6 +133,20 @@ class Planner {
                  workload(),
                  "delete the Workload, whose retention is over",
                  {kube::Event::normal(workload(), "Deleted", "It was finished, and its retention is over")}};
+  }
+
+  Next record_promise() const {
+    const SchedulerDecision& decision = internal_->decision;
+    const std::string promise = decision.promise ? to_json(write_admission(*decision.promise)) : "";
+    // The room stays held until its grant has been written.
+    if (decision.grant || promise == kube::annotation_of(workload(), api::promise_annotation)) return {};
+    Value recorded = workload();
+    Value& annotations = recorded.at("metadata").at("annotations");
+    annotations.erase(api::promise_annotation);
+    if (decision.promise) annotations.at(api::promise_annotation) = promise;
+    return Write{
+        Verb::Update, &api::workloads, std::move(recorded),
+        decision.promise ? "record the room that it has made" : "record that no room is held for it"};
   }
 
   Next follow_activation() const {
@@ -362,6 +378,15 @@ class Planner {
   Dispatcher dispatcher_{*observed_, context_, step_};
 };
 
+std::optional<Admission> promise_of(const ObservedState& observed) {
+  const std::string_view text = kube::annotation_of(*observed.workload, api::promise_annotation);
+  if (text.empty()) return std::nullopt;
+  Diagnostics diagnostics;
+  const Value written = parse_json(text).value_or(Value());
+  Admission promise = read_admission({written, "promise", diagnostics}, observed.object.workload);
+  return diagnostics.has_errors() ? std::nullopt : std::optional(std::move(promise));
+}
+
 /// The condition can be left over from Kueue, which sets it for groups whose pods are made again anyway.
 bool lacks_pods(const ObservedState& observed) {
   const Value& workload = *observed.workload;
@@ -401,6 +426,7 @@ SchedulerCache::Observation observation_of(const ObservedState& observed) {
   if (observed.predecessor) observation.predecessor = &*observed.predecessor;
   const Value& workload = *observed.workload;
   observation.object = &observed.object;
+  observation.promise = promise_of(observed);
   observation.generation = workload["metadata"]["generation"].integer().value_or(0);
   observation.is_withdrawn = !observed.object.active || observed.object.held || !observed.defect.empty() ||
                              kube::is_being_deleted(workload) || awaits_requeue(workload) ||

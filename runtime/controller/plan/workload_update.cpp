@@ -51,7 +51,7 @@ class WorkloadUpdater {
     if (!holds_quota && (*wanted)["spec"]["queueName"].is_null() &&
         !context_.settings->managed_jobs.includes_unlabelled && !kind().is_gated())
       return discard("the job left its queue");
-    return update(revised_workload(kind(), workload(), *wanted, holds_quota, policy())).or_else([&] {
+    return update(revised_workload(workload(), *wanted, holds_quota, policy())).or_else([&] {
       return follow_finished_pods();
     });
   }
@@ -66,7 +66,7 @@ class WorkloadUpdater {
   /// A pod keeps what starting it added.
   bool has_pods_of(const Value& wanted) const {
     return kind().is_gated() ? ask_for_the_same(workload(), wanted, policy())
-                             : have_same_pods(kind(), workload(), wanted, policy());
+                             : have_same_pods(workload(), wanted, policy());
   }
 
   bool can_be_resized_to(const Value& wanted) const {
@@ -77,7 +77,7 @@ class WorkloadUpdater {
     const auto is_placed = [](const PodSetAssignment& pod_set) { return !pod_set.domains.empty(); };
     return !first_slice_of(workload()).empty() &&
            std::ranges::none_of(observed_->object.admission->pod_sets, is_placed) &&
-           have_same_pods(kind(), with_counts_of(wanted, workload()), wanted, policy());
+           have_same_pods(with_counts_of(wanted, workload()), wanted, policy());
   }
 
   Next resize(const Value& wanted) const {
@@ -106,8 +106,8 @@ class WorkloadUpdater {
     if (!wanted || !has_more_pods(*wanted, *observed_->predecessor))
       return finish_workload(*observed_, FinishReason::OutOfSync,
                              "Its job no longer needs more pods than it has quota for");
-    return update(revised_workload(kind(), with_counts_of(*wanted, workload()), *wanted, /*holds_quota=*/true,
-                                   policy()));
+    return update(
+        revised_workload(with_counts_of(*wanted, workload()), *wanted, /*holds_quota=*/true, policy()));
   }
 
   Next update(Value revised) const {

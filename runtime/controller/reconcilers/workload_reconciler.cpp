@@ -131,6 +131,7 @@ void WorkloadReconciler::decide() {
     if (start >= deadline) break;
     const CycleResult cycle = scheduler_->decide(kube::wall_time());
     dependencies_.metrics->note_cycle(cycle, kube::Clock::now() - start);
+    for (const std::string& key : cycle.promised) to_act_.push(key);
     for (const CycleResult::Victim& victim : cycle.preempted) announce(victim);
     for (const std::string& key : cycle.granted) to_act_.push(key);
     for (const std::string& key : cycle.waiting) explain_soon(key);

@@ -13,6 +13,7 @@ namespace {
 
 /// How many of a workload's preemptions are remembered. A loop's delay stops doubling there too.
 constexpr std::size_t preemption_memory = 7;
+constexpr std::int64_t promise_patience_seconds = 30;
 
 std::string_view describe(PreemptionReason reason) {
   constexpr auto phrases =
@@ -35,6 +36,7 @@ void SchedulerCache::set_policy(const PolicyInForce& policy) {
 void SchedulerCache::observe(const std::string& key, const Observation& observation) {
   const WorkloadObject* object = observation.object;
   const bool is_live = object != nullptr && !object->finished;
+  if (!is_live || object->admission || observation.promise) unrecorded_promises_.erase(key);
   if (const auto displaced = displaced_.find(key); displaced != displaced_.end()) {
     if (is_live && object->admission) {
       displaced->second.spec = spec_of(*object);
@@ -97,9 +99,11 @@ void SchedulerCache::observe_unreserved(const std::string& key, const Observatio
   info.generation = observation.generation;
   info.recorded.reset();
   info.eviction.reset();
+  info.shows_promise = observation.promise.has_value();
   if (!is_set(info.id)) {
     info.spec = spec_of(*observation.object);
     info.id = engine_.submit(info.spec, link_to_predecessor(info, observation));
+    if (observation.promise && info.replaces.empty()) engine_.restore_promise(info.id, *observation.promise);
     return;
   }
   if (engine_.holds_quota(info.id)) engine_.release(info.id);
@@ -143,6 +147,12 @@ void SchedulerCache::forget(std::string_view key) {
   if (const auto known = workloads_.find(key); known != workloads_.end()) close(known);
 }
 
+void SchedulerCache::advance(Instant now) {
+  now_ = now;
+  std::erase_if(unrecorded_promises_, [&](const auto& promise) { return promise.second < now; });
+  engine_.advance(now);
+}
+
 CycleResult SchedulerCache::decide(Instant now) {
   const Decisions decisions = engine_.cycle(now);
   const auto keys_of = std::views::transform([&](WorkloadId id) { return engine_.key(id); });
@@ -151,6 +161,13 @@ CycleResult SchedulerCache::decide(Instant now) {
   cycle.preempted.reserve(decisions.preempted.size());
   for (const Preemption& preemption : decisions.preempted)
     cycle.preempted.push_back(note_preemption(preemption, now));
+  for (const auto& [id, key] : std::views::zip(decisions.waiting, cycle.waiting)) {
+    const bool has_promise = engine_.promise(id).has_value();
+    const bool shows_promise = workloads_.at(key).shows_promise;
+    if (has_promise || shows_promise) cycle.promised.push_back(key);
+    if (has_promise && !shows_promise)
+      unrecorded_promises_.try_emplace(key, now.plus_seconds(promise_patience_seconds));
+  }
   for (const WorkloadId slice : decisions.replaced) {
     displaced_.insert(workloads_.extract(engine_.key(slice)));
     engine_.remove(slice);
@@ -162,7 +179,9 @@ SchedulerDecision SchedulerCache::decision(std::string_view key) const {
   const auto known = workloads_.find(key);
   if (known == workloads_.end()) return {};
   const WorkloadInfo& info = known->second;
-  SchedulerDecision decision{.eviction = info.eviction, .release_at = info.release_at};
+  SchedulerDecision decision{
+      .eviction = info.eviction, .release_at = info.release_at, .promise = engine_.promise(info.id)};
+  if (!unrecorded_promises_.empty()) decision.release_at = std::max(info.release_at, now_.plus_seconds(1));
   if (std::optional<Admission> held = engine_.admission(info.id); held != info.recorded)
     (info.recorded ? decision.relocation : decision.grant) = std::move(held);
   if (!decision.eviction && engine_.is_evicted(info.id)) {

@@ -27,6 +27,8 @@ struct SchedulerDecision {
   std::optional<Admission> relocation;
   /// In a preemption loop, the quota is kept until then, which slows the loop and changes no decision.
   Instant release_at;
+  /// The room that is held for it as a preemptor, whether or not its object says so.
+  std::optional<Admission> promise;
 };
 
 /// What one cycle of the engine decided. Workloads are named by their keys.
@@ -43,6 +45,8 @@ struct CycleResult {
   std::vector<Victim> preempted;
   /// These had a turn and still wait.
   std::vector<std::string> waiting;
+  /// Those of them for which room is held, or was.
+  std::vector<std::string> promised;
 };
 
 /// Keeps the engine in step with the cluster's Workloads, which it knows by their keys.
@@ -60,6 +64,8 @@ class SchedulerCache {
     const WorkloadObject* object = nullptr;
     /// The slice that runs, if this one waits to take its place.
     const WorkloadObject* predecessor = nullptr;
+    /// The room that its object says is held for it.
+    std::optional<Admission> promise;
     std::int64_t generation = 0;
     /// The Workload itself says that it must not be queued.
     bool is_withdrawn = false;
@@ -90,7 +96,7 @@ class SchedulerCache {
   void forget(std::string_view key);
 
   bool is_at_rest() const { return engine_.is_at_rest(); }
-  void advance(Instant now) { engine_.advance(now); }
+  void advance(Instant now);
   std::optional<Instant> next_wake() const { return engine_.next_wake(); }
   CycleResult decide(Instant now);
 
@@ -117,6 +123,7 @@ class SchedulerCache {
     /// The UIDs of those that lately preempted it, once for each time.
     std::vector<std::string> preemptors;
     Instant release_at;
+    bool shows_promise = false;
   };
   using WorkloadInfos = std::map<std::string, WorkloadInfo, std::less<>>;
 
@@ -138,6 +145,10 @@ class SchedulerCache {
   WorkloadInfos workloads_;
   /// Those that the engine has dropped for a grant which is not written yet.
   WorkloadInfos displaced_;
+  /// A promise that no object shows would be lost with this process, so victims keep their quota until one
+  /// does. In case that write keeps failing, each has a deadline.
+  std::map<std::string, Instant, std::less<>> unrecorded_promises_;
+  Instant now_;
 };
 
 }  // namespace kueuec::controller

@@ -3,7 +3,6 @@
 #include "compiler/base/encodings.h"
 #include "compiler/base/json.h"
 #include "runtime/controller/api/conversion.h"
-#include "runtime/controller/webhooks/defaults.h"
 #include "runtime/controller/webhooks/validation.h"
 
 namespace kueuec::controller {
@@ -94,11 +93,12 @@ kube::HttpServer::Response AdmissionHandler::answer(const kube::HttpServer::Requ
 Value AdmissionHandler::review_job(const Value& job, const Value& old) const {
   const JobKind* kind = settings_->kind_of(job);
   if (!kind) return ruling("");
-  const Value defaulted = defaulted_job(*kind, job, old.is_null(), *settings_, *managed_jobs_);
+  const std::expected<Value, std::string> defaulted = defaulter_.defaulted(*kind, job, old);
+  if (!defaulted) return ruling(defaulted.error());
   // Validating here as well saves the API server a second call for every new job.
-  Value response = ruling(old.is_null() ? objection_to_job(*kind, defaulted, old, *managed_jobs_) : "");
+  Value response = ruling(old.is_null() ? objection_to_job(*kind, *defaulted, old, *managed_jobs_) : "");
   Value::Array operations;
-  diff(job, defaulted, "", operations);
+  diff(job, *defaulted, "", operations);
   if (operations.empty() || !response["allowed"].is_true()) return response;
   response.at("patchType") = "JSONPatch";
   response.at("patch") = to_base64(to_json(std::move(operations)));

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/controller/config/managed_jobs_filter.h"
+#include "runtime/controller/webhooks/defaults.h"
 #include "runtime/controller/webhooks/verifier_gate.h"
 #include "runtime/kube/http_server.h"
 
@@ -14,8 +14,12 @@ namespace kueuec::controller {
 class AdmissionHandler {
  public:
   /// `gate` may be null.
-  AdmissionHandler(const Settings& settings, const ManagedJobsFilter& managed_jobs, VerifierGate* gate)
-      : settings_(&settings), managed_jobs_(&managed_jobs), gate_(gate) {}
+  AdmissionHandler(kube::Client& client, const Settings& settings, const ManagedJobsFilter& managed_jobs,
+                   VerifierGate* gate)
+      : settings_(&settings),
+        managed_jobs_(&managed_jobs),
+        defaulter_(client, settings, managed_jobs),
+        gate_(gate) {}
 
   /// The cluster has been read. Until then only conversions are answered.
   void open() { is_open_ = true; }
@@ -27,6 +31,7 @@ class AdmissionHandler {
 
   const Settings* settings_;
   const ManagedJobsFilter* managed_jobs_;
+  JobDefaulter defaulter_;
   VerifierGate* gate_;
   std::atomic<bool> is_open_ = false;
 };

@@ -1,6 +1,5 @@
 #include "runtime/controller/webhooks/defaults.h"
 
-#include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
 #include "compiler/jobs/pod_group.h"
 #include "runtime/controller/api/pod_templates.h"
@@ -17,40 +16,48 @@ void leave_to_workers(const KindDescription& kind, Value& job) {
     kind.managed_by.make_in(job) = multikueue_controller;
 }
 
-/// Whether a parent is queued takes a look at it, which is left to the leader. That is too late for a pod,
-/// but the pods of a job that was started say so.
-bool is_left_to_parent(const JobKind& kind, const Value& job, const ManagedJobsFilter& managed_jobs) {
-  if (!kind.is_pod()) {
-    const std::string_view holder = kube::annotation_of(job["spec"]["template"], api::parent_annotation);
-    return managed_jobs.may_be_part_of_another(job) ||
-           (kind.is_gated() && !holder.empty() && holder != kind.description().name);
-  }
-  return !controller_of(job).is_null() &&
-         (!kube::annotation_of(job, api::workload_annotation).empty() ||
-          managed_jobs.is_part_of_foreign_job(job) ||
-          (managed_jobs.may_be_part_of_another(job) && kube::label_of(job, queue_name_label).empty()));
-}
-
 }  // namespace
 
-Value defaulted_job(const JobKind& kind, Value job, bool is_new, const Settings& settings,
-                    const ManagedJobsFilter& managed_jobs) {
-  const bool is_pod = kind.is_pod();
-  if (is_pod && !kube::annotation_of(job, api::parent_annotation).empty() &&
-      ownership_of(job, settings) > Ownership::Marked) {
+std::expected<Value, std::string> JobDefaulter::defaulted(const JobKind& kind, Value job,
+                                                          const Value& old) const {
+  const bool is_new = old.is_null();
+  if (kind.is_pod() && is_new && !kube::annotation_of(job, api::parent_annotation).empty() &&
+      ownership_of(job, *settings_) > Ownership::Marked) {
     gate_pod(job);
     return job;
   }
-  const std::string space(kube::namespace_of(job));
-  if (!managed_jobs.covers_namespace(space) || (is_pod && !settings.queues_plain_pods) ||
-      kind.description().ignored.holds_for(job) || is_left_to_parent(kind, job, managed_jobs))
-    return job;
-  if (is_new && kube::label_of(job, queue_name_label).empty() && managed_jobs.default_queue_since(space))
-    job.at("metadata").at("labels").at(queue_name_label) = default_local_queue;
-  if (!managed_jobs.covers(job)) return job;
-  kind.hold(job);
-  if (is_new && managed_jobs.is_for_workers(job)) leave_to_workers(kind.description(), job);
-  return job;
+
+  const bool is_resumed = !is_new && !kind.is_gated() && kind.is_suspended(old) && !kind.is_suspended(job);
+  const bool is_remarked = kind.is_gated() && !kind.is_pod();
+  if ((!is_new && !is_resumed && !is_remarked) || !is_ours(kind, job)) return job;
+  const bool takes_default = is_new && kube::label_of(job, queue_name_label).empty() &&
+                             managed_jobs_->default_queue_since(kube::namespace_of(job));
+  if (!takes_default && !managed_jobs_->covers(job)) return job;
+
+  return lookup_.has_queued_ancestor(job).and_then([&](bool is_a_part) -> std::expected<Value, std::string> {
+    if (is_a_part) return std::move(job);
+    if (is_resumed) return held_unless_admitted(kind, std::move(job));
+    if (takes_default) job.at("metadata").at("labels").at(queue_name_label) = default_local_queue;
+    kind.hold(job);
+    if (is_new && managed_jobs_->is_for_workers(job)) leave_to_workers(kind.description(), job);
+    return std::move(job);
+  });
+}
+
+bool JobDefaulter::is_ours(const JobKind& kind, const Value& job) const {
+  // As with the StatefulSets of a LeaderWorkerSet, another kind may have marked its pods already.
+  const JobKind* holder = kind.is_gated() ? maker_of(job["spec"]["template"], *settings_) : nullptr;
+  return managed_jobs_->covers_namespace(kube::namespace_of(job)) &&
+         (!kind.is_pod() || settings_->queues_plain_pods) && !kind.description().ignored.holds_for(job) &&
+         (holder == nullptr || holder == &kind || !holder->makes_pod_groups());
+}
+
+/// Kueue resumes jobs too, while it still leads beside our webhooks.
+std::expected<Value, std::string> JobDefaulter::held_unless_admitted(const JobKind& kind, Value job) const {
+  return lookup_.is_admitted(job).transform([&](bool is_admitted) {
+    if (!is_admitted) kind.set_suspended(job, true);
+    return std::move(job);
+  });
 }
 
 }  // namespace kueuec::controller

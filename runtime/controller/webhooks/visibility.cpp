@@ -7,6 +7,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "compiler/base/json.h"
+#include "runtime/kube/access_reviewer.h"
 
 namespace kueuec::controller {
 namespace {
@@ -179,20 +180,20 @@ void Visibility::authorise(Value user, Question question) {
                                                  {"name", question.queue}});
   const std::string refusal = fmt::format("{} may not get {}/{} of {}", user["user"].text(), queues.plural,
                                           subresource, kube::key_of(question.namespace_name, question.queue));
-  const Value review = Value::object({{"apiVersion", api::access_reviews.api_version()},
-                                      {"kind", api::access_reviews.kind},
+  const Value review = Value::object({{"apiVersion", kube::access_reviews.api_version()},
+                                      {"kind", kube::access_reviews.kind},
                                       {"spec", std::move(user)}});
-  client_->create(
-      api::access_reviews, review, [this, refusal, question = std::move(question)](const kube::Reply& reply) {
-        if (!reply.ok()) {
-          question.promise->set_value(
-              failure(500, "InternalError", "cannot ask whether that is allowed: " + reply.message));
-        } else if (!reply.body["status"]["allowed"].is_true()) {
-          question.promise->set_value(failure(403, "Forbidden", refusal));
-        } else {
-          questions_.push_back(question);
-        }
-      });
+  client_->create(kube::access_reviews, review,
+                  [this, refusal, question = std::move(question)](const kube::Reply& reply) {
+                    if (!reply.ok()) {
+                      question.promise->set_value(failure(
+                          500, "InternalError", "cannot ask whether that is allowed: " + reply.message));
+                    } else if (!reply.body["status"]["allowed"].is_true()) {
+                      question.promise->set_value(failure(403, "Forbidden", refusal));
+                    } else {
+                      questions_.push_back(question);
+                    }
+                  });
 }
 
 void Visibility::answer(const View& view) {

@@ -6,12 +6,17 @@
 #include <llvm/ADT/StringRef.h>
 
 #include "compiler/base/json.h"
+#include "runtime/controller/webhooks/unlabelled_jobs.h"
 #include "runtime/log/log.h"
 
 namespace kueuec::controller {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// An API server learns of a registration by a watch of its own.
+constexpr kube::Clock::duration registration_lag = 100ms;
+constexpr kube::Clock::duration registration_patience = 2s;
 
 /// The name by which the API server verifies a webhook.
 std::string host_of(const Value& client_config) {
@@ -37,16 +42,18 @@ Value conversion_beside(Value client_config) {
 
 }  // namespace
 
-Webhooks::Webhooks(kube::Watches& watches, std::string namespace_name,
-                   std::chrono::seconds certificate_lifetime)
+Webhooks::Webhooks(kube::Watches& watches, const Settings& settings,
+                   std::chrono::seconds certificate_lifetime,
+                   std::function<void(const kube::Certificate&)> share_certificate)
     : watches_(&watches),
-      namespace_name_(std::move(namespace_name)),
+      settings_(&settings),
+      share_certificate_(std::move(share_certificate)),
       lifetime_(certificate_lifetime),
       writer_(watches.client(), nullptr,
               [this](const kube::Resource&, const std::string&) { has_changed_ = true; }) {
   const auto note = [this](kube::Change, const Value&) { has_changed_ = true; };
-  secret_ =
-      &watches.add({api::secrets, namespace_name_, api::certificate_secret}, kube::Need::Required, note);
+  secret_ = &watches.add({api::secrets, settings_->namespace_name, api::certificate_secret},
+                         kube::Need::Required, note);
   for (const kube::Resource* kind : {&api::mutating_webhooks, &api::validating_webhooks})
     registrations_[kind] = &watches.add({*kind, "", api::own_name}, kube::Need::Required, note);
 }
@@ -62,7 +69,15 @@ std::expected<void, std::string> Webhooks::listen(std::string_view address,
   return {};
 }
 
-void Webhooks::take_over_conversion() {
+void Webhooks::set_namespaces_with_default_queue(std::vector<std::string> names) {
+  if (names == namespaces_with_default_queue_) return;
+  namespaces_with_default_queue_ = std::move(names);
+  has_changed_ = true;
+  settled_at_ = kube::Clock::now() + registration_patience;
+}
+
+void Webhooks::take_lead() {
+  has_changed_ = leads_ = true;
   for (const std::string_view name : api::converted_crds) {
     crds_[std::string(name)].cache =
         &watches_->add({api::crds.metadata_only(), "", name}, kube::Need::Required,
@@ -80,47 +95,68 @@ kube::Clock::duration Webhooks::advance() {
       return kube::until_woken;
     }
     const Value& client_config = (*registration)["webhooks"].items().front()["clientConfig"];
-    follow_secret({host_of(client_config)});
+    // Prometheus comes by the Service, wherever the API server does.
+    std::vector<std::string> hosts{host_of(client_config),
+                                   fmt::format("{}.{}.svc", api::own_name, settings_->namespace_name)};
+    if (hosts.front() == hosts.back()) hosts.pop_back();
+    follow_secret(hosts);
     if (!certificates_) return kube::until_woken;
     const bool is_mutation_trusted = follow_registration(api::mutating_webhooks);
     const bool is_trusted = follow_registration(api::validating_webhooks) && is_mutation_trusted;
     are_trusted_ |= is_trusted;
     if (!is_mutation_trusted) return kube::until_woken;
+    settled_at_ = std::min(settled_at_, kube::Clock::now() + registration_lag);
     for (const auto& [name, crd] : crds_) follow_crd(name, conversion_beside(client_config));
   }
   return certificates_ && !is_rotation_due ? kube::time_until(certificates_->rotate_at) : kube::until_woken;
 }
 
 void Webhooks::follow_secret(const std::vector<std::string>& hosts) {
-  const std::string key = kube::key_of(namespace_name_, api::certificate_secret);
+  const std::string key = kube::key_of(settings_->namespace_name, api::certificate_secret);
   const kube::Object secret = secret_->find(key);
   std::optional<kube::CertificateSet> stored =
       secret ? kube::CertificateSet::read(*secret, hosts) : std::nullopt;
-  if (stored && (!certificates_ || certificates_->current != stored->current))
+  if (stored && (!certificates_ || certificates_->current != stored->current)) {
     server_->set_certificate(stored->current);
+    share_certificate_(stored->current);
+  }
   if (stored) certificates_ = stored;
-  if ((stored && stored->rotate_at > kube::wall_time()) || writer_.is_busy_with(api::secrets, key)) return;
+  if (writer_.is_busy_with(api::secrets, key)) return;
 
-  Value renewed = secret ? *secret : kube::new_object(api::secrets, namespace_name_, api::certificate_secret);
-  kube::CertificateSet::make(hosts, lifetime_, kube::wall_time(), stored).write(renewed);
+  Value renewed =
+      secret ? *secret : kube::new_object(api::secrets, settings_->namespace_name, api::certificate_secret);
+  const bool is_current = stored && stored->rotate_at > kube::wall_time();
+  (is_current ? *stored : kube::CertificateSet::make(hosts, lifetime_, kube::wall_time(), stored))
+      .write(renewed);
+  if (is_current && !(*secret)["data"]["ca.crt"].is_null()) return;
   writer_.send({secret ? Write::Verb::Update : Write::Verb::Create, &api::secrets, std::move(renewed),
-                stored ? "rotate the webhooks' certificates" : "make the webhooks' certificates"},
+                stored ? "renew the webhooks' certificates" : "make the webhooks' certificates"},
                *secret_);
 }
 
-/// Returns whether it has the bundle already.
+/// Returns whether it is as it should be already.
 bool Webhooks::follow_registration(const kube::Resource& kind) {
   kube::Cache& cache = *registrations_.at(&kind);
   const kube::Object registration = cache.find(api::own_name);
   if (!registration) return true;
-  Value trusting = *registration;
-  for (Value& webhook : trusting.at("webhooks").mutable_items())
+  Value wanted = *registration;
+  if (&kind == &api::mutating_webhooks) register_unlabelled_jobs(wanted.at("webhooks").mutable_items());
+  for (Value& webhook : wanted.at("webhooks").mutable_items())
     webhook.at("clientConfig").at("caBundle") = certificates_->bundle();
-  if (trusting == *registration) return true;
+  if (wanted == *registration) return true;
   if (!writer_.is_busy_with(kind, std::string(api::own_name)))
-    writer_.send({Write::Verb::Update, &kind, std::move(trusting), "give it the webhooks' certificates"},
-                 cache);
+    writer_.send({Write::Verb::Update, &kind, std::move(wanted), "bring its webhooks up to date"}, cache);
   return false;
+}
+
+void Webhooks::register_unlabelled_jobs(Value::Array& webhooks) const {
+  const auto is_ours = [](const Value& webhook) { return webhook["name"].text() == unlabelled_jobs_webhook; };
+  const auto installed = std::ranges::find_if_not(webhooks, is_ours);
+  if (installed == webhooks.end() || (!leads_ && (are_trusted_ || std::ranges::any_of(webhooks, is_ours))))
+    return;
+  Value wanted = webhook_for_unlabelled_jobs(*installed, *settings_, namespaces_with_default_queue_);
+  std::erase_if(webhooks, is_ours);
+  if (!wanted.is_null()) webhooks.push_back(std::move(wanted));
 }
 
 void Webhooks::follow_crd(const std::string& name, const Value& conversion) {

@@ -21,15 +21,22 @@ namespace kueuec::controller {
 /// share.
 class Webhooks {
  public:
-  Webhooks(kube::Watches& watches, std::string namespace_name, std::chrono::seconds certificate_lifetime);
+  /// `share_certificate` is given each certificate that we begin to serve.
+  Webhooks(kube::Watches& watches, const Settings& settings, std::chrono::seconds certificate_lifetime,
+           std::function<void(const kube::Certificate&)> share_certificate);
   Webhooks(const Webhooks&) = delete;
   Webhooks& operator=(const Webhooks&) = delete;
   ~Webhooks() = default;
 
   std::expected<void, std::string> listen(std::string_view address,
                                           const AdmissionHandler& admission_handler);
-  /// Conversion has room for one webhook, so it is taken from Kueue only together with the lead.
-  void take_over_conversion();
+  /// Conversion has room for one webhook, so it is taken from Kueue only together with the lead. And during a
+  /// roll-out replicas differ on which jobs are queued, so only the leader changes that registration.
+  void take_lead();
+  void set_namespaces_with_default_queue(std::vector<std::string> names);
+  /// How long until the API server can be taken to call us in those. No queue should be shown as active
+  /// before.
+  kube::Clock::duration time_to_settle() const { return settled_at_ - kube::Clock::now(); }
 
   /// The watches must be filled. Returns how long it will have nothing to do, unless the cluster changes.
   kube::Clock::duration advance();
@@ -39,11 +46,13 @@ class Webhooks {
  private:
   void follow_secret(const std::vector<std::string>& hosts);
   bool follow_registration(const kube::Resource& kind);
+  void register_unlabelled_jobs(Value::Array& webhooks) const;
   void follow_crd(const std::string& name, const Value& conversion);
   void read_crd(const std::string& name, const Value& conversion);
 
   kube::Watches* watches_;
-  std::string namespace_name_;
+  const Settings* settings_;
+  std::function<void(const kube::Certificate&)> share_certificate_;
   std::chrono::seconds lifetime_;
   RetryingWriter writer_;
   kube::Cache* secret_;
@@ -60,6 +69,9 @@ class Webhooks {
 
   std::unique_ptr<kube::HttpServer> server_;
   std::optional<kube::CertificateSet> certificates_;
+  std::vector<std::string> namespaces_with_default_queue_;
+  kube::Clock::time_point settled_at_;
+  bool leads_ = false;
   bool has_changed_ = true;
   bool are_trusted_ = false;
   bool has_warned_ = false;

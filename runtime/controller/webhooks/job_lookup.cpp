@@ -1,0 +1,70 @@
+#include "runtime/controller/webhooks/job_lookup.h"
+
+#include "compiler/base/owners.h"
+#include "compiler/jobs/job.h"
+#include "runtime/controller/api/conditions.h"
+#include "runtime/controller/config/managed_jobs_filter.h"
+#include <fmt/format.h>
+
+namespace kueuec::controller {
+namespace {
+
+/// Of an owner that can stand between a job and its pods. Nothing for any other.
+std::optional<kube::Resource> resource_of_owner(const Value& reference, const Settings& settings) {
+  if (const JobKind* kind = settings.kind_of(reference)) return kind->resource();
+  if (const KindDescription* kind = find_kind(built_in_kinds(), reference))
+    return as_resource(kind->resource);
+  if (framework_of(reference) == "apps/replicaset") return api::replica_sets;
+  return std::nullopt;
+}
+
+/// A pod makes nothing, and a kind with gated pods pays only for those that it has marked.
+bool pays_for(const JobKind& owner, const Value& job) {
+  return !owner.is_pod() && !(owner.is_gated() && job["kind"].text() == api::pods.kind);
+}
+
+}  // namespace
+
+std::expected<bool, std::string> JobLookup::has_queued_ancestor(const Value& job) const {
+  const std::string space(kube::namespace_of(job));
+  Value reference = controller_of(job);
+  for (int depth = 0; depth < max_ancestors && !reference.is_null(); ++depth) {
+    // We know neither how to read it, nor whether its controller queues it.
+    if (std::ranges::contains(settings_->external_frameworks, framework_of(reference))) return true;
+    const std::optional<kube::Resource> resource = resource_of_owner(reference, *settings_);
+    if (!resource) return false;
+
+    const std::string name(reference["name"].text());
+    const kube::Reply owner =
+        kube::call_from_thread(*client_, [=](kube::Client& client, kube::Client::Done done) {
+          client.get(resource->metadata_only(), space, name, std::move(done));
+        });
+    const JobKind* kind = settings_->kind_of(reference);
+    const bool is_hidden =
+        owner.body["reason"].text() == "Forbidden" && (kind == nullptr || !settings_->are_kinds_listed);
+    if (is_hidden || owner.outcome == kube::Outcome::NotFound) return false;
+    if (!owner.ok()) return std::unexpected(fmt::format("cannot read its owner {}: {}", name, owner.message));
+    if (kube::uid_of(owner.body) != reference["uid"].text()) return false;
+
+    if (kind != nullptr && pays_for(*kind, job) &&
+        (settings_->managed_jobs.includes_unlabelled ||
+         !kube::label_of(owner.body, queue_name_label).empty()))
+      return true;
+    reference = controller_of(owner.body);
+  }
+  return false;
+}
+
+std::expected<bool, std::string> JobLookup::is_admitted(const Value& job) const {
+  kube::Selection its_own(api::workloads, kube::namespace_of(job), "");
+  its_own.labels = fmt::format("{}={}", api::job_uid_label, kube::uid_of(job));
+  const kube::Reply workloads = kube::call_from_thread(
+      *client_,
+      [=](kube::Client& client, kube::Client::Done done) { client.list(its_own, 0, "", std::move(done)); });
+  if (!workloads.ok()) return std::unexpected("cannot read its Workload: " + workloads.message);
+  return std::ranges::any_of(workloads.body["items"].items(), [](const Value& workload) {
+    return is_true(workload, "Admitted") && !is_true(workload, "Evicted") && !is_true(workload, "Finished");
+  });
+}
+
+}  // namespace kueuec::controller

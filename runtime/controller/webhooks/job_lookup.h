@@ -1,0 +1,27 @@
+#pragma once
+
+#include <expected>
+#include <string>
+
+#include "runtime/controller/config/settings.h"
+#include "runtime/kube/client.h"
+
+namespace kueuec::controller {
+
+/// What a webhook must not take from a job's own word. It asks the API server, since an owner can be newer
+/// than any cache. It is for a server's threads, and the error says why there is no answer.
+class JobLookup {
+ public:
+  JobLookup(kube::Client& client, const Settings& settings) : client_(&client), settings_(&settings) {}
+
+  /// Whether something that controls it, directly or not, is queued and pays for it.
+  std::expected<bool, std::string> has_queued_ancestor(const Value& job) const;
+  /// Whether it has a Workload that may run.
+  std::expected<bool, std::string> is_admitted(const Value& job) const;
+
+ private:
+  kube::Client* client_;
+  const Settings* settings_;
+};
+
+}  // namespace kueuec::controller
