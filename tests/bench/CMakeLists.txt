@@ -5,6 +5,6 @@ add_executable(kueuec_bench command.cpp loads.cpp main.cpp simulating.cpp site.c
 target_link_libraries(kueuec_bench PRIVATE kueuec_driver kueuec_engine)
 kueuec_set_warnings(kueuec_bench)
 
-add_executable(controller_bench controller.cpp)
+add_executable(controller_bench controller.cpp soak.cpp)
 target_link_libraries(controller_bench PRIVATE kueuec_test_controller)
 kueuec_set_warnings(controller_bench)

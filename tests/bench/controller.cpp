@@ -43,12 +43,12 @@ class Track {
  public:
   Track(bool is_kueue, int cpus_per_queue) : name_(is_kueue ? "Kueue" : "kueuec") {
     if (is_kueue) {
-      process_ = kueue_.emplace(cluster_).process().id();
+      process_ = &kueue_.emplace(cluster_).process();
     } else {
       cluster_.install(std::getenv("KUEUEC_CORPUS") ? corpus_path("kueue/crds") : crds_under_test());
       const Installation& installation =
           installation_.emplace(cluster_, "kueue-system", Installation::Webhooks::With);
-      process_ = replica_.emplace(installation, Launch{.arguments = {"--leader-elect"}}).process().id();
+      process_ = &replica_.emplace(installation, Launch{.arguments = {"--leader-elect"}}).process();
     }
     await_idle();
     api_.must(&Client::create, api::flavors, kube::new_object(api::flavors, "", "default"));
@@ -113,10 +113,7 @@ class Track {
     return {cpu_seconds(), writes_of("") - events - leases, events, leases};
   }
 
-  long peak_mib() const {
-    const std::string status = contents_of(fmt::format("/proc/{}/status", process_));
-    return std::stol(status.substr(status.find("VmHWM:") + 6)) / 1024;
-  }
+  long peak_mib() const { return process_->memory("VmHWM") / 1024; }
 
  private:
   static Value job(int index) {
@@ -148,7 +145,7 @@ class Track {
   }
 
   double cpu_seconds() const {
-    const std::string stat = contents_of(fmt::format("/proc/{}/stat", process_));
+    const std::string stat = contents_of(fmt::format("/proc/{}/stat", process_->id()));
     llvm::SmallVector<llvm::StringRef> fields;
     llvm::SplitString(llvm::StringRef(stat).rsplit(')').second, fields);
     return (std::stod(fields[11].str()) + std::stod(fields[12].str())) /
@@ -165,7 +162,7 @@ class Track {
   std::optional<Kueue> kueue_;
   std::optional<Installation> installation_;
   std::optional<Replica> replica_;
-  pid_t process_ = 0;
+  const Process* process_ = nullptr;
 
   Api api_{cluster_.access()};
   std::set<std::string> known_to_run_;

@@ -51,6 +51,28 @@ TEST_CASE_METHOD(Folder, "the action annotates, writes a summary, and fails for 
   CHECK(review("INPUT_PATHS='policy.kq nodes.kq' INPUT_BASE=HEAD~1").status == 1);
   CHECK(contents_of(runner.path() / "kueuec-summary.md").contains("**rolling out is unsafe**"));
   CHECK(review("INPUT_BASE=HEAD~1 INPUT_ARGS='--fail-on never'").status == 0);
+
+  write("policy.kq", "queue {");
+  commit();
+  share(2, 4);
+  const Finished uncompared = review("INPUT_BASE=HEAD~1");
+  CHECK(uncompared.status == 2);
+  CHECK(uncompared.output.contains("::error title=kueuec diff::"));
+  CHECK(review("INPUT_BASE=").status == 0);
+}
+
+TEST_CASE_METHOD(Folder, "`dev` runs no installer whose checksum is wrong") {
+  // It has all that `dev` needs but an installer, and a `curl` that brings an impostor.
+  write("bin/curl",
+        "#!/bin/sh\nwhile [ $1 != -o ]; do shift; done\nprintf '#!/bin/sh\\n: >ran\\n' >$2\necho $3 >url\n");
+  const Finished installed = run(fmt::format(
+      "chmod +x bin/curl; for tool in bash chmod cut dirname flock grep mkdir mv rm sed sha256sum uname; do "
+      "ln -s $(command -v $tool) bin; done; PATH=$PWD/bin KUEUEC_CACHE=$PWD/cache {} exec true",
+      source_path("dev").string()));
+  CHECK(installed.status == 1);
+  CHECK(installed.messages.contains("wrong checksum"));
+  CHECK_FALSE(std::filesystem::exists(path() / "ran"));
+  CHECK_FALSE(contents_of(path() / "url").contains("latest"));
 }
 
 TEST_CASE_METHOD(Folder, "the hook runs the kueuec on PATH") {

@@ -1,4 +1,4 @@
-kueuec_test_library(test_controller SOURCES autoscaler.cpp federation.cpp history.cpp installation.cpp kueue.cpp lab.cpp replica.cpp all_kinds_lab.cpp
+kueuec_test_library(test_controller SOURCES autoscaler.cpp federation.cpp history.cpp installation.cpp installed.cpp kueue.cpp lab.cpp replica.cpp all_kinds_lab.cpp
   USES controller_manager install test_cluster)
 add_dependencies(kueuec_test_controller kueuec)
 
@@ -17,6 +17,7 @@ kueuec_cluster_test(controller
   admission_test.cpp checks_test.cpp devices_test.cpp edits_test.cpp owners_test.cpp policy_test.cpp start_test.cpp status_test.cpp time_test.cpp)
 kueuec_cluster_test(operations gitops_test.cpp shadow_test.cpp verdicts_test.cpp visibility_test.cpp webhooks_test.cpp)
 kueuec_cluster_test(kinds elastic_test.cpp kinds_test.cpp pods_test.cpp provisioning_test.cpp topology_test.cpp)
+kueuec_cluster_test(defaults access_test.cpp escapes_test.cpp outage_test.cpp)
 kueuec_cluster_test(faults faults_test.cpp)
 # So one suite, which takes Workloads through their whole life, always runs under the CRDs that we install.
 set_tests_properties(faults PROPERTIES ENVIRONMENT_MODIFICATION KUEUEC_CORPUS=unset:)

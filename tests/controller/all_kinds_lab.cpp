@@ -39,8 +39,7 @@ AllKindsLab::AllKindsLab(int cpus) : Lab(all_kinds_cluster().plane, all_kinds_cl
   start({.configuration = every_kind()});
   Value flavor = kube::new_object(api::flavors, "", expand("@"));
   flavor.at("spec").at("nodeLabels").at("pool") = expand("@");
-  // The API server must first come to trust the webhooks.
-  AWAIT(*this, controller().is_ready() && api().call(&kube::Client::create, api::flavors, flavor).ok());
+  api().must(&kube::Client::create, api::flavors, flavor);
   add_queue("main", cpus, "preemption: {withinClusterQueue: LowerPriority}");
 }
 

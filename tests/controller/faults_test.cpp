@@ -47,7 +47,9 @@ struct Faulty : Lab {
   }
 
   Launch through_proxy(std::string_view configuration = "") const {
-    return {.configuration = std::string(configuration), .kubeconfig = proxy.kubeconfig()};
+    return {.configuration = std::string(configuration),
+            .kubeconfig = proxy.kubeconfig(),
+            .is_without_webhooks = true};
   }
 
   /// Takes Jobs through every kind of write that the controller has for them.
@@ -298,8 +300,9 @@ TEST_CASE("a write that opens a gate, and arrives after the preemption, does not
 
 TEST_CASE("a leader that stops hands over at once") {
   Faulty lab;
-  const Launch launch{.configuration =
-                          "leaderElection: {leaderElect: true, leaseDuration: 1h, retryPeriod: 200ms}"};
+  const Launch launch{
+      .configuration = "leaderElection: {leaderElect: true, leaseDuration: 1h, retryPeriod: 200ms}",
+      .is_without_webhooks = true};
   lab.start(launch);
   const Replica successor(lab.installation_for({}), launch);
   lab.submit({"first", 4, "owner"});
@@ -317,10 +320,7 @@ TEST_CASE("the API server restarts under a leader, which keeps the lead and goes
   const Installation installation(cluster, "kueue-system", Installation::Webhooks::With);
   Lab lab(cluster, installation);
   lab.start({.configuration = std::string(quick_election)});
-  AWAIT(lab,
-        lab.api()
-            .call(&kube::Client::create, api::flavors, kube::new_object(api::flavors, "", lab.expand("@")))
-            .ok());
+  lab.create(api::flavors, "@", "spec: {}");
   lab.add_queue("main", 2);
   lab.submit({"first", 2});
   lab.submit({"second", 2});

@@ -243,5 +243,50 @@ TEST_CASE("a table of a thousand queues is rolled out and mirrored while Jobs ar
                      .size() == 1000);
 }
 
+TEST_CASE("the room that a preemptor has made stays held across a restart and a change of table") {
+  constexpr std::string_view sharing = R"(
+    flavor @-a {}
+    cohort @ {
+      queue @-main {
+        namespaces = ["@"]
+        quota @-a { cpu = 2 }
+        preempt own when victim.priority < workload.priority
+        reserve when workload.preempting
+      }
+      queue @-side {
+        namespaces = ["@"]
+        quota @-a { cpu = 2 }
+      }
+    })";
+  GitOps lab(sharing);
+  // Without a job, a victim keeps its quota until it is removed.
+  for (const char* name : {"quick", "slow"}) {
+    lab.block(name, 2, "@-main", /*priority=*/0);
+    AWAIT(lab, lab.condition(name, "Admitted") == "True/Admitted");
+  }
+  lab.block("preemptor", 4, "@-main");
+  AWAIT(lab, lab.condition("quick", "Evicted") == "True/Preempted" &&
+                 lab.condition("slow", "Evicted") == "True/Preempted" &&
+                 !kube::annotation_of(lab.workload("preemptor"), api::promise_annotation).empty());
+  lab.remove(api::workloads, "quick");
+
+  SECTION("a restart") {
+    lab.stop(SIGKILL);
+    lab.block("rival", 2, "@-side");
+    lab.restart();
+  }
+  SECTION("a change of table") {
+    lab.block("rival", 2, "@-side");
+    AWAIT(lab, !lab.why_waiting("rival").empty());
+    const std::string hash = lab.roll_out(fmt::format("flavor @-first {{}}\n{}", sharing));
+    AWAIT(lab, lab.status()["hash"].text() == hash);
+  }
+  AWAIT(lab, !lab.condition("rival", "QuotaReserved").empty());
+  lab.remove(api::workloads, "slow");
+  AWAIT(lab, lab.condition("preemptor", "Admitted") == "True/Admitted" &&
+                 kube::annotation_of(lab.workload("preemptor"), api::promise_annotation).empty());
+  CHECK(lab.condition("rival", "Admitted").empty());
+}
+
 }  // namespace
 }  // namespace kueuec::testing

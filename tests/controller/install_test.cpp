@@ -24,11 +24,15 @@ TEST_CASE("the chart and `install` give the same objects") {
   SECTION("with every option") {
     const std::string file = scratch.write("config.yaml",
                                            "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"
-                                           "leaderElection: {resourceName: other} # {{ .text }}\n");
-    arguments = {"--namespace=123",  "--image=a.test/b:1", "--replicas=3", "--table-configmap=true",
-                 "--verify-changes", "--visibility",       "--config",     file};
+                                           "leaderElection: {resourceName: other} # {{ .text }}\n"
+                                           "managedJobsNamespaceSelector: {matchLabels: {a: b}, "
+                                           "matchExpressions: [{key: c, operator: Exists}]}\n");
+    arguments = {"--namespace=123",        "--image=a.test/b:1", "--replicas=3",
+                 "--table-configmap=true", "--verify-changes",   "--visibility",
+                 "--service-monitor",      "--config",           file};
     values =
-        "--namespace 123 --set image=a.test/b:1,replicas=3,verifyChanges=true,visibility=true --set-string "
+        "--namespace 123 --set "
+        "image=a.test/b:1,replicas=3,verifyChanges=true,visibility=true,serviceMonitor=true --set-string "
         "tableConfigMap=true --set-file config=" +
         file;
   }

@@ -40,23 +40,30 @@ std::vector<Value> printed_installation(std::vector<std::string> arguments) {
 
 Installation::Installation(const ControlPlane& cluster, std::string namespace_name, Webhooks webhooks,
                            std::vector<std::string> arguments, std::string_view configuration)
-    : namespace_(std::move(namespace_name)), kubeconfig_(cluster.folder() / (namespace_ + ".kubeconfig")) {
+    : namespace_(std::move(namespace_name)),
+      kubeconfig_(cluster.folder() / (namespace_ + ".kubeconfig")),
+      admin_token_(kube::read_token(cluster.folder() / "token").value()) {
   arguments.insert(arguments.end(), {"--no-crds", "--namespace", namespace_});
   const Scratch scratch;
   if (!configuration.empty())
     arguments.insert(arguments.end(),
                      {"--config", scratch.write("config.yaml", configuration_file(configuration))});
-  if (webhooks == Webhooks::With) {
+  if (webhooks != Webhooks::Without) {
     webhook_address_ = fmt::format("127.0.0.1:{}", free_port());
     arguments.insert(arguments.end(), {"--webhook-url", "https://" + webhook_address_});
   }
   std::vector<Value> objects = printed_installation(std::move(arguments));
-  if (webhooks == Webhooks::Without) {
-    std::erase_if(
-        objects, [](const Value& object) { return object["kind"].text().ends_with("WebhookConfiguration"); });
+  if (webhooks != Webhooks::With) {
+    const auto is_registration = [](const Value& object) {
+      return object["kind"].text().ends_with("WebhookConfiguration");
+    };
+    if (webhooks == Webhooks::WhileRunning)
+      registrations_.append_range(objects | std::views::filter(is_registration));
+    std::erase_if(objects, is_registration);
     // So that several can share a cluster.
     for (Value& object : objects) {
-      if (object["kind"].text().starts_with("ClusterRole")) object.at("metadata").at("name") = namespace_;
+      if (!object["kind"].text().starts_with("ClusterRole") || kube::name_of(object) != "kueuec") continue;
+      object.at("metadata").at("name") = namespace_;
       if (object["kind"].text() == "ClusterRoleBinding") object.at("roleRef").at("name") = namespace_;
     }
   }
@@ -80,11 +87,5 @@ Installation::Installation(const ControlPlane& cluster, std::string namespace_na
 }
 
 kube::ClusterAccess Installation::access() const { return kube::find_cluster(kubeconfig_, {}).value(); }
-
-std::vector<std::string> Installation::run_arguments() const {
-  std::vector<std::string> arguments{"--namespace", namespace_};
-  if (!webhook_address_.empty()) arguments.insert(arguments.end(), {"--webhook-address", webhook_address_});
-  return arguments;
-}
 
 }  // namespace kueuec::testing

@@ -24,21 +24,29 @@ std::vector<Value> printed_installation(std::vector<std::string> arguments);
 /// runs: a test starts the controller itself, with exactly those permissions.
 class Installation {
  public:
-  enum class Webhooks : bool { Without, With };
+  /// With `WhileRunning`, a `Lab` registers them for as long as its controller runs.
+  enum class Webhooks : std::uint8_t { Without, With, WhileRunning };
 
   Installation(const ControlPlane& cluster, std::string namespace_name, Webhooks webhooks,
                std::vector<std::string> arguments = {}, std::string_view configuration = "");
 
   const std::string& kubeconfig() const { return kubeconfig_; }
   kube::ClusterAccess access() const;
-  /// What `kueuec run` needs in order to be this installation.
-  std::vector<std::string> run_arguments() const;
+  const std::string& namespace_name() const { return namespace_; }
+  /// Whether the API server calls a controller even while there is none.
+  bool has_lasting_webhooks() const { return !webhook_address_.empty() && registrations_.empty(); }
+  /// The webhook configurations that were not applied.
+  const std::vector<Value>& registrations() const { return registrations_; }
+  /// One that may read the metrics.
+  const std::string& admin_token() const { return admin_token_; }
   const std::string& webhook_address() const { return webhook_address_; }
 
  private:
   std::string namespace_;
   std::string webhook_address_;
   std::string kubeconfig_;
+  std::string admin_token_;
+  std::vector<Value> registrations_;
 };
 
 }  // namespace kueuec::testing

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "compiler/base/field.h"
+#include "runtime/controller/api/conditions.h"
 #include "tests/controller/all_kinds_lab.h"
 
 namespace kueuec::testing {
@@ -358,17 +359,77 @@ TEST_CASE("a JobSet gives back the quota of the Jobs that have succeeded") {
   AWAIT(lab, to_json(lab.workload(name)["status"]["reclaimablePods"]) == R"([{"count":1,"name":"driver"}])");
 }
 
-TEST_CASE("a RayService with a new image is queued again, since its upgrade would need a second cluster") {
-  Trainers lab;
+/// A RayService that has started, with the RayCluster `old` that KubeRay would have made for it.
+struct Serving : Trainers {
+  explicit Serving(std::string_view metadata = "{}") {
+    merge(service.at("metadata"), yaml(metadata));
+    const kube::Reply made = offer(service);
+    REQUIRE(made.ok());
+    AWAIT(*this, has_event("serve", "Started"));
+    cluster_object.at("metadata") = Value::object(
+        {{"name", "old"}, {"ownerReferences", Value::Array{kube::controller_reference(made.body)}}});
+    REQUIRE(offer(cluster_object).ok());
+    set_status(service, "{activeServiceStatus: {rayClusterName: old}}");
+  }
+
+  bool is_old_cluster_suspended() { return stored(cluster_object)["spec"]["suspend"].is_true(); }
+
   Value service = kind_case_of("rayservice").manifest;
-  REQUIRE(lab.offer(service).ok());
-  AWAIT(lab, lab.has_event("serve", "Started"));
+  Value cluster_object = ray_cluster();
+};
+
+TEST_CASE(
+    "a RayService whose change needs a second cluster is queued again, and its first cluster is stopped") {
+  Serving lab;
   const std::string first(kube::uid_of(lab.workload("serve")));
-  Value& head = service.at("spec").at("rayClusterConfig").at("headGroupSpec");
-  head.at("template").at("spec").at("containers").mutable_items().front().at("image") = "newer";
-  lab.change(service, to_json(service));
+  Value changed = lab.stored(lab.service);
+  changed.erase("status");
+  changed.at("metadata") = yaml("name: serve");
+  Value& spec = changed.at("spec").at("rayClusterConfig");
+  Value& container =
+      spec.at("headGroupSpec").at("template").at("spec").at("containers").mutable_items().front();
+  SECTION("an image") { container.at("image") = "newer"; }
+  SECTION("a variable") { container.at("env") = yaml("[{name: A, value: b}]"); }
+  SECTION("the version of Ray") { spec.at("rayVersion") = "9.9.9"; }
+  lab.change(lab.service, to_json(changed));
   AWAIT(lab, lab.condition("serve", "Admitted") == "True/Admitted" &&
                  kube::uid_of(lab.workload("serve")) != first);
+  CHECK(lab.is_old_cluster_suspended());
+}
+
+TEST_CASE("a RayService never runs a second cluster without quota for it") {
+  const bool is_elastic = GENERATE(false, true);
+  Serving lab(is_elastic ? "annotations: {kueue.x-k8s.io/elastic-job: 'true'}" : "{}");
+  const auto admitted_heads = [&] {
+    std::int64_t heads = 0;
+    for (const Value& workload : lab.workloads() | std::views::values) {
+      if (condition_of(workload, "Finished").empty())
+        heads +=
+            controller::entry_named(workload["status"]["admission"]["podSetAssignments"], "head")["count"]
+                .integer()
+                .value_or(0);
+    }
+    return heads;
+  };
+  lab.set_status(lab.service, "{pendingServiceStatus: {rayClusterName: new}}");
+  AWAIT(lab, is_elastic ? admitted_heads() == 2 : lab.is_old_cluster_suspended());
+  CHECK(lab.is_old_cluster_suspended() == !is_elastic);
+}
+
+TEST_CASE("a TrainJob that overrides only CPU is charged its runtime's GPUs") {
+  Trainers lab;
+  Value runtime = corpus_jobs("trainjob-runtime-deepspeed.yaml").front();
+  runtime.at("metadata") = Value::object({{"name", lab.expand("@")}});
+  Value& node =
+      controller::entry_in(runtime.at("spec").at("template").at("spec").at("replicatedJobs"), "name", "node");
+  controller::entry_in(node.at("template").at("spec").at("template").at("spec").at("containers"), "name",
+                       "node")
+      .at("resources") = yaml("limits: {nvidia.com/gpu: 8}");
+  lab.api().must(&kube::Client::create, runtimes, runtime);
+  Value job = train_job();
+  job.at("spec").at("runtimeRef").at("name") = lab.expand("@");
+  REQUIRE(lab.offer(job).ok());
+  AWAIT(lab, lab.why_waiting("train").contains("nvidia.com/gpu"));
 }
 
 TEST_CASE("a job that cannot be understood gets an event, and harms no other") {

@@ -22,10 +22,10 @@ struct SharedCluster {
   };
 
   WithCrds plane;
-  Installation for_objects{plane, "kueue-system", Installation::Webhooks::Without};
+  Installation for_objects{plane, "kueue-system", Installation::Webhooks::WhileRunning};
   Installation for_tables{
-      plane, "tables", Installation::Webhooks::Without, {"--table-configmap", "kueuec-table"}};
-  Installation for_pods{plane, "pods", Installation::Webhooks::Without, {}, with_pods};
+      plane, "tables", Installation::Webhooks::WhileRunning, {"--table-configmap", "kueuec-table"}};
+  Installation for_pods{plane, "pods", Installation::Webhooks::WhileRunning, {}, with_pods};
 };
 
 const SharedCluster& shared() {
@@ -109,6 +109,7 @@ Lab::Lab(const ControlPlane& cluster, const Installation& installation, std::str
 // What it left would be the next test's controller's to deal with.
 Lab::~Lab() {
   controller_.reset();
+  unregister_webhooks();
   for (const std::string& name : jobs_ | std::views::keys | std::ranges::to<std::vector>())
     api_.call(&Client::remove, jobs, kube::new_object(jobs, namespace_, name));
   for (const std::string& name : workloads_ | std::views::keys | std::ranges::to<std::vector>()) {
@@ -138,14 +139,56 @@ const Installation& Lab::installation_for(const Launch& launch) const {
 }
 
 void Lab::start(Launch launch) {
+  unregister_webhooks();
+  const Installation& installation = installation_for(launch);
+  for (const Value& registration :
+       launch.is_without_webhooks ? std::vector<Value>() : installation.registrations()) {
+    const bool mutates = registration["kind"].text() == api::mutating_webhooks.kind;
+    api_.must(&Client::create, mutates ? api::mutating_webhooks : api::validating_webhooks, registration);
+    has_registered_webhooks_ = true;
+  }
   this->launch(std::move(launch));
   AWAIT(*this, has_logged("the policy has"));
+  if (has_registered_webhooks_ || installation.has_lasting_webhooks())
+    AWAIT(*this, controller_->is_ready() && are_webhooks_clear());
 }
 
 void Lab::launch(Launch launch) {
   launch.policy = expand(launch.policy);
   launch.configuration = expand(launch.configuration);
-  controller_.emplace(installation_for(launch), launch);
+  controller_.emplace(installation_for(launch), launch, has_registered_webhooks_);
+}
+
+int Lab::stop(int signal) {
+  const int status = controller_->process().stop(signal);
+  unregister_webhooks();
+  return status;
+}
+
+bool Lab::are_webhooks_clear() {
+  return !refusal_of_dry_run(jobs, job_manifest({"probe"})).contains("failed calling webhook") &&
+         !refusal_of_dry_run(api::flavors, manifest(api::flavors, "@-probe", "{}"))
+              .contains("failed calling webhook");
+}
+
+void Lab::unregister_webhooks() {
+  if (!std::exchange(has_registered_webhooks_, false)) return;
+  for (const kube::Resource* kind : {&api::mutating_webhooks, &api::validating_webhooks})
+    api_.call(&Client::remove, *kind, kube::new_object(*kind, "", api::own_name));
+  CHECK(eventually(api_.loop(), [this] { return are_webhooks_clear(); }));
+}
+
+std::string Lab::refusal_of_dry_run(const kube::Resource& resource, const Value& object) {
+  const std::string_view space = kube::namespace_of(object);
+  const kube::HttpResponse response = send_and_wait(
+      api_.loop(), {.method = "POST",
+                    .target = fmt::format("/{}/{}{}{}/{}?dryRun=All", resource.group.empty() ? "api" : "apis",
+                                          resource.api_version(), space.empty() ? "" : "/namespaces/", space,
+                                          resource.plural),
+                    .content_type = "application/json",
+                    .body = to_json(object),
+                    .timeout = kube::request_timeout});
+  return response.status == 201 ? "" : response.body;
 }
 
 bool Lab::has_logged(std::string_view text) const { return controller_->log().contains(expand(text)); }
@@ -246,7 +289,7 @@ void Lab::submit_pod(const PodShape& shape) {
     metadata.at("labels").at("kueue.x-k8s.io/pod-group-name") = shape.group;
     metadata.at("annotations").at("kueue.x-k8s.io/pod-group-total-count") = std::to_string(shape.size);
   }
-  if (installation_->webhook_address().empty()) {
+  if (!has_registered_webhooks_ && !installation_->has_lasting_webhooks()) {
     merge(object, yaml(R"(
       metadata: {labels: {kueue.x-k8s.io/managed: 'true'}, finalizers: [kueue.x-k8s.io/managed]}
       spec: {schedulingGates: [{name: kueue.x-k8s.io/admission}]})"));
@@ -256,15 +299,15 @@ void Lab::submit_pod(const PodShape& shape) {
   AWAIT(*this, !pod(shape.name).is_null() || get(pods, shape.name).is_null());
 }
 
-void Lab::block(std::string_view name, int cpus, std::string_view queue) {
+void Lab::block(std::string_view name, int cpus, std::string_view queue, int priority) {
   create(api::workloads, name,
          fmt::format(R"(
     spec:
       queueName: {}
-      priority: 1000
+      priority: {}
       podSets:
         - {{name: main, count: {}, template: {{spec: {{containers: [{{name: c, resources: {{requests: {{cpu: 1}}}}}}]}}}}}})",
-                     queue, cpus));
+                     queue, priority, cpus));
 }
 
 void Lab::set_phase(std::string_view pod, std::string_view phase) {

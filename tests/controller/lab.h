@@ -78,20 +78,22 @@ class Lab {
   const ControlPlane& cluster() const { return *cluster_; }
   /// The one whose permissions fit a launch.
   const Installation& installation_for(const Launch& launch) const;
-  /// Starts the controller, and waits until it has a policy.
+  /// Starts the controller, and waits until it has a policy and the API server calls its webhooks.
   void start(Launch launch);
   /// With the table of this policy in the language, if one is given.
   void start(std::string_view policy = "") { start(Launch{std::string(policy)}); }
-  /// The same without the wait.
+  /// The same without the wait, and without registering webhooks.
   void launch(Launch launch);
   Replica& controller() { return *controller_; }
   /// The controller's exit status.
-  int stop(int signal) { return controller_->process().stop(signal); }
+  int stop(int signal);
   bool has_logged(std::string_view text) const;
 
   void create(const kube::Resource& resource, std::string_view name, std::string_view text);
   /// As the server has it now. Null if it does not exist.
   Value get(const kube::Resource& resource, std::string_view name);
+  /// Why the server would not let that be created, or nothing if it would.
+  std::string refusal_of_dry_run(const kube::Resource& resource, const Value& object);
   /// Why the server turns down a merge patch, or nothing if it takes it.
   std::string refusal_of_patch(const kube::Resource& resource, std::string_view name,
                                std::string_view changes);
@@ -112,7 +114,7 @@ class Lab {
   /// Without webhooks, it is made as they would leave it.
   void submit_pod(const PodShape& shape);
   /// A Workload without a job, which takes that many CPUs from whatever has a lower priority.
-  void block(std::string_view name, int cpus, std::string_view queue = "main");
+  void block(std::string_view name, int cpus, std::string_view queue = "main", int priority = 1000);
   // These do what a kubelet would.
   void end_pods(std::string_view job, std::string_view phase = "Succeeded", std::size_t at_most = SIZE_MAX);
   void set_pods_ready(std::string_view job, bool are_ready);
@@ -154,6 +156,9 @@ class Lab {
   std::string expand(std::string_view text) const;
 
  private:
+  /// Whether no webhook fails for a job, or for a policy object.
+  bool are_webhooks_clear();
+  void unregister_webhooks();
   /// How things stand, for a failure.
   std::string describe() const;
   Value manifest(const kube::Resource& resource, std::string_view name, std::string_view text) const;
@@ -174,6 +179,7 @@ class Lab {
   std::map<std::string, Value, std::less<>> workloads_;
   std::list<kube::Cache> caches_;
   std::optional<Replica> controller_;
+  bool has_registered_webhooks_ = false;
 };
 
 }  // namespace kueuec::testing

@@ -17,14 +17,19 @@ std::string compile(const Scratch& scratch, std::string_view policy, std::vector
   return output;
 }
 
-Replica::Replica(const Installation& installation, const Launch& launch)
-    : address_(fmt::format("127.0.0.1:{}", free_port())) {
+Replica::Replica(const Installation& installation, const Launch& launch, bool is_registered)
+    : address_(fmt::format("127.0.0.1:{}", free_port())), token_(installation.admin_token()) {
   std::vector<std::string> command{
       program_path("kueuec"), "run",
       "--health-address",     address_,
       "--metrics-address",    address_,
       "--kubeconfig",         launch.kubeconfig.empty() ? installation.kubeconfig() : launch.kubeconfig};
-  command.append_range(installation.run_arguments());
+  command.insert(command.end(), {"--namespace", installation.namespace_name()});
+  if (is_registered || installation.has_lasting_webhooks())
+    command.insert(command.end(), {"--webhook-address", installation.webhook_address()});
+  if (!launch.configuration.contains("leaderElection") &&
+      !std::ranges::contains(launch.arguments, "--leader-elect"))
+    command.emplace_back("--no-leader-elect");
   command.append_range(launch.arguments);
   if (!launch.policy.empty()) command.insert(command.end(), {"--table", compile(scratch_, launch.policy)});
   if (!launch.configuration.empty())
@@ -42,7 +47,7 @@ Replica::~Replica() {
 }
 
 std::optional<double> Replica::metric(std::string_view name, const std::vector<std::string>& labels) const {
-  return sum_of_series(get("/metrics").body, name, labels);
+  return sum_of_series(scrape().body, name, labels);
 }
 
 std::optional<double> sum_of_series(std::string_view text, std::string_view name,

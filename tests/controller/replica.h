@@ -22,6 +22,8 @@ struct Launch {
   std::vector<std::string> arguments;
   /// Instead of the installation's.
   std::string kubeconfig;
+  /// For a test of what happens where the API server does not call the controller.
+  bool is_without_webhooks = false;
 };
 
 /// Compiles a policy in the language without verifying it, and returns the path of what is emitted.
@@ -31,7 +33,8 @@ std::string compile(const Scratch& scratch, std::string_view policy, std::vector
 /// fails if it lacked a permission or a sanitizer has spoken.
 class Replica {
  public:
-  Replica(const Installation& installation, const Launch& launch);
+  /// There is an election only if the launch asks for one, so that a restart need not wait for the Lease.
+  Replica(const Installation& installation, const Launch& launch, bool is_registered = false);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
   ~Replica();
@@ -44,6 +47,10 @@ class Replica {
   kube::HttpResponse get(std::string path) const {
     return fetch({.server = "http://" + address_}, std::move(path));
   }
+  const std::string& address() const { return address_; }
+  kube::HttpResponse scrape() const {
+    return fetch({.server = "https://" + address_, .skip_verification = true, .token = token_}, "/metrics");
+  }
   /// The sum of the series of that name which have all of these labels, each written as `key="value"`.
   std::optional<double> metric(std::string_view name, const std::vector<std::string>& labels = {}) const;
 
@@ -51,6 +58,7 @@ class Replica {
   bool may_be_forbidden_ = false;
   Scratch scratch_;
   std::string address_;
+  std::string token_;
   std::optional<Process> process_;
 };
 

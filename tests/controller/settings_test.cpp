@@ -61,6 +61,18 @@ spec:
   CHECK(settings.unsupported.empty());
 }
 
+TEST_CASE("by default there is an election, and Jobs and the kinds of CRDs are queued") {
+  const Settings settings = settings_of("leaderElection: {resourceName: other}");
+  CHECK(settings.elects_leader);
+  CHECK_FALSE(settings_of("leaderElection: {leaderElect: false}").elects_leader);
+  for (const std::string_view framework : kueue_frameworks) {
+    CAPTURE(framework);
+    CHECK((settings.kind_named(framework) == nullptr) ==
+          (framework == "deployment" || framework == "statefulset"));
+  }
+  CHECK_FALSE(settings.queues_plain_pods);
+}
+
 TEST_CASE("every framework that Kueue has is built in") {
   for (const std::string_view framework : kueue_frameworks) {
     CAPTURE(framework);

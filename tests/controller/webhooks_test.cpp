@@ -10,7 +10,7 @@
 
 #include "compiler/base/encodings.h"
 #include "compiler/policy/policy.h"
-#include "tests/controller/lab.h"
+#include "tests/controller/installed.h"
 
 namespace kueuec::testing {
 namespace {
@@ -18,25 +18,10 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using kube::Client;
 
-struct Cluster : ControlPlane {
-  Cluster() { install(crds_under_test()); }
-};
-
-struct Installed {
-  Cluster cluster;
-  Installation installation{cluster, "kueue-system", Installation::Webhooks::With};
-};
-
-const Installed& installed() {
-  static const Installed shared;
-  return shared;
-}
-
 /// A controller whose webhooks are being called.
-struct Guarded : Lab {
-  explicit Guarded(Launch launch = {}, const Installed& where = installed())
-      : Lab(where.cluster, where.installation) {
-    start(std::move(launch));
+struct Guarded : InstalledLab {
+  explicit Guarded(Launch launch = {}, const Installed& where = default_installation())
+      : InstalledLab(where, std::move(launch)) {
     const kube::Resource old_queues{api::kueue_group, "v1beta1", "clusterqueues", "ClusterQueue"};
     Value probe = kube::new_object(old_queues, "", expand("@-probe"));
     probe.at("spec") = yaml("{cohort: converted}");
@@ -54,8 +39,6 @@ struct Guarded : Lab {
               takes_old("localqueues", "LocalQueue", "default", "{clusterQueue: probe}") &&
               takes_old("workloads", "Workload", "default",
                         "{podSets: [{name: main, count: 1, template: {spec: {containers: [{name: c}]}}}]}"));
-    AWAIT(*this,
-          api().call(&Client::create, api::flavors, kube::new_object(api::flavors, "", expand("@"))).ok());
   }
 
   bool takes_old(std::string_view plural, std::string_view kind, std::string_view space,
@@ -249,7 +232,7 @@ TEST_CASE("certificates are rotated, and a damaged set is replaced, while Jobs k
 
   // Each look is on a new connection, as an API server's would be.
   const auto is_trusted = [&](const Value& bundle) {
-    return fetch({.server = "https://" + installed().installation.webhook_address(),
+    return fetch({.server = "https://" + default_installation().installation.webhook_address(),
                   .authority = from_base64(bundle.text()).value()},
                  "/absent")
                .status == 404;
@@ -259,12 +242,12 @@ TEST_CASE("certificates are rotated, and a damaged set is replaced, while Jobs k
                                                                                   ["caBundle"];
   };
   AWAIT(lab, from_base64(bundle().text())->contains(*from_base64(stored()["tls.crt"].text())) &&
-                 is_trusted(bundle()) && lab.refusal_of_job({"probe", 1, ""}).empty());
+                 is_trusted(bundle()) && lab.refusal_of_job({"probe"}).empty());
   const Value first_bundle = bundle();
   int created = 0;
   while (is_trusted(first_bundle)) {
     REQUIRE(is_trusted(bundle()));
-    REQUIRE(lab.refusal_of_job({fmt::format("job{}", ++created), 1, ""}).empty());
+    REQUIRE(lab.refusal_of_job({fmt::format("job{}", ++created)}).empty());
     REQUIRE(created < 200);
 
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
@@ -276,7 +259,7 @@ TEST_CASE("certificates are rotated, and a damaged set is replaced, while Jobs k
 }
 
 TEST_CASE("uninstalling leaves no finalizer, no webhook and no permission, and Jobs run on") {
-  const Installed own;
+  const Installed own("", {"--service-monitor"});
   Guarded lab({.arguments = {"--leader-elect"}}, own);
   lab.add_queue("main", 1);
   lab.submit({"running", 1});
@@ -299,7 +282,7 @@ TEST_CASE("uninstalling leaves no finalizer, no webhook and no permission, and J
       own.cluster.kubectl(
           {"get", "--all-namespaces", "--output=name",
            "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings,"
-           "roles,rolebindings,serviceaccounts,services,secrets,configmaps,deployments,pdb"}),
+           "roles,rolebindings,serviceaccounts,services,secrets,configmaps,deployments,pdb,servicemonitors"}),
       !ContainsSubstring("kueuec"));
   CHECK(lab.get(api::crds, "workloads.kueue.x-k8s.io")["spec"]["conversion"] == yaml("{strategy: None}"));
   CHECK(lab.runs("running", 1));

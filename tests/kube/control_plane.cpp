@@ -3,6 +3,7 @@
 #include <random>
 
 #include <catch2/catch_test_macros.hpp>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -42,13 +43,17 @@ int free_port() {
   }
 }
 
-kube::HttpResponse fetch(kube::ClusterAccess server, std::string target) {
-  kube::EventLoop loop(std::move(server));
+kube::HttpResponse send_and_wait(kube::EventLoop& loop, kube::HttpRequest request) {
   std::optional<kube::HttpResponse> answer;
-  loop.send({.target = std::move(target), .accept = "text/plain", .timeout = kube::request_timeout},
-            [&](kube::HttpResponse response) { answer = std::move(response); });
+  loop.send(std::move(request), [&](kube::HttpResponse response) { answer = std::move(response); });
   while (!answer) loop.turn(kube::request_timeout);
   return std::move(*answer);
+}
+
+kube::HttpResponse fetch(kube::ClusterAccess server, std::string target) {
+  kube::EventLoop loop(std::move(server));
+  return send_and_wait(
+      loop, {.target = std::move(target), .accept = "text/plain", .timeout = kube::request_timeout});
 }
 
 Value Api::body_of(kube::Reply reply) {
@@ -69,6 +74,19 @@ kube::ClusterAccess ControlPlane::access() const {
   auto access = kube::find_cluster(kubeconfig(), {});
   if (!access) FAIL(access.error());
   return std::move(*access);
+}
+
+std::string ControlPlane::token_for(std::string_view namespace_name, std::string_view account) const {
+  const std::string where = fmt::format("--namespace={}", namespace_name);
+  kubectl({"create", "serviceaccount", std::string(account), where});
+  const std::string token = kubectl({"create", "token", std::string(account), where});
+  return token.substr(0, token.find('\n'));
+}
+
+kube::ClusterAccess ControlPlane::access_with(std::string token) const {
+  kube::ClusterAccess admin = access();
+  return {
+      .server = std::move(admin.server), .authority = std::move(admin.authority), .token = std::move(token)};
 }
 
 void ControlPlane::restart_api_server() const { run({script(), "restart", folder()}); }

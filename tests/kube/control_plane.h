@@ -19,6 +19,9 @@ bool eventually(kube::EventLoop& loop, const std::function<bool()>& condition);
 /// A port of this machine's loopback that nothing listens on.
 int free_port();
 
+/// Turns the loop until the response has come.
+kube::HttpResponse send_and_wait(kube::EventLoop& loop, kube::HttpRequest request);
+
 /// What a server answers to a plain GET.
 kube::HttpResponse fetch(kube::ClusterAccess server, std::string target);
 
@@ -61,6 +64,11 @@ class ControlPlane {
   const std::filesystem::path& folder() const { return scratch_.path(); }
   std::string kubeconfig() const { return folder() / "kubeconfig"; }
   kube::ClusterAccess access() const;
+
+  /// That of a new ServiceAccount, which may do nothing.
+  std::string token_for(std::string_view namespace_name, std::string_view account) const;
+  /// The same server, as whoever has that token.
+  kube::ClusterAccess access_with(std::string token) const;
 
   void stop() const;
   void restart_api_server() const;

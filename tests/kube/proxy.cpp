@@ -1,5 +1,6 @@
 #include "tests/kube/proxy.h"
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <set>
@@ -27,6 +28,7 @@ class Proxy::Impl {
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl() {
+    is_stopping_ = true;
     server_.stop();
     for (; server_.is_running(); std::this_thread::sleep_for(10ms)) end_watches();
   }
@@ -82,6 +84,11 @@ class Proxy::Impl {
   void treat(Treatment treatment, httplib::Request request, httplib::Response& response) {
     switch (treatment) {
       case Treatment::Fail: response.status = 503; return;
+      case Treatment::Gone: response.status = 410; return;
+      case Treatment::Hang:
+        for (int tenths = 0; tenths < 400 && !is_stopping_; ++tenths) std::this_thread::sleep_for(100ms);
+        response.status = 503;
+        return;
       case Treatment::Throttle:
       case Treatment::Drain:
         response.status = treatment == Treatment::Throttle ? 429 : 503;
@@ -130,6 +137,7 @@ class Proxy::Impl {
 
   kube::ClusterAccess upstream_;
   std::set<httplib::Client*> watches_;
+  std::atomic<bool> is_stopping_ = false;
   httplib::Server server_;
   std::jthread listener_;
 };

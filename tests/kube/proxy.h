@@ -35,6 +35,10 @@ class Proxy {
     Delay,
     /// The connection breaks, and it reaches the server only at `release`.
     Hold,
+    /// No reply comes for 40 s, and the server hears nothing of it.
+    Hang,
+    /// 410, as for a page of a list that has expired.
+    Gone,
     /// A watch that asks for history which the server no longer has.
     Expire,
     /// A watch stays open, and shows nothing.

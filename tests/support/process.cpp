@@ -47,4 +47,9 @@ int Process::stop(int signal) {
 
 std::string Process::output() const { return read_file(log_).value_or(""); }
 
+long Process::memory(std::string_view name) const {
+  const std::string status = contents_of("/proc/" + std::to_string(id()) + "/status");
+  return std::stol(status.substr(status.find(name) + name.size() + 1));
+}
+
 }  // namespace kueuec::testing

@@ -18,6 +18,8 @@ class Process {
 
   /// The exit status, or 128 and the number of the signal that ended it.
   int wait();
+  /// A figure in KiB of /proc/PID/status, such as `VmRSS`.
+  long memory(std::string_view name) const;
   pid_t id() const { return id_; }
   /// Sends a signal and waits.
   int stop(int signal);

@@ -1,0 +1,124 @@
+// Under the default settings, no work gets past its quota.
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <fmt/format.h>
+
+#include "tests/controller/installed.h"
+
+namespace kueuec::testing {
+namespace {
+
+using kube::Client;
+
+TEST_CASE("a controller that is started by hand takes the Lease, and a second stands by") {
+  const ControlPlane cluster;
+  cluster.install(crds_under_test());
+  const Scratch scratch;
+  const std::vector<std::string> command{program_path("kueuec"), "run", "--kubeconfig", cluster.kubeconfig()};
+  Api api(cluster.access());
+  const Process first(command, scratch.path() / "first");
+  REQUIRE(eventually(api.loop(), [&] { return first.output().contains("the policy has"); }));
+  const Process second(command, scratch.path() / "second");
+  REQUIRE(eventually(api.loop(), [&] { return second.output().contains("stands by"); }));
+  CHECK_FALSE(second.output().contains("the policy has"));
+}
+
+TEST_CASE("a kind whose CRD arrives after the installation is queued") {
+  InstalledLab lab;
+  lab.add_queue("main", 1);
+  const Scratch scratch;
+  lab.cluster().install(scratch.write("crd.yaml", R"(
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: jobsets.jobset.x-k8s.io
+    spec:
+      group: jobset.x-k8s.io
+      scope: Namespaced
+      names: {kind: JobSet, plural: jobsets}
+      versions:
+        - name: v1alpha2
+          served: true
+          storage: true
+          schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}})"));
+  constexpr kube::Resource job_sets{"jobset.x-k8s.io", "v1alpha2", "jobsets", "JobSet"};
+  lab.create(job_sets, "large", R"(
+    metadata: {labels: {kueue.x-k8s.io/queue-name: main}}
+    spec:
+      replicatedJobs:
+        - name: main
+          replicas: 2
+          template: {spec: {template: {spec: {containers: [{name: c, resources: {requests: {cpu: 1}}}]}}}})");
+  CHECK(lab.get(job_sets, "large")["spec"]["suspend"].is_true());
+  AWAIT(lab, !lab.why_waiting("large").empty());
+  lab.remove(job_sets, "large");
+}
+
+TEST_CASE(
+    "under the permissions of an installation for Jobs alone, the default kinds do not keep Jobs waiting") {
+  Lab lab;
+  lab.add_queue("main", 1);
+  Replica replica(lab.installation_for({.configuration = std::string(with_pods)}), {});
+  replica.expect_to_be_forbidden();
+  lab.submit({"job"});
+  AWAIT(lab, lab.runs("job", 1));
+  CHECK(replica.log().contains("rayjobs.ray.io are left alone"));
+}
+
+TEST_CASE("a pod is left to its owner only if that is queued, whatever the pod says") {
+  Lab lab;
+  lab.add_queue("main", 2);
+  lab.start({.configuration = std::string(with_pods)});
+  lab.submit({"free", 1, ""});
+  lab.submit(
+      {"queued", 1, "main", "spec: {template: {metadata: {labels: {kueue.x-k8s.io/queue-name: main}}}}"});
+  AWAIT(lab, lab.runs("queued", 1));
+  CHECK(lab.free_pods("queued") == 1);
+  lab.create(api::config_maps, "anything", "{}");
+
+  Value impostor = lab.job("queued");
+  impostor.at("metadata").at("uid") = "00000000-0000-4000-8000-000000000000";
+  int count = 0;
+  for (const Value& owner : {lab.get(api::config_maps, "anything"), lab.job("free"), impostor}) {
+    Value pod = kube::new_object(api::pods, lab.expand("@"), fmt::format("pod{}", ++count));
+    merge(pod, yaml(R"(
+      metadata:
+        labels: {kueue.x-k8s.io/queue-name: main}
+        annotations: {kueue.x-k8s.io/workload: any}
+      spec: {containers: [{name: main, image: none, resources: {requests: {cpu: 9}}}]})"));
+    pod.at("metadata").at("ownerReferences") = Value::Array{kube::controller_reference(owner)};
+    CAPTURE(count);
+    CHECK_FALSE(lab.api().must(&Client::create, api::pods, pod)["spec"]["schedulingGates"].is_null());
+  }
+  AWAIT(lab, !lab.why_waiting("pod1").empty());
+}
+
+TEST_CASE("a Job that somebody resumes before its admission stays suspended") {
+  InstalledLab lab;
+  lab.add_queue("main", 1);
+  lab.submit({"large", 2});
+  Value change = kube::new_object(jobs, lab.expand("@"), "large");
+  change.at("spec").at("suspend") = false;
+  CHECK(lab.api().must(&Client::patch, jobs, change)["spec"]["suspend"].is_true());
+}
+
+TEST_CASE("a container with only limits is charged those, and not a LimitRange's default") {
+  InstalledLab lab;
+  lab.create(api::limit_ranges, "small", "spec: {limits: [{type: Container, defaultRequest: {cpu: 100m}}]}");
+  lab.add_queue("main", 4);
+  AWAIT(lab, condition_of(lab.get(api::local_queues, "main"), "Active") == "True/Ready");
+  const std::string limited =
+      "spec: {template: {spec: {containers: [{name: c, image: none, resources: {limits: {cpu: 3}}}]}}}";
+  lab.submit({"first", 1, "main", limited});
+  AWAIT(lab, lab.runs("first", 1));
+  CHECK(lab.pod(lab.pods_named("first").front())["spec"]["containers"]
+            .items()
+            .front()["resources"]["requests"]["cpu"] == "3");
+  lab.submit({"second", 1, "main", limited});
+  AWAIT(lab, lab.waits("second"));
+}
+
+}  // namespace
+}  // namespace kueuec::testing
