@@ -95,15 +95,23 @@ void read_topology_assignment(const Field& field, PodSetAssignment& assignment) 
 
 Value write_topology_assignment(const PodSetAssignment& assignment) {
   if (assignment.domains.empty()) return {};
+  const auto universal_or = [](const Value& list, const Value& individual) {
+    const bool are_all_same =
+        std::ranges::adjacent_find(list.items(), std::not_equal_to()) == list.items().end();
+    return Value::object(
+        {are_all_same ? Member{"universal", list.items().front()} : Member{"individual", individual}});
+  };
   Value::Array values_per_level(assignment.levels.size());
   for (std::size_t level = 0; level < values_per_level.size(); ++level) {
-    values_per_level[level].at("individual").at("roots") =
+    Value values =
         write_list(assignment.domains, [&](const DomainAssignment& domain) { return domain.values[level]; });
+    values_per_level[level] = universal_or(values, Value::object({{"roots", values}}));
   }
   Value slice = Value::object(
       {{"domainCount", assignment.domains.size()}, {"valuesPerLevel", std::move(values_per_level)}});
-  slice.at("podCounts").at("individual") =
+  const Value counts =
       write_list(assignment.domains, [](const DomainAssignment& domain) { return domain.count; });
+  slice.at("podCounts") = universal_or(counts, counts);
   return Value::object({{"levels", write_list(assignment.levels, std::identity())},
                         {"slices", Value::Array{std::move(slice)}}});
 }

@@ -63,6 +63,7 @@ TEST_CASE("a deactivated Workload stops, and runs again when it is reactivated")
 
 TEST_CASE("a Job that runs without quota is suspended") {
   FullQueue lab;
+  lab.start({.is_without_webhooks = true});
   lab.submit({"eager", 2, "main", "spec: {suspend: false}"});
   AWAIT(lab, lab.waits("eager"));
 

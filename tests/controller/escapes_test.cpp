@@ -104,6 +104,17 @@ TEST_CASE("a Job that somebody resumes before its admission stays suspended") {
   CHECK(lab.api().must(&Client::patch, jobs, change)["spec"]["suspend"].is_true());
 }
 
+TEST_CASE("a part of a job does not run while the whole waits") {
+  InstalledLab lab;
+  lab.add_queue("main", 1);
+  lab.submit({"whole", 2});
+  Value part = lab.job_manifest({"part", 1, "", "spec: {suspend: false}"});
+  part.at("metadata").at("ownerReferences") = Value::Array{kube::controller_reference(lab.job("whole"))};
+  lab.api().must(&Client::create, jobs, part);
+  AWAIT(lab, lab.job("part")["spec"]["suspend"].is_true());
+  CHECK(lab.workload("part").is_null());
+}
+
 TEST_CASE("a container with only limits is charged those, and not a LimitRange's default") {
   InstalledLab lab;
   lab.create(api::limit_ranges, "small", "spec: {limits: [{type: Container, defaultRequest: {cpu: 100m}}]}");

@@ -60,7 +60,7 @@ TEST_CASE(
 TEST_CASE("a Job adopts the Workload that it names, if that asks for the same and is nobody's") {
   Lab lab;
   lab.add_queue("main", 9);
-  lab.start();
+  lab.start({.is_without_webhooks = true});
   const auto submit = [&](const std::string& name, int pods, std::string_view prebuilt) {
     lab.submit({name, pods, "",
                 fmt::format("metadata: {{labels: {{kueue.x-k8s.io/queue-name: main, "

@@ -27,7 +27,7 @@ TEST_CASE("a change of quota takes effect at once, and takes nothing from those 
 TEST_CASE("an invalid object leaves its last valid version in force") {
   Lab lab;
   lab.add_queue("main", 2, "{cohortName: @}");
-  lab.start();
+  lab.start({.is_without_webhooks = true});
   lab.set_quota("main", "nominalQuota: 9, lendingLimit: 10");
   AWAIT(lab, lab.has_logged("ClusterQueue @-main: it is invalid, so its last valid version stays in force"));
 

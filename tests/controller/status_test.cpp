@@ -68,6 +68,8 @@ TEST_CASE("a queue that admits nothing says why") {
 TEST_CASE("a deleted queue stays until its Jobs have ended, and a deleted flavor until no queue names it") {
   Lab lab;
   lab.add_queue("main", 2);
+  lab.create(api::cohorts, "@", R"(
+    spec: {resourceGroups: [{coveredResources: [cpu], flavors: [{name: @, resources: [{name: cpu, nominalQuota: 1}]}]}]})");
   lab.start();
   lab.submit({"job", 1});
   AWAIT(lab, lab.runs("job", 1) &&

@@ -375,7 +375,6 @@ void StatusEditor::make_pending(Value& check, std::string message) {
   check.at("message") = std::move(message);
   check.at("lastTransitionTime") = now_.str();
   remove(check, "podSetUpdates");
-  remove(check, "requeueAfterSeconds");
 }
 
 void StatusEditor::forget_workers() {

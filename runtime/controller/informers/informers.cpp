@@ -181,8 +181,9 @@ ObservedState Informers::observed_of(const std::string& key) const {
   observed.state = kind.is_gated() ? state_of_pods(observed) : kind.state(job, or_null(observed.companion));
   if (!observed.workload && !observed.is_group) {
     observed.prebuilt = workloads.find(kube::key_of(space, prebuilt_workload_of(job)));
+    if (!kind.is_gated()) observed.ancestor = queued_ancestor_of(job);
     observed.is_queued_otherwise =
-        (!kind.is_gated() && has_queued_ancestor(job)) ||
+        observed.ancestor != QueuedAncestor::None ||
         (!has_slices(kind, job) && !owner_index_.other_workload_of(kind, job).empty());
   }
   if (has_slices(kind, job)) add_slices(observed);
@@ -239,21 +240,30 @@ bool Informers::is_plain_group(const ObservedState& observed) const {
          (settings_->queues_plain_pods && !owners.empty() && std::ranges::all_of(owners, is_pod));
 }
 
-bool Informers::has_queued_ancestor(const Value& job) const {
+/// The topmost that is queued is the one that counts.
+QueuedAncestor Informers::queued_ancestor_of(const Value& job) const {
   const std::string_view space = kube::namespace_of(job);
+  QueuedAncestor found = QueuedAncestor::None;
   kube::Object parent;
   for (int depth = 0; depth < max_ancestors; ++depth) {
     const Value& reference = controller_of(parent ? *parent : job);
     const std::string uid(reference["uid"].text());
-    if (!owner_index_.others_of(space, uid).empty()) return true;
+    const bool has_workload = !owner_index_.others_of(space, uid).empty();
     const JobKind* kind = settings_->kind_of(reference);
-    if (kind == nullptr || kind->is_gated()) return false;
-    parent = owner_index_.find_job({kind, std::string(reference["name"].text()), uid}, space);
-    if (!parent) return false;
-    if (settings_->managed_jobs.includes_unlabelled || !kube::label_of(*parent, queue_name_label).empty())
-      return true;
+    parent = kind == nullptr || kind->is_gated()
+                 ? nullptr
+                 : owner_index_.find_job({kind, std::string(reference["name"].text()), uid}, space);
+    if (!parent) return has_workload ? QueuedAncestor::MayRun : found;
+    if (!has_workload && !settings_->managed_jobs.includes_unlabelled &&
+        kube::label_of(*parent, queue_name_label).empty())
+      continue;
+    // Our copy of the parent can lag behind its start, but we have seen the admission that led to that.
+    const auto is_admitted = [](const kube::Object& workload) { return is_true(*workload, "Admitted"); };
+    const bool waits = kind->is_suspended(*parent) && !kube::is_being_deleted(*parent) &&
+                       std::ranges::none_of(owner_index_.workloads_of(*kind, *parent), is_admitted);
+    found = waits ? QueuedAncestor::Waits : QueuedAncestor::MayRun;
   }
-  return false;
+  return found;
 }
 
 WorkloadObject Informers::read_workload(const Value& workload, const ObservedState& observed,

@@ -65,7 +65,7 @@ class Informers {
   void add_slices(ObservedState& observed) const;
   void add_pods(const std::string& key, ObservedState& observed) const;
   bool is_plain_group(const ObservedState& observed) const;
-  bool has_queued_ancestor(const Value& job) const;
+  QueuedAncestor queued_ancestor_of(const Value& job) const;
   WorkloadObject read_workload(const Value& workload, const ObservedState& observed,
                                Diagnostics& diagnostics) const;
 

@@ -37,6 +37,13 @@ Step put_in_default_queue(const ObservedState& observed) {
                 "put the job in the default LocalQueue"}};
 }
 
+Step suspend_with_ancestor(const ObservedState& observed, const PlanContext& context) {
+  if (observed.state.suspended || observed.state.end ||
+      !context.managed_jobs->covers_namespace(kube::namespace_of(*observed.job)))
+    return {};
+  return {JobDriver(observed, *context.policy).stop("The job that it is part of has not been admitted")};
+}
+
 Step cannot_queue(const Value& job, std::string_view why) {
   return {.warnings = {kube::Event::warning(job, "ErrWorkloadCompose",
                                             fmt::format("The job cannot be queued: {}", why))}};
@@ -81,6 +88,7 @@ Step first_step_of_gated(const ObservedState& observed, const Driver& driver, co
 }  // namespace
 
 Step first_step(const ObservedState& observed, const PlanContext& context) {
+  if (observed.ancestor == QueuedAncestor::Waits) return suspend_with_ancestor(observed, context);
   if (!observed.job || observed.is_queued_otherwise) return {};
   const std::unique_ptr<Driver> driver =
       observed.kind->is_gated() ? make_driver(observed, *context.policy) : nullptr;

@@ -190,7 +190,10 @@ class Planner {
     }
     if (!observed_->defect.empty())
       return keep_waiting(WaitReason::Inadmissible, "It is invalid: " + observed_->defect);
-    if (!object().active) return keep_waiting(WaitReason::Inadmissible, "It is deactivated");
+    // If that has evicted it, the eviction has said so.
+    if (!object().active)
+      return awaits_requeue(workload()) ? Next()
+                                        : keep_waiting(WaitReason::Inadmissible, "It is deactivated");
     if (const std::string_view gates = kube::annotation_of(workload(), api::gate_annotation); !gates.empty())
       return keep_waiting(WaitReason::Gated, fmt::format("It is gated by {}", gates));
 

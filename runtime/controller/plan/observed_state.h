@@ -54,6 +54,8 @@ struct Dispatch {
   std::vector<RemoteWorkload> remotes;
 };
 
+enum class QueuedAncestor : std::uint8_t { None, Waits, MayRun };
+
 /// How one Workload and its job stand on the cluster. It is good until the next event.
 struct ObservedState {
   /// The Workload's, also before that exists.
@@ -76,6 +78,7 @@ struct ObservedState {
   // For a job that has no Workload of its own.
   /// The one that it asks for, if that exists.
   kube::Object prebuilt;
+  QueuedAncestor ancestor = QueuedAncestor::None;
   /// Something above it is queued, or it has a Workload under another name.
   bool is_queued_otherwise = false;
 

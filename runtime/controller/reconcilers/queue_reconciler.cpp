@@ -64,15 +64,11 @@ void QueueReconciler::review_all() {
   if (source_->table() && (!mirror_ || &mirror_->table() != source_->table().get()))
     mirror_.emplace(source_->table());
   const Policy& policy = scheduler_->policy();
-  const auto name_flavors = [&](const QuotaOwner& holder) {
-    for (const ResourceGroup& group : holder.groups) {
+  named_.clear();
+  for (const Queue& queue : policy.queues) {
+    for (const ResourceGroup& group : queue.groups) {
       for (const FlavorQuota& quota : group.flavors) named_.emplace(&api::flavors, quota.flavor.value);
     }
-  };
-  named_.clear();
-  std::ranges::for_each(policy.cohorts, name_flavors);
-  for (const Queue& queue : policy.queues) {
-    name_flavors(queue);
     for (const CheckUse& use : queue.checks) named_.emplace(&api::checks, use.check.value);
   }
   for (const Flavor& flavor : policy.flavors) {

@@ -154,7 +154,12 @@ void SchedulerCache::advance(Instant now) {
 }
 
 CycleResult SchedulerCache::decide(Instant now) {
-  const Decisions decisions = engine_.cycle(now);
+  Decisions decisions = engine_.cycle(now);
+  // Under `blockAdmission`, each waits for the pods of those before it.
+  std::ranges::stable_sort(decisions.admitted, {}, [&](WorkloadId id) {
+    const WorkloadSpec& spec = workloads_.at(engine_.key(id)).spec;
+    return std::pair(-std::int64_t{spec.priority}, spec.queued);
+  });
   const auto keys_of = std::views::transform([&](WorkloadId id) { return engine_.key(id); });
   CycleResult cycle{.granted = {std::from_range, decisions.admitted | keys_of},
                     .waiting = {std::from_range, decisions.waiting | keys_of}};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace kueuec::controller {
 namespace {
@@ -237,9 +238,11 @@ void QueueMetrics::show_resources(QueueId queue, const QueueCounts& counts) {
   const kube::Metrics::Labels of_queue{
       {"cluster_queue", quota_node.name},
       {"cohort", is_set(quota_node.parent) ? table.quota_nodes[quota_node.parent].name : ""}};
-  if (table.has_fair_sharing())
+  if (table.has_fair_sharing()) {
+    const double share = scheduler_->engine().weighted_share(table.queues[queue].quota_node);
     metrics_->show(queue_share, of_queue,
-                   scheduler_->engine().weighted_share(table.queues[queue].quota_node));
+                   std::isinf(share) ? std::numeric_limits<double>::quiet_NaN() : share);
+  }
   for (const Table::Quota& quota : quota_node.quotas) {
     const std::string& flavor = table.flavors[quota.flavor_resource.flavor].name;
     const std::string& resource = table.resources[quota.flavor_resource.resource];

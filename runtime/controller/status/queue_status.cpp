@@ -150,6 +150,12 @@ void QueueStatusBuilder::describe_local_queue(const Value& object, Value& status
   if (!table().usage_accounting || !sampled_at_ || !is_set(local_queue)) return;
   Value used =
       write_resources(scheduler_->engine().past_usage(kube::namespace_of(object), kube::name_of(object)));
+  const QueueId queue = table().local_queues[local_queue].queue;
+  if (is_set(queue) && table().queues[queue].orders_by_usage) {
+    for (const CellUse& cell : cells_of(queue, counts, table())) {
+      if (used[cell.resource].is_null()) used.at(cell.resource) = "0";
+    }
+  }
   if (used.is_null() && status["fairSharing"].is_null()) return;
   // Kueue's schema requires a share, which a LocalQueue does not have.
   status.at("fairSharing").at("weightedShare") = 0;
