@@ -19,6 +19,7 @@ bool swaps_two_neighbours(std::string typed, std::string_view word) {
 
 bool resembles(std::string_view typed, std::string_view word) {
   const unsigned tolerance = word.size() > 5 ? 2 : 1;
+  if (std::max(typed.size(), word.size()) - std::min(typed.size(), word.size()) > tolerance) return false;
   return llvm::StringRef(typed).edit_distance_insensitive(word, true, tolerance) <= tolerance ||
          swaps_two_neighbours(std::string(typed), word);
 }

@@ -82,10 +82,11 @@ struct Engine::Impl : engine::State {
     if (is_reshaped) requeue_after(workload);
   }
 
-  /// All that `redefine` reads.
   WorkloadSpec spec_of(WorkloadId workload) const {
     const Record& record = records[workload];
     return {.namespace_name = local_queue_of(workload).namespace_name,
+            .name = record.key.substr(record.key.find('/') + 1),
+            .uid = record.uid,
             .local_queue = local_queue_of(workload).name,
             .priority = shape_of(workload).priority,
             .queued = record.queued,
@@ -215,8 +216,7 @@ void Engine::update(WorkloadId workload, const WorkloadSpec& spec) {
 
 bool Engine::finish_pods(WorkloadId workload, std::string_view pod_set, std::int32_t count) {
   if (!holds_quota(workload)) return false;
-  const engine::Reservation& reservation = *impl_->records[workload].reservation;
-  WorkloadSpec spec = reservation.deferred ? *reservation.deferred : impl_->spec_of(workload);
+  WorkloadSpec spec = this->spec(workload);
   const auto pods = std::ranges::find(spec.pod_sets, pod_set, &PodSetSpec::name);
   if (pods == spec.pod_sets.end() || count < 0 || count > pods->count - pods->reclaimable) return false;
   pods->reclaimable += count;
@@ -282,6 +282,18 @@ bool Engine::holds_quota(WorkloadId workload) const {
 
 bool Engine::is_evicted(WorkloadId workload) const {
   return holds_quota(workload) && impl_->records[workload].reservation->evicted;
+}
+
+WorkloadSpec Engine::spec(WorkloadId workload) const {
+  const engine::Reservation* reservation = impl_->records[workload].reservation.get();
+  return reservation != nullptr && reservation->deferred ? *reservation->deferred : impl_->spec_of(workload);
+}
+
+const std::string& Engine::uid(WorkloadId workload) const { return impl_->records[workload].uid; }
+
+LocalQueueId Engine::local_queue(WorkloadId workload) const {
+  const engine::LocalQueueState& named = impl_->local_queue_of(workload);
+  return table().find_local_queue(named.namespace_name, named.name);
 }
 
 const std::string& Engine::key(WorkloadId workload) const { return impl_->records[workload].key; }

@@ -19,6 +19,7 @@ namespace kueuec {
 
 struct Table;
 enum class FlavorId : std::uint32_t;
+enum class LocalQueueId : std::uint32_t;
 enum class QuotaNodeId : std::uint32_t;
 enum class QueueId : std::uint32_t;
 enum class SlotId : std::uint32_t;
@@ -154,6 +155,11 @@ class Engine {
   std::optional<Admission> promise(WorkloadId workload) const;
   bool holds_quota(WorkloadId workload) const;
   bool is_evicted(WorkloadId workload) const;
+  /// As it was last given, with the preemptions since.
+  WorkloadSpec spec(WorkloadId workload) const;
+  const std::string& uid(WorkloadId workload) const;
+  /// Unset if the table has none of that name.
+  LocalQueueId local_queue(WorkloadId workload) const;
   /// `namespace/name`
   const std::string& key(WorkloadId workload) const;
   /// Worked out when asked, from the present state, which it leaves as it was. With `only`, as if it could

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -35,6 +36,13 @@ class Mailbox {
     const std::scoped_lock lock(mutex_);
     actions_.push_back(std::move(action));
     eventfd_write(descriptor_, 1);
+  }
+
+  bool await(Clock::duration patience) const {
+    pollfd waiting{descriptor_, POLLIN, 0};
+    return patience > 0s &&
+           poll(&waiting, 1,
+                static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(patience).count())) > 0;
   }
 
   void run() {
@@ -71,6 +79,7 @@ class EventLoop::Impl {
   }
 
   void send(HttpRequest request, std::function<void(HttpResponse)> done) {
+    ++requests_;
     credential_cache_.use([this, request = std::move(request), done = std::move(done)](
                               std::expected<CredentialCache::Shared, std::string> credentials) mutable {
       if (!credentials) {
@@ -116,6 +125,8 @@ class EventLoop::Impl {
     for (Impl* guest : std::vector(guests_)) guest->turn(0s);
   }
 
+  bool await_post(Clock::duration patience) const { return mailbox_.await(patience); }
+  std::size_t take_request_count() { return std::exchange(requests_, 0); }
   const std::string& server() const { return access_.server; }
 
  private:
@@ -149,6 +160,7 @@ class EventLoop::Impl {
   std::multimap<Clock::time_point, std::function<void()>> timers_;
   std::vector<curl_waitfd> descriptors_;
   std::vector<std::function<void()>> readers_;
+  std::size_t requests_ = 0;
   Impl* host_ = nullptr;
   std::vector<Impl*> guests_;
 };
@@ -176,6 +188,9 @@ void EventLoop::when_readable(int descriptor, std::function<void()> action) {
 }
 
 void EventLoop::turn(Clock::duration patience) { impl_->turn(patience); }
+
+bool EventLoop::await_post(Clock::duration patience) const { return impl_->await_post(patience); }
+std::size_t EventLoop::take_request_count() { return impl_->take_request_count(); }
 
 const std::string& EventLoop::server() const { return impl_->server(); }
 

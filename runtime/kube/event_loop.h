@@ -36,6 +36,11 @@ class EventLoop {
   /// Waits until something happens, but no longer than `patience`, and runs the callbacks that are due.
   void turn(Clock::duration patience);
 
+  /// Waits that long, or until something is posted, and says whether something was. It runs no callback.
+  bool await_post(Clock::duration patience) const;
+  /// How many were sent since the last call.
+  std::size_t take_request_count();
+
   const std::string& server() const;
 
  private:

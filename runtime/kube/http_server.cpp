@@ -3,6 +3,7 @@
 #include <climits>
 #include <cstdint>
 #include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 #include <httplib.h>
@@ -60,6 +61,7 @@ class SocketStream final : public httplib::Stream {
   /// False once the peer has closed, or has been silent for too long.
   bool await_input() {
     if (!unread_.empty()) return true;
+    if (!flush()) return false;
     const ssize_t count = tls_ ? SSL_read(tls_.get(), buffer_.data(), static_cast<int>(buffer_.size()))
                                : recv(socket_, buffer_.data(), buffer_.size(), 0);
     unread_ = {buffer_.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
@@ -73,11 +75,22 @@ class SocketStream final : public httplib::Stream {
     return static_cast<ssize_t>(count);
   }
 
+  /// The head of a response and its body then go out as one.
   ssize_t write(const char* bytes, std::size_t size) override {
-    const ssize_t count =
-        tls_ ? SSL_write(tls_.get(), bytes, static_cast<int>(std::min<std::size_t>(size, INT_MAX)))
-             : send(socket_, bytes, size, MSG_NOSIGNAL);
-    return count > 0 ? count : -1;
+    unwritten_.append(bytes, size);
+    return static_cast<ssize_t>(size);
+  }
+
+  bool flush() {
+    const std::string bytes = std::exchange(unwritten_, {});
+    for (std::string_view rest = bytes; !rest.empty();) {
+      const ssize_t count = tls_ ? SSL_write(tls_.get(), rest.data(),
+                                             static_cast<int>(std::min<std::size_t>(rest.size(), INT_MAX)))
+                                 : send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
+      if (count <= 0) return false;
+      rest.remove_prefix(count);
+    }
+    return true;
   }
 
   bool is_readable() const override { return !unread_.empty(); }
@@ -93,6 +106,7 @@ class SocketStream final : public httplib::Stream {
   Owned<SSL, SSL_free> tls_;
   std::array<char, 8192> buffer_{};
   std::string_view unread_;
+  std::string unwritten_;
 };
 
 struct Peer {
@@ -166,7 +180,8 @@ class HttpServer::Impl final : public httplib::Server {
     const timeval patience{.tv_sec = keep_alive_seconds};
     setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     for (bool is_closed = false; !is_closed && svr_sock_ != INVALID_SOCKET && stream.await_input();) {
-      if (!process_request(stream, "", 0, "", 0, false, is_closed, {})) break;
+      const bool goes_on = process_request(stream, "", 0, "", 0, false, is_closed, {});
+      if (!stream.flush() || !goes_on) break;
     }
   }
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
 
 #include "runtime/kube/clock.h"
 
@@ -13,16 +11,27 @@ namespace kueuec::kube {
 /// not slowed.
 class Throttle {
  public:
+  explicit Throttle(EventLoop& loop) : loop_(&loop) {}
+
   /// Before a turn that would otherwise only wait.
   void pause_if_busy() {
-    due_ = std::max(due_, Clock::now() - free_turns * interval) + interval;
-    std::this_thread::sleep_until(due_);
+    // In a flood of requests, each job waits behind the others anyway.
+    const auto requests = static_cast<int>(loop_->take_request_count());
+    const Clock::duration pause =
+        std::clamp<Clock::duration>(per_request * requests, interval, longest_pause);
+    due_ = std::max(due_, Clock::now() - free_turns * interval) + pause;
+    // Another thread has a caller waiting, and will need a few turns.
+    if (loop_->await_post(due_ - Clock::now())) due_ = Clock::now() - turns_for_a_post * interval;
   }
 
  private:
   static constexpr std::chrono::milliseconds interval{20};
+  static constexpr std::chrono::milliseconds per_request{20};
+  static constexpr std::chrono::milliseconds longest_pause{100};
   static constexpr int free_turns = 50;
+  static constexpr int turns_for_a_post = 5;
 
+  EventLoop* loop_;
   Clock::time_point due_;
 };
 

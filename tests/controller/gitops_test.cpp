@@ -244,21 +244,15 @@ TEST_CASE("a table of a thousand queues is rolled out and mirrored while Jobs ar
 }
 
 TEST_CASE("the room that a preemptor has made stays held across a restart and a change of table") {
-  constexpr std::string_view sharing = R"(
+  constexpr std::string_view holding = R"(
     flavor @-a {}
-    cohort @ {
-      queue @-main {
-        namespaces = ["@"]
-        quota @-a { cpu = 2 }
-        preempt own when victim.priority < workload.priority
-        reserve when workload.preempting
-      }
-      queue @-side {
-        namespaces = ["@"]
-        quota @-a { cpu = 2 }
-      }
+    queue @-main {
+      namespaces = ["@"]
+      quota @-a { cpu = 4 }
+      preempt own when victim.priority < workload.priority
+      reserve when workload.preempting
     })";
-  GitOps lab(sharing);
+  GitOps lab(holding);
   // Without a job, a victim keeps its quota until it is removed.
   for (const char* name : {"quick", "slow"}) {
     lab.block(name, 2, "@-main", /*priority=*/0);
@@ -272,13 +266,13 @@ TEST_CASE("the room that a preemptor has made stays held across a restart and a 
 
   SECTION("a restart") {
     lab.stop(SIGKILL);
-    lab.block("rival", 2, "@-side");
+    lab.block("rival", 2, "@-main", /*priority=*/2000);
     lab.restart();
   }
   SECTION("a change of table") {
-    lab.block("rival", 2, "@-side");
+    lab.block("rival", 2, "@-main", /*priority=*/2000);
     AWAIT(lab, !lab.why_waiting("rival").empty());
-    const std::string hash = lab.roll_out(fmt::format("flavor @-first {{}}\n{}", sharing));
+    const std::string hash = lab.roll_out(fmt::format("flavor @-first {{}}\n{}", holding));
     AWAIT(lab, lab.status()["hash"].text() == hash);
   }
   AWAIT(lab, !lab.condition("rival", "QuotaReserved").empty());

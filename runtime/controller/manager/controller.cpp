@@ -75,7 +75,7 @@ class Controller {
     watches_.end_start();
     log::info("watching {}", loop_.server());
 
-    for (kube::Throttle throttle; !signals_.have_arrived();) {
+    for (kube::Throttle throttle(loop_); !signals_.have_arrived();) {
       if (election_ && !election_->failure().empty()) return std::unexpected(election_->failure());
       if (election_ && election_->is_over()) {
         log::warning("another has taken the lead, so this replica ends");

@@ -154,7 +154,7 @@ void Shadow::judge_admission(const std::string& key, const ObservedState& observ
   WorkloadObject waiting = observed.object;
   waiting.admission.reset();
   waiting.uid.clear();
-  if (const WorkloadSpec* spec = scheduler_.waiting(key)) waiting.queued = spec->queued;
+  if (const std::optional<WorkloadSpec> spec = scheduler_.waiting(key)) waiting.queued = spec->queued;
   scheduler_.forget(key);
   scheduler_.observe(key, {.object = &waiting});
 

@@ -11,9 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 using kube::Outcome;
 
-constexpr std::size_t max_requests = 32;
+constexpr std::size_t max_requests = 64;
 /// Explanations are written only below this load, so that a long queue does not hold up admissions.
-constexpr std::size_t max_requests_to_explain = 8;
+constexpr std::size_t max_requests_to_explain = 32;
 /// A Workload that is admitted within this time costs no write to say why it waits.
 constexpr kube::Clock::duration explanation_delay = 1s;
 /// How long the engine may decide, or steps be planned, before events and replies get a turn.
@@ -76,6 +76,7 @@ kube::Clock::duration WorkloadReconciler::work() {
   const kube::Clock::time_point deadline = kube::Clock::now() + time_slice;
   while (!to_act_.empty() && requests_in_flight_ < max_requests && kube::Clock::now() < deadline)
     act(to_act_.pop());
+  just_observed_.clear();
   while (!to_explain_.empty() && requests_in_flight_ < max_requests_to_explain &&
          kube::Clock::now() < deadline)
     explain(to_explain_.pop());
@@ -94,7 +95,7 @@ void WorkloadReconciler::observe(const std::string& key) {
   const auto known = items_.find(key);
   if (known == items_.end()) return;
   Item& item = known->second;
-  const ObservedState observed = informers_.observed_of(key);
+  ObservedState observed = informers_.observed_of(key);
   if (kube::Clock::now() >= item.paused_until) item.has_lost_grant = false;
   SchedulerCache::Observation observation = observation_of(observed);
   observation.is_blocked |= item.has_lost_grant;
@@ -112,7 +113,8 @@ void WorkloadReconciler::observe(const std::string& key) {
     return;
   }
   to_act_.push(key);
-  if (!scheduler_->waiting(key)) {
+  if (just_observed_.size() < max_requests) just_observed_.insert_or_assign(key, std::move(observed));
+  if (!scheduler_->is_waiting(key)) {
     item.explained.reset();
   } else if (!item.explained) {
     explain_soon(key);
@@ -185,7 +187,8 @@ void WorkloadReconciler::act(const std::string& key) {
   const bool awaits_others =
       !blocked_grants_.empty() && (dependencies_.counts->unready() > 0 || blocked_grants_.front() != key);
   if (!awaits_others && scheduler_->has_grant(key) && !is_cleared_to_reserve(key)) return;
-  const ObservedState observed = informers_.observed_of(key);
+  auto kept = just_observed_.extract(key);
+  const ObservedState observed = kept ? std::move(kept.mapped()) : informers_.observed_of(key);
   if (const std::optional<std::string> host = host_to_replace(observed)) scheduler_->replace_host(key, *host);
   if (is_ready_to_place(or_null(observed.workload)))
     scheduler_->place_late(key, pod_sets_to_place(*observed.workload));
@@ -225,7 +228,7 @@ void WorkloadReconciler::explain(const std::string& key) {
   if (known == items_.end()) return;
   Item& item = known->second;
   item.awaits_explanation = false;
-  const WorkloadSpec* spec = scheduler_->waiting(key);
+  const std::optional<WorkloadSpec> spec = scheduler_->waiting(key);
   if (!spec) return;
   if (item.is_busy() || kube::Clock::now() < item.paused_until) {
     explain_soon(key);

@@ -123,6 +123,8 @@ class WorkloadReconciler {
 
   std::map<std::string, Item, std::less<>> items_;
   kube::WorkQueue to_observe_;
+  /// Saves reading them again in order to act, if that comes before the next event.
+  std::map<std::string, ObservedState> just_observed_;
   kube::WorkQueue to_act_;
   kube::WorkQueue to_explain_;
   /// Under `blockAdmission`: the grants that are not written yet, in order. The engine waits for them.

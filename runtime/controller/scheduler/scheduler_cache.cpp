@@ -46,7 +46,7 @@ void SchedulerCache::observe(const std::string& key, const Observation& observat
   }
   if (const auto known = workloads_.find(key); known != workloads_.end()) {
     const WorkloadInfo& info = known->second;
-    const bool is_same = is_live && object->uid == info.spec.uid;
+    const bool is_same = is_live && object->uid == engine_.uid(info.id);
     // Somebody took the reservation from under a running job. Its pods still take the room.
     if (info.recorded && observation.is_running && !(is_same && object->admission)) {
       if (!engine_.is_evicted(info.id)) engine_.evict(info.id);
@@ -64,15 +64,14 @@ void SchedulerCache::observe(const std::string& key, const Observation& observat
 
 void SchedulerCache::observe_reserved(const std::string& key, const WorkloadObject& object) {
   WorkloadInfo& info = workloads_[key];
-  WorkloadSpec spec = spec_of(object);
+  const WorkloadSpec spec = spec_of(object);
   const bool is_known = is_set(info.id) &&
                         (info.recorded == object.admission || engine_.admission(info.id) == object.admission);
   if (is_known) {
-    update(info, std::move(spec));
+    engine_.update(info.id, spec);
   } else {
     if (is_set(info.id)) engine_.remove(info.id);
     info.id = engine_.restore(spec, *object.admission, object.reserved_at);
-    info.spec = std::move(spec);
   }
   info.recorded = object.admission;
   info.reserved_at = object.reserved_at;
@@ -100,14 +99,15 @@ void SchedulerCache::observe_unreserved(const std::string& key, const Observatio
   info.recorded.reset();
   info.eviction.reset();
   info.shows_promise = observation.promise.has_value();
+  const WorkloadSpec spec = spec_of(*observation.object);
+  info.are_devices_refused = spec.are_devices_refused;
   if (!is_set(info.id)) {
-    info.spec = spec_of(*observation.object);
-    info.id = engine_.submit(info.spec, link_to_predecessor(info, observation));
+    info.id = engine_.submit(spec, link_to_predecessor(info, observation));
     if (observation.promise && info.replaces.empty()) engine_.restore_promise(info.id, *observation.promise);
     return;
   }
   if (engine_.holds_quota(info.id)) engine_.release(info.id);
-  update(info, spec_of(*observation.object));
+  engine_.update(info.id, spec);
 }
 
 std::optional<WorkloadId> SchedulerCache::link_to_predecessor(WorkloadInfo& successor,
@@ -156,10 +156,12 @@ void SchedulerCache::advance(Instant now) {
 CycleResult SchedulerCache::decide(Instant now) {
   Decisions decisions = engine_.cycle(now);
   // Under `blockAdmission`, each waits for the pods of those before it.
-  std::ranges::stable_sort(decisions.admitted, {}, [&](WorkloadId id) {
-    const WorkloadSpec& spec = workloads_.at(engine_.key(id)).spec;
-    return std::pair(-std::int64_t{spec.priority}, spec.queued);
-  });
+  if (policy_->configuration().block_admission) {
+    std::ranges::stable_sort(decisions.admitted, {}, [&](WorkloadId id) {
+      const WorkloadSpec spec = engine_.spec(id);
+      return std::pair(-std::int64_t{spec.priority}, spec.queued);
+    });
+  }
   const auto keys_of = std::views::transform([&](WorkloadId id) { return engine_.key(id); });
   CycleResult cycle{.granted = {std::from_range, decisions.admitted | keys_of},
                     .waiting = {std::from_range, decisions.waiting | keys_of}};
@@ -174,7 +176,8 @@ CycleResult SchedulerCache::decide(Instant now) {
       unrecorded_promises_.try_emplace(key, now.plus_seconds(promise_patience_seconds));
   }
   for (const WorkloadId slice : decisions.replaced) {
-    displaced_.insert(workloads_.extract(engine_.key(slice)));
+    auto node = workloads_.extract(engine_.key(slice));
+    displaced_.try_emplace(node.key(), std::move(node.mapped()), engine_.spec(slice));
     engine_.remove(slice);
   }
   return cycle;
@@ -200,9 +203,17 @@ bool SchedulerCache::has_grant(std::string_view key) const {
   return known != workloads_.end() && has_grant(known->second);
 }
 
-const WorkloadSpec* SchedulerCache::waiting(std::string_view key) const {
+bool SchedulerCache::is_waiting(std::string_view key) const {
   const auto known = workloads_.find(key);
-  return known == workloads_.end() || engine_.holds_quota(known->second.id) ? nullptr : &known->second.spec;
+  return known != workloads_.end() && !engine_.holds_quota(known->second.id);
+}
+
+std::optional<WorkloadSpec> SchedulerCache::waiting(std::string_view key) const {
+  if (!is_waiting(key)) return std::nullopt;
+  const WorkloadInfo& info = workloads_.find(key)->second;
+  WorkloadSpec spec = engine_.spec(info.id);
+  spec.are_devices_refused = info.are_devices_refused;
+  return spec;
 }
 
 Explanation SchedulerCache::explain(std::string_view key) {
@@ -212,8 +223,7 @@ Explanation SchedulerCache::explain(std::string_view key) {
 std::map<LocalQueueId, std::int64_t> SchedulerCache::count_ready() const {
   std::map<LocalQueueId, std::int64_t> counts;
   for (const auto& [key, info] : workloads_) {
-    const LocalQueueId local_queue =
-        table().find_local_queue(info.spec.namespace_name, info.spec.local_queue);
+    const LocalQueueId local_queue = engine_.local_queue(info.id);
     if (!is_set(table().open_queue(local_queue))) continue;
     if (engine_.holds_quota(info.id) ? has_grant(info) : engine_.wait_state(info.id).is_ready)
       ++counts[local_queue];
@@ -233,37 +243,31 @@ WorkloadSpec SchedulerCache::spec_of(const WorkloadObject& object) const {
   return spec;
 }
 
-void SchedulerCache::update(WorkloadInfo& info, WorkloadSpec spec) {
-  if (spec == info.spec) return;
-  info.spec = std::move(spec);
-  engine_.update(info.id, info.spec);
-}
-
 void SchedulerCache::close(WorkloadInfos::iterator position) {
   engine_.remove(position->second.id);
   auto displaced = displaced_.extract(position->second.replaces);
   workloads_.erase(position);
   if (!displaced) return;
-  WorkloadInfo& info = displaced.mapped();
-  info.id = engine_.restore(info.spec, *info.recorded, info.reserved_at);
+  auto& [info, spec] = displaced.mapped();
+  info.id = engine_.restore(spec, *info.recorded, info.reserved_at);
   if (info.eviction) engine_.evict(info.id);
-  workloads_.insert(std::move(displaced));
+  workloads_.try_emplace(displaced.key(), std::move(info));
 }
 
 CycleResult::Victim SchedulerCache::note_preemption(const Preemption& preemption, Instant now) {
   WorkloadInfo& victim = workloads_.at(engine_.key(preemption.victim));
-  const WorkloadSpec& preemptor = workloads_.at(engine_.key(preemption.preemptor)).spec;
+  const std::string& preemptor = engine_.uid(preemption.preemptor);
   // The victim's owner may not be allowed to see the other namespace, so the message has only the UID.
   victim.eviction = {
       EvictionReason::Preempted,
-      fmt::format("Preempted by a workload (UID {}) that {}", preemptor.uid, describe(preemption.reason)),
+      fmt::format("Preempted by a workload (UID {}) that {}", preemptor, describe(preemption.reason)),
       preemption.reason,
   };
-  const auto repeats = std::ranges::count(victim.preemptors, preemptor.uid);
+  const auto repeats = std::ranges::count(victim.preemptors, preemptor);
   if (repeats > 0) victim.release_at = now.plus_seconds(std::int64_t{1} << (repeats - 1));
   if (victim.preemptors.size() == preemption_memory) victim.preemptors.erase(victim.preemptors.begin());
-  victim.preemptors.push_back(preemptor.uid);
-  return {victim.spec.key(), preemptor.key(), preemption.reason, repeats > 0};
+  victim.preemptors.push_back(preemptor);
+  return {engine_.key(preemption.victim), engine_.key(preemption.preemptor), preemption.reason, repeats > 0};
 }
 
 }  // namespace kueuec::controller

@@ -102,8 +102,9 @@ class SchedulerCache {
 
   SchedulerDecision decision(std::string_view key) const;
   bool has_grant(std::string_view key) const;
-  /// What a Workload that waits for quota asks for, or null for any other.
-  const WorkloadSpec* waiting(std::string_view key) const;
+  bool is_waiting(std::string_view key) const;
+  /// What a Workload that waits for quota asks for. Nothing for any other.
+  std::optional<WorkloadSpec> waiting(std::string_view key) const;
   /// For a Workload that is `waiting`.
   Explanation explain(std::string_view key);
   /// For each LocalQueue, how many of its Workloads wait for a turn, rather than for something to change.
@@ -112,7 +113,6 @@ class SchedulerCache {
  private:
   struct WorkloadInfo {
     WorkloadId id = no_id<WorkloadId>;
-    WorkloadSpec spec;
     std::int64_t generation = 0;
     /// The admission that its object shows. If the engine holds quota without one, that is a grant.
     std::optional<Admission> recorded;
@@ -124,6 +124,12 @@ class SchedulerCache {
     std::vector<std::string> preemptors;
     Instant release_at;
     bool shows_promise = false;
+    bool are_devices_refused = false;
+  };
+
+  struct Displaced {
+    WorkloadInfo info;
+    WorkloadSpec spec;
   };
   using WorkloadInfos = std::map<std::string, WorkloadInfo, std::less<>>;
 
@@ -134,7 +140,6 @@ class SchedulerCache {
   void observe_reserved(const std::string& key, const WorkloadObject& object);
   void observe_unreserved(const std::string& key, const Observation& observation);
   std::optional<WorkloadId> link_to_predecessor(WorkloadInfo& successor, const Observation& observation);
-  void update(WorkloadInfo& info, WorkloadSpec spec);
   void close(WorkloadInfos::iterator position);
   CycleResult::Victim note_preemption(const Preemption& preemption, Instant now);
 
@@ -144,7 +149,7 @@ class SchedulerCache {
   Engine engine_;
   WorkloadInfos workloads_;
   /// Those that the engine has dropped for a grant which is not written yet.
-  WorkloadInfos displaced_;
+  std::map<std::string, Displaced, std::less<>> displaced_;
   /// A promise that no object shows would be lost with this process, so victims keep their quota until one
   /// does. In case that write keeps failing, each has a deadline.
   std::map<std::string, Instant, std::less<>> unrecorded_promises_;

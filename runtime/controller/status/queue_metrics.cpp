@@ -127,7 +127,7 @@ void QueueMetrics::note_cycle(const CycleResult& cycle, kube::Clock::duration ti
 }
 
 void QueueMetrics::note_preemption(const CycleResult::Victim& victim) {
-  const WorkloadSpec* preemptor = scheduler_->waiting(victim.preemptor);
+  const std::optional<WorkloadSpec> preemptor = scheduler_->waiting(victim.preemptor);
   if (!metrics_ || !preemptor) return;
   const std::string queue = queue_of(*preemptor, scheduler_->table());
   metrics_->count(preemptions,

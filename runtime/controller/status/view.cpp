@@ -104,7 +104,7 @@ Value::Array pending_workloads(const View& view, QueueId queue, LocalQueueId onl
   for (const WorkloadId id : engine.line_of(queue)) {
     if (std::ssize(items) == page.limit) break;
     const std::string& key = engine.key(id);
-    const WorkloadSpec& spec = *view.scheduler->waiting(key);
+    const WorkloadSpec spec = *view.scheduler->waiting(key);
     const LocalQueueId local_queue = engine.table().find_local_queue(spec.namespace_name, spec.local_queue);
     const std::int64_t in_queue = position++;
     const std::int64_t in_local_queue = seen[local_queue]++;
