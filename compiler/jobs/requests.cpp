@@ -85,6 +85,9 @@ std::string find_violation(const PodTemplate& pod, const ResourceList& requests,
         return violation;
     }
   }
+  if (std::string violation = pod.whole_pod ? find_violation(*pod.whole_pod, {}, true) : "";
+      !violation.empty())
+    return violation;
   return limits.empty() ? "" : find_violation(Container{.requests = requests}, limits, true);
 }
 

@@ -130,7 +130,7 @@ Object Cache::use(Entry& entry) const {
   }
   if (!entry.parsed) entry.parsed = std::make_shared<const Value>(packer_.unpack(entry.packed));
   entry.recency = recent_.insert(recent_.end(), &entry);
-  if (constexpr std::size_t max_parsed = 128; recent_.size() > max_parsed) {
+  if (constexpr std::size_t max_parsed = 192; recent_.size() > max_parsed) {
     Entry& oldest = *recent_.front();
     recent_.pop_front();
     if (oldest.packed.empty()) oldest.packed = packer_.pack(*oldest.parsed);

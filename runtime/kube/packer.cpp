@@ -1,5 +1,6 @@
 #include "runtime/kube/packer.h"
 
+#include <algorithm>
 #include <new>
 
 #include <zstd.h>
@@ -11,6 +12,7 @@ namespace kueuec::kube {
 namespace {
 
 constexpr int level = 1;
+constexpr std::size_t max_dictionary_bytes = 8192;
 
 /// We only read what we have written, so only memory can be short.
 std::size_t checked(std::size_t result) {
@@ -35,17 +37,26 @@ Packer::~Packer() = default;
 std::string Packer::pack(const Value& object) {
   thread_local const Owned<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
   const std::string json = to_json(object);
-  if (!dictionary_) dictionary_ = std::make_unique<Dictionary>(json);
-  std::string room(ZSTD_compressBound(json.size()), '\0');
-  return room.substr(0, checked(ZSTD_compress_usingCDict(context.get(), room.data(), room.size(), json.data(),
-                                                         json.size(), dictionary_->for_packing.get())));
+  if (packed_++ == next_sample_) {
+    next_sample_ = 8 * packed_ + 100;
+    samples_ += json;
+    samples_.erase(0, samples_.size() - std::min(samples_.size(), max_dictionary_bytes));
+    if (!dictionaries_.empty()) dictionaries_.back().for_packing.reset();
+    dictionaries_.emplace_back(samples_);
+  }
+  std::string room(1 + ZSTD_compressBound(json.size()), static_cast<char>(dictionaries_.size() - 1));
+  return room.substr(
+      0, 1 + checked(ZSTD_compress_usingCDict(context.get(), &room[1], room.size() - 1, json.data(),
+                                              json.size(), dictionaries_.back().for_packing.get())));
 }
 
 Value Packer::unpack(std::string_view packed) const {
   thread_local const Owned<ZSTD_DCtx, ZSTD_freeDCtx> context(ZSTD_createDCtx());
+  const Dictionary& dictionary = dictionaries_[packed.front()];
+  packed.remove_prefix(1);
   std::string json(ZSTD_getFrameContentSize(packed.data(), packed.size()), '\0');
   checked(ZSTD_decompress_usingDDict(context.get(), json.data(), json.size(), packed.data(), packed.size(),
-                                     dictionary_->for_unpacking.get()));
+                                     dictionary.for_unpacking.get()));
   return parse_json(json).value();
 }
 

@@ -199,7 +199,7 @@ TEST_CASE("a bad table leaves the last good one in force, also across a restart"
 TEST_CASE("an invalid object says so, and its last valid version outlasts a restart") {
   Lab lab;
   lab.add_queue("main", 2, "{cohortName: @}");
-  lab.start();
+  lab.start({.is_without_webhooks = true});
   const auto complaint = [&] {
     return std::string(kube::annotation_of(lab.get(api::cluster_queues, "@-main"), api::invalid_annotation));
   };
@@ -207,7 +207,7 @@ TEST_CASE("an invalid object says so, and its last valid version outlasts a rest
   AWAIT(lab, complaint().contains("lend") && lab.has_event("@-main", "Invalid"));
 
   lab.stop(SIGKILL);
-  lab.start();
+  lab.start({.is_without_webhooks = true});
   lab.submit({"large", 3});
   lab.submit({"small", 2});
   AWAIT(lab, lab.runs("small", 2) && lab.waits("large"));

@@ -26,7 +26,8 @@ TEST_CASE("a shadow of the same policy agrees, writes nothing, and lists what it
     return request.is_write() ? Proxy::Treatment::Fail : Proxy::Treatment::Pass;
   });
   Replica shadow(lab.installation_for({}),
-                 {.configuration = "pprofBindAddress: ':8083'\nleaderElection: {leaderElect: true}",
+                 {.configuration = "pprofBindAddress: ':8083'\nleaderElection: {leaderElect: true}\n"
+                                   "integrations: {frameworks: [batch/job]}",
                   .arguments = {"--shadow"},
                   .kubeconfig = proxy.kubeconfig()});
   AWAIT(lab, shadow.log().contains("nothing is written"));

@@ -224,7 +224,8 @@ std::map<LocalQueueId, std::int64_t> SchedulerCache::count_ready() const {
   std::map<LocalQueueId, std::int64_t> counts;
   for (const auto& [key, info] : workloads_) {
     const LocalQueueId local_queue = engine_.local_queue(info.id);
-    if (!is_set(table().open_queue(local_queue))) continue;
+    const QueueId queue = table().open_queue(local_queue);
+    if (!is_set(queue) || !table().queues[queue].is_active()) continue;
     if (engine_.holds_quota(info.id) ? has_grant(info) : engine_.wait_state(info.id).is_ready)
       ++counts[local_queue];
   }
