@@ -78,9 +78,10 @@ void fill_role(Value& role, const InstallOptions& options, const Settings& setti
   allow({"list", "watch", "update"}, table + "-status");
 }
 
-void fill_webhook_for_jobs(Value& configuration, const Value::Array& rules, const Settings& settings) {
-  Value& webhook = configuration.at("webhooks").mutable_items().front();
-  webhook.at("rules").mutable_items().append_range(rules);
+void fill_webhook_for_jobs(Value& webhook, const Settings& settings) {
+  const bool is_for_new_jobs = webhook["name"].text() == "jobs.mutate.kueuec";
+  webhook.at("rules").mutable_items().append_range(is_for_new_jobs ? mutation_rules_for_kinds(settings)
+                                                                   : update_rules_for_kinds(settings));
   if (settings.queues_plain_pods) {
     std::erase_if(webhook.at("matchConditions").mutable_items(),
                   [](const Value& condition) { return condition["name"].text() == "not-a-plain-pod"; });
@@ -92,8 +93,10 @@ void fill_webhook_for_jobs(Value& configuration, const Value::Array& rules, cons
   if (!managed["matchLabels"].is_null()) selector.at("matchLabels") = managed["matchLabels"];
 }
 
-void call_by_url(Value& configuration, std::string_view url) {
+void fill_webhooks(Value& configuration, std::string_view url, const Settings& settings) {
   for (Value& webhook : configuration.at("webhooks").mutable_items()) {
+    if (webhook["name"].text().starts_with("jobs.")) fill_webhook_for_jobs(webhook, settings);
+    if (url.empty()) continue;
     const std::string path(webhook["clientConfig"]["service"]["path"].text());
     webhook.at("clientConfig") = Value::object({{"url", llvm::StringRef(url).rtrim('/').str() + path}});
   }
@@ -134,12 +137,7 @@ std::expected<std::vector<Value>, std::string> installation(InstallOptions optio
     if (kind == "ClusterRole") fill_cluster_role(object, options, *settings);
     if (kind == "Role") fill_role(object, options, *settings);
     if (kind == "ConfigMap") object.at("data").at("config.yaml") = options.configuration;
-    if (kind == api::mutating_webhooks.kind)
-      fill_webhook_for_jobs(object, mutation_rules_for_kinds(*settings), *settings);
-    if (kind == api::validating_webhooks.kind)
-      fill_webhook_for_jobs(object, validation_rules_for_kinds(*settings), *settings);
-    if (kind.ends_with("WebhookConfiguration") && !options.webhook_url.empty())
-      call_by_url(object, options.webhook_url);
+    if (kind.ends_with("WebhookConfiguration")) fill_webhooks(object, options.webhook_url, *settings);
   }
   objects.append_range(read_template(roles_text, options.namespace_name));
   if (options.has_service_monitor) objects.append_range(read_template(monitor_text, options.namespace_name));

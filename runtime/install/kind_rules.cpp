@@ -57,12 +57,13 @@ Value::Array permissions_for_kinds(const Settings& settings) {
 
 Value::Array mutation_rules_for_kinds(const Settings& settings) {
   const auto rule_for = [](const SharedKind& kind) {
-    return webhook_rule(*kind, kind->is_pod() ? Value::Array{"CREATE"} : Value::Array{"CREATE", "UPDATE"});
+    return webhook_rule(*kind,
+                        only_makes_pods(*kind) ? Value::Array{"CREATE", "UPDATE"} : Value::Array{"CREATE"});
   };
   return {std::from_range, further_kinds(settings) | std::views::transform(rule_for)};
 }
 
-Value::Array validation_rules_for_kinds(const Settings& settings) {
+Value::Array update_rules_for_kinds(const Settings& settings) {
   const auto rule_for = [](const SharedKind& kind) { return webhook_rule(*kind, {"UPDATE"}); };
   return {std::from_range, further_kinds(settings) | std::views::transform(rule_for)};
 }

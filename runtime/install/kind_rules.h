@@ -8,9 +8,9 @@ namespace kueuec::controller {
 
 /// Rules of the ClusterRole.
 Value::Array permissions_for_kinds(const Settings& settings);
-/// Rules of the webhook that holds jobs back.
+/// Rules of the webhook that holds new jobs back.
 Value::Array mutation_rules_for_kinds(const Settings& settings);
-/// Rules of the webhook that checks changes to jobs.
-Value::Array validation_rules_for_kinds(const Settings& settings);
+/// Rules of the webhooks that see changes to jobs.
+Value::Array update_rules_for_kinds(const Settings& settings);
 
 }  // namespace kueuec::controller

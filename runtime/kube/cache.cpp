@@ -46,6 +46,7 @@ void Cache::on_page(Reply reply) {
   if (reply.ok() && version_of(reply.body).empty()) {
     reply = {.outcome = Outcome::Unknown, .message = "the reply is not a Kubernetes list"};
   }
+  list_outcome_ = reply.outcome;
   if (!reply.ok()) {
     have_pages_expired_ |= reply.outcome == Outcome::Expired;
     if (reply.outcome != Outcome::Expired) listener_.failed(reply);
@@ -124,44 +125,44 @@ Cache::Entry Cache::entry_for(Value& object) const {
 }
 
 Object Cache::use(Entry& entry) const {
-  if (entry.recency) {
-    recent_.splice(recent_.end(), recent_, *entry.recency);
-    return entry.parsed;
-  }
-  if (!entry.parsed) entry.parsed = std::make_shared<const Value>(packer_.unpack(entry.packed));
-  entry.recency = recent_.insert(recent_.end(), &entry);
-  if (constexpr std::size_t max_parsed = 192; recent_.size() > max_parsed) {
-    Entry& oldest = *recent_.front();
-    recent_.pop_front();
-    if (oldest.packed.empty()) oldest.packed = packer_.pack(*oldest.parsed);
-    oldest.parsed.reset();
-    oldest.recency.reset();
-  }
-  return entry.parsed;
+  if (!entry.parsed) return keep_parsed(entry, packer_.unpack(entry.packed));
+  recent_.splice(recent_.end(), recent_, *entry.parsed);
+  return recent_.back().object;
 }
 
-void Cache::store(std::string key, Entry entry) {
+Object Cache::keep_parsed(Entry& entry, Value object) const {
+  if (constexpr std::size_t max_parsed = 160; recent_.size() == max_parsed) {
+    const Parsed& oldest = recent_.front();
+    if (oldest.entry->packed.empty()) oldest.entry->packed = packer_.pack(*oldest.object);
+    oldest.entry->parsed.reset();
+    recent_.pop_front();
+  }
+  entry.parsed = recent_.emplace(recent_.end(), &entry, std::make_shared<const Value>(std::move(object)));
+  return recent_.back().object;
+}
+
+void Cache::store(std::string key, Entry entry, Value object) {
   if (const auto known = entries_.find(key);
       known != entries_.end() && known->second.uid_hash != entry.uid_hash)
     erase(known);
   Entry& stored = entries_[std::move(key)];
-  if (stored.recency) recent_.erase(*stored.recency);
+  if (stored.parsed) recent_.erase(*stored.parsed);
   // Assigning would keep the room of the old text.
   std::swap(stored, entry);
-  listener_.changed(Change::Stored, *use(stored));
+  listener_.changed(Change::Stored,
+                    *(object.is_null() ? use(stored) : keep_parsed(stored, std::move(object))));
 }
 
 void Cache::store_if_later(Value object) {
   std::string key = key_of(object);
   if (!is_later(version_of(object), version_at(key))) return;
   Entry entry = entry_for(object);
-  entry.parsed = std::make_shared<const Value>(std::move(object));
-  store(std::move(key), std::move(entry));
+  store(std::move(key), std::move(entry), std::move(object));
 }
 
 void Cache::erase(Entries::iterator position) {
   const Object object = use(position->second);
-  recent_.erase(*position->second.recency);
+  recent_.erase(*position->second.parsed);
   entries_.erase(position);
   listener_.changed(Change::Removed, *object);
 }

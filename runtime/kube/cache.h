@@ -33,11 +33,13 @@ class Cache final : public Lister {
     std::function<void(const Reply&)> failed;
   };
 
-  Cache(Client& client, Selection selection, Listener listener, std::size_t page_size = 250);
+  Cache(Client& client, Selection selection, Listener listener, std::size_t page_size = 100);
 
   const Resource& resource() const override { return selection_.resource; }
   /// Whether a whole list has been read.
   bool is_filled() const { return !version_.empty(); }
+  /// How the last attempt to list it ended.
+  Outcome list_outcome() const { return list_outcome_; }
   /// By `key_of`.
   auto keys() const { return std::views::keys(entries_); }
   /// It has no `managedFields`, which an update then leaves as they are.
@@ -49,14 +51,17 @@ class Cache final : public Lister {
   void learn(Value object);
 
  private:
+  struct Entry;
+  struct Parsed {
+    Entry* entry;
+    Object object;
+  };
   /// Only objects in recent use stay parsed. It has one form or both.
   struct Entry {
     std::string version;
     std::size_t uid_hash = 0;
     std::string packed;
-    Object parsed;
-    /// Its place among the recent ones, while it is parsed.
-    std::optional<std::list<Entry*>::iterator> recency;
+    std::optional<std::list<Parsed>::iterator> parsed;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -68,7 +73,9 @@ class Cache final : public Lister {
   void on_watch_end(const Reply& reply, Clock::duration lasted);
   Entry entry_for(Value& object) const;
   Object use(Entry& entry) const;
-  void store(std::string key, Entry entry);
+  Object keep_parsed(Entry& entry, Value object) const;
+  /// `object` is null if the entry has it packed.
+  void store(std::string key, Entry entry, Value object = {});
   void store_if_later(Value object);
   void erase(Entries::iterator position);
 
@@ -81,11 +88,12 @@ class Cache final : public Lister {
   mutable Entries entries_;
   mutable Packer packer_;
   /// From the least recently used.
-  mutable std::list<Entry*> recent_;
+  mutable std::list<Parsed> recent_;
   /// Every change up to this version has been seen.
   std::string version_;
   Backoff backoff_;
 
+  Outcome list_outcome_ = Outcome::Unknown;
   bool is_listing_ = false;
   /// The history moved on before the last page was read, and would again, so the list is read in one piece.
   bool have_pages_expired_ = false;

@@ -54,6 +54,8 @@ void Channel::attend() {
     transfers_.erase(transfer);
   }
 
+  // The first requests each open a connection, before it is known that one would do.
+  if (!callbacks.empty()) curl_multi_setopt(handle(), CURLMOPT_MAXCONNECTS, has_multiplexed_ ? 1L : 0L);
   // Under HTTP/2, libcurl would give up only the stream, and send the next request the same way.
   if (has_dead_connection && has_multiplexed_) {
     for (Transfer& transfer : transfers_) {

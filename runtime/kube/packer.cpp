@@ -11,7 +11,7 @@
 namespace kueuec::kube {
 namespace {
 
-constexpr int level = 1;
+constexpr int level = 3;
 constexpr std::size_t max_dictionary_bytes = 8192;
 
 /// We only read what we have written, so only memory can be short.

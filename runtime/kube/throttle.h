@@ -15,13 +15,14 @@ class Throttle {
 
   /// Before a turn that would otherwise only wait.
   void pause_if_busy() {
-    // In a flood of requests, each job waits behind the others anyway.
     const auto requests = static_cast<int>(loop_->take_request_count());
-    const Clock::duration pause =
-        std::clamp<Clock::duration>(per_request * requests, interval, longest_pause);
-    due_ = std::max(due_, Clock::now() - free_turns * interval) + pause;
+    const Clock::time_point now = Clock::now();
+    due_ = std::max(due_, now - free_turns * interval) + interval;
+    if (due_ <= now) return;
+    // In a flood of requests, each job waits behind the others anyway.
+    due_ = std::max(due_, now + std::min(per_request * requests, longest_pause));
     // Another thread has a caller waiting, and will need a few turns.
-    if (loop_->await_post(due_ - Clock::now())) due_ = Clock::now() - turns_for_a_post * interval;
+    if (loop_->await_post(due_ - now)) due_ = Clock::now() - turns_for_a_post * interval;
   }
 
  private:

@@ -12,6 +12,8 @@ namespace kueuec::kube {
 namespace {
 
 constexpr std::chrono::seconds connect_timeout{10};
+/// Each request has one, and most bodies are far smaller still.
+constexpr long smallest_upload_buffer = 16L << 10U;
 
 // libcurl may not be called from its own callbacks, so this only collects.
 std::size_t append_received(char* bytes, std::size_t, std::size_t count, void* received) {
@@ -133,6 +135,7 @@ void Transfer::set_message() {
   if (!request_.body.empty()) {
     add_header("Content-Type: " + request_.content_type);
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+    set(CURLOPT_UPLOAD_BUFFERSIZE, smallest_upload_buffer);
     set(CURLOPT_POSTFIELDS, request_.body.data());
   }
   set(CURLOPT_HTTPHEADER, headers_.get());

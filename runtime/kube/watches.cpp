@@ -22,9 +22,9 @@ void Watches::on_failure(Watch& watch, const Reply& reply) {
   const bool is_undefined = reply.outcome == Outcome::NotFound;
   if (is_undefined && watch.need != Need::Required) {
     watch.is_undefined = true;
-  } else if (reply.body["reason"].text() == "Forbidden" && watch.need == Need::IfPermitted &&
-             !watch.cache->is_filled()) {
-    if (!std::exchange(watch.is_undefined, true))
+  } else if (watch.need == Need::IfReadable && !watch.cache->is_filled()) {
+    // An API server that has just started fails for a moment, and does not know its roles yet.
+    if (Clock::now() > watch.since + std::chrono::seconds(10) && !std::exchange(watch.is_undefined, true))
       log::warning("{} are left alone until they can be listed: {}", resource.str(), reply.message);
   } else if (watch.has_started() || !is_starting_) {
     log::warning("cannot watch {}, and will try again: {}", resource.str(), reply.message);

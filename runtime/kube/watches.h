@@ -14,8 +14,8 @@ enum class Need : std::uint8_t {
   Required,
   /// If the cluster does not define the kind, it has no objects until it is defined.
   Optional,
-  /// The same also while we may not list it.
-  IfPermitted,
+  /// The same also if listing it has kept failing, as for want of a permission or of its conversion webhook.
+  IfReadable,
 };
 
 /// Caches that are waited for together.
@@ -37,6 +37,7 @@ class Watches {
     Need need;
     bool is_undefined = false;
     std::optional<Cache> cache;
+    Clock::time_point since = Clock::now();
 
     bool has_started() const { return is_undefined || cache->is_filled(); }
   };

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "tests/controller/installed.h"
+#include "tests/kube/proxy.h"
 
 namespace kueuec::testing {
 namespace {
@@ -65,6 +66,35 @@ TEST_CASE(
   lab.submit({"job"});
   AWAIT(lab, lab.runs("job", 1));
   CHECK(replica.log().contains("rayjobs.ray.io are left alone"));
+}
+
+TEST_CASE("a kind that cannot be listed holds up no other") {
+  Lab lab;
+  lab.add_queue("main", 1);
+  Proxy proxy(lab.installation_for({}).access());
+  proxy.set_rule([](const Proxy::Request& request) {
+    return request.target.contains("/rayjobs") ? Proxy::Treatment::Fail : Proxy::Treatment::Pass;
+  });
+  lab.start({.kubeconfig = proxy.kubeconfig()});
+  lab.submit({"job"});
+  AWAIT(lab, lab.runs("job", 1));
+}
+
+TEST_CASE("a pod is gated in a managed namespace that the controller has not seen yet") {
+  Lab lab;
+  Launch launch{.configuration = fmt::format(
+                    "{}\nmanagedJobsNamespaceSelector: {{matchLabels: {{queued: @}}}}", with_pods)};
+  Proxy proxy(lab.installation_for(launch).access());
+  proxy.set_rule([](const Proxy::Request& request) {
+    return request.target.contains("/namespaces?watch") ? Proxy::Treatment::Mute : Proxy::Treatment::Pass;
+  });
+  launch.kubeconfig = proxy.kubeconfig();
+  lab.start(launch);
+  lab.submit_pod({"before"});
+  lab.patch(api::namespaces, "@", "metadata: {labels: {queued: @}}");
+  lab.submit_pod({"after"});
+  CHECK(lab.free_pods("before") == 1);
+  CHECK(lab.free_pods("after") == 0);
 }
 
 TEST_CASE("a pod is left to its owner only if that is queued, whatever the pod says") {

@@ -368,8 +368,10 @@ struct Serving : Trainers {
     AWAIT(*this, has_event("serve", "Started"));
     cluster_object.at("metadata") = Value::object(
         {{"name", "old"}, {"ownerReferences", Value::Array{kube::controller_reference(made.body)}}});
+    set_status(service,
+               fmt::format("{{activeServiceStatus: {{rayClusterName: old}}, observedGeneration: {}}}",
+                           stored(service)["metadata"]["generation"].text()));
     REQUIRE(offer(cluster_object).ok());
-    set_status(service, "{activeServiceStatus: {rayClusterName: old}}");
   }
 
   bool is_old_cluster_suspended() { return stored(cluster_object)["spec"]["suspend"].is_true(); }
@@ -414,6 +416,19 @@ TEST_CASE("a RayService never runs a second cluster without quota for it") {
   lab.set_status(lab.service, "{pendingServiceStatus: {rayClusterName: new}}");
   AWAIT(lab, is_elastic ? admitted_heads() == 2 : lab.is_old_cluster_suspended());
   CHECK(lab.is_old_cluster_suspended() == !is_elastic);
+}
+
+TEST_CASE("a RayService's first cluster is stopped with it, and started with it, before it has ever served") {
+  Serving lab;
+  lab.set_status(lab.service, "{activeServiceStatus: null, pendingServiceStatus: {rayClusterName: old}}");
+  lab.block("urgent", cpus);
+  AWAIT(lab, lab.condition("urgent", "Admitted") == "True/Admitted");
+  CHECK(lab.is_old_cluster_suspended());
+  lab.remove(api::workloads, "urgent");
+  AWAIT(lab, !lab.stored(lab.service)["spec"]["rayClusterConfig"]["suspend"].is_true());
+  lab.set_status(lab.service, fmt::format("{{observedGeneration: {}}}",
+                                          lab.stored(lab.service)["metadata"]["generation"].text()));
+  AWAIT(lab, !lab.is_old_cluster_suspended());
 }
 
 TEST_CASE("a TrainJob that overrides only CPU is charged its runtime's GPUs") {

@@ -107,7 +107,7 @@ TEST_CASE("by default, no plain pod needs the controller, even beside a default 
 
   lab.start();
   lab.remove(api::local_queues, "default");
-  AWAIT(lab, lab.get(api::mutating_webhooks, "kueuec")["webhooks"].items().size() == 1);
+  AWAIT(lab, lab.get(api::mutating_webhooks, "kueuec")["webhooks"].items().size() == 2);
 }
 
 TEST_CASE("connections that say nothing, or never finish, do not keep the API server from the webhooks") {

@@ -148,27 +148,22 @@ const Value& cluster_spec_of(const Value& ray_object, const Path& head_template)
   return head_template.parent().parent().in(ray_object);
 }
 
-bool follows_autoscaler(const KindDescription& kind, const Value& ray_object) {
-  return is_elastic(kind, ray_object) &&
-         cluster_spec_of(ray_object, kind.pod_sets.front().pod_template)["enableInTreeAutoscaling"].is_true();
-}
-
-/// The RayCluster that serves a RayService, or that an autoscaler resizes for a RayJob.
+/// The RayCluster that runs an elastic job.
 std::optional<CompanionName> active_cluster_of(const KindDescription& kind, const Value& ray_object) {
   const Value& status = ray_object["status"];
   const Value& service = status["activeServiceStatus"];
   const Value& name = (service.is_null() ? status : service)["rayClusterName"];
-  if (name.text().empty() || (service.is_null() && !follows_autoscaler(kind, ray_object)))
-    return std::nullopt;
+  if (name.text().empty() || !is_elastic(kind, ray_object)) return std::nullopt;
   return CompanionName{&kind.companions.front(), std::string(ray_object["metadata"]["namespace"].text()),
                        std::string(name.text())};
 }
 
 /// An elastic job is as large as its autoscaler has made it. During an upgrade it has two clusters.
-void follow_cluster(const KindDescription& kind, const Value& ray_object, const Value& cluster,
-                    std::vector<FoundPodSet>& pod_sets) {
-  const bool is_doubled = is_elastic(kind, ray_object) && is_upgrading(ray_object);
-  if (is_doubled ? cluster["spec"]["suspend"].is_true() : !follows_autoscaler(kind, ray_object)) return;
+void follow_cluster(const Value& ray_object, const Value& cluster, std::vector<FoundPodSet>& pod_sets) {
+  const bool is_doubled = is_upgrading(ray_object);
+  const bool is_autoscaled =
+      cluster_spec_of(ray_object, pod_sets.front().path)["enableInTreeAutoscaling"].is_true();
+  if (is_doubled ? cluster["spec"]["suspend"].is_true() : !is_autoscaled) return;
   Diagnostics ignored;
   for (const FoundPodSet& group :
        find_described_pod_sets(built_in_kind("ray.io/raycluster"), {cluster, "", ignored})) {
@@ -212,7 +207,7 @@ class RayPodSets final : public PodSetAdapter {
                                 const Value& cluster) const override {
     std::vector<FoundPodSet> pod_sets = find_described_pod_sets(kind, job);
     complete_ray_pod_sets(job.value(), pod_sets);
-    if (!cluster.is_null()) follow_cluster(kind, job.value(), cluster, pod_sets);
+    if (!cluster.is_null()) follow_cluster(job.value(), cluster, pod_sets);
     return pod_sets;
   }
 

@@ -67,13 +67,13 @@
 {{- end }}
 {{- end -}}
 
-{{- /* Takes a list of the chart and the operation. A pod is held back only when it is made, and a job at any change. */ -}}
+{{- /* Takes a list of the chart and the operation. A kind that only makes pods is marked at every change. */ -}}
 {{- define "kueuec.webhookRules" -}}
 {{- $operation := last . }}
 {{- range include "kueuec.kinds" (first .) | fromJson }}
 - apiGroups: [{{ include "kueuec.group" .resource | quote }}]
   apiVersions: [{{ base .resource.apiVersion | quote }}]
-  operations: {{ if eq .resource.kind "Pod" }}[{{ $operation }}]{{ else }}{{ list $operation "UPDATE" | uniq | toJson }}{{ end }}
+  operations: {{ if or .suspend (eq .resource.kind "Pod") }}[{{ $operation }}]{{ else }}{{ list $operation "UPDATE" | uniq | toJson }}{{ end }}
   resources: [{{ quote .resource.plural }}]
 {{- end }}
 {{- end -}}

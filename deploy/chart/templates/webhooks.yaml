@@ -18,7 +18,7 @@ webhooks:
     rules:
       - apiGroups: [batch]
         apiVersions: [v1]
-        operations: [CREATE, UPDATE]
+        operations: [CREATE]
         resources: [jobs]
       {{- include "kueuec.webhookRules" (list . "CREATE") | nindent 6 }}
     # Another webhook may add the queue's label.
@@ -43,6 +43,34 @@ webhooks:
           request.kind.group != '' || request.kind.kind != 'Pod' ||
           has(object.metadata.annotations) && 'kueue.x-k8s.io/pod-suspending-parent' in object.metadata.annotations
       {{- end }}
+  - name: jobs.resume.kueuec
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # The validating webhook sees the same changes, and the leader suspends a job that slips through.
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: kueuec, namespace: "{{ .Release.Namespace }}", path: /resume}
+    rules:
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [jobs]
+      {{- include "kueuec.webhookRules" (list . "UPDATE") | nindent 6 }}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "{{ .Release.Namespace }}"]}
+        {{- range $selector.matchExpressions }}
+        - {{ toJson . }}
+        {{- end }}
+      {{ with $selector.matchLabels }}matchLabels: {{ toJson . }}{{ end }}
+    objectSelector:
+      matchExpressions:
+        - {key: kueue.x-k8s.io/queue-name, operator: Exists}
+    matchConditions:
+      - name: not-our-own
+        expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:kueuec'
+      - {name: not-a-pod, expression: "request.kind.kind != 'Pod'"}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

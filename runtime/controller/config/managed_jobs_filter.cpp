@@ -1,10 +1,10 @@
 #include "runtime/controller/config/managed_jobs_filter.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
-#include <ranges>
 
 namespace kueuec::controller {
 
@@ -59,13 +59,6 @@ bool ManagedJobsFilter::is_for_workers(const Value& job) const {
   const std::scoped_lock lock(mutex_);
   return dispatching_queues_.contains(
       kube::key_of(kube::namespace_of(job), kube::label_of(job, queue_name_label)));
-}
-
-bool ManagedJobsFilter::covers(const Value& job) const {
-  // A job for the default queue is given its label first.
-  return is_managed(management_of({.is_in_managed_namespace = covers_namespace(kube::namespace_of(job)),
-                                   .names_queue = !kube::label_of(job, queue_name_label).empty()},
-                                  rules_));
 }
 
 bool ManagedJobsFilter::may_be_part_of_another(const Value& job) const {

@@ -30,8 +30,6 @@ class ManagedJobsFilter {
   std::vector<std::string> namespaces_with_default_queue() const;
   /// Whether the job's queue sends its workloads to MultiKueue workers.
   bool is_for_workers(const Value& job) const;
-  /// Whether the job asks to be queued, or need not ask.
-  bool covers(const Value& job) const;
   /// Whether the job was made by one of a kind that is queued as a whole.
   bool may_be_part_of_another(const Value& job) const;
 

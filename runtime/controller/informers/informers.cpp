@@ -36,7 +36,7 @@ Informers::Informers(kube::Watches& watches, const Settings& settings, const Own
             {std::bind_front(&Informers::on_pod, this),
              std::bind_front(&OwnerIndex::on_member, &owner_index_)}) {
   watch(api::workloads, kube::Need::Required);
-  const kube::Need need = settings.are_kinds_listed ? kube::Need::Optional : kube::Need::IfPermitted;
+  const kube::Need need = settings.are_kinds_listed ? kube::Need::Optional : kube::Need::IfReadable;
   for (const SharedKind& kind : settings.kinds) {
     // Pods are many, so otherwise they are read only once some job needs that.
     if (kind->is_pod() ? settings.queues_plain_pods : !kind->has_workloads()) watch_pods();
@@ -69,11 +69,16 @@ void Informers::on_object(kube::Change change, const Value& object) {
     }
     if (std::ranges::any_of(description.companions,
                             [&](const ResourceName& name) { return name.is_type_of(object); }))
-      on_companion(*kind, object);
+      on_companion(*kind, change, object);
   }
 }
 
-void Informers::on_companion(const JobKind& kind, const Value& companion) {
+void Informers::on_companion(const JobKind& kind, kube::Change change, const Value& companion) {
+  if (const Value& owner = controller_of(companion); kind.description().resource.is_type_of(owner)) {
+    const std::pair entry(std::string(owner["uid"].text()), kube::key_of(companion));
+    dependents_.erase(entry);
+    if (change == kube::Change::Stored) dependents_.insert(entry);
+  }
   const kube::Cache& jobs = cache_of(kind.resource());
   if (kind.description().adapter->takes_templates_from_companion()) {
     for (const std::string& key : jobs.keys()) owner_index_.on_job(kind, *jobs.find(key));
@@ -129,6 +134,15 @@ bool Informers::take_change_of_checks() {
   return (provisioning_ && provisioning_->take_change()) || have_workers_changed;
 }
 
+bool Informers::lacks_companions(const std::string& key) const {
+  const OwnerIndex::Owner* owner = owner_index_.owner_of(key);
+  return owner != nullptr &&
+         std::ranges::any_of(owner->kind->description().companions, [&](const ResourceName& name) {
+           const kube::Cache& cache = cache_of(as_resource(name));
+           return !cache.is_filled() && cache.list_outcome() != kube::Outcome::NotFound;
+         });
+}
+
 void Informers::sync(Engine& engine) {
   if (nodes_) nodes_->sync(engine);
 }
@@ -179,6 +193,7 @@ ObservedState Informers::observed_of(const std::string& key) const {
     observed.companion =
         cache_of(as_resource(*name->resource)).find(kube::key_of(name->namespace_name, name->name));
   observed.state = kind.is_gated() ? state_of_pods(observed) : kind.state(job, or_null(observed.companion));
+  add_dependents(observed);
   if (!observed.workload && !observed.is_group) {
     observed.prebuilt = workloads.find(kube::key_of(space, prebuilt_workload_of(job)));
     if (!kind.is_gated()) observed.ancestor = queued_ancestor_of(job);
@@ -188,6 +203,20 @@ ObservedState Informers::observed_of(const std::string& key) const {
   }
   if (has_slices(kind, job)) add_slices(observed);
   return observed;
+}
+
+void Informers::add_dependents(ObservedState& observed) const {
+  const std::string uid(kube::uid_of(*observed.job));
+  for (auto next = dependents_.lower_bound({uid, ""}); next != dependents_.end() && next->first == uid;
+       ++next) {
+    kube::Object dependent =
+        cache_of(as_resource(observed.kind->description().companions.front())).find(next->second);
+    if (!dependent || controller_of(*dependent)["uid"].text() != uid ||
+        kube::namespace_of(*dependent) != kube::namespace_of(*observed.job))
+      continue;
+    observed.state.has_pods |= observed.kind->may_have_pods(*dependent);
+    observed.dependents.push_back(std::move(dependent));
+  }
 }
 
 void Informers::add_slices(ObservedState& observed) const {
@@ -253,7 +282,10 @@ QueuedAncestor Informers::queued_ancestor_of(const Value& job) const {
     parent = kind == nullptr || kind->is_gated()
                  ? nullptr
                  : owner_index_.find_job({kind, std::string(reference["name"].text()), uid}, space);
-    if (!parent) return has_workload ? QueuedAncestor::MayRun : found;
+    const bool may_be_unseen = kind != nullptr && !kind->is_gated() &&
+                               !cache_of(kind->resource()).is_filled() &&
+                               cache_of(kind->resource()).list_outcome() == kube::Outcome::Unknown;
+    if (!parent) return has_workload || may_be_unseen ? QueuedAncestor::MayRun : found;
     if (!has_workload && !settings_->managed_jobs.includes_unlabelled &&
         kube::label_of(*parent, queue_name_label).empty())
       continue;

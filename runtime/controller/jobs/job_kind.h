@@ -114,10 +114,12 @@ class JobKind {
   virtual JobState state(const Value& job, const Value& companion) const;
   /// For each pod set, how many of its pods will not be needed again. Empty if the kind never says.
   virtual std::vector<std::int32_t> reclaimable_pods(const Value& job, const Value& companion) const;
-  /// Stops or starts a companion that its operator leaves as it is.
-  virtual std::optional<Write> steer_companion(const Value& /*job*/, const Value& /*companion*/) const {
+  /// Stops or starts a dependent that its operator leaves as it is.
+  virtual std::optional<Write> steer(const Value& /*job*/, const Value& /*dependent*/) const {
     return std::nullopt;
   }
+  /// Whether a dependent may have pods that the job's own status does not show.
+  virtual bool may_have_pods(const Value& /*dependent*/) const { return false; }
   /// Whether the write that resumes a job cannot change its pod sets too.
   virtual bool must_be_injected_first() const { return false; }
 

@@ -4,7 +4,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/xxhash.h>
 
-#include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
 #include "compiler/jobs/kinds/ray.h"
 #include "compiler/jobs/pod_sets.h"
@@ -12,6 +11,9 @@
 
 namespace kueuec::controller {
 namespace {
+
+/// For so many seconds, a cluster that has been replaced may still answer its requests.
+constexpr std::int64_t usual_deletion_delay = 60;
 
 /// What KubeRay changes in place, what admission changes, and what a Workload's pod sets show anyway.
 constexpr auto unrevised_fields =
@@ -42,21 +44,25 @@ class RayService final : public JobKind {
     return llvm::utohexstr(llvm::xxh3_64bits(canonical_text(service["spec"]["rayClusterConfig"])), true);
   }
 
-  JobState state(const Value& service, const Value& cluster) const override {
-    JobState state = JobKind::state(service, cluster);
-    state.has_pods |= cluster["status"]["state"].text() == "ready";
-    return state;
+  bool may_have_pods(const Value& cluster) const override {
+    return !cluster["spec"]["suspend"].is_true() || cluster["status"]["state"].text() == "ready";
   }
 
-  std::optional<Write> steer_companion(const Value& service, const Value& cluster) const override {
-    const bool must_stop =
-        is_suspended(service) || (is_upgrading(service) && !is_elastic(description(), service));
+  std::optional<Write> steer(const Value& service, const Value& cluster) const override {
+    const auto is_named_in = [&](std::string_view status) {
+      return service["status"][status]["rayClusterName"].text() == kube::name_of(cluster);
+    };
+    const bool is_newest =
+        is_named_in(is_upgrading(service) ? "pendingServiceStatus" : "activeServiceStatus");
+    const bool is_only_draining =
+        service["spec"]["rayClusterDeletionDelaySeconds"].integer() <= usual_deletion_delay;
+    const bool may_overlap =
+        is_elastic(description(), service) && (is_named_in("activeServiceStatus") || is_only_draining);
+    const bool must_stop = is_suspended(service) || (!is_newest && !may_overlap);
     // Until KubeRay has seen the service as it is, it may be about to replace this cluster.
-    const bool is_to_serve = !must_stop && !is_upgrading(service) &&
-                             service["status"]["observedGeneration"] == service["metadata"]["generation"];
-    if (cluster["spec"]["suspend"].is_true() ? !is_to_serve : !must_stop) return std::nullopt;
-    // A service's status can name any cluster.
-    if (controller_of(cluster)["uid"].text() != kube::uid_of(service)) return std::nullopt;
+    const bool must_run = !must_stop && is_newest &&
+                          service["status"]["observedGeneration"] == service["metadata"]["generation"];
+    if (cluster["spec"]["suspend"].is_true() ? !must_run : !must_stop) return std::nullopt;
     Value steered = cluster;
     steered.at("spec").at("suspend") = must_stop;
     return Write{

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <malloc.h>
+
 #include "compiler/base/files.h"
 #include "compiler/kueue/configuration.h"
 #include "runtime/controller/manager/election.h"
@@ -310,6 +312,8 @@ std::expected<Settings, std::string> settings_for(const ControllerOptions& optio
 
 std::expected<ControllerEnd, std::string> run_controller(const ControllerOptions& options) {
   log::set_format(options.log_format);
+  // Each connection has a thread, and each thread would otherwise keep free memory of its own.
+  mallopt(M_ARENA_MAX, 1);
   return kube::find_cluster(options.kubeconfig, kube::Environment::of_this_process())
       .and_then([&](const kube::ClusterAccess& access) {
         return controller::settings_for(options, access).and_then([&](controller::Settings settings) {

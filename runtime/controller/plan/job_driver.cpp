@@ -39,6 +39,13 @@ std::vector<std::int32_t> JobDriver::reclaimable_pods() const {
   return kind().reclaimable_pods(job(), or_null(observed_->companion));
 }
 
+std::optional<Write> JobDriver::tidy() const {
+  for (const kube::Object& dependent : observed_->dependents) {
+    if (std::optional<Write> write = kind().steer(job(), *dependent)) return write;
+  }
+  return std::nullopt;
+}
+
 bool JobDriver::is_fenced() const {
   return fence_.empty() || kube::annotation_of(job(), api::fence_annotation) == fence_;
 }

@@ -11,9 +11,7 @@ class JobDriver final : public Driver {
 
   std::expected<Value, std::string> wanted_workload() const override;
   std::vector<std::int32_t> reclaimable_pods() const override;
-  std::optional<Write> tidy() const override {
-    return observed_->companion ? kind().steer_companion(job(), *observed_->companion) : std::nullopt;
-  }
+  std::optional<Write> tidy() const override;
   bool is_at_rest() const override { return observed_->state.is_stopped() && !is_injected_ && is_fenced(); }
   bool is_started() const override;
   std::optional<Write> stop(std::string why) const override;

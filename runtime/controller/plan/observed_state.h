@@ -73,6 +73,8 @@ struct ObservedState {
   kube::Object job;
   /// What `companion_of` names, if that exists.
   kube::Object companion;
+  /// The objects of its companion's kind that the job controls.
+  std::vector<kube::Object> dependents;
   JobState state;
 
   // For a job that has no Workload of its own.

@@ -179,6 +179,10 @@ void WorkloadReconciler::act(const std::string& key) {
     wake(key, item, pause);
     return;
   }
+  if (informers_.lacks_companions(key)) {
+    wake(key, item, 5s);
+    return;
+  }
   if (informers_.is_job_in_doubt(key)) {
     look_up_job(key, item);
     return;
@@ -193,14 +197,14 @@ void WorkloadReconciler::act(const std::string& key) {
   if (is_ready_to_place(or_null(observed.workload)))
     scheduler_->place_late(key, pod_sets_to_place(*observed.workload));
   const InternalState internal{scheduler_->decision(key), awaits_others,
-                               std::exchange(item.start_refusal, "")};
+                               item.trouble ? std::exchange(item.trouble->start_refusal, "") : ""};
   Step step = next_step(
       observed, internal,
       {&scheduler_->policy(), &scheduler_->table(), dependencies_.settings, dependencies_.managed_jobs});
   for (kube::Event& warning : step.warnings) {
     const std::size_t hash = std::hash<std::string>()(warning.message);
-    if (std::ranges::contains(item.warnings, hash)) continue;
-    item.warnings.push_back(hash);
+    if (std::ranges::contains(item.note_trouble().warnings, hash)) continue;
+    item.note_trouble().warnings.push_back(hash);
     log::warning({warning.kind, warning.key}, "{}", warning.message);
     dependencies_.events->raise(std::move(warning));
   }
@@ -313,8 +317,8 @@ void WorkloadReconciler::on_reply(const std::string& key, Item& item, Attempt& a
   item.awaits_event = outcome == Outcome::Ok || outcome == Outcome::Conflict || outcome == Outcome::NotFound;
   if (attempt.purpose == Write::Purpose::Reserve &&
       (outcome == Outcome::Unknown || outcome == Outcome::Conflict)) {
-    item.doubtful_version = attempt.version;
-    item.in_doubt_until = now + kube::request_timeout;
+    item.note_trouble().doubtful_version = attempt.version;
+    item.trouble->in_doubt_until = now + kube::request_timeout;
   }
   if (outcome == Outcome::Ok || outcome == Outcome::Conflict) return;
   // An object that was just deleted is no news. One that keeps being not found lacks a subresource.
@@ -323,18 +327,19 @@ void WorkloadReconciler::on_reply(const std::string& key, Item& item, Attempt& a
   log::warning(about(key), "cannot {}: {}", attempt.description, reply.message);
 
   if (attempt.purpose == Write::Purpose::Start && outcome == Outcome::Invalid)
-    item.start_refusal = reply.message;
+    item.note_trouble().start_refusal = reply.message;
   if (!scheduler_->has_grant(key)) return;
   if (!is_grant_in_doubt(key, item)) {
     scheduler_->revoke(key);
     item.has_lost_grant = true;
-  } else if (now >= item.in_doubt_until) {
+  } else if (now >= item.trouble->in_doubt_until) {
     resolve_doubt(key);
   }
 }
 
 bool WorkloadReconciler::is_grant_in_doubt(const std::string& key, const Item& item) const {
-  return item.doubtful_version == informers_.cache_of(api::workloads).version_at(key);
+  return item.trouble &&
+         item.trouble->doubtful_version == informers_.cache_of(api::workloads).version_at(key);
 }
 
 /// Time shows only that a write can no longer succeed. That it has not, only the server can say.
@@ -342,10 +347,11 @@ void WorkloadReconciler::resolve_doubt(const std::string& key) {
   client_->list({api::workloads.metadata_only(), kube::namespace_in(key), kube::name_in(key)}, 1, "",
                 [this, key](const kube::Reply& reply) {
                   const auto known = items_.find(key);
-                  if (known == items_.end() || kube::Clock::now() < known->second.in_doubt_until) return;
+                  Trouble* trouble = known == items_.end() ? nullptr : known->second.trouble.get();
+                  if (trouble == nullptr || kube::Clock::now() < trouble->in_doubt_until) return;
                   for (const Value& workload : reply.body["items"].items()) {
-                    if (kube::version_of(workload) == known->second.doubtful_version)
-                      known->second.doubtful_version.clear();
+                    if (kube::version_of(workload) == trouble->doubtful_version)
+                      trouble->doubtful_version.clear();
                   }
                 });
 }

@@ -56,18 +56,23 @@ class WorkloadReconciler {
   bool is_writing() const { return requests_in_flight_ > 0; }
 
  private:
-  struct Item {
-    kube::Backoff backoff{std::chrono::milliseconds(100), std::chrono::seconds(30)};
-    /// After a failure, nothing is tried before this.
-    kube::Clock::time_point paused_until;
+  /// Few items ever have any of this.
+  struct Trouble {
     /// The version for which a write of its grant may have succeeded without our having seen that.
     std::string doubtful_version;
     /// Until then, that write may also succeed yet.
     kube::Clock::time_point in_doubt_until;
-    kube::Clock::time_point alarm;
     std::string start_refusal;
     /// Hashes of what has been said.
     std::vector<std::size_t> warnings;
+  };
+
+  struct Item {
+    std::unique_ptr<Trouble> trouble;
+    kube::Backoff backoff{std::chrono::milliseconds(100), std::chrono::seconds(30)};
+    /// After a failure, nothing is tried before this.
+    kube::Clock::time_point paused_until;
+    kube::Clock::time_point alarm;
 
     /// Those in flight.
     std::uint16_t requests = 0;
@@ -81,6 +86,7 @@ class WorkloadReconciler {
     bool awaits_explanation = false;
 
     bool is_busy() const { return requests > 0; }
+    Trouble& note_trouble() { return *(trouble ? trouble : trouble = std::make_unique<Trouble>()); }
   };
 
   /// What is kept of a write while it is in flight.

@@ -36,7 +36,6 @@ void SchedulerCache::set_policy(const PolicyInForce& policy) {
 void SchedulerCache::observe(const std::string& key, const Observation& observation) {
   const WorkloadObject* object = observation.object;
   const bool is_live = object != nullptr && !object->finished;
-  if (!is_live || object->admission || observation.promise) unrecorded_promises_.erase(key);
   if (const auto displaced = displaced_.find(key); displaced != displaced_.end()) {
     if (is_live && object->admission) {
       displaced->second.spec = spec_of(*object);
@@ -65,15 +64,15 @@ void SchedulerCache::observe(const std::string& key, const Observation& observat
 void SchedulerCache::observe_reserved(const std::string& key, const WorkloadObject& object) {
   WorkloadInfo& info = workloads_[key];
   const WorkloadSpec spec = spec_of(object);
-  const bool is_known = is_set(info.id) &&
-                        (info.recorded == object.admission || engine_.admission(info.id) == object.admission);
+  const bool is_known =
+      is_set(info.id) && (info.shows(object.admission) || engine_.admission(info.id) == object.admission);
   if (is_known) {
     engine_.update(info.id, spec);
   } else {
     if (is_set(info.id)) engine_.remove(info.id);
     info.id = engine_.restore(spec, *object.admission, object.reserved_at);
   }
-  info.recorded = object.admission;
+  info.recorded = std::make_unique<Admission>(*object.admission);
   info.reserved_at = object.reserved_at;
   displaced_.erase(std::exchange(info.replaces, ""));
   if ((object.evicted || info.eviction) && !engine_.is_evicted(info.id)) engine_.evict(info.id);
@@ -123,7 +122,7 @@ SchedulerCache::WorkloadInfo* SchedulerCache::settled(std::string_view key) {
   const auto known = workloads_.find(key);
   if (known == workloads_.end()) return nullptr;
   WorkloadInfo& info = known->second;
-  return engine_.is_evicted(info.id) || engine_.admission(info.id) != info.recorded ? nullptr : &info;
+  return engine_.is_evicted(info.id) || !info.shows(engine_.admission(info.id)) ? nullptr : &info;
 }
 
 void SchedulerCache::place_late(std::string_view key, const std::map<std::string, Labels>& pod_sets) {
@@ -133,8 +132,9 @@ void SchedulerCache::place_late(std::string_view key, const std::map<std::string
 void SchedulerCache::replace_host(std::string_view key, std::string_view host) {
   WorkloadInfo* info = settled(key);
   if (info == nullptr || engine_.replace_host(info->id, host)) return;
-  info->eviction = {EvictionReason::NodeFailures,
-                    fmt::format("The node {} has failed, and no other that is close enough has room", host)};
+  info->eviction = std::make_unique<Eviction>(
+      EvictionReason::NodeFailures,
+      fmt::format("The node {} has failed, and no other that is close enough has room", host));
   engine_.evict(info->id);
 }
 
@@ -149,8 +149,24 @@ void SchedulerCache::forget(std::string_view key) {
 
 void SchedulerCache::advance(Instant now) {
   now_ = now;
-  std::erase_if(unrecorded_promises_, [&](const auto& promise) { return promise.second < now; });
+  std::erase_if(unrecorded_promises_, [&](const auto& entry) { return !unrecorded_promise_of(entry.first); });
   engine_.advance(now);
+}
+
+std::optional<Admission> SchedulerCache::unrecorded_promise_of(std::string_view key) const {
+  const auto known = workloads_.find(key);
+  return known == workloads_.end() || known->second.shows_promise ? std::nullopt
+                                                                  : engine_.promise(known->second.id);
+}
+
+bool SchedulerCache::awaits_promise(const Admission& held) const {
+  const auto tree_of = [&](const Admission& admission) {
+    const QueueId queue = table().find_queue(admission.queue);
+    return is_set(queue) ? table().quota_node_of(queue).root : no_id<QuotaNodeId>;
+  };
+  return std::ranges::any_of(unrecorded_promises_, [&](const auto& entry) {
+    return entry.second >= now_ && unrecorded_promise_of(entry.first).transform(tree_of) == tree_of(held);
+  });
 }
 
 CycleResult SchedulerCache::decide(Instant now) {
@@ -187,10 +203,12 @@ SchedulerDecision SchedulerCache::decision(std::string_view key) const {
   const auto known = workloads_.find(key);
   if (known == workloads_.end()) return {};
   const WorkloadInfo& info = known->second;
-  SchedulerDecision decision{
-      .eviction = info.eviction, .release_at = info.release_at, .promise = engine_.promise(info.id)};
-  if (!unrecorded_promises_.empty()) decision.release_at = std::max(info.release_at, now_.plus_seconds(1));
-  if (std::optional<Admission> held = engine_.admission(info.id); held != info.recorded)
+  SchedulerDecision decision{.eviction = info.eviction ? std::optional(*info.eviction) : std::nullopt,
+                             .release_at = info.release_at,
+                             .promise = engine_.promise(info.id)};
+  if (info.recorded && awaits_promise(*info.recorded))
+    decision.release_at = std::max(info.release_at, now_.plus_seconds(1));
+  if (std::optional<Admission> held = engine_.admission(info.id); !info.shows(held))
     (info.recorded ? decision.relocation : decision.grant) = std::move(held);
   if (!decision.eviction && engine_.is_evicted(info.id)) {
     decision.eviction = {EvictionReason::QueueStopped, "Its ClusterQueue is being drained"};
@@ -259,11 +277,10 @@ CycleResult::Victim SchedulerCache::note_preemption(const Preemption& preemption
   WorkloadInfo& victim = workloads_.at(engine_.key(preemption.victim));
   const std::string& preemptor = engine_.uid(preemption.preemptor);
   // The victim's owner may not be allowed to see the other namespace, so the message has only the UID.
-  victim.eviction = {
+  victim.eviction = std::make_unique<Eviction>(
       EvictionReason::Preempted,
       fmt::format("Preempted by a workload (UID {}) that {}", preemptor, describe(preemption.reason)),
-      preemption.reason,
-  };
+      preemption.reason);
   const auto repeats = std::ranges::count(victim.preemptors, preemptor);
   if (repeats > 0) victim.release_at = now.plus_seconds(std::int64_t{1} << (repeats - 1));
   if (victim.preemptors.size() == preemption_memory) victim.preemptors.erase(victim.preemptors.begin());

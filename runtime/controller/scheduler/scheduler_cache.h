@@ -114,10 +114,11 @@ class SchedulerCache {
   struct WorkloadInfo {
     WorkloadId id = no_id<WorkloadId>;
     std::int64_t generation = 0;
-    /// The admission that its object shows. If the engine holds quota without one, that is a grant.
-    std::optional<Admission> recorded;
+    /// The admission that its object shows. If the engine holds quota without one, that is a grant. Most
+    /// Workloads wait, and have neither this nor an eviction, so those take no room here.
+    std::unique_ptr<Admission> recorded;
     Instant reserved_at;
-    std::optional<Eviction> eviction;
+    std::unique_ptr<Eviction> eviction;
     /// The key of the slice whose place it waits to take.
     std::string replaces;
     /// The UIDs of those that lately preempted it, once for each time.
@@ -125,6 +126,10 @@ class SchedulerCache {
     Instant release_at;
     bool shows_promise = false;
     bool are_devices_refused = false;
+
+    bool shows(const std::optional<Admission>& admission) const {
+      return recorded ? admission == *recorded : !admission;
+    }
   };
 
   struct Displaced {
@@ -136,6 +141,9 @@ class SchedulerCache {
   bool has_grant(const WorkloadInfo& info) const { return !info.recorded && engine_.holds_quota(info.id); }
   /// Null unless the engine holds for it just what its object shows, and has not evicted it.
   WorkloadInfo* settled(std::string_view key);
+  std::optional<Admission> unrecorded_promise_of(std::string_view key) const;
+  /// Whether that quota is in the tree of such a promise.
+  bool awaits_promise(const Admission& held) const;
   WorkloadSpec spec_of(const WorkloadObject& object) const;
   void observe_reserved(const std::string& key, const WorkloadObject& object);
   void observe_unreserved(const std::string& key, const Observation& observation);

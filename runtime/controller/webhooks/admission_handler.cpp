@@ -9,6 +9,7 @@ namespace kueuec::controller {
 namespace {
 
 constexpr std::string_view mutation_path = "/mutate";
+constexpr std::string_view resumption_path = "/resume";
 constexpr std::string_view validation_path = "/validate";
 
 std::string pointer_to(const std::string& parent, std::string_view key) {
@@ -63,7 +64,8 @@ Value convert_all(Value& request) {
 kube::HttpServer::Response AdmissionHandler::answer(const kube::HttpServer::Request& call) const {
   const std::string_view path = call.path;
   const bool is_conversion = path == conversion_path;
-  if (!is_conversion && path != mutation_path && path != validation_path) return {404, "no such webhook\n"};
+  const bool is_mutation = path == mutation_path || path == resumption_path;
+  if (!is_conversion && !is_mutation && path != validation_path) return {404, "no such webhook\n"};
   if (!is_conversion && !is_open_) return {503, "kueuec has not read the cluster yet\n"};
   std::expected<Value, std::string> review = parse_kubernetes_json(call.body);
   if (!review || (*review)["request"]["uid"].is_null())
@@ -79,8 +81,8 @@ kube::HttpServer::Response AdmissionHandler::answer(const kube::HttpServer::Requ
     if (const Value space = request["namespace"]; !space.text().empty())
       request.at("object").at("metadata").at("namespace") = space;
     const Value& object = request["object"];
-    response = path == mutation_path ? review_job(object, request["oldObject"])
-                                     : ruling(objection_to(object, request["oldObject"]));
+    response = is_mutation ? review_job(object, request["oldObject"])
+                           : ruling(objection_to(object, request["oldObject"]));
   }
   response.at("uid") = uid;
   return {200,

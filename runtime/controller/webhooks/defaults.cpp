@@ -32,23 +32,34 @@ std::expected<Value, std::string> JobDefaulter::defaulted(const JobKind& kind, V
   if ((!is_new && !is_resumed && !is_remarked) || !is_ours(kind, job)) return job;
   const bool takes_default = is_new && kube::label_of(job, queue_name_label).empty() &&
                              managed_jobs_->default_queue_since(kube::namespace_of(job));
-  if (!takes_default && !managed_jobs_->covers(job)) return job;
+  if (!takes_default && kube::label_of(job, queue_name_label).empty() &&
+      !settings_->managed_jobs.includes_unlabelled)
+    return job;
 
-  return lookup_.has_queued_ancestor(job).and_then([&](bool is_a_part) -> std::expected<Value, std::string> {
-    if (is_a_part) return std::move(job);
-    if (is_resumed) return held_unless_admitted(kind, std::move(job));
-    if (takes_default) job.at("metadata").at("labels").at(queue_name_label) = default_local_queue;
-    kind.hold(job);
-    if (is_new && managed_jobs_->is_for_workers(job)) leave_to_workers(kind.description(), job);
-    return std::move(job);
-  });
+  const std::expected<bool, std::string> is_queued = is_queued_itself(job);
+  if (!is_queued) return std::unexpected(is_queued.error());
+  if (!*is_queued) return job;
+  if (is_resumed) return held_unless_admitted(kind, std::move(job));
+  if (takes_default) job.at("metadata").at("labels").at(queue_name_label) = default_local_queue;
+  kind.hold(job);
+  if (is_new && managed_jobs_->is_for_workers(job)) leave_to_workers(kind.description(), job);
+  return job;
+}
+
+std::expected<bool, std::string> JobDefaulter::is_queued_itself(const Value& job) const {
+  if (!managed_jobs_->covers_namespace(kube::namespace_of(job))) {
+    // The API server has the same selector, and may know labels that we have not seen yet.
+    const std::expected<bool, std::string> is_managed =
+        settings_->managed_jobs.namespaces ? lookup_.is_in_managed_namespace(job) : false;
+    if (is_managed != true) return is_managed;
+  }
+  return lookup_.has_queued_ancestor(job).transform(std::logical_not());
 }
 
 bool JobDefaulter::is_ours(const JobKind& kind, const Value& job) const {
   // As with the StatefulSets of a LeaderWorkerSet, another kind may have marked its pods already.
   const JobKind* holder = kind.is_gated() ? maker_of(job["spec"]["template"], *settings_) : nullptr;
-  return managed_jobs_->covers_namespace(kube::namespace_of(job)) &&
-         (!kind.is_pod() || settings_->queues_plain_pods) && !kind.description().ignored.holds_for(job) &&
+  return (!kind.is_pod() || settings_->queues_plain_pods) && !kind.description().ignored.holds_for(job) &&
          (holder == nullptr || holder == &kind || !holder->makes_pod_groups());
 }
 

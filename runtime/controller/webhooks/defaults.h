@@ -17,6 +17,7 @@ class JobDefaulter {
 
  private:
   bool is_ours(const JobKind& kind, const Value& job) const;
+  std::expected<bool, std::string> is_queued_itself(const Value& job) const;
   std::expected<Value, std::string> held_unless_admitted(const JobKind& kind, Value job) const;
 
   const Settings* settings_;

@@ -1,10 +1,12 @@
 #include "runtime/controller/webhooks/job_lookup.h"
 
+#include <fmt/format.h>
+
+#include "compiler/base/field.h"
 #include "compiler/base/owners.h"
 #include "compiler/jobs/job.h"
 #include "runtime/controller/api/conditions.h"
 #include "runtime/controller/config/managed_jobs_filter.h"
-#include <fmt/format.h>
 
 namespace kueuec::controller {
 namespace {
@@ -24,6 +26,19 @@ bool pays_for(const JobKind& owner, const Value& job) {
 }
 
 }  // namespace
+
+std::expected<bool, std::string> JobLookup::is_in_managed_namespace(const Value& job) const {
+  const kube::Selection its_own(api::namespaces, "", kube::namespace_of(job));
+  const kube::Reply found = kube::call_from_thread(
+      *client_,
+      [=](kube::Client& client, kube::Client::Done done) { client.list(its_own, 1, "", std::move(done)); });
+  if (!found.ok()) return std::unexpected("cannot read its namespace: " + found.message);
+  return std::ranges::any_of(found.body["items"].items(), [this](const Value& space) {
+    Diagnostics ignored;
+    return settings_->managed_jobs.covers_namespace(
+        Field(space, "Namespace", ignored)["metadata"]["labels"].labels());
+  });
+}
 
 std::expected<bool, std::string> JobLookup::has_queued_ancestor(const Value& job) const {
   const std::string space(kube::namespace_of(job));

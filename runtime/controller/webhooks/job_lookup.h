@@ -8,12 +8,13 @@
 
 namespace kueuec::controller {
 
-/// What a webhook must not take from a job's own word. It asks the API server, since an owner can be newer
-/// than any cache. It is for a server's threads, and the error says why there is no answer.
+/// What a webhook must not take from a job's own word. It asks the API server, since an owner or a namespace
+/// can be newer than any cache. It is for a server's threads, and the error says why there is no answer.
 class JobLookup {
  public:
   JobLookup(kube::Client& client, const Settings& settings) : client_(&client), settings_(&settings) {}
 
+  std::expected<bool, std::string> is_in_managed_namespace(const Value& job) const;
   /// Whether something that controls it, directly or not, is queued and pays for it.
   std::expected<bool, std::string> has_queued_ancestor(const Value& job) const;
   /// Whether it has a Workload that may run.
