@@ -46,13 +46,14 @@ Transfer::Transfer(const ClusterAccess& access, CredentialCache::Shared credenti
 }
 
 void Transfer::deliver_lines() {
-  if (received_.empty() || !request_.on_line || status() != 200) return;
+  if (!received_.contains('\n') || !request_.on_line || status() != 200) return;
   std::string_view rest = received_;
   for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
     request_.on_line(rest.substr(0, end));
     rest.remove_prefix(end + 1);
   }
-  received_.erase(0, received_.size() - rest.size());
+  // A burst would otherwise leave its buffer behind.
+  std::string(rest).swap(received_);
 }
 
 std::function<void()> Transfer::finish(CURLcode result) {

@@ -91,7 +91,7 @@ TEST_CASE("a LimitRange gives defaults and bounds in its own namespace") {
         "a LimitRange wants a pod to request at least 4 cpu");
   CHECK(spec_of(job(pod) + limit_range("team", "type: Container, default: {cpu: 2}")).invalid ==
         "a container requests more cpu than its limit");
-  CHECK(spec_of(job(pod + ", resources: {requests: {cpu: 4}, limits: {cpu: 3}}")).invalid ==
+  CHECK(spec_of(job(std::string(pod) + ", resources: {requests: {cpu: 4}, limits: {cpu: 3}}")).invalid ==
         "a pod requests more cpu than its limit");
 }
 

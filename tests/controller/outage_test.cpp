@@ -130,10 +130,13 @@ TEST_CASE("connections that say nothing, or never finish, do not keep the API se
     }
   }
   SECTION("after one") {
+    const kube::HttpRequest review{.method = "POST",
+                                   .target = "/convert",
+                                   .content_type = "application/json",
+                                   .body = R"({"request": {"uid": "1"}})",
+                                   .timeout = kube::request_timeout};
     for (int count = 0; count < 530; ++count)
-      REQUIRE(send_and_wait(kept_alive.emplace_back(webhooks),
-                            {.target = "/absent", .timeout = kube::request_timeout})
-                  .status == 404);
+      REQUIRE(send_and_wait(kept_alive.emplace_back(webhooks), review).status == 200);
   }
   CHECK(fetch(webhooks, "/absent").status == 404);
   CHECK(lab.refusal_of_dry_run(jobs, lab.job_manifest({"probe"})).empty());

@@ -41,7 +41,7 @@ class OneCpuQueue : public SchedulerCache {
     WorkloadObject object = workload(name, 1);
     object.workload.priority = priority;
     object.admission = std::move(admission);
-    show(object, observation);
+    show(object, std::move(observation));
   }
 
   void show(const WorkloadObject& object, Observation observation) {

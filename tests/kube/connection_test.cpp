@@ -77,7 +77,8 @@ TEST_CASE("without an authority of its own, a kubeconfig trusts the system's") {
       shell(scratch.path(), fmt::format("SSL_CERT_FILE={}/server.crt {}", plane().folder().string(), status))
           .messages,
       ContainsSubstring("does not serve"));
-  if (!std::getenv("SSL_CERT_FILE") && std::filesystem::exists("/etc/ssl/certs/ca-certificates.crt"))
+  if (std::getenv("SSL_CERT_FILE") == nullptr &&
+      std::filesystem::exists("/etc/ssl/certs/ca-certificates.crt"))
     CHECK(kube::system_trust_store().file == "/etc/ssl/certs/ca-certificates.crt");
 }
 

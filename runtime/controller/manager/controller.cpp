@@ -288,6 +288,13 @@ class Controller {
   kube::Probes probes_{client_, [this] { return render_metrics(); }};
 };
 
+/// Left to itself, the C library keeps a heap for each connection's thread, and after one large reply, keeps
+/// every large buffer on the heap.
+void keep_little_free_memory() {
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
+}
+
 std::expected<Settings, std::string> settings_for(const ControllerOptions& options,
                                                   const kube::ClusterAccess& access) {
   std::expected<Settings, std::string> settings;
@@ -312,8 +319,7 @@ std::expected<Settings, std::string> settings_for(const ControllerOptions& optio
 
 std::expected<ControllerEnd, std::string> run_controller(const ControllerOptions& options) {
   log::set_format(options.log_format);
-  // Each connection has a thread, and each thread would otherwise keep free memory of its own.
-  mallopt(M_ARENA_MAX, 1);
+  controller::keep_little_free_memory();
   return kube::find_cluster(options.kubeconfig, kube::Environment::of_this_process())
       .and_then([&](const kube::ClusterAccess& access) {
         return controller::settings_for(options, access).and_then([&](controller::Settings settings) {
