@@ -332,6 +332,8 @@ class Cycle {
   void admit(const Entry& entry) {
     const WorkloadId workload = entry.turn.workload;
     Record& record = state_.records[workload];
+    if (!claimed_.empty() && !state_.usage_cache.has_room_for(entry.proposal.assignment.charges))
+      decisions_.overdrawn.push_back(workload);
     state_.dequeue(workload);
     record.reservation =
         std::make_unique<Reservation>(to_admission(state_, entry.turn, entry.proposal), now_);

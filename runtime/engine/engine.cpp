@@ -280,6 +280,14 @@ bool Engine::holds_quota(WorkloadId workload) const {
   return impl_->records[workload].reservation != nullptr;
 }
 
+bool Engine::fits(WorkloadId workload) {
+  const engine::Charges& held = impl_->holding_of(workload).quota;
+  impl_->usage_cache.subtract(held);
+  const bool has_room = impl_->usage_cache.has_room_for(held);
+  impl_->usage_cache.add(held);
+  return has_room;
+}
+
 bool Engine::is_evicted(WorkloadId workload) const {
   return holds_quota(workload) && impl_->records[workload].reservation->evicted;
 }

@@ -37,6 +37,9 @@ struct Preemption {
 struct Decisions {
   /// These hold quota from now on.
   std::vector<WorkloadId> admitted;
+  /// Those of them that counted on the quota of an earlier head's victims, as Kueue lets them. Until they
+  /// `fit`, more quota is held than there is.
+  std::vector<WorkloadId> overdrawn;
   /// These must stop. They hold their quota until `release`.
   std::vector<Preemption> preempted;
   /// Slices whose replacement was admitted. They hold no quota any more, and only `remove` is left to do.
@@ -154,6 +157,8 @@ class Engine {
   /// The room that a `reserve` rule holds for a preemptor while its victims stop, if any.
   std::optional<Admission> promise(WorkloadId workload) const;
   bool holds_quota(WorkloadId workload) const;
+  /// Whether there is room for the quota that it holds, beside what all others hold.
+  bool fits(WorkloadId workload);
   bool is_evicted(WorkloadId workload) const;
   /// As it was last given, with the preemptions since.
   WorkloadSpec spec(WorkloadId workload) const;

@@ -1,5 +1,7 @@
 // Under the default settings, no work gets past its quota.
 
+#include <csignal>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -143,6 +145,31 @@ TEST_CASE("a part of a job does not run while the whole waits") {
   lab.api().must(&Client::create, jobs, part);
   AWAIT(lab, lab.job("part")["spec"]["suspend"].is_true());
   CHECK(lab.workload("part").is_null());
+}
+
+TEST_CASE("quota that a victim still holds is not given to those who were served after its preemptor") {
+  Lab lab;
+  lab.add_queue("owner", 3, "{cohortName: @, preemption: {reclaimWithinCohort: Any}}");
+  lab.add_queue("borrower", 0, "{cohortName: @}");
+  for (const char* name : {"left", "right"}) lab.add_queue(name, 2, "{cohortName: @}");
+  lab.start();
+  lab.block("victim", 5, "borrower", /*priority=*/0);
+  AWAIT(lab, lab.condition("victim", "Admitted") == "True/Admitted");
+
+  // All three are then heads in one cycle, and either of the last two fits in what is free.
+  lab.stop(SIGTERM);
+  lab.block("preemptor", 3, "owner");
+  for (const char* name : {"left", "right"}) lab.block(name, 2, name, /*priority=*/0);
+  lab.start();
+  const auto admitted = [&] {
+    return std::ranges::count_if(std::array{"preemptor", "left", "right"}, [&](const char* name) {
+      return lab.condition(name, "Admitted") == "True/Admitted";
+    });
+  };
+  AWAIT(lab, admitted() > 0 && !lab.why_waiting("preemptor").empty());
+  lab.remove(api::workloads, "victim");
+  AWAIT(lab, admitted() == 3);
+  CHECK(lab.peak_reserved_pods() == 7);
 }
 
 TEST_CASE("a container with only limits is charged those, and not a LimitRange's default") {

@@ -35,7 +35,7 @@ PlannedJob::PlannedJob(std::string_view more_policy)
       table_(lower(loaded_.policy())) {}
 
 Step PlannedJob::next() const {
-  const JobKind& kind = *settings.kinds.front();
+  const JobKind& kind = *settings.kind_named(batch_job_framework);
   ObservedState observed{.name = workload_name(kind.resource(), "train", "job-uid"),
                          .workload = share(workload),
                          .kind = &kind,

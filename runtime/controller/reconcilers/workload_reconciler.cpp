@@ -126,6 +126,7 @@ void WorkloadReconciler::decide() {
   if (!blocked_grants_.empty() && !blocks_admission()) {
     for (const std::string& key : std::exchange(blocked_grants_, {})) to_act_.push(key);
   }
+  for (const std::string& key : scheduler_->take_covered_grants()) to_act_.push(key);
   scheduler_->advance(kube::wall_time());
   const kube::Clock::time_point deadline = kube::Clock::now() + time_slice;
   while (blocked_grants_.empty() && !scheduler_->is_at_rest()) {

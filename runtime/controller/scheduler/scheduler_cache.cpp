@@ -181,6 +181,7 @@ CycleResult SchedulerCache::decide(Instant now) {
   const auto keys_of = std::views::transform([&](WorkloadId id) { return engine_.key(id); });
   CycleResult cycle{.granted = {std::from_range, decisions.admitted | keys_of},
                     .waiting = {std::from_range, decisions.waiting | keys_of}};
+  overdrawn_.insert_range(decisions.overdrawn | keys_of);
   cycle.preempted.reserve(decisions.preempted.size());
   for (const Preemption& preemption : decisions.preempted)
     cycle.preempted.push_back(note_preemption(preemption, now));
@@ -199,6 +200,15 @@ CycleResult SchedulerCache::decide(Instant now) {
   return cycle;
 }
 
+std::vector<std::string> SchedulerCache::take_covered_grants() {
+  std::vector<std::string> covered;
+  for (const std::string& key : overdrawn_) {
+    if (!has_grant(key) || engine_.fits(workloads_.at(key).id)) covered.push_back(key);
+  }
+  for (const std::string& key : covered) overdrawn_.erase(key);
+  return covered;
+}
+
 SchedulerDecision SchedulerCache::decision(std::string_view key) const {
   const auto known = workloads_.find(key);
   if (known == workloads_.end()) return {};
@@ -210,6 +220,7 @@ SchedulerDecision SchedulerCache::decision(std::string_view key) const {
     decision.release_at = std::max(info.release_at, now_.plus_seconds(1));
   if (std::optional<Admission> held = engine_.admission(info.id); !info.shows(held))
     (info.recorded ? decision.relocation : decision.grant) = std::move(held);
+  if (overdrawn_.contains(key)) decision.grant.reset();
   if (!decision.eviction && engine_.is_evicted(info.id)) {
     decision.eviction = {EvictionReason::QueueStopped, "Its ClusterQueue is being drained"};
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -99,6 +100,8 @@ class SchedulerCache {
   void advance(Instant now);
   std::optional<Instant> next_wake() const { return engine_.next_wake(); }
   CycleResult decide(Instant now);
+  /// The Workloads whose grants have had to wait for victims to stop, and can now be written.
+  std::vector<std::string> take_covered_grants();
 
   SchedulerDecision decision(std::string_view key) const;
   bool has_grant(std::string_view key) const;
@@ -161,6 +164,8 @@ class SchedulerCache {
   /// A promise that no object shows would be lost with this process, so victims keep their quota until one
   /// does. In case that write keeps failing, each has a deadline.
   std::map<std::string, Instant, std::less<>> unrecorded_promises_;
+  /// Grants that count on quota which victims still hold. `decision` does not show them yet.
+  std::set<std::string, std::less<>> overdrawn_;
   Instant now_;
 };
 
