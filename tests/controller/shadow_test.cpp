@@ -20,16 +20,17 @@ TEST_CASE("a shadow of the same policy agrees, writes nothing, and lists what it
   lab.create(api::workloads, "ray", R"(
     metadata: {ownerReferences: [{apiVersion: ray.io/v1, kind: RayJob, name: ray, uid: @, controller: true}]}
     spec: {queueName: absent, podSets: [{name: main, count: 1, template: {spec: {containers: [{name: c}]}}}]})");
-  lab.start();
+  const std::string only_jobs = "integrations: {frameworks: [batch/job]}";
+  lab.start({.configuration = only_jobs});
   Proxy proxy(lab.installation_for({}).access());
   proxy.set_rule([](const Proxy::Request& request) {
     return request.is_write() ? Proxy::Treatment::Fail : Proxy::Treatment::Pass;
   });
-  Replica shadow(lab.installation_for({}),
-                 {.configuration = "pprofBindAddress: ':8083'\nleaderElection: {leaderElect: true}\n"
-                                   "integrations: {frameworks: [batch/job]}",
-                  .arguments = {"--shadow"},
-                  .kubeconfig = proxy.kubeconfig()});
+  Replica shadow(
+      lab.installation_for({}),
+      {.configuration = "pprofBindAddress: ':8083'\nleaderElection: {leaderElect: true}\n" + only_jobs,
+       .arguments = {"--shadow"},
+       .kubeconfig = proxy.kubeconfig()});
   AWAIT(lab, shadow.log().contains("nothing is written"));
 
   lab.submit({"guest", 4, "borrower"});
