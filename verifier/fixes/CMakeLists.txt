@@ -1,1 +1,1 @@
-kueuec_component(fixes USES verifier)
+kueuec_component(fixes USES simulator)
