@@ -1,7 +1,6 @@
 #include "simulator/runner.h"
 
 #include <fmt/format.h>
-#include <llvm/ADT/DenseMap.h>
 
 namespace kueuec::simulator {
 namespace {
@@ -11,9 +10,11 @@ constexpr Instant never{std::numeric_limits<std::int64_t>::max()};
 constexpr std::size_t max_idle_moments = 10'000;
 constexpr std::int64_t max_usage_samples = 100'000;
 
-/// A job that is preempted so often in one second is in a loop, or as good as in one. To be sure of that
-/// would take a digest of its tree at every event for as long as the loop lasts.
-constexpr int max_preemptions_at_once = 3;
+/// A job that is preempted so often in a row, with no event to cause it, is in a loop or as good as in one.
+/// To be sure of that would take a digest of its tree at every event for as long as the loop lasts.
+constexpr int max_turns_of_loop = 3;
+/// How many victims may have to stop, one after another, before a loop comes back to the same job.
+constexpr std::int64_t max_stops_per_turn = 4;
 
 }  // namespace
 
@@ -43,6 +44,7 @@ void Runner::run(std::span<const Arrival* const> arrivals, const std::function<v
   std::size_t unreported = 0;
   for (std::size_t moment = 0, idle = 0; idle < max_idle_moments && advance(); ++moment) {
     const std::size_t ended = end_jobs();
+    release_stopped();
     submit_jobs();
     if (now_ == next_sample_) sample_usage();
     if (settle()) ++idle;
@@ -63,9 +65,20 @@ bool Runner::advance() {
   if (!coming_.empty()) next = std::min(next, coming_.front()->at);
   if (const std::optional<Instant> wake = engine().next_wake())
     next = std::min(next, std::max(*wake, now_.plus_seconds(1)));
-  if (next == never) return false;
+  if (next == never && stops_.empty()) return false;
   now_ = std::min(next, next_sample_);
+  if (!stops_.empty() && stops_.front().at < now_) {
+    now_ = stops_.front().at;
+    return true;
+  }
+  ++events_;
+  for (const WorkloadId victim : paused_) stops_.push_back({now_.plus_seconds(delays_.stop.count()), victim});
+  paused_.clear();
   return true;
+}
+
+void Runner::release_stopped() {
+  for (; !stops_.empty() && stops_.front().at <= now_; stops_.pop_front()) release(stops_.front().victim);
 }
 
 std::size_t Runner::end_jobs() {
@@ -74,9 +87,9 @@ std::size_t Runner::end_jobs() {
     const WorkloadId workload = endings_.top().workload;
     Job& job = jobs_[workload];
     if (job.run != endings_.top().run) continue;
-    records_.tallies[job.arrival->kind].waits.push_back(job.started.unix_seconds -
+    records_.tallies[job.arrival->kind].waits.push_back(job.admitted.unix_seconds -
                                                         job.arrival->at.unix_seconds - job.lost);
-    if (job.started >= load_.end) ++records_.late;
+    if (job.admitted >= load_.end) ++records_.late;
     touched_.push_back(sample_of(job).queue);
     job = {};
     engine().remove(workload);
@@ -106,18 +119,20 @@ void Runner::sample_usage() {
 
 /// A loop of preemptions is left as it stands, until the next event.
 bool Runner::settle() {
-  llvm::SmallDenseMap<WorkloadId, int, 8> preemptions;
+  bool has_preempted = false;
   engine().advance(now_);
-  for (bool is_looping = false; !is_looping && !engine().is_at_rest();) {
+  while (!engine().is_at_rest()) {
     const Decisions decisions = engine().cycle(now_);
     for (const WorkloadId workload : decisions.admitted) start(workload);
-    for (const Preemption& preemption : decisions.preempted) {
-      stop(preemption.victim);
-      is_looping |= ++preemptions[preemption.victim] > max_preemptions_at_once;
-    }
-    if (is_looping) note_loop();
+    has_preempted |= !decisions.preempted.empty();
+    bool is_looping = false;
+    for (const Preemption& preemption : decisions.preempted) is_looping |= preempt(preemption.victim);
+    if (!is_looping) continue;
+    note_loop();
+    // Where victims take time to stop, the one that is paused holds up the loop, and all else goes on.
+    if (paused_.empty()) break;
   }
-  return !preemptions.empty();
+  return has_preempted;
 }
 
 void Runner::note_loop() {
@@ -133,24 +148,51 @@ void Runner::note_loop() {
     return std::tuple(job.run == 0, job.run, job.arrival);
   });
   Snapshot& snapshot = first_loops_->emplace_back();
-  for (const WorkloadId workload : present)
-    snapshot.emplace_back(jobs_[workload].arrival->kind, engine().admission(workload));
+  // A victim that is still stopping is shown as it will be then.
+  for (const WorkloadId workload : present) {
+    const Job& job = jobs_[workload];
+    snapshot.emplace_back(job.arrival->kind, job.run == 0 ? std::nullopt : engine().admission(workload));
+  }
 }
 
 void Runner::start(WorkloadId workload) {
   Job& job = jobs_[workload];
-  job.started = now_;
+  job.admitted = now_;
   job.run = ++runs_;
-  endings_.push({now_.plus_seconds(job.arrival->seconds), job.run, workload});
+  job.events = events_;
+  endings_.push({now_.plus_seconds(delays_.start.count() + job.arrival->seconds), job.run, workload});
   touched_.push_back(sample_of(job).queue);
 }
 
-void Runner::stop(WorkloadId workload) {
-  Job& job = jobs_[workload];
-  if (std::exchange(job.run, 0) == 0) return;
-  const std::int64_t seconds = now_.unix_seconds - job.started.unix_seconds;
+bool Runner::preempt(WorkloadId victim) {
+  Job& job = jobs_[victim];
+  job.run = 0;
+  job.lost +=
+      std::max<std::int64_t>(now_.unix_seconds - job.admitted.unix_seconds - delays_.start.count(), 0);
+  ++records_.tallies[job.arrival->kind].preemptions;
+
+  const Instant last = std::exchange(job.preempted, now_);
+  if (job.events != events_ || now_ > last.plus_seconds(max_stops_per_turn * delays_.stop.count()))
+    job.turns = 0;
+  const bool is_looping = ++job.turns > max_turns_of_loop;
+  if (is_looping) job.turns = 0;
+
+  if (delays_.stop == no_delays.stop) {
+    release(victim);
+  } else if (is_looping) {
+    paused_.push_back(victim);
+  } else {
+    stops_.push_back({now_.plus_seconds(delays_.stop.count()), victim});
+  }
+  return is_looping;
+}
+
+/// All the time for which it held its quota is lost.
+void Runner::release(WorkloadId victim) {
+  const Job& job = jobs_[victim];
+  const std::int64_t seconds = now_.unix_seconds - job.admitted.unix_seconds;
   const QuotaNodeId quota_node = table_.queues[sample_of(job).queue].quota_node;
-  const Admission admission = *engine().admission(workload);
+  const Admission admission = *engine().admission(victim);
   for (const PodSetAssignment& pods : admission.pod_sets) {
     for (const auto& [resource, flavor] : pods.flavors) {
       const SlotId slot =
@@ -160,9 +202,7 @@ void Runner::stop(WorkloadId workload) {
             static_cast<double>(held->second.units()) * static_cast<double>(seconds);
     }
   }
-  job.lost += seconds;
-  ++records_.tallies[job.arrival->kind].preemptions;
-  engine().release(workload);
+  engine().release(victim);
   touched_.push_back(sample_of(job).queue);
 }
 
@@ -175,6 +215,8 @@ void Runner::read_meters() {
 }
 
 void Runner::remove_stranded() {
+  for (const Stop& stop : std::exchange(stops_, {})) release(stop.victim);
+  for (const WorkloadId victim : std::exchange(paused_, {})) release(victim);
   for (const WorkloadId workload : jobs_.ids()) {
     const Arrival* arrival = jobs_[workload].arrival;
     if (!arrival) continue;

@@ -3,9 +3,11 @@
 // The virtual clock.
 
 #include <atomic>
+#include <deque>
 #include <queue>
 
 #include "runtime/scenario/cluster.h"
+#include "simulator/delays.h"
 #include "simulator/figures.h"
 #include "simulator/load.h"
 #include "verifier/context/context.h"
@@ -42,10 +44,14 @@ struct RunRecords {
 };
 
 /// Runs the jobs of one zone after another. The context's samples are the load's kinds.
+///
+/// A job's wait is the time up to its last admission for which it did no work. So one that is admitted at
+/// once waits for no time, and each preemption adds both delays to the wait.
 class Runner {
  public:
-  Runner(const verifier::VerificationContext& context, const Load& load, RunRecords& records)
-      : context_(context), table_(context.table()), load_(load), records_(records) {}
+  Runner(const verifier::VerificationContext& context, const Load& load, RunRecords& records,
+         Delays delays = no_delays)
+      : context_(context), table_(context.table()), load_(load), records_(records), delays_(delays) {}
 
   /// Calls `on_progress` now and then.
   void run(std::span<const Arrival* const> arrivals, const std::function<void()>& on_progress);
@@ -54,12 +60,17 @@ class Runner {
   /// A job that is in the engine.
   struct Job {
     const Arrival* arrival = nullptr;
-    Instant started;
+    Instant admitted;
     /// The seconds that it ran before it was preempted.
     std::int64_t lost = 0;
     /// Tells its present run from the earlier ones, and from those of jobs that had its id. Zero while it
-    /// waits.
+    /// waits or stops.
     std::uint64_t run = 0;
+    /// How many events there had been at its admission.
+    std::uint64_t events = 0;
+    Instant preempted;
+    /// How many of its preemptions up to that one look like turns of one loop.
+    int turns = 0;
   };
 
   struct Ending {
@@ -70,12 +81,18 @@ class Runner {
     auto operator<=>(const Ending&) const = default;
   };
 
+  struct Stop {
+    Instant at;
+    WorkloadId victim;
+  };
+
   const verifier::Sample& sample_of(const Job& job) const {
     return context_.samples()[std::to_underlying(job.arrival->kind)];
   }
   Engine& engine() { return cluster_->engine(); }
-  /// Moves the clock to the next event, if there is one.
+  /// Moves the clock to the next event or stop, if there is one.
   bool advance();
+  void release_stopped();
   /// Returns how many.
   std::size_t end_jobs();
   void submit_jobs();
@@ -84,7 +101,9 @@ class Runner {
   bool settle();
   void start(WorkloadId workload);
   void note_loop();
-  void stop(WorkloadId workload);
+  /// Returns whether it is in a loop.
+  bool preempt(WorkloadId victim);
+  void release(WorkloadId victim);
   void read_meters();
   void remove_stranded();
 
@@ -92,6 +111,7 @@ class Runner {
   const Table& table_;
   const Load& load_;
   RunRecords& records_;
+  Delays delays_;
   std::optional<Cluster> cluster_;
   /// Copying one for each job would take as long as admitting it.
   std::map<KindId, WorkloadSpec> specs_;
@@ -103,6 +123,12 @@ class Runner {
   Store<WorkloadId, Job> jobs_;
   std::priority_queue<Ending, std::vector<Ending>, std::greater<>> endings_;
   std::uint64_t runs_ = 0;
+  /// By time.
+  std::deque<Stop> stops_;
+  /// Victims in a loop, which begin to stop only at the next event.
+  std::vector<WorkloadId> paused_;
+  /// The moments so far, except those at which victims only stopped.
+  std::uint64_t events_ = 0;
   /// The queues whose usage has changed at this moment.
   std::vector<QueueId> touched_;
 };

@@ -3,6 +3,9 @@ kueuec_test(engine
           rules_test.cpp scenario_test.cpp topology_test.cpp
   USES scenario embed)
 
+# The engine on the simulator's clock.
+kueuec_test(runner SOURCES delays_test.cpp simulated.cpp test_cluster.cpp USES simulator)
+
 add_test(NAME "package: the example builds against the installed package"
   COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DEXAMPLE=${PROJECT_SOURCE_DIR}/examples/embed
           -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/package -DKUEUEC=$<TARGET_FILE:kueuec> -DCOMPILER=${CMAKE_CXX_COMPILER}
