@@ -11,6 +11,8 @@ inputs:
     description: More options for both `verify` and `diff`, such as `--fail-on warning`.
   baseline:
     description: A file of known findings, which `kueuec verify --write-baseline` wrote.
+  trace:
+    description: A history of jobs, to simulate under the old policy and the new.
   sarif:
     description: Where to write the findings as SARIF as well.
   base:
@@ -51,5 +53,6 @@ runs:
       INPUT_RENDER: ${{ inputs.render }}
       INPUT_ARGS: ${{ inputs.args }}
       INPUT_BASELINE: ${{ inputs.baseline }}
+      INPUT_TRACE: ${{ inputs.trace }}
       INPUT_SARIF: ${{ inputs.sarif }}
       INPUT_BASE: ${{ inputs.base }}

@@ -12,6 +12,7 @@
 #include "compiler/driver/config_map.h"
 #include "compiler/driver/renderers.h"
 #include "reports/verdicts.h"
+#include "simulator/delays.h"
 #include "simulator/load.h"
 #include "verifier/verifier.h"
 
@@ -68,8 +69,25 @@ struct VerifyArguments {
 };
 ExitStatus verify_command(const VerifyArguments& arguments);
 
-enum class DiffFormat : std::uint8_t { Text, Json, Markdown };
-constexpr auto spellings(DiffFormat) { return spelled_as("text", "json", "markdown"); }
+/// How a load is run.
+struct SimulationArguments {
+  /// In percent.
+  int growth = 0;
+  /// Unset for as many as suit the load.
+  std::optional<std::size_t> replications;
+  simulator::Delays delays;
+  bool is_start_delay_given = false;
+
+  /// The lengths in a history count from admission, so they have the time to start in them already.
+  SimulationArguments for_history() const {
+    SimulationArguments arguments = *this;
+    if (!is_start_delay_given) arguments.delays.start = simulator::no_delays.start;
+    return arguments;
+  }
+};
+
+enum class ReviewFormat : std::uint8_t { Text, Json, Markdown };
+constexpr auto spellings(ReviewFormat) { return spelled_as("text", "json", "markdown"); }
 
 struct DiffArguments {
   std::string before;
@@ -78,7 +96,8 @@ struct DiffArguments {
   /// What both sides have.
   PolicyArguments policy;
   GateArguments gate;
-  DiffFormat format = DiffFormat::Text;
+  SimulationArguments run;
+  ReviewFormat format = ReviewFormat::Text;
   std::string output = "-";
 };
 ExitStatus diff_command(const DiffArguments& arguments);
@@ -97,12 +116,15 @@ ExitStatus explain_command(const ExplainArguments& arguments);
 struct SimulateArguments {
   PolicyArguments policy;
   std::string against;
+  std::string against_history;
   /// An option asks for that, so the history of a project file is not used.
   bool generates_load = false;
   simulator::LoadOptions load_options;
+  SimulationArguments run;
   unsigned threads = 1;
   std::string report;
-  Format format = Format::Text;
+  ReviewFormat format = ReviewFormat::Text;
+  std::string output = "-";
 };
 ExitStatus simulate_command(const SimulateArguments& arguments);
 

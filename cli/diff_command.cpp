@@ -1,22 +1,25 @@
 #include <atomic>
 #include <future>
+#include <ranges>
 
 #include "cli/clusters.h"
 #include "cli/console.h"
 #include "cli/gate.h"
 #include "cli/progress.h"
 #include "cli/sides.h"
+#include "cli/simulations.h"
 #include "reports/changes.h"
 
 namespace kueuec::cli {
 namespace {
 
-std::string render(std::span<const diff::Diff> diffs, const DiffArguments& arguments,
-                   const Sources& sources) {
+std::string render(std::span<const diff::Diff> diffs, const reports::SimulatedChanges& simulated,
+                   const DiffArguments& arguments, const Sources& sources) {
   switch (arguments.format) {
-    case DiffFormat::Text: return reports::as_text(diffs, sources, renderer_for(arguments.output, sources));
-    case DiffFormat::Json: return reports::as_json(diffs, sources);
-    case DiffFormat::Markdown: return reports::as_markdown(diffs, sources);
+    case ReviewFormat::Text:
+      return reports::as_text(diffs, sources, renderer_for(arguments.output, sources), simulated);
+    case ReviewFormat::Json: return reports::as_json(diffs, sources, simulated);
+    case ReviewFormat::Markdown: return reports::as_markdown(diffs, sources, simulated);
   }
   std::unreachable();
 }
@@ -58,16 +61,28 @@ ExitStatus diff_command(const DiffArguments& arguments) {
   const std::vector<Policies> clusters =
       before && after ? load_sides(*before, *after, arguments.policy, sources) : std::vector<Policies>();
   if (clusters.empty()) return ExitStatus::BadInput;
+  std::optional<simulator::Load> load;
+  if (!arguments.policy.history.empty()) {
+    load = load_history(arguments.policy.history, arguments.run, sources);
+    if (!load) return ExitStatus::BadInput;
+  }
   verifier::Options options = arguments.gate.options;
-  options.traces = arguments.format == DiffFormat::Json;
+  options.traces = arguments.format == ReviewFormat::Json;
   const std::vector<diff::Diff> diffs = compare_clusters(clusters, sources, options);
   std::vector<verifier::Result> results;
-  for (const diff::Diff& diff : diffs) {
+  reports::SimulatedChanges simulated;
+  for (const auto [policies, diff] : std::views::zip(clusters, diffs)) {
+    if (load && diff.changes_behaviour() && !policies.is_dropped) {
+      simulated.emplace(diff.cluster,
+                        run_simulations({{"old", policies.before, *load}, {"new", policies.after, *load}},
+                                        arguments.run.for_history(), options.threads));
+    }
     // Nobody has asked to roll back yet.
     results.append_range(diff.findings);
     results.append_range(diff.roll_out.results);
   }
-  if (!write_result(arguments.output, render(diffs, arguments, sources))) return ExitStatus::BadInput;
+  if (!write_result(arguments.output, render(diffs, simulated, arguments, sources)))
+    return ExitStatus::BadInput;
   return exit_status_of(results, arguments.gate.fail_on);
 }
 

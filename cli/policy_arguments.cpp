@@ -3,6 +3,31 @@
 namespace kueuec::cli {
 namespace {
 
+/// Returns the options, all of which need a load.
+std::vector<CLI::Option*> add_run_options(CLI::App& command, SimulationArguments& run) {
+  const auto without_percent_sign = [](std::string text) {
+    if (text.ends_with('%')) text.pop_back();
+    return text;
+  };
+  constexpr std::chrono::seconds at_once(0);
+  return {
+      command.add_option("--growth", run.growth, "Submit this many percent more jobs, or fewer")
+          ->type_name("PERCENT")
+          ->transform(without_percent_sign)
+          ->check(CLI::Range(-99, 1000)),
+      command
+          .add_option("--replications", run.replications,
+                      "How many slightly perturbed runs to make; the default is 20, or fewer of a large load")
+          ->check(CLI::Range(1, 1000)),
+      add_duration(command, "--stop-delay", run.delays.stop, at_once,
+                   "How long a preempted job keeps its quota"),
+      add_duration(command, "--start-delay", run.delays.start, at_once,
+                   "How long an admitted job holds its quota before it does any work; the default is 10s, "
+                   "or 0s for a history, whose lengths include that")
+          ->default_str("")
+          ->each([&run](const std::string&) { run.is_start_delay_given = true; })};
+}
+
 void add_verify(CLI::App& app, ExitStatus& status) {
   auto [command, arguments] = add_command(app, "verify", "Prove a policy's properties, or show how they fail",
                                           verify_command, status);
@@ -41,6 +66,9 @@ void add_diff(CLI::App& app, ExitStatus& status) {
   add_render(command, arguments.policy);
   add_surroundings(command, arguments.policy);
   add_gate(command, arguments.gate);
+  CLI::Option* trace = add_file(command, "--trace", arguments.policy.history,
+                                "A history, as for `simulate`, to run under both policies");
+  for (CLI::Option* option : add_run_options(command, arguments.run)) option->needs(trace);
   add_choice(command, "--format", arguments.format,
              "For people, for programs, or for a comment on a pull request");
   add_output(command, arguments.output);
@@ -85,6 +113,9 @@ void add_simulate(CLI::App& app, ExitStatus& status) {
       .add_option("--against", arguments.against,
                   "Run the same jobs with this in place of the first PATH; it may be a git revision")
       ->type_name("OLD");
+  add_file(command, "--against-trace", arguments.against_history,
+           "Compare with this history, under the old policy or else the same one");
+  add_run_options(command, arguments.run);
   simulator::LoadOptions& load_options = arguments.load_options;
   command.add_option("--jobs", load_options.jobs, "How many jobs to generate")
       ->check(CLI::Range(1, 100'000'000))
@@ -112,7 +143,9 @@ void add_simulate(CLI::App& app, ExitStatus& status) {
   });
   add_threads(command, arguments.threads);
   add_file(command, "--report", arguments.report, "Also write an HTML page with charts");
-  add_choice(command, "--format", arguments.format, "For people, or for programs");
+  add_choice(command, "--format", arguments.format,
+             "For people, for programs, or for a comment on a pull request");
+  add_output(command, arguments.output);
 }
 
 void add_lsp(CLI::App& app, ExitStatus& status) {

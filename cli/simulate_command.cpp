@@ -3,10 +3,9 @@
 
 #include "cli/clusters.h"
 #include "cli/console.h"
-#include "cli/progress.h"
 #include "cli/sides.h"
-#include "compiler/base/text.h"
-#include "reports/simulation.h"
+#include "cli/simulations.h"
+#include "simulator/perturbation.h"
 
 namespace kueuec::cli {
 namespace {
@@ -43,24 +42,19 @@ Subjects load_policies(const SimulateArguments& arguments, Sources& sources) {
 }
 
 /// Both policies get the same jobs, which are sized by the first that has a queue.
-std::optional<simulator::Load> find_load(const SimulateArguments& arguments, const std::string& history,
-                                         std::span<const Policy> policies, Sources& sources) {
-  Diagnostics diagnostics;
-  std::optional<simulator::Load> load;
-  if (history.empty()) {
-    for (const Policy& policy : policies)
-      load = std::move(load).or_else([&] { return generate_load(policy, arguments.load_options); });
-    if (!load) {
-      diagnostics.error(Code::NoPolicy, {}, "there is no job to simulate")
-          .with_help(arguments.load_options.only_samples
-                         ? "no sample leads to a queue"
-                         : "no queue that admits anything has a sample, or a quota to size jobs by");
-    }
-  } else if (const std::optional<FileId> file = read_source(history, sources, diagnostics)) {
-    load = simulator::read_history(sources, *file, diagnostics);
+std::optional<simulator::Load> make_load(const SimulateArguments& arguments, std::span<const Policy> policies,
+                                         const Sources& sources) {
+  for (const Policy& policy : policies) {
+    if (std::optional<simulator::Load> load = generate_load(policy, arguments.load_options))
+      return grown(std::move(*load), arguments.run.growth);
   }
+  Diagnostics diagnostics;
+  diagnostics.error(Code::NoPolicy, {}, "there is no job to simulate")
+      .with_help(arguments.load_options.only_samples
+                     ? "no sample leads to a queue"
+                     : "no queue that admits anything has a sample, or a quota to size jobs by");
   print_diagnostics(diagnostics, sources);
-  return load;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -68,28 +62,31 @@ std::optional<simulator::Load> find_load(const SimulateArguments& arguments, con
 ExitStatus simulate_command(const SimulateArguments& arguments) {
   Sources sources;
   const auto [cluster, policies] = load_policies(arguments, sources);
+  if (policies.empty()) return ExitStatus::BadInput;
   const std::string& history = arguments.generates_load ? arguments.policy.history : cluster.history;
-  const std::optional<simulator::Load> load =
-      policies.empty() ? std::nullopt : find_load(arguments, history, policies, sources);
+  const std::optional<simulator::Load> load = history.empty() ? make_load(arguments, policies, sources)
+                                                              : load_history(history, arguments.run, sources);
   if (!load) return ExitStatus::BadInput;
+  std::optional<simulator::Load> other_load;
+  if (!arguments.against_history.empty()) {
+    other_load = load_history(arguments.against_history, arguments.run, sources);
+    if (!other_load) return ExitStatus::BadInput;
+  }
 
   const PolicyArguments& own = arguments.policy;
   std::string name = cluster.name.empty() ? own.render : cluster.name;
   if (name.empty()) name = fmt::to_string(fmt::join(own.paths.empty() ? cluster.paths : own.paths, " "));
-  reports::Simulations simulations{*load};
-  for (const Policy& policy : policies) {
-    ProgressLine progress;
-    const std::size_t jobs = load->arrivals.size();
-    const auto show = [&](std::size_t ended) {
-      progress.show("simulating", simulations.runs.size() * jobs + ended, policies.size() * jobs);
-    };
-    simulations.runs.push_back({&policy == &policies.back() ? name : arguments.against,
-                                simulator::simulate(policy, *load, arguments.threads, show)});
+  std::vector<Experiment> experiments;
+  if (!arguments.against.empty()) {
+    experiments.push_back({arguments.against, policies.front(), other_load ? *other_load : *load});
+  } else if (other_load) {
+    experiments.push_back({arguments.against_history, policies.front(), *other_load});
+    if (!history.empty()) name = history;
   }
-  if (!arguments.report.empty() && !write_result(arguments.report, as_html(simulations)))
-    return ExitStatus::BadInput;
-  if (arguments.report == "-") return ExitStatus::Fine;
-  return write_result("-", arguments.format == Format::Json ? as_json(simulations) : as_text(simulations))
+  experiments.push_back({name, policies.back(), *load});
+  const SimulationArguments run = history.empty() ? arguments.run : arguments.run.for_history();
+  return write_reports(run_simulations(experiments, run, arguments.threads), arguments.report,
+                       arguments.format, arguments.output)
              ? ExitStatus::Fine
              : ExitStatus::BadInput;
 }

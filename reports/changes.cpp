@@ -170,6 +170,10 @@ std::string describe(const diff::Transition& transition) {
              : "safe";
 }
 
+const Simulations* simulation_of(const diff::Diff& diff, const SimulatedChanges& simulated) {
+  return simulated.contains(diff.cluster) ? &simulated.at(diff.cluster) : nullptr;
+}
+
 /// What the change comes to, in a few clauses.
 Lines summary_of(const diff::Diff& diff) {
   const auto is_own = [](const ObjectChange& object) {
@@ -196,8 +200,13 @@ Lines summary_of(const diff::Diff& diff) {
   return clauses;
 }
 
-std::string small_print_of(const diff::Diff& diff) {
+std::string small_print_of(const diff::Diff& diff, const Simulations* simulations) {
   Lines notes = diff.notes;
+  if (simulations != nullptr) {
+    notes.append_range(simulations->load.notes);
+    for (const std::string& note : simulations->runs.back().replications.recorded.notes)
+      notes.push_back("in the simulation of the new policy, " + note);
+  }
   if (diff.old_findings > 0)
     notes.push_back(fmt::format("`kueuec verify` shows what both policies have: {} of warning level or above",
                                 count_of(diff.old_findings, "finding")));
@@ -226,7 +235,8 @@ std::string count_rest(std::size_t count) {
   return fmt::format("and {}; `--format json` has all\n\n", count_of(count, "more change"));
 }
 
-std::string text_of(const diff::Diff& diff, const Sources& sources, const TextRenderer& renderer) {
+std::string text_of(const diff::Diff& diff, const Simulations* simulations, const Sources& sources,
+                    const TextRenderer& renderer) {
   constexpr std::size_t indent = 4;
   std::string text =
       diff.capacities.empty() ? "" : "capacity\n" + grid_of(diff.capacities).as_text(indent) + '\n';
@@ -245,11 +255,14 @@ std::string text_of(const diff::Diff& diff, const Sources& sources, const TextRe
   if (!diff.reliefs.empty()) text += '\n';
   for (const auto& [title, remarks] : sections_of(diff))
     text += fmt::format("{}\n{:-<{}}\n{}", title, "", title.size(), as_text(remarks, renderer));
-  return text + fmt::format("{}\n", fmt::join(summary_of(diff), "; ")) + small_print_of(diff);
+  if (simulations != nullptr)
+    text += fmt::format("Simulation\n----------\n{}\n", summary_as_text(*simulations));
+  return text + fmt::format("{}\n", fmt::join(summary_of(diff), "; ")) + small_print_of(diff, simulations);
 }
 
-/// `max_bytes` is for each of four parts.
-std::string markdown_of(const diff::Diff& diff, const Sources& sources, std::size_t max_bytes) {
+/// `max_bytes` is for each of five parts.
+std::string markdown_of(const diff::Diff& diff, const Simulations* simulations, const Sources& sources,
+                        std::size_t max_bytes) {
   const Lines summary = summary_of(diff);
   std::string text = fmt::format("### kueuec diff{}: {}\n\n",
                                  diff.cluster.empty() ? "" : " of " + escape_markdown(ticked(diff.cluster)),
@@ -259,6 +272,14 @@ std::string markdown_of(const diff::Diff& diff, const Sources& sources, std::siz
     text += fmt::format("- {0}{1}{0}\n", is_bad ? "**" : "", clause);
   }
   text += '\n';
+  if (simulations != nullptr) {
+    const std::string part = summary_as_markdown(*simulations);
+    text +=
+        "#### Simulation\n\n" +
+        (part.size() <= max_bytes ? part : escape_markdown(conclusion_of(*simulations).front()) + "\n\n") +
+        "#### Changes\n\n";
+  }
+  const std::size_t end_of_entries = text.size() + max_bytes;
   if (!diff.capacities.empty()) text += grid_of(diff.capacities).as_markdown() + '\n';
 
   const std::vector<Entry> entries = entries_of(diff);
@@ -267,7 +288,7 @@ std::string markdown_of(const diff::Diff& diff, const Sources& sources, std::siz
     std::string part = fmt::format("**{}**\n\n", escape_markdown(entry.title()));
     if (!entry.quotas.rows.empty()) part += entry.quotas.as_markdown() + '\n';
     for (const std::string& line : entry.lines) part += fmt::format("- {}\n", escape_markdown(line));
-    if (index == max_entries || text.size() + part.size() > max_bytes) {
+    if (index == max_entries || text.size() + part.size() > end_of_entries) {
       text += count_rest(entries.size() - index);
       break;
     }
@@ -277,30 +298,34 @@ std::string markdown_of(const diff::Diff& diff, const Sources& sources, std::siz
     text += fmt::format("#### {}\n\n{}", title, as_markdown(remarks, sources, max_bytes));
   if (!diff.reliefs.empty()) text += "#### Earlier findings\n\n";
   for (const std::string& line : reliefs_of(diff)) text += fmt::format("- {}\n", escape_markdown(line));
-  return text + (diff.reliefs.empty() ? "" : "\n") + small_print_as_markdown(small_print_of(diff));
+  return text + (diff.reliefs.empty() ? "" : "\n") +
+         small_print_as_markdown(small_print_of(diff, simulations));
 }
 
 }  // namespace
 
-std::string as_text(std::span<const diff::Diff> diffs, const Sources& sources, const TextRenderer& renderer) {
+std::string as_text(std::span<const diff::Diff> diffs, const Sources& sources, const TextRenderer& renderer,
+                    const SimulatedChanges& simulated) {
   std::string text;
   for (const diff::Diff& diff : diffs) {
     const std::string title = "Cluster " + printable(diff.cluster);
     if (!diff.cluster.empty())
       text += fmt::format("{}{}\n{:=<{}}\n", text.empty() ? "" : "\n", title, "", title.size());
-    text += text_of(diff, sources, renderer);
+    text += text_of(diff, simulation_of(diff, simulated), sources, renderer);
   }
   return text;
 }
 
-std::string as_markdown(std::span<const diff::Diff> diffs, const Sources& sources) {
-  // Four such parts, and the rest, fit the 65,536 characters of a comment on GitHub.
-  constexpr std::size_t max_bytes = 13'000;
+std::string as_markdown(std::span<const diff::Diff> diffs, const Sources& sources,
+                        const SimulatedChanges& simulated) {
+  // All such parts, and the rest, fit the 65,536 characters of a comment on GitHub.
+  const std::size_t max_bytes = simulated.empty() ? 13'000 : 10'000;
   const std::size_t changed =
       std::max<std::ptrdiff_t>(std::ranges::count_if(diffs, &diff::Diff::changes_behaviour), 1);
   std::string text;
   for (const diff::Diff& diff : diffs)
-    text += (text.empty() ? "" : "\n") + markdown_of(diff, sources, max_bytes / changed);
+    text += (text.empty() ? "" : "\n") +
+            markdown_of(diff, simulation_of(diff, simulated), sources, max_bytes / changed);
   return text;
 }
 

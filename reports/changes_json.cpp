@@ -61,7 +61,7 @@ Value write_transition(const diff::Transition& transition, const Sources& source
   return written;
 }
 
-Value write_diff(const diff::Diff& diff, const Sources& sources) {
+Value write_diff(const diff::Diff& diff, const Sources& sources, const SimulatedChanges& simulated) {
   Value document = Value::object(
       {{"cluster", unless_empty(diff.cluster)}, {"changesBehaviour", diff.changes_behaviour()}});
   Value::Array& objects = document.at("objects").mutable_items();
@@ -80,6 +80,8 @@ Value write_diff(const diff::Diff& diff, const Sources& sources) {
   document.at("oldFindings") = diff.old_findings;
   document.at("rollOut") = write_transition(diff.roll_out, sources);
   document.at("rollBack") = write_transition(diff.roll_back, sources);
+  if (simulated.contains(diff.cluster))
+    document.at("simulation") = write_simulations(simulated.at(diff.cluster));
   document.at("notes") = Value::Array(std::from_range, diff.notes);
   document.at("assumptions") = Value::Array(std::from_range, diff.assumptions);
   return document;
@@ -87,11 +89,13 @@ Value write_diff(const diff::Diff& diff, const Sources& sources) {
 
 }  // namespace
 
-std::string as_json(std::span<const diff::Diff> diffs, const Sources& sources) {
-  if (diffs.size() == 1) return to_pretty_json(write_diff(diffs.front(), sources));
-  return to_pretty_json(
-      Value::object({{"changesBehaviour", std::ranges::any_of(diffs, &diff::Diff::changes_behaviour)},
-                     {"clusters", write_list(diffs, std::bind_back(write_diff, std::cref(sources)))}}));
+std::string as_json(std::span<const diff::Diff> diffs, const Sources& sources,
+                    const SimulatedChanges& simulated) {
+  if (diffs.size() == 1) return to_pretty_json(write_diff(diffs.front(), sources, simulated));
+  return to_pretty_json(Value::object(
+      {{"changesBehaviour", std::ranges::any_of(diffs, &diff::Diff::changes_behaviour)},
+       {"clusters",
+        write_list(diffs, std::bind_back(write_diff, std::cref(sources), std::cref(simulated)))}}));
 }
 
 }  // namespace kueuec::reports

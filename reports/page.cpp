@@ -17,6 +17,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(
   margin: 0 auto; padding: 1.5rem; overflow-wrap: anywhere }
 h1 { font-size: 1.5rem; margin: 0 } h2 { font-size: 1.15rem; margin: 2rem 0 .5rem }
 code { font-size: .92em } p, ul, ol { margin: .4rem 0 } small, .faint { color: var(--faint) }
+.conclusion { font-size: 1.15rem; font-weight: 600; margin-top: 1rem }
 .wide { overflow-x: auto } table { border-collapse: collapse; white-space: nowrap }
 th, td { padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid var(--line); text-align: left }
 th { color: var(--faint); font-weight: 500 } .figure { text-align: right; font-variant-numeric: tabular-nums }

@@ -7,100 +7,159 @@
 #include <fmt/format.h>
 
 #include "compiler/base/text.h"
+#include "reports/markup.h"
 #include "reports/verdicts.h"
 #include "verifier/context/jobs.h"
 
 namespace kueuec::reports {
 namespace {
 
+using simulator::Effect;
 using simulator::Figures;
-using simulator::JobCounts;
+using simulator::JobGroup;
+using simulator::Measure;
+using simulator::Metric;
 using simulator::Usage;
+/// A resource and a flavor.
+using UsageKey = decltype(Figures::usage)::key_type;
 
 constexpr std::size_t max_priorities = 12;
+constexpr std::size_t max_queue_rows = 25;
 
-/// Each cell has what the first run gives, and then the last.
-Grid::Row join_rows(Grid::Row names, const Column& column, std::size_t width, auto row_of) {
-  const auto cells_of = [&](const Figures* figures) {
-    return figures ? row_of(*figures) : Grid::Row(width, "-");
-  };
-  const Grid::Row before = cells_of(column.front());
-  const Grid::Row after = cells_of(column.back());
-  for (std::size_t index = 0; index < width; ++index)
-    names.push_back(before_and_after(before[index], after[index]));
-  return names;
+/// For what is given, and so has no noise.
+std::string show_given(const Column& column, const auto& show) {
+  const auto of = [&](const Figures* figures) { return figures ? show(*figures) : std::string("-"); };
+  return before_and_after(of(column.front()), of(column.back()));
 }
 
-Grid::Row describe(const JobCounts& tally) {
-  const auto wait = [&](unsigned percent) {
-    return tally.waits.empty() ? "-" : show_seconds(tally.percentile(percent));
-  };
-  return {std::to_string(tally.jobs()),  wait(50), wait(95), wait(100), std::to_string(tally.preemptions),
-          std::to_string(tally.stranded)};
+Usage usage_at(const Figures& figures, const UsageKey& key) {
+  return figures.usage.contains(key) ? figures.usage.at(key) : Usage();
 }
 
-Grid::Row describe(const Usage& usage, std::string_view resource) {
-  const bool has_quota = usage.nominal.is_positive() && !usage.nominal.is_unlimited();
-  return {show_amount(usage.nominal, resource), show_mean(usage.mean(), resource),
-          has_quota ? fmt::format("{:.0f}%", 100 * usage.mean() / static_cast<double>(usage.nominal.units()))
-                    : "-",
-          show_mean(usage.borrowed, resource), show_mean(usage.lost / 3600, resource)};
+/// `show` is given a run, and the metric's mean in it.
+std::string show_means(const Simulations& simulations, const Metric& metric, const auto& show) {
+  const auto of = [&](std::size_t run) {
+    const std::optional<simulator::Estimate> estimate = simulations.runs[run].replications.estimate(metric);
+    return estimate ? show(run, estimate->mean) : std::string("-");
+  };
+  const std::string after = of(simulations.runs.size() - 1);
+  return simulations.comparison.effect_on(metric) == Effect::None ? after : before_and_after(of(0), after);
 }
 
 Grid waiting_grid(std::string subject) {
   return {{std::move(subject), "jobs", "median wait", "95% wait", "longest", "preemptions", "never ran"}};
 }
 
-Grid by_priority(const Column& cluster) {
+Grid::Row waiting_row(const Simulations& simulations, std::string name, const JobGroup& jobs,
+                      const Column& column) {
+  Grid::Row row = {std::move(name), show_given(column, [&](const Figures& figures) {
+                     if (!jobs.priority) return std::to_string(figures.tally.jobs());
+                     const auto found = figures.by_priority.find(*jobs.priority);
+                     return std::to_string(found == figures.by_priority.end() ? 0 : found->second.jobs());
+                   })};
+  for (const Measure measure :
+       {Measure::MedianWait, Measure::Wait95, Measure::LongestWait, Measure::Preemptions, Measure::NeverRan})
+    row.push_back(show_metric(simulations, {jobs, measure}));
+  return row;
+}
+
+Grid by_priority(const Simulations& simulations) {
+  const Column cluster = cluster_of(simulations);
   Grid grid = waiting_grid("priority");
   std::set<std::int32_t, std::greater<>> priorities;
   for (const Figures* figures : cluster) priorities.insert_range(std::views::keys(figures->by_priority));
-  for (const std::int32_t priority : std::views::take(priorities, max_priorities)) {
-    grid.rows.push_back(
-        join_rows({std::to_string(priority)}, cluster, grid.header.size() - 1, [&](const Figures& figures) {
-          return describe(figures.by_priority.contains(priority) ? figures.by_priority.at(priority)
-                                                                 : JobCounts());
-        }));
-  }
+  for (const std::int32_t priority : std::views::take(priorities, max_priorities))
+    grid.rows.push_back(waiting_row(simulations, std::to_string(priority), {.priority = priority}, cluster));
   return grid;
 }
 
-Grid by_resource(const std::map<std::string, Column>& queues, const Column& cluster) {
-  Grid grid{{"queue", "resource", "quota", "mean use", "of quota", "borrowed", "resource-hours lost"}, {}, 2};
-  const std::size_t width = grid.header.size() - grid.text_columns;
-  for (const auto& [name, column] : queues) {
-    const std::string resource = latest_of(column).lead_resource();
-    if (resource.empty()) continue;
-    grid.rows.push_back(join_rows({name, resource}, column, width, [&](const Figures& figures) {
-      return describe(figures.usage_of(resource), resource);
-    }));
+/// Those with any use, and those of the lead resource with any quota. The most telling come first.
+std::vector<UsageKey> keys_worth_a_row(const Column& column) {
+  std::set<UsageKey> keys;
+  for (const Figures* figures : column) {
+    if (figures == nullptr) continue;
+    const std::string lead = figures->lead_resource();
+    for (const auto& [key, usage] : figures->usage) {
+      if (usage.mean() > 0 || (key.first == lead && usage.nominal.is_positive())) keys.insert(key);
+    }
   }
-  std::vector cells(std::from_range, std::views::keys(cluster.back()->usage));
-  std::ranges::stable_sort(cells, std::greater(),
-                           [](const auto& cell) { return verifier::interest_in(cell.first); });
-  for (const auto& cell : cells) {
-    const auto usage_in = [&](const Figures& figures) {
-      return figures.usage.contains(cell) ? figures.usage.at(cell) : Usage();
-    };
-    if (usage_in(*cluster.front()).mean() + usage_in(*cluster.back()).mean() == 0) continue;
-    grid.rows.push_back(
-        join_rows({"(all)", fmt::format("{} on {}", cell.first, cell.second)}, cluster, width,
-                  [&](const Figures& figures) { return describe(usage_in(figures), cell.first); }));
+  std::vector sorted(std::from_range, keys);
+  std::ranges::stable_sort(sorted, std::greater(),
+                           [](const UsageKey& key) { return verifier::interest_in(key.first); });
+  return sorted;
+}
+
+Grid::Row usage_row(const Simulations& simulations, const JobGroup& jobs, const Column& column,
+                    const UsageKey& key) {
+  const auto metric = [&](Measure measure) { return Metric{jobs, measure, key.first, key.second}; };
+  const auto show_quota = [&](const Figures& figures) {
+    return show_amount(usage_at(figures, key).nominal, key.first);
+  };
+  const auto part_of_quota = [&](std::size_t run, double used) {
+    const Amount nominal = usage_at(*column[run], key).nominal;
+    return nominal.is_positive() && !nominal.is_unlimited()
+               ? fmt::format("{:.0f}%", 100 * used / static_cast<double>(nominal.units()))
+               : "-";
+  };
+  Grid::Row row = {key.second, key.first, show_given(column, show_quota),
+                   show_metric(simulations, metric(Measure::Use)),
+                   show_means(simulations, metric(Measure::Use), part_of_quota)};
+  if (jobs.is_cluster()) {
+    row.push_back(show_metric(simulations, metric(Measure::PeakDemand)));
+  } else {
+    row.insert(row.begin(), jobs.queue);
+  }
+  for (const Measure measure : {Measure::Idle, Measure::Borrowed, Measure::Lost})
+    row.push_back(show_metric(simulations, metric(measure)));
+  return row;
+}
+
+Grid by_flavor(const Simulations& simulations) {
+  Grid grid{{"flavor", "resource", "quota", "mean use", "of quota", "peak demand", "idle", "borrowed",
+             "resource-hours lost"},
+            {},
+            2};
+  const Column cluster = cluster_of(simulations);
+  for (const UsageKey& key : keys_worth_a_row(cluster))
+    grid.rows.push_back(usage_row(simulations, {}, cluster, key));
+  return grid;
+}
+
+Grid usage_by_queue(const Simulations& simulations, const std::map<std::string, Column>& queues) {
+  Grid grid{{"queue", "flavor", "resource", "quota", "mean use", "of quota", "idle", "borrowed",
+             "resource-hours lost"},
+            {},
+            3};
+  for (const auto& [name, column] : queues) {
+    const std::string lead = latest_of(column).lead_resource();
+    for (const UsageKey& key : keys_worth_a_row(column)) {
+      if (key.first == lead) grid.rows.push_back(usage_row(simulations, {name}, column, key));
+    }
   }
   return grid;
 }
 
 }  // namespace
 
+std::string show_metric(const Simulations& simulations, const Metric& metric) {
+  return show_means(simulations, metric, [&](std::size_t, double mean) { return show_value(metric, mean); });
+}
+
+std::string show_value(const Metric& metric, double value) {
+  if (is_wait(metric.measure)) return show_seconds(std::llround(value));
+  return show_mean(metric.measure == Measure::Lost ? value / 3600 : value, metric.resource);
+}
+
 std::string show_seconds(std::int64_t seconds) {
   constexpr auto units =
       std::to_array<std::pair<std::int64_t, char>>({{86'400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}});
+  const std::int64_t precision = seconds >= 86'400 ? 3600 : 60;
+  if (seconds >= 600) seconds = (seconds + precision / 2) / precision * precision;
   for (const auto [large, small] : std::views::pairwise(units)) {
     if (seconds < large.first) continue;
     const std::int64_t rest = seconds % large.first / small.first;
-    const bool shows_rest = rest > 0 && small.second != 's';
     return fmt::format("{}{}{}", seconds / large.first, large.second,
-                       shows_rest ? fmt::format(" {}{}", rest, small.second) : "");
+                       rest > 0 ? fmt::format(" {}{}", rest, small.second) : "");
   }
   return fmt::format("{}s", seconds);
 }
@@ -113,12 +172,13 @@ std::string show_mean(double units, std::string_view resource) {
     units /= 1024;
     suffix = larger;
   }
+  units = std::round(units * 10) / 10;
   return fmt::format("{:.{}f}{}", units, units >= 100 || units == std::floor(units) ? 0 : 1, suffix);
 }
 
 Column cluster_of(const Simulations& simulations) {
   return {std::from_range, std::views::transform(simulations.runs, [](const Simulations::Run& run) {
-            return &run.figures.cluster;
+            return &run.replications.recorded.cluster;
           })};
 }
 
@@ -127,7 +187,7 @@ const Figures& latest_of(const Column& column) { return column.back() ? *column.
 std::map<std::string, Column> queues_of(const Simulations& simulations, std::size_t most) {
   std::map<std::string, Column> queues;
   for (std::size_t run = 0; run < simulations.runs.size(); ++run) {
-    for (const Figures& holder : simulations.runs[run].figures.tree) {
+    for (const Figures& holder : simulations.runs[run].replications.recorded.tree) {
       if (holder.is_queue)
         queues.try_emplace(holder.name, simulations.runs.size()).first->second[run] = &holder;
     }
@@ -136,39 +196,49 @@ std::map<std::string, Column> queues_of(const Simulations& simulations, std::siz
     return std::ranges::none_of(
         queue.second, [](const Figures* figures) { return figures != nullptr && figures->tally.jobs() > 0; });
   });
-  std::vector<std::pair<std::string, Column>> ranked(queues.begin(), queues.end());
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& queue) {
-    const JobCounts& tally = latest_of(queue.second).tally;
-    return std::pair(tally.stranded, tally.waits.empty() ? 0 : tally.percentile(95));
-  });
-  return {std::from_range,
-          std::views::take(ranked, static_cast<std::ptrdiff_t>(std::min(most, ranked.size())))};
+  std::set<std::string> changed;
+  for (const auto& [metric, difference] : simulations.comparison.differences) {
+    if (difference.effect >= Effect::Better) changed.insert(metric.jobs.queue);
+  }
+  std::vector<std::pair<std::tuple<bool, std::size_t, double>, std::string>> ranked;
+  for (const auto& [name, column] : queues) {
+    const auto wait = simulations.runs.back().replications.estimate({{name}, Measure::Wait95});
+    ranked.push_back(
+        {{changed.contains(name), latest_of(column).tally.stranded, wait ? wait->mean : 0}, name});
+  }
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& queue) { return queue.first; });
+  for (const auto& [rank, name] : std::span(ranked).subspan(std::min(most, ranked.size())))
+    queues.erase(name);
+  return queues;
 }
 
 std::string headline_of(const Simulations& simulations) {
   const simulator::Load& load = simulations.load;
-  std::string text = fmt::format("{} {}, over {}", count_of(load.arrivals.size(), "job"), load.origin,
+  std::string text = fmt::format("{} {}, over {}.", count_of(load.arrivals.size(), "job"), load.origin,
                                  show_seconds(load.end.unix_seconds - load.start().unix_seconds));
-  if (simulations.runs.size() > 1)
-    text +=
-        fmt::format("; where two figures stand, the first is under `{}`", simulations.runs.front().policy);
+  if (simulations.replications() > 1)
+    text += fmt::format(" Figures are means of {} slightly perturbed runs.", simulations.replications());
+  if (simulations.compares()) {
+    text += fmt::format(
+        " Where two stand, {}the first is under `{}`.",
+        simulations.comparison.effect == Effect::Unknown ? "" : "they differ beyond the noise, and ",
+        simulations.runs.front().name);
+  }
   return text;
 }
 
 std::vector<std::pair<std::string, Grid>> grids_of(const Simulations& simulations, std::size_t max_queues) {
   const std::map<std::string, Column> queues = queues_of(simulations, max_queues);
-  const Column cluster = cluster_of(simulations);
   Grid waiting = waiting_grid("queue");
-  const auto add = [&](const std::string& name, const Column& column) {
-    waiting.rows.push_back(join_rows({name}, column, waiting.header.size() - 1,
-                                     [](const Figures& figures) { return describe(figures.tally); }));
-  };
-  for (const auto& [name, column] : queues) add(name, column);
-  add("(all)", cluster);
-  std::vector<std::pair<std::string, Grid>> grids = {{"Waiting, by queue", std::move(waiting)}};
-  if (Grid grid = by_priority(cluster); grid.rows.size() > 1)
+  for (const auto& [name, column] : queues)
+    waiting.rows.push_back(waiting_row(simulations, name, {name}, column));
+  waiting.rows.push_back(waiting_row(simulations, "(all)", {}, cluster_of(simulations)));
+  std::vector<std::pair<std::string, Grid>> grids = {{"Usage, by flavor", by_flavor(simulations)},
+                                                     {"Waiting, by queue", std::move(waiting)}};
+  if (Grid grid = by_priority(simulations); grid.rows.size() > 1)
     grids.emplace_back("Waiting, by priority", std::move(grid));
-  grids.emplace_back("Usage", by_resource(queues, cluster));
+  grids.emplace_back("Usage, by queue", usage_by_queue(simulations, queues));
+  std::erase_if(grids, [](const auto& entry) { return entry.second.rows.empty(); });
   return grids;
 }
 
@@ -176,15 +246,18 @@ std::vector<std::string> notes_of(const Simulations& simulations, std::size_t ma
   std::vector<std::string> notes = simulations.load.notes;
   const std::map<std::string, Column> shown = queues_of(simulations, max_queues);
   if (const std::size_t all = queues_of(simulations, SIZE_MAX).size(); all > shown.size())
-    notes.push_back(
-        fmt::format("of {} queues, these {} wait longest; `--format json` has all", all, shown.size()));
+    notes.push_back(fmt::format("of {} queues, these {} {}wait longest; `--format json` has all", all,
+                                shown.size(), simulations.compares() ? "change or " : ""));
+  if (simulations.replications() == 1 && !simulations.compares())
+    notes.emplace_back("this is a single run; `--replications 20` shows how much of each figure is noise");
   if (cluster_of(simulations).back()->by_priority.size() > max_priorities)
     notes.push_back(
         fmt::format("these are the {} highest priorities; `--format json` has all", max_priorities));
   for (std::size_t run = 0; run < simulations.runs.size(); ++run) {
     const std::string lead =
-        simulations.runs.size() > 1 ? fmt::format("under `{}`, ", simulations.runs[run].policy) : "";
-    for (const std::string& note : simulations.runs[run].figures.notes) notes.push_back(lead + note);
+        simulations.compares() ? fmt::format("under `{}`, ", simulations.runs[run].name) : "";
+    for (const std::string& note : simulations.runs[run].replications.recorded.notes)
+      notes.push_back(lead + note);
     for (const auto& [name, column] : shown) {
       if (column[run] != nullptr && !column[run]->obstacle.empty())
         notes.push_back(
@@ -194,12 +267,45 @@ std::vector<std::string> notes_of(const Simulations& simulations, std::size_t ma
   return notes;
 }
 
+std::string summary_as_text(const Simulations& simulations) {
+  std::string text;
+  for (const std::string& sentence : conclusion_of(simulations)) text += printable(sentence) + '\n';
+  return fmt::format("{}\n{}\n{}\n", text, overview_of(simulations).as_text(),
+                     printable(headline_of(simulations)));
+}
+
 std::string as_text(const Simulations& simulations) {
-  constexpr std::size_t max_queues = 25;
-  std::string text = printable(headline_of(simulations)) + '\n';
-  for (const auto& [title, grid] : grids_of(simulations, max_queues)) text += '\n' + grid.as_text();
-  const std::vector<std::string> notes = notes_of(simulations, max_queues);
+  std::string text = summary_as_text(simulations);
+  for (const auto& [title, grid] : grids_of(simulations, max_queue_rows)) text += '\n' + grid.as_text();
+  const std::vector<std::string> notes = notes_of(simulations, max_queue_rows);
   return notes.empty() ? text : text + '\n' + small_print(notes, {});
+}
+
+std::string summary_as_markdown(const Simulations& simulations) {
+  const std::vector<std::string> conclusion = conclusion_of(simulations);
+  std::string text = fmt::format("**{}**\n\n", escape_markdown(conclusion.front()));
+  for (const std::string& sentence : std::span(conclusion).subspan(1))
+    text += fmt::format("- {}\n", escape_markdown(sentence));
+  return fmt::format("{}{}{}\n{}\n\n", text, conclusion.size() > 1 ? "\n" : "",
+                     overview_of(simulations).as_markdown(), escape_markdown(headline_of(simulations)));
+}
+
+std::string as_markdown(const Simulations& simulations) {
+  // With the rest, that fits the 65,536 characters of a comment on GitHub.
+  constexpr std::size_t max_bytes = 45'000;
+  constexpr std::size_t max_note_bytes = 15'000;
+  std::string text = "### kueuec simulate\n\n" + summary_as_markdown(simulations);
+  std::vector<std::string> notes = notes_of(simulations, max_queue_rows);
+  for (const auto& [title, grid] : grids_of(simulations, max_queue_rows)) {
+    const std::string part =
+        fmt::format("<details><summary>{}</summary>\n\n{}\n</details>\n\n", title, grid.as_markdown());
+    if (text.size() + part.size() <= max_bytes) {
+      text += part;
+    } else {
+      notes.insert(notes.begin(), fmt::format("the table {} is too long for a comment", in_quotes(title)));
+    }
+  }
+  return text + small_print_as_markdown(shortened(small_print(notes, {}), max_note_bytes));
 }
 
 }  // namespace kueuec::reports

@@ -25,8 +25,8 @@ std::string section(std::string_view title, std::string_view legend, std::string
 
 std::string legend_of(const Simulations& simulations, bool has_quota) {
   std::vector<std::pair<std::string_view, std::string>> entries;
-  if (simulations.runs.size() > 1) entries.emplace_back("was", simulations.runs.front().policy);
-  entries.emplace_back("now", simulations.runs.back().policy);
+  if (simulations.compares()) entries.emplace_back("was", simulations.runs.front().name);
+  entries.emplace_back("now", simulations.runs.back().name);
   if (has_quota) entries.emplace_back("quota", "nominal quota");
   return write_legend(entries);
 }
@@ -66,12 +66,21 @@ std::string tree_of(const simulator::Simulation& simulation) {
   return html;
 }
 
-std::string usage_figure(std::string_view title, const Column& column, std::int64_t seconds) {
+/// One for each flavor of its lead resource that it has or uses.
+std::string usage_figures(std::string_view title, const Column& column, std::int64_t seconds) {
   const std::string resource = latest_of(column).lead_resource();
-  std::vector<Usage> runs;
-  runs.reserve(column.size());
-  for (const Figures* figures : column) runs.push_back(figures ? figures->usage_of(resource) : Usage());
-  return figure(title, resource, usage_chart(runs, resource, seconds));
+  std::map<std::string, std::vector<Usage>> flavors;
+  for (std::size_t run = 0; run < column.size(); ++run) {
+    if (column[run] == nullptr) continue;
+    for (const auto& [key, usage] : column[run]->usage) {
+      if (key.first == resource && (usage.nominal.is_positive() || usage.mean() > 0))
+        flavors.try_emplace(key.second, column.size()).first->second[run] = usage;
+    }
+  }
+  std::string html;
+  for (const auto& [flavor, runs] : flavors)
+    html += figure(title, fmt::format("{} on {}", resource, flavor), usage_chart(runs, resource, seconds));
+  return html;
 }
 
 std::string waiting_figure(std::string_view title, const Column& column,
@@ -89,14 +98,26 @@ std::string waiting_figure(std::string_view title, const Column& column,
 
 }  // namespace
 
-std::string as_html(const Simulations& simulations) {
+std::string summary_as_html(const Simulations& simulations) {
+  const std::vector<std::string> conclusion = conclusion_of(simulations);
+  std::string html = fmt::format("<p class=\"conclusion\">{}</p>\n", message_as_html(conclusion.front()));
+  for (const std::string& sentence : std::span(conclusion).subspan(1))
+    html += fmt::format("<p>{}</p>\n", message_as_html(sentence));
+  html += overview_of(simulations).as_html() +
+          fmt::format("<p class=\"faint\">{}</p>\n", message_as_html(headline_of(simulations)));
+  for (const std::string& note : notes_of(simulations, max_queues))
+    html += fmt::format("<p class=\"faint\">Note: {}.</p>\n", message_as_html(note));
+  return html;
+}
+
+std::string details_as_html(const Simulations& simulations) {
   constexpr std::size_t max_priority_charts = 6;
   const std::int64_t seconds = simulations.load.end.unix_seconds - simulations.load.start().unix_seconds;
   const Column cluster = cluster_of(simulations);
-  std::string usage = usage_figure("All queues", cluster, seconds);
+  std::string usage = usage_figures("All queues", cluster, seconds);
   std::string waiting = waiting_figure("All queues", cluster);
   for (const auto& [name, column] : queues_of(simulations, max_queues)) {
-    usage += usage_figure(name, column, seconds);
+    usage += usage_figures(name, column, seconds);
     waiting += waiting_figure(name, column);
   }
   if (const auto& priorities = cluster.back()->by_priority;
@@ -105,15 +126,19 @@ std::string as_html(const Simulations& simulations) {
       waiting += waiting_figure(fmt::format("Priority {}", priority), cluster, priority);
   }
 
-  std::string body = fmt::format("<p>{}.</p>\n", message_as_html(headline_of(simulations)));
-  for (const std::string& note : notes_of(simulations, max_queues))
-    body += fmt::format("<p class=\"faint\">Note: {}.</p>\n", message_as_html(note));
-  body += tree_of(simulations.runs.back().figures) +
-          section("Usage against quota", legend_of(simulations, true), usage) +
-          section("How long jobs wait", legend_of(simulations, false), waiting);
+  std::string html = tree_of(simulations.runs.back().replications.recorded) +
+                     section("Usage against quota", legend_of(simulations, true), usage) +
+                     section("How long jobs wait", legend_of(simulations, false), waiting);
+  if (simulations.replications() > 1)
+    html += "<p class=\"faint\">The tree and the charts show the one run that is not perturbed.</p>\n";
   for (const auto& [title, grid] : grids_of(simulations, max_queues))
-    body += fmt::format("<h2>{}</h2>\n{}", title, grid.as_html());
-  return write_page("Simulation of " + simulations.runs.back().policy, body);
+    html += fmt::format("<h2>{}</h2>\n{}", title, grid.as_html());
+  return html;
+}
+
+std::string as_html(const Simulations& simulations) {
+  return write_page("Simulation of " + simulations.runs.back().name,
+                    summary_as_html(simulations) + details_as_html(simulations));
 }
 
 }  // namespace kueuec::reports

@@ -31,9 +31,11 @@ review() {
   if [ -n "${INPUT_BASE:-}" ] && [ "$status" -ne 2 ]; then
     # A checkout has only one commit, unless it is asked for more.
     git cat-file -e "$INPUT_BASE^{commit}" 2>/dev/null || git fetch --quiet --depth=1 origin "$INPUT_BASE"
-    local compared=0 sides=("${paths[@]}")
+    local compared=0 sides=("${paths[@]}") history=()
+    [ -z "${INPUT_TRACE:-}" ] || history=(--trace "$INPUT_TRACE")
     [ -z "${INPUT_RENDER:-}" ] || sides=(. "${paths[@]}")
-    kueuec diff "${common[@]}" --format markdown --output "$summary" -- "$INPUT_BASE:" "${sides[@]}" || compared=$?
+    kueuec diff "${common[@]}" "${history[@]}" --format markdown --output "$summary" -- "$INPUT_BASE:" "${sides[@]}" ||
+      compared=$?
     if [ "$compared" -eq 2 ]; then
       echo "::error title=kueuec diff::Nothing was compared, so the change is not known to be safe." \
         "If it adds the policy, or mends one that did not load, review it with an empty \`base\`."

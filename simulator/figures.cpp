@@ -10,6 +10,10 @@ std::int64_t JobCounts::percentile(unsigned percent) const {
   return waits[(waits.size() * percent + 99) / 100 - 1];
 }
 
+double JobCounts::mean_wait() const {
+  return std::accumulate(waits.begin(), waits.end(), 0.0) / static_cast<double>(waits.size());
+}
+
 void JobCounts::add(const JobCounts& other) {
   const auto more = waits.insert(waits.end(), other.waits.begin(), other.waits.end());
   std::ranges::inplace_merge(waits, more);
@@ -40,6 +44,13 @@ std::string Figures::lead_resource() const {
                       verifier::interest_in(entry.first.first));
   };
   return usage.empty() ? "" : std::ranges::max_element(usage, {}, rank)->first.first;
+}
+
+std::optional<double> Figures::idle(const Usage& part) const {
+  if (part.nominal >= Amount::largest_request()) return std::nullopt;
+  // What the queues of a cohort borrow is its own quota.
+  return std::max(static_cast<double>(part.nominal.units()) - part.mean() + (is_queue ? part.borrowed : 0),
+                  0.0);
 }
 
 void Figures::add(const Figures& other) {

@@ -23,6 +23,8 @@ struct JobCounts {
   std::size_t jobs() const { return waits.size() + stranded; }
   /// The least wait that this many in a hundred did not exceed. There must be one.
   std::int64_t percentile(unsigned percent) const;
+  /// There must be one.
+  double mean_wait() const;
   void add(const JobCounts& other);
 };
 
@@ -38,6 +40,8 @@ struct Usage {
   double borrowed = 0;
   /// Units times seconds that preempted jobs had run.
   double lost = 0;
+  /// The most that jobs would have held at once, had none waited. Only the cluster has it, for each flavor.
+  double peak_demand = 0;
 
   double mean() const;
   void add(const Usage& other);
@@ -60,6 +64,8 @@ struct Figures {
   Usage usage_of(std::string_view resource) const;
   /// Of those that it used, the one that says most: a device, or else `cpu`. Empty if it has no quota.
   std::string lead_resource() const;
+  /// The mean of the nominal quota in `part` that its own jobs left unused. Nothing if that has no limit.
+  std::optional<double> idle(const Usage& part) const;
   void add(const Figures& other);
 };
 

@@ -7,7 +7,8 @@
 namespace kueuec::simulator {
 
 std::vector<verifier::ObservedLoop> add_history(Policy& policy, const Load& load, unsigned threads) {
-  const Simulation simulation = simulate(policy, load, threads);
+  // The verifier adds delays of its own to the loops that it is shown.
+  const Simulation simulation = Simulator(policy, load, no_delays).run(load, threads);
   Store<KindId, std::size_t> positions(load.kinds.size());
   for (const KindId kind : simulation.kinds_with_a_queue) {
     positions[kind] = policy.samples.size();

@@ -8,6 +8,7 @@
 
 #include "compiler/base/text.h"
 #include "runtime/engine/ready_queues.h"
+#include "simulator/demand.h"
 #include "simulator/runner.h"
 
 namespace kueuec::simulator {
@@ -21,12 +22,12 @@ Policy with_samples(Policy policy, const Load& load) {
   return policy;
 }
 
-class Simulator {
+class SimulationRun {
  public:
-  Simulator(const Policy& policy, const Load& load)
+  SimulationRun(const verifier::VerificationContext& context, const Load& load, Delays delays)
       : load_(load),
-        policy_(with_samples(policy, load)),
-        context_(policy_, {}),
+        context_(context),
+        delays_(delays),
         table_(context_.table()),
         records_{Store<KindId, JobCounts>(load.kinds.size()), Store<SlotId, Meter>(table_.slots.size()),
                  Store<QueueId, std::string>(table_.queues.size())} {
@@ -48,7 +49,7 @@ class Simulator {
         on_progress(records_.ended);
     };
     const auto work = [&] {
-      Runner runner(context_, load_, records_);
+      Runner runner(context_, load_, records_, delays_);
       for (std::size_t zone = next++; zone < zones.size(); zone = next++) runner.run(zones[zone], report);
     };
     std::vector<std::jthread> helpers;
@@ -131,6 +132,7 @@ class Simulator {
     for (const KindId kind : load_.kinds.ids()) {
       if (is_set(sample_of(kind).queue)) simulation.kinds_with_a_queue.push_back(kind);
     }
+    measure_peak_demand(context_, load_, simulation);
     return simulation;
   }
 
@@ -159,17 +161,25 @@ class Simulator {
   }
 
   const Load& load_;
-  Policy policy_;
-  verifier::VerificationContext context_;
+  const verifier::VerificationContext& context_;
+  Delays delays_;
   const Table& table_;
   RunRecords records_;
 };
 
 }  // namespace
 
+Simulator::Simulator(const Policy& policy, const Load& load, Delays delays)
+    : policy_(with_samples(policy, load)), context_(policy_, {}), delays_(delays) {}
+
+Simulation Simulator::run(const Load& load, unsigned threads,
+                          const std::function<void(std::size_t)>& on_progress) const {
+  return SimulationRun(context_, load, delays_).run(threads, on_progress);
+}
+
 Simulation simulate(const Policy& policy, const Load& load, unsigned threads,
                     const std::function<void(std::size_t)>& on_progress) {
-  return Simulator(policy, load).run(threads, on_progress);
+  return Simulator(policy, load, {}).run(load, threads, on_progress);
 }
 
 }  // namespace kueuec::simulator

@@ -2,14 +2,31 @@
 
 #include <functional>
 
+#include "simulator/delays.h"
 #include "simulator/figures.h"
 #include "simulator/load.h"
+#include "verifier/context/context.h"
 
 namespace kueuec::simulator {
 
-/// Runs a load through the engine on a virtual clock, until nothing more can happen. A job starts the moment
-/// that it is admitted, stops the moment that it is preempted, and then starts over. `on_progress` is told
-/// how many have ended, by one thread at a time. No figure depends on the threads.
+/// A policy, made ready for a load and for any other that has the same kinds. Threads may share it.
+class Simulator {
+ public:
+  Simulator(const Policy& policy, const Load& load, Delays delays);
+
+  /// Runs a load through the engine on a virtual clock, until nothing more can happen. A job that is
+  /// preempted starts over. `on_progress` is told how many have ended, by one thread at a time. No figure
+  /// depends on the threads.
+  Simulation run(const Load& load, unsigned threads = 1,
+                 const std::function<void(std::size_t)>& on_progress = {}) const;
+
+ private:
+  Policy policy_;
+  verifier::VerificationContext context_;
+  Delays delays_;
+};
+
+/// One run, with the default delays.
 Simulation simulate(const Policy& policy, const Load& load, unsigned threads = 1,
                     const std::function<void(std::size_t)>& on_progress = {});
 

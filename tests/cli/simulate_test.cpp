@@ -15,8 +15,8 @@ double number(const Value& value) { return std::stod(std::string(value.text()));
 TEST_CASE_METHOD(Folder, "a history gives the figures that can be worked out by hand") {
   write("history.csv", history);
   write("reclaiming.kq", contents_of(path() / "policy.kq") + "extend cohort c { preempt borrowers }\n");
-  const Value both =
-      json_of("kueuec simulate reclaiming.kq --against policy.kq --trace history.csv --format json");
+  const std::string simulate = "kueuec simulate reclaiming.kq --against policy.kq --trace history.csv ";
+  const Value both = json_of(simulate + "--stop-delay 0s --start-delay 0s --format json");
   CHECK(both["seconds"] == 3600);
 
   const std::span<const Value> before = both["against"]["queues"].items();
@@ -35,8 +35,10 @@ TEST_CASE_METHOD(Folder, "a history gives the figures that can be worked out by 
   CHECK(number(both["result"]["cohorts"].items().front()["usage"].items().front()["meanUsed"]) == 6.667);
   CHECK(both["result"]["cluster"]["priorities"].items().front()["priority"] == 5);
 
-  CHECK(run("kueuec simulate reclaiming.kq --against policy.kq --trace history.csv")
-            .output.contains("50m -> 0s"));
+  CHECK(run(simulate + "--replications 1").output.contains("50m -> 30s"));
+  const Value slow = json_of(simulate + "--stop-delay 2m --start-delay 1m --format json");
+  CHECK(slow["against"]["queues"].items().front()["waitSeconds"]["max"] == 3060);
+  CHECK(slow["result"]["queues"].items().front()["waitSeconds"]["max"] == 120);
 }
 
 TEST_CASE_METHOD(Folder, "a dump is a history, even where its LocalQueues are not in the policy") {

@@ -1,0 +1,82 @@
+#include "simulator/demand.h"
+
+#include <queue>
+#include <ranges>
+
+#include "verifier/context/jobs.h"
+
+namespace kueuec::simulator {
+namespace {
+
+/// Of one resource of one flavor.
+struct Demand {
+  double now = 0;
+  double peak = 0;
+};
+
+/// What one job adds to each.
+using Contributions = std::vector<std::pair<Demand*, double>>;
+
+/// How a job's demand on a group is divided. Empty if no flavor can ever hold it.
+std::map<FlavorId, double> flavor_shares(const Table& table, QueueId queue, const Table::Group& group,
+                                         const verifier::GroupDemand& demand, const Figures& figures) {
+  const ResourceId lead =
+      std::ranges::max_element(demand.amounts, {}, [&](const auto& entry) {
+        return std::pair(entry.second.is_positive(), verifier::interest_in(table.resources[entry.first]));
+      })->first;
+  std::map<FlavorId, double> shares;
+  double total = 0;
+  for (const auto [flavor, users] : std::views::zip(group.flavors, demand.usable_by)) {
+    const auto has_quota = [&](const auto& entry) {
+      const SlotId slot = table.find_slot(table.queues[queue].quota_node, {flavor, entry.first});
+      return entry.second.is_zero() || table.slots[slot].potential_available.is_positive();
+    };
+    if (users == 0 || !std::ranges::all_of(demand.amounts, has_quota)) continue;
+    total += shares[flavor] = figures.usage.at({table.resources[lead], table.flavors[flavor].name}).mean();
+  }
+  for (double& share : std::views::values(shares))
+    share = total > 0 ? share / total : 1 / static_cast<double>(shares.size());
+  return shares;
+}
+
+}  // namespace
+
+void measure_peak_demand(const verifier::VerificationContext& context, const Load& load,
+                         Simulation& simulation) {
+  const Table& table = context.table();
+  Store<QueueId, const Figures*> queues(table.queues.size());
+  for (const Figures& figures : simulation.tree) {
+    if (figures.is_queue) queues[table.find_queue(figures.name)] = &figures;
+  }
+  std::map<FlavorResource, Demand> demands;
+  Store<KindId, Contributions> kinds(load.kinds.size());
+  for (const KindId kind : simulation.kinds_with_a_queue) {
+    const verifier::Sample& sample = context.samples()[std::to_underlying(kind)];
+    for (const Table::Group& group : table.queues[sample.queue].groups) {
+      const verifier::GroupDemand demand = verifier::demand_on(table, sample.queue, group, sample.spec);
+      if (demand.amounts.empty()) continue;
+      for (const auto [flavor, share] :
+           flavor_shares(table, sample.queue, group, demand, *queues[sample.queue])) {
+        for (const auto& [resource, amount] : demand.amounts)
+          kinds[kind].emplace_back(&demands[{flavor, resource}], share * static_cast<double>(amount.units()));
+      }
+    }
+  }
+
+  using End = std::pair<Instant, KindId>;
+  std::priority_queue<End, std::vector<End>, std::greater<>> ends;
+  for (const Arrival& job : load.arrivals) {
+    for (; !ends.empty() && ends.top().first <= job.at; ends.pop()) {
+      for (const auto& [demand, units] : kinds[ends.top().second]) demand->now -= units;
+    }
+    for (const auto& [demand, units] : kinds[job.kind])
+      demand->peak = std::max(demand->peak, demand->now += units);
+    ends.emplace(job.at.plus_seconds(job.seconds), job.kind);
+  }
+  for (const auto& [where, demand] : demands) {
+    simulation.cluster.usage[{table.resources[where.resource], table.flavors[where.flavor].name}]
+        .peak_demand = demand.peak;
+  }
+}
+
+}  // namespace kueuec::simulator
