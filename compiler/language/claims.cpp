@@ -40,6 +40,7 @@ const std::vector<Signature>& signatures() {
       {Check::Unused, {Queue, Cohort, LocalQueue, Flavor}, TakesResource::OfAQueue},
       {Check::Assert, {Queue, Cohort}, TakesResource::Always, Claim::Kind::Usage},
       {Check::Assert, {Queue, Cohort, Workload}, TakesResource::Never, Claim::Kind::NeverPreempted},
+      {Check::Assert, {Queue, Cohort}, TakesResource::Always, Claim::Kind::Quota},
   };
   return all;
 }
@@ -201,8 +202,8 @@ class ClaimReader {
     const bool needs_one = signature.resource == TakesResource::Always;
     if (!subject.resource) {
       if (!needs_one) return;
-      diagnostics_->error(Code::MissingField, claim.span, "`usage` needs a resource")
-          .with_help(fmt::format("write `usage({}, cpu)`", claim.subject.str()));
+      diagnostics_->error(Code::MissingField, claim.span, ticked(signature.name()) + " needs a resource")
+          .with_help(fmt::format("write `{}({}, cpu)`", signature.name(), claim.subject.str()));
       return;
     }
     if (const std::string refusal = why_no_resource(signature, claim); !refusal.empty()) {
@@ -212,7 +213,8 @@ class ClaimReader {
     claim.subject.resource = symbols_->resolve_resource(*subject.resource).value_or(Reference()).value;
     if (!subject.flavor) return;
     if (!needs_one) {
-      diagnostics_->error(Code::WrongType, subject.flavor->span, "only `usage` can be about one flavor");
+      diagnostics_->error(Code::WrongType, subject.flavor->span,
+                          "only `usage` and `quota` can be about one flavor");
     } else if (symbols_->resolve(ExternalKind::Flavor, *subject.flavor)) {
       claim.subject.flavor = subject.flavor->value;
     }
@@ -232,19 +234,28 @@ class ClaimReader {
 
   void read_bound(const ast::Claim& written, Claim& claim) {
     const auto [comparison, span] = written.comparison;
-    if (claim.kind != Claim::Kind::Usage) {
-      if (written.bound) diagnostics_->error(Code::WrongType, span, "only `usage` can be compared");
+    const bool is_quota = claim.kind == Claim::Kind::Quota;
+    if (!claim.has_bound()) {
+      if (written.bound)
+        diagnostics_->error(Code::WrongType, span, "only `usage` and `quota` can be compared");
     } else if (!written.bound) {
-      diagnostics_->error(Code::MissingField, claim.span, "`usage` needs a bound")
-          .with_help("add `<= QUANTITY` or `< QUANTITY`");
-    } else if (comparison > Comparison::LessOrEqual) {
+      diagnostics_->error(Code::MissingField, claim.span, ticked(spell(claim.kind)) + " needs a bound")
+          .with_help(is_quota ? "add `>= QUANTITY` or `<= QUANTITY`" : "add `<= QUANTITY` or `< QUANTITY`");
+    } else if (!is_quota && comparison > Comparison::LessOrEqual) {
       diagnostics_->error(Code::InvalidValue, span, "usage can only be bounded from above")
-          .with_help("an idle queue uses nothing; to say that it can get its quota, assert `guarantee`");
+          .with_help(
+              "an idle queue uses nothing; assert `quota` for how much it owns, and `guarantee` for whether "
+              "it can get that");
+    } else if (comparison == Comparison::Equal || comparison == Comparison::NotEqual) {
+      diagnostics_->error(Code::InvalidValue, span, "quota is bounded with `>=`, `>`, `<=` or `<`")
+          .with_help("to hold it to one value, assert both `>=` and `<=`");
     } else if (const std::optional<Quantity> bound = evaluator_->quantity(*written.bound)) {
       claim.bound = *bound;
-      claim.is_strict = comparison == Comparison::Less;
-      if (bound->is_negative() || (claim.is_strict && bound->is_zero()))
-        diagnostics_->error(Code::InvalidValue, written.bound->span, "usage is never below 0");
+      claim.is_strict = comparison == Comparison::Less || comparison == Comparison::Greater;
+      claim.is_lower_bound = comparison >= Comparison::GreaterOrEqual;
+      if (bound->is_negative() || (comparison == Comparison::Less && bound->is_zero()))
+        diagnostics_->error(Code::InvalidValue, written.bound->span,
+                            fmt::format("{} is never below 0", spell(claim.kind)));
     }
   }
 

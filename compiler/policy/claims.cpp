@@ -50,10 +50,17 @@ std::string Claim::Subject::str() const {
   return text;
 }
 
+bool Claim::is_met_by(Amount amount) const {
+  const Quantity quantity = Quantity::from_amount(amount, subject.resource);
+  if (quantity == bound) return !is_strict;
+  return (quantity > bound) == is_lower_bound;
+}
+
 std::string Claim::str() const {
   std::string text =
       fmt::format("{}({})", check == Check::Assert ? spell(kind) : spell(check), subject.str());
-  if (kind == Kind::Usage) text += fmt::format(" {} {}", is_strict ? "<" : "<=", bound.str());
+  if (has_bound())
+    text += fmt::format(" {}{} {}", is_lower_bound ? '>' : '<', is_strict ? "" : "=", bound.str());
   if (within) text += " within " + within->str();
   return text;
 }

@@ -58,8 +58,8 @@ struct Traffic {
 
 /// An `assert` or an `allow`.
 struct Claim {
-  /// The last two are properties that are checked only on request, as `Check::Assert`.
-  enum class Kind : std::uint8_t { Allow, Assert, Usage, NeverPreempted };
+  /// The last three are properties that are checked only on request, as `Check::Assert`.
+  enum class Kind : std::uint8_t { Allow, Assert, Usage, NeverPreempted, Quota };
 
   struct Subject {
     /// Unset for `all`.
@@ -81,9 +81,11 @@ struct Claim {
   Kind kind = Kind::Assert;
   Check check = Check::Assert;
   Subject subject;
-  /// Of a usage, which may equal it unless the bound is strict.
+  /// Of a usage or a nominal quota, which may equal it unless the bound is strict.
   Quantity bound;
   bool is_strict = false;
+  /// Only a quota can have one.
+  bool is_lower_bound = false;
   /// How long the policy's rules may delay a guarantee.
   std::optional<Duration> within;
   /// Why it is allowed.
@@ -91,10 +93,15 @@ struct Claim {
   Span span;
   bool is_context = false;
 
+  bool has_bound() const { return kind == Kind::Usage || kind == Kind::Quota; }
+  /// Whether this much of the subject's resource keeps to the bound.
+  bool is_met_by(Amount amount) const;
   /// As it is written, without its verb and its reason.
   std::string str() const;
 };
-constexpr auto spellings(Claim::Kind) { return spelled_as("allow", "assert", "usage", "never-preempted"); }
+constexpr auto spellings(Claim::Kind) {
+  return spelled_as("allow", "assert", "usage", "never-preempted", "quota");
+}
 
 /// The word for a kind of subject in the language.
 constexpr std::string_view keyword_of(SubjectKind kind) {

@@ -333,6 +333,7 @@ void describe(auto member, Is<Claim> auto& claim) {
   member("flavor", claim.subject.flavor);
   member("bound", claim.bound);
   member("strict", claim.is_strict);
+  member("lowerBound", claim.is_lower_bound);
   member("within", claim.within);
   member("because", claim.reason);
   member("at", claim.span);

@@ -168,9 +168,11 @@ class Validator {
   }
 
   void check(const Claim& claim) {
-    const bool is_property = claim.kind == Claim::Kind::Usage || claim.kind == Claim::Kind::NeverPreempted;
+    const bool is_property = claim.has_bound() || claim.kind == Claim::Kind::NeverPreempted;
     if (is_property != (claim.check == Check::Assert)) invalid(claim.span, "this claim is about no check");
     if (claim.kind == Claim::Kind::Allow && claim.reason.empty()) invalid(claim.span, "this needs a reason");
+    if (claim.is_lower_bound && claim.kind != Claim::Kind::Quota)
+      invalid(claim.span, "only a quota can be bounded from below");
     check_not_negative({claim.bound, claim.span}, "a bound");
   }
 

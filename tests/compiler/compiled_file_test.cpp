@@ -105,6 +105,14 @@ TEST_CASE("the hash follows meaning, and not the order or the lines of the input
   CHECK(compile(load(manifests(), rules() + "extend queue vision { without reclaim }\n")).hash != file.hash);
 }
 
+TEST_CASE("a bound on quota keeps its direction in a compiled file") {
+  for (const std::string bound : {">= 8", "> 8", "<= 8", "< 8"}) {
+    const std::string claim = "quota(queue speech, cpu) " + bound;
+    const Loaded reopened = load(compile(load(manifests(), kueue_rules() + "assert " + claim)).bytes, "");
+    CHECK(reopened.policy().claims.back().str() == claim);
+  }
+}
+
 TEST_CASE("claims survive in a compiled file, and change neither its hash nor the manifests") {
   const Loaded plain = load(manifests(), kueue_rules().substr(0, kueue_rules().find("extend queue speech")));
   const Loaded claiming = load(manifests(), kueue_rules());

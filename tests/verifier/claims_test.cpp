@@ -160,6 +160,49 @@ TEST_CASE("a bound on usage is exact, and counts what queues keep") {
   CHECK(verdict_on(source, "usage(queue lender, cpu on g) <= 0") == "proved");
 }
 
+TEST_CASE("a bound on quota is about the nominal quota at and below its subject") {
+  const std::string source = R"(
+    flavor f
+    flavor g
+    cohort top {
+      quota f { cpu = 16 }
+      cohort team {
+        queue both { namespaces = all; quota f { cpu = 1500m borrow 9 }; quota g { cpu = 2 lend 1 } }
+        queue paused { stop = Hold; quota f { cpu = 4 } }
+      }
+    }
+    queue alone { namespaces = all; quota g { cpu = 100 } })";
+  const std::map<std::string, std::string> totals = {
+      {"queue both, cpu on f", "1500m"}, {"queue both, cpu", "3500m"},       {"queue paused, cpu", "4"},
+      {"cohort team, cpu", "7500m"},     {"cohort top, cpu on f", "21500m"}, {"all, cpu on g", "102"}};
+  for (const auto& [subject, total] : totals) {
+    for (const std::string_view comparison : {">=", "<=", ">", "<"}) {
+      CHECK(verdict_on(source, fmt::format("quota({}) {} {}", subject, comparison, total)) ==
+            (comparison.ends_with('=') ? "proved" : "violated"));
+    }
+  }
+  CHECK(verdict_on(source, "quota(queue both, cpu) >= 3.5001") == "violated");
+  CHECK(verdict_on(source, "quota(queue alone, cpu on f) > 0") == "violated");
+  CHECK(verdict_on(source, "quota(queue alone, memory) >= 1") == "violated");
+  CHECK(verdict_on(source, "quota(queue alone, memory) <= 1") == "no subject");
+  CHECK(
+      messages_of(Verified(source + "\nassert quota(queue \"*o*\", cpu on g) >= 8"), Check::Assert) ==
+      std::vector<std::string>{"queue `alone` has a nominal quota of 100 cpu on `g`, which is at least 8",
+                               "queue `both` has a nominal quota of 2 cpu on `g`, but must have at least 8"});
+}
+
+TEST_CASE("quota that is defined elsewhere can only add to what is seen") {
+  const std::string open =
+      "flavor f\nexternal cohort far\nqueue q in far { namespaces = all; quota f { cpu = 4 } }";
+  CHECK(verdict_on(open, "quota(queue q, cpu) <= 4") == "proved");
+  for (const char* subject : {"cohort far", "all"}) {
+    CHECK(verdict_on(open, fmt::format("quota({}, cpu) >= 4", subject)) == "proved");
+    CHECK(verdict_on(open, fmt::format("quota({}, cpu) >= 5", subject)) == "unknown");
+    CHECK(verdict_on(open, fmt::format("quota({}, cpu) <= 4", subject)) == "unknown");
+    CHECK(verdict_on(open, fmt::format("quota({}, cpu) <= 3", subject)) == "violated");
+  }
+}
+
 TEST_CASE("a bound on usage follows the samples of a queue that has only those") {
   const std::string source = two_teams() + "workload w in team-a { requests = { gpu: 3 } }\n";
   CHECK(verdict_on(source, "usage(queue team-a, gpu) <= 6") == "violated");

@@ -1,4 +1,4 @@
-// assert: finds the subjects of each `usage` and `never-preempted`.
+// assert: finds the subjects of each `usage`, `quota` and `never-preempted`.
 
 #include "verifier/checks/assertions.h"
 
@@ -18,8 +18,8 @@ class Subjects {
 
   void add(const kueuec::Claim& claim) {
     const kueuec::Claim::Subject& subject = claim.subject;
-    if (claim.kind == Kind::Usage && !is_covered_anywhere(subject)) return;
-    if (claim.kind == Kind::Usage && !subject.kind) {
+    if (claim.has_bound() && !claim.is_lower_bound && !is_covered_anywhere(subject)) return;
+    if (claim.has_bound() && !subject.kind) {
       add_whole_cluster(claim);
     } else if (subject.kind == SubjectKind::Workload) {
       for (const Sample& sample : context_.samples()) {
@@ -38,7 +38,7 @@ class Subjects {
   const std::vector<std::pair<Assertion, Result>>& all() const { return all_; }
 
  private:
-  /// A bound on what nobody has quota for is more likely a slip than a fact.
+  /// An upper bound on what nobody has quota for is more likely a slip than a fact.
   bool is_covered_anywhere(const kueuec::Claim::Subject& subject) const {
     return std::ranges::any_of(table_.slots, [&](const Table::Slot& slot) {
       return is_about(table_, subject, slot.flavor_resource);
@@ -67,12 +67,13 @@ class Subjects {
   }
 
   void add(Assertion assertion, SubjectKind kind, const std::string& name) {
-    if (assertion.queues.empty() || !context_.asks_about(name)) return;
+    const bool is_about_traffic = assertion.claim->kind != Kind::Quota;
+    if ((is_about_traffic && assertion.queues.empty()) || !context_.asks_about(name)) return;
     if (assertion.noun.empty()) assertion.noun = fmt::format("{} `{}`", spell(kind), name);
     Result result = blank(*assertion.claim, kind, name);
     for (const QuotaNodeId quota_node : assertion.quota_nodes) {
       if (const std::string& doubt = context_.doubt_about(table_.quota_nodes[quota_node].root);
-          !doubt.empty()) {
+          is_about_traffic && !doubt.empty()) {
         leave_in_doubt(result, question(*assertion.claim), doubt);
         assertion = {};
         break;
@@ -118,8 +119,13 @@ void check_assertions(WorkerPool& worker_pool, Report& report) {
     assertion.subjects = subjects.all().size();
     Result& result = results.emplace_back(std::move(blank));
     if (assertion.claim) {
-      (assertion.claim->kind == Kind::Usage ? check_usage_bound : check_never_preempted)(simulator, assertion,
-                                                                                         result);
+      if (assertion.claim->kind == Kind::Quota) {
+        check_quota_bound(simulator.context(), assertion, result);
+      } else if (assertion.claim->kind == Kind::Usage) {
+        check_usage_bound(simulator, assertion, result);
+      } else {
+        check_never_preempted(simulator, assertion, result);
+      }
       if (result.verdict() == Verdict::Violated) {
         result.cause = assertion.claim->str();
         result.causes.push_back({result.span, "asserted here"});

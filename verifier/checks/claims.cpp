@@ -52,6 +52,8 @@ std::string why_no_subject(const kueuec::Claim& claim, const VerificationContext
     case Check::Assert:
     case Check::Unused: break;
   }
+  if (claim.kind == Kind::Quota)
+    return "it needs a queue or cohort that the input defines, and a resource that somebody has quota for";
   return claim.kind == Kind::Usage
              ? "it needs a queue that can admit workloads, and a resource that somebody has quota for"
              : "it judges queues that can admit workloads, and their samples";
