@@ -57,18 +57,20 @@ CandidateIndex::CandidateIndex(Question question, const Table& table, Nodes& nod
 
 void CandidateIndex::catch_up(const Nodes& nodes) {
   const std::span<const RoomId> journal = nodes.journal(question_.view);
+  // A heap. Children have larger ids than their parents, and so come first.
   llvm::SmallVector<DomainId, 32> stale;
-  for (const RoomId room : journal.subspan(std::exchange(journal_position_, journal.size()))) {
-    const auto leaf = layout_->leaves.find(room);
-    for (DomainId domain = leaf == layout_->leaves.end() ? no_id<DomainId> : leaf->second;
-         is_set(domain) && std::exchange(is_stale_[domain], 1) == 0; domain = layout_->domains[domain].parent)
-      stale.push_back(domain);
-  }
-  // Children have larger ids than their parents.
-  std::ranges::sort(stale, std::greater());
-  for (const DomainId domain : stale) {
-    recount(domain, nodes);
+  const auto mark = [&](DomainId domain) {
+    if (!is_set(domain) || std::exchange(is_stale_[domain], 1) != 0) return;
+    stale.push_back(domain);
+    std::ranges::push_heap(stale);
+  };
+  for (const RoomId room : journal.subspan(std::exchange(journal_position_, journal.size())))
+    mark(layout_->leaf_of(room));
+  while (!stale.empty()) {
+    std::ranges::pop_heap(stale);
+    const DomainId domain = stale.pop_back_val();
     is_stale_[domain] = 0;
+    if (recount(domain, nodes)) mark(layout_->domains[domain].parent);
   }
 }
 
@@ -114,7 +116,7 @@ CandidateIndex::Count CandidateIndex::count_children(const Layout::Domain& domai
   return count;
 }
 
-void CandidateIndex::recount(DomainId domain, const Nodes& nodes) {
+bool CandidateIndex::recount(DomainId domain, const Nodes& nodes) {
   const Layout::Domain& place = layout_->domains[domain];
   Count count{.fits_leader = !question_.leader};
   if (is_barred_[domain] == 0)
@@ -123,6 +125,7 @@ void CandidateIndex::recount(DomainId domain, const Nodes& nodes) {
     count.plain.slices = count.plain.pods / slices.size;
     count.beside_leader.slices = count.beside_leader.pods / slices.size;
   }
+  if (count == counts_[domain]) return false;
   if (std::optional<Index>& index = indexes_[place.level];
       index && (index_key(count, domain) != index_key(counts_[domain], domain) ||
                 count.fits_leader != counts_[domain].fits_leader)) {
@@ -130,6 +133,8 @@ void CandidateIndex::recount(DomainId domain, const Nodes& nodes) {
     if (count.fits_leader) index->insert(index_key(count, domain));
   }
   counts_[domain] = count;
+  ++version_;
+  return true;
 }
 
 }  // namespace kueuec::engine

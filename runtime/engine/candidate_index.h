@@ -42,6 +42,8 @@ class CandidateIndex {
     std::int64_t pods = 0;
     /// Zero below the level of the slices.
     std::int64_t slices = 0;
+
+    bool operator==(const Room&) const = default;
   };
 
   struct Count {
@@ -51,6 +53,8 @@ class CandidateIndex {
     Room beside_leader;
     /// Always true without a leader.
     bool fits_leader = false;
+
+    bool operator==(const Count&) const = default;
   };
 
   /// The domains of a level that can take the leader, from the least room to the most.
@@ -62,13 +66,16 @@ class CandidateIndex {
   const Layout& layout() const { return *layout_; }
   void catch_up(const Nodes& nodes);
 
+  /// Changes whenever a count does.
+  std::uint64_t version() const { return version_; }
   const Count& operator[](DomainId domain) const { return counts_[domain]; }
   const Index& index(std::uint32_t level);
 
  private:
   Count count_leaf(const Layout::Domain& leaf, const Nodes& nodes) const;
   Count count_children(const Layout::Domain& domain) const;
-  void recount(DomainId domain, const Nodes& nodes);
+  /// Returns whether its count has changed.
+  bool recount(DomainId domain, const Nodes& nodes);
 
   Question question_;
   const Layout* layout_;
@@ -80,6 +87,7 @@ class CandidateIndex {
   /// By level, made when first asked for.
   std::vector<std::optional<Index>> indexes_;
   std::size_t journal_position_ = 0;
+  std::uint64_t version_ = 0;
 };
 
 }  // namespace kueuec::engine

@@ -29,9 +29,10 @@ class ClassicalSearch {
   ClassicalSearch(State& state, const Need& need) : state_(state), table_(*state.table), need_(need) {}
 
   Victims run() {
-    gather();
-    if (sources_.empty()) return {};
     using enum Eviction::Borrowing;
+    add_source(own_quota_node(), Relation::Own, own_quota_node());
+    if (could_use_others()) gather();
+    if (sources_.empty()) return {};
     if ((!has(Relation::Entitled) && !has(Relation::Foreign)) ||
         (!evicts_while_borrowing() && has_used_up_quota()))
       return attempt(Allowed);
@@ -74,23 +75,38 @@ class ClassicalSearch {
     if (!candidates.empty()) sources_.push_back({std::move(candidates), relation, quota_node, common_cohort});
   }
 
-  void gather() {
-    add_source(own_quota_node(), Relation::Own, own_quota_node());
-    if (!table_.decision(need_.queue, PreemptionScope::Borrowers).allows_anything()) return;
-    // Evicting from other queues does not raise its own limit.
-    if (sources_.empty() && exceeds_own_limit()) return;
-
+  /// The lowest of the queue and its cohorts that would stay within its quota. Unset if only the root might.
+  QuotaNodeId find_entitled_side() const {
     const UsageCache& usage_cache = state_.usage_cache;
     Charges rising(need_.demand.begin(), need_.demand.end());
-    bool is_entitled = false;
     for (QuotaNodeId side = own_quota_node(); is_set(table_.quota_nodes[side].parent);
          side = table_.quota_nodes[side].parent) {
-      is_entitled |= std::ranges::none_of(
-          rising, [&](const Charge& charge) { return usage_cache.borrows(charge.slot, charge.amount); });
+      if (std::ranges::none_of(
+              rising, [&](const Charge& charge) { return usage_cache.borrows(charge.slot, charge.amount); }))
+        return side;
       for (Charge& charge : rising) {
         charge = {usage_cache.quota(charge.slot).parent,
                   (charge.amount - usage_cache.local_available(charge.slot)).or_zero_if_negative()};
       }
+    }
+    return no_id<QuotaNodeId>;
+  }
+
+  /// Whether a workload of another queue could be a victim. Most searches end here, before they visit any.
+  bool could_use_others() {
+    if (!table_.decision(need_.queue, PreemptionScope::Borrowers).allows_anything()) return false;
+    // Evicting from other queues does not raise its own limit.
+    if (sources_.empty() && exceeds_own_limit()) return false;
+    entitled_side_ = find_entitled_side();
+    return is_set(entitled_side_) || evicts_while_borrowing() ||
+           (!has_used_up_quota() && !is_hopeless(Eviction::Borrowing::Forbidden));
+  }
+
+  void gather() {
+    bool is_entitled = false;
+    for (QuotaNodeId side = own_quota_node(); is_set(table_.quota_nodes[side].parent);
+         side = table_.quota_nodes[side].parent) {
+      is_entitled |= side == entitled_side_;
       const QuotaNodeId cohort = table_.quota_nodes[side].parent;
       gather_below(cohort, side, is_entitled ? Relation::Entitled : Relation::Foreign, cohort);
     }
@@ -105,7 +121,7 @@ class ClassicalSearch {
       if (!is_set(slot)) continue;
       for (const SlotId borrower : usage_cache.borrowers_below(slot)) {
         const QuotaNodeId child = usage_cache.quota(borrower).quota_node;
-        const bool was_visited = usage_cache.borrows_any(child, need_.contested.first(index));
+        const bool was_visited = index > 0 && usage_cache.borrows_any(child, need_.contested.first(index));
         if (child == except || was_visited) continue;
         if (is_set(table_.quota_nodes[child].queue)) {
           add_source(child, relation, common_cohort);
@@ -175,7 +191,7 @@ class ClassicalSearch {
   Victims attempt(Eviction::Borrowing borrowing) {
     if (is_hopeless(borrowing)) return {};
     const auto order = [&](const Source& a, const Source& b) { return comes_after(a, b); };
-    llvm::SmallVector<Source, 8> heap = sources_;
+    llvm::SmallVector<Source, 16> heap = sources_;
     if (borrowing == Eviction::Borrowing::Allowed && !evicts_while_borrowing())
       llvm::erase_if(heap, [](const Source& source) { return source.relation == Relation::Foreign; });
     std::ranges::make_heap(heap, order);
@@ -205,7 +221,8 @@ class ClassicalSearch {
   State& state_;
   const Table& table_;
   const Need& need_;
-  llvm::SmallVector<Source, 8> sources_;
+  QuotaNodeId entitled_side_ = no_id<QuotaNodeId>;
+  llvm::SmallVector<Source, 16> sources_;
 };
 
 }  // namespace

@@ -14,6 +14,11 @@ namespace kueuec::engine {
 namespace {
 
 struct Entry {
+  Entry(Turn its_turn, Proposal its_proposal)
+      : turn(std::move(its_turn)), proposal(std::move(its_proposal)) {}
+  /// Has the proposal made in place, since it is large.
+  Entry(const Turn& its_turn, State& state) : turn(its_turn), proposal(propose(state, turn)) {}
+
   Turn turn;
   Proposal proposal;
   bool is_admitted = false;
@@ -23,14 +28,15 @@ struct Entry {
 };
 
 std::uint64_t digest_of_heads(const State& state, ZoneId zone) {
-  llvm::hash_code hash(0);
+  llvm::SmallVector<std::uint32_t, 32> heads;
   for (const QueueId queue : state.ready.ready_queues(zone)) {
     const WorkloadId head = state.head_of(queue);
-    hash = llvm::hash_combine(hash, head);
-    if (const Cursors& cursors = state.records[head].cursors; cursors.is_unfinished())
-      hash = llvm::hash_combine(hash, llvm::hash_combine_range(cursors.next_flavor));
+    const auto& scans = state.records[head].cursors.next_flavor;
+    heads.push_back(std::to_underlying(head));
+    heads.push_back(static_cast<std::uint32_t>(scans.size()));
+    if (!scans.empty()) heads.append(scans.begin(), scans.end());
   }
-  return hash;
+  return llvm::hash_combine_range(heads);
 }
 
 /// The cycle of one zone. No other zone can tell when it runs.
@@ -52,10 +58,9 @@ class Cycle {
     }
     holders_ = entries_.size();
 
-    const std::set<QueueId>& ready = state_.ready.ready_queues(zone);
+    const std::flat_set<QueueId>& ready = state_.ready.ready_queues(zone);
     entries_.reserve(holders_ + ready.size());
-    bookings_.reserve(holders_ + ready.size());
-    for (const QueueId queue : llvm::SmallVector<QueueId, 8>(ready.begin(), ready.end())) {
+    for (const QueueId queue : llvm::SmallVector<QueueId, 16>(ready.begin(), ready.end())) {
       if (!std::ranges::contains(spoken_for_, queue)) nominate(queue);
     }
     for (Entry& entry : std::span(entries_).first(holders_)) serve(entry);
@@ -71,6 +76,7 @@ class Cycle {
  private:
   /// Null if nothing is held in the queue's tree.
   Holds* holds_around(QueueId queue) {
+    if (holds_.empty()) return nullptr;
     const auto found = holds_.find(table_.quota_node_of(queue).root);
     return found == holds_.end() || found->second.all().empty() ? nullptr : &found->second;
   }
@@ -144,13 +150,13 @@ class Cycle {
     if (!was_head && record.cursors_changes != queue.changes) record.cursors = {};
     const Turn turn{head, queue_id, record.cursors, state_.slice_replaced_by(head),
                     held_against(head, queue_id)};
-    entries_.emplace_back(turn, propose(state_, turn));
+    entries_.emplace_back(turn, state_);
   }
 
   std::span<Entry> heads() { return std::span(entries_).subspan(holders_); }
 
   void serve_by_level() {
-    llvm::SmallVector<Entry*, 8> order;
+    llvm::SmallVector<Entry*, 16> order;
     for (Entry& entry : heads()) order.push_back(&entry);
     std::ranges::sort(order, [&](const Entry* a, const Entry* b) {
       const std::uint32_t level_a = a->proposal.assignment.level;
@@ -219,13 +225,19 @@ class Cycle {
                                [&](WorkloadId workload) { return claimed_.contains(workload); });
   }
 
+  /// Whether nothing has happened since its proposal, and that was the only one for its flavors.
+  bool would_propose_the_same(const Entry& entry) const {
+    const std::vector<PodSetSpec>& pod_sets = state_.shape_of(entry.turn.workload).pod_sets;
+    return bookings_.empty() && holds_.empty() && pod_sets.size() == 1 && !pod_sets.front().min_count;
+  }
+
   void serve(Entry& entry) {
     const Proposal& proposal = entry.proposal;
     // A slice that is being replaced must stay where the scan can see it.
     const bool has_lost_slice = is_set(entry.turn.replaced) && claimed_.contains(entry.turn.replaced);
     if (renominates_on_overlap(table_.kueue_version) && shares_a_victim(entry) && !has_lost_slice) {
       nominate_without_earlier_victims(entry);
-    } else if (!proposal.placement.charges.empty()) {
+    } else if (!proposal.placement.charges.empty() && !would_propose_the_same(entry)) {
       if (const Room room = recheck(entry); room.in_quota && !room.on_nodes) nominate_again(entry);
     }
     if (proposal.assignment.mode == Mode::NoFit) return;
@@ -289,6 +301,7 @@ class Cycle {
       admit(entry);
       return;
     }
+    decisions_.waiting.reserve(entries_.size());
     decisions_.waiting.push_back(workload);
     QueueState& queue = state_.queues[entry.turn.queue];
     Record& record = state_.records[workload];
@@ -336,7 +349,9 @@ class Cycle {
       decisions_.overdrawn.push_back(workload);
     state_.dequeue(workload);
     record.reservation =
-        std::make_unique<Reservation>(to_admission(state_, entry.turn, entry.proposal), now_);
+        entry.proposal.placement.pods.empty()
+            ? std::make_unique<Reservation>(static_cast<const Plan&>(entry.proposal.assignment), now_)
+            : std::make_unique<Reservation>(to_admission(state_, entry.turn, entry.proposal), now_);
     state_.occupy(workload);
     if (table_.queues[entry.turn.queue].orders_by_usage)
       state_.local_queues.charge_entry(record.local_queue, state_.shape_of(workload), table_);
@@ -361,9 +376,9 @@ class Cycle {
   std::vector<QueueId> spoken_for_;
   /// So many holders, and then the heads.
   std::size_t holders_ = 0;
-  std::vector<Entry> entries_;
+  llvm::SmallVector<Entry, 12> entries_;
   /// What this cycle has promised, which counts as used until it ends.
-  std::vector<Holding> bookings_;
+  llvm::SmallVector<Holding, 8> bookings_;
   /// The victims so far, and how things will stand without them.
   llvm::SmallDenseSet<WorkloadId, 8> claimed_;
   Forecast forecast_;
@@ -375,10 +390,11 @@ Decisions run_cycle(State& state, Instant now) {
   advance(state, now);
   if (!state.ready.are_requeues_delayed()) state.requeue_inadmissible();
   Decisions decisions;
-  for (const ZoneId zone : std::vector(std::from_range, state.ready.busy_zones())) {
+  const std::flat_set<ZoneId>& busy = state.ready.busy_zones();
+  for (const ZoneId zone : llvm::SmallVector<ZoneId, 4>(busy.begin(), busy.end())) {
     state.ready.begin_cycle(zone, digest_of_heads(state, zone));
     Cycle(state, now, decisions).run(zone);
-    state.ready.end_cycle(zone, digest_of_heads(state, zone));
+    state.ready.end_cycle(zone, [&] { return digest_of_heads(state, zone); });
   }
   return decisions;
 }

@@ -69,6 +69,7 @@ struct Engine::Impl : engine::State {
     const QueueId queue = local_queue_of(workload).queue;
     const bool stays_sticky =
         is_set(queue) && queue == local_queues[local_queue].queue && queues[queue].line.is_sticky(workload);
+    if (record.reservation) admission_of(workload);
     withdraw(workload);
     shapes.release(std::exchange(record.shape, shape));
     record.local_queue = local_queue;
@@ -273,7 +274,7 @@ void Engine::advance(Instant now) { engine::advance(*impl_, now); }
 
 std::optional<Admission> Engine::admission(WorkloadId workload) const {
   if (!holds_quota(workload)) return std::nullopt;
-  return impl_->records[workload].reservation->admission;
+  return impl_->admission_of(workload);
 }
 
 bool Engine::holds_quota(WorkloadId workload) const {

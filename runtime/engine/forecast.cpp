@@ -25,6 +25,7 @@ void Forecast::follow(std::span<const Charge> booking) {
 }
 
 bool Forecast::has_quota_for(std::span<const Charge> charges) const {
+  if (usage_.empty()) return usage_cache_->has_room_for(charges);
   const auto usage_at = [&](SlotId slot) { return usage_.lookup_or(slot, usage_cache_->usage(slot)); };
   return std::ranges::all_of(charges, [&](const Charge& charge) {
     return charge.amount <= usage_cache_->available(charge.slot, usage_at);
@@ -32,6 +33,7 @@ bool Forecast::has_quota_for(std::span<const Charge> charges) const {
 }
 
 bool Forecast::has_room_for(std::span<const NodeCharge> charges) const {
+  if (charges.empty()) return true;
   // Several pod sets may share a node, and must fit there together.
   RoomAmounts wanted;
   return std::ranges::all_of(charges, [&](const NodeCharge& charge) {

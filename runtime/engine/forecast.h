@@ -27,7 +27,7 @@ class Forecast {
   bool has_room_for(std::span<const NodeCharge> charges) const;
 
  private:
-  using RoomAmounts = llvm::SmallDenseMap<std::pair<RoomId, NodeResourceId>, Amount, 4>;
+  using RoomAmounts = llvm::SmallDenseMap<std::pair<RoomId, NodeResourceId>, Amount, 16>;
 
   void change(const Holding& holding, int sign);
   void add(SlotId slot, Amount amount);

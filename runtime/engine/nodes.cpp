@@ -116,7 +116,8 @@ const Layout& Nodes::layout(const Table& table, FlavorId flavor) {
   layout.levels.resize(topology.levels.size());
   for (const auto& [path, node] : members) {
     const RoomId room = room_of(table, flavor, path);
-    if (!layout.leaves.contains(room)) {
+    if (!is_set(layout.leaf_of(room))) {
+      layout.leaves.items().resize(rooms_.size(), no_id<DomainId>);
       const DomainId leaf = layout.leaves[room] = add_path(layout, path);
       layout.domains[leaf].room = room;
       if (topology.ends_in_hosts()) layout.domains[leaf].host = &*node->spec;

@@ -10,7 +10,6 @@
 #include <string>
 #include <vector>
 
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include "compiler/table/table.h"
@@ -57,8 +56,10 @@ struct Layout {
   /// In the order of their label values, parents before children.
   Store<DomainId, Domain> domains;
   std::vector<std::vector<DomainId>> levels;
-  llvm::DenseMap<RoomId, DomainId> leaves;
+  Store<RoomId, DomainId> leaves;
 
+  /// Unset if the room is another flavor's.
+  DomainId leaf_of(RoomId room) const { return leaves.contains(room) ? leaves[room] : no_id<DomainId>; }
   /// What names a leaf in an assignment: the host alone, or else the value of every level.
   std::vector<std::string> values_of(DomainId leaf) const;
 };

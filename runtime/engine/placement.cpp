@@ -16,15 +16,6 @@ std::optional<std::uint32_t> find_level(const Table::Topology& topology, std::st
   return static_cast<std::uint32_t>(level - topology.levels.begin());
 }
 
-/// A request in the terms of one topology.
-struct Goal {
-  enum class Kind : std::uint8_t { Required, Preferred, Unconstrained };
-
-  Kind kind = Kind::Unconstrained;
-  std::uint32_t level = 0;
-  std::vector<CandidateIndex::Layer> layers;
-};
-
 /// Nothing if a level is unknown, or if the levels and sizes do not nest.
 std::optional<Goal> goal_of(const TopologyRequest& request, const Table::Topology& topology) {
   if (!has_levels(topology, request)) return std::nullopt;
@@ -43,14 +34,6 @@ std::optional<Goal> goal_of(const TopologyRequest& request, const Table::Topolog
   if (goal.layers.empty()) goal.layers.push_back({last_level, 1});
   return goal;
 }
-
-/// What one domain is given.
-struct Portion {
-  DomainId domain;
-  std::int64_t pods = 0;
-  bool has_leader = false;
-};
-using Portions = std::vector<Portion>;
 
 /// Hands the pods of one request down the tree, a level at a time.
 class Descent {
@@ -123,7 +106,7 @@ class Descent {
           in_order(domain(portion).children, &CandidateIndex::Count::plain);
       const std::optional<Portions> divided = divide(children, children, portion);
       if (!divided) return std::nullopt;
-      all.append_range(*divided);
+      all.append(*divided);
     }
     return all;
   }
@@ -204,9 +187,9 @@ class Descent {
 std::expected<Placement, std::size_t> Placer::place(const Table& table,
                                                     std::span<const PlacementRequest> requests, View view) {
   nodes_->trim_journals();
-  std::vector<std::size_t> order(requests.size());
+  llvm::SmallVector<std::size_t, 4> order(requests.size());
   std::ranges::iota(order, 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return requests[index].flavor; });
+  std::ranges::sort(order, {}, [&](std::size_t index) { return std::pair(requests[index].flavor, index); });
 
   Placement placement;
   std::size_t taken = 0;
@@ -217,7 +200,7 @@ std::expected<Placement, std::size_t> Placer::place(const Table& table,
     const PlacementRequest* workers = &requests[order.front()];
     const PlacementRequest* leader = nullptr;
     const std::string& group = workers->spec->topology.group;
-    const auto partner = std::ranges::find_if(order.begin() + 1, order.end(), [&](std::size_t other) {
+    auto* const partner = std::ranges::find_if(order.begin() + 1, order.end(), [&](std::size_t other) {
       return !group.empty() && requests[other].spec->topology.group == group &&
              requests[other].flavor == workers->flavor;
     });
@@ -234,8 +217,14 @@ std::expected<Placement, std::size_t> Placer::place(const Table& table,
   return placement;
 }
 
+bool Placer::fits(const Table& table, std::span<const PlacementRequest> requests, View view) {
+  if (requests.size() != 1) return place(table, requests, view).has_value();
+  nodes_->trim_journals();
+  return find_leaves(table, requests.front(), nullptr, view).leaves.has_value();
+}
+
 void Placer::record(const Table& table, const Placement& placement, Admission& admission) const {
-  std::vector<Placement::Pods> placed = placement.pods;
+  auto placed = placement.pods;
   std::ranges::sort(placed, {}, &Placement::Pods::leaf);
   for (const Placement::Pods& pods : placed) {
     PodSetAssignment& pod_set = admission.pod_sets[pods.pod_set];
@@ -246,45 +235,73 @@ void Placer::record(const Table& table, const Placement& placement, Admission& a
   }
 }
 
+PlacementMemo& Placer::memo_for(const PlacementRequest& workers, const PlacementRequest* leader, View view) {
+  if (workers.memos == nullptr || leader != nullptr) return scratch_ = {workers.flavor, view};
+  const auto known = std::ranges::find_if(*workers.memos, [&](const PlacementMemo& memo) {
+    return memo.flavor == workers.flavor && memo.view == view;
+  });
+  return known != workers.memos->end() ? *known : workers.memos->emplace_back(workers.flavor, view);
+}
+
+const PlacementMemo& Placer::find_leaves(const Table& table, const PlacementRequest& workers,
+                                         const PlacementRequest* leader, View view) {
+  if (std::exchange(epoch_, nodes_->epoch()) != nodes_->epoch()) {
+    indexes_.clear();
+    ++generation_;
+  }
+  PlacementMemo& memo = memo_for(workers, leader, view);
+  if (memo.generation != generation_) {
+    memo.goal = goal_of(workers.spec->topology, table.topologies[table.flavors[workers.flavor].topology]);
+    if (!memo.goal) return memo;
+    memo.index = index_for({.flavor = workers.flavor,
+                            .view = view,
+                            .worker = nodes_->room_for(*workers.spec),
+                            .leader = leader ? std::optional(nodes_->room_for(*leader->spec)) : std::nullopt,
+                            .layers = memo.goal->layers,
+                            .constraints = workers.spec->nodes},
+                           table);
+    memo.generation = generation_;
+    memo.count.reset();
+  }
+  indexes_.splice(indexes_.begin(), indexes_, memo.index);
+  memo.index->catch_up(*nodes_);
+  if (memo.count != workers.count || memo.version != memo.index->version()) {
+    memo.count = workers.count;
+    memo.version = memo.index->version();
+    memo.leaves = Descent(*memo.index, *memo.goal).run(workers.count);
+  }
+  return memo;
+}
+
 bool Placer::place_group(const Table& table, const PlacementRequest& workers, const PlacementRequest* leader,
                          View view, Placement& placement) {
-  const std::optional<Goal> goal =
-      goal_of(workers.spec->topology, table.topologies[table.flavors[workers.flavor].topology]);
-  if (!goal) return false;
-  CandidateIndex& candidate_index =
-      index_for({.flavor = workers.flavor,
-                 .view = view,
-                 .worker = nodes_->room_for(*workers.spec),
-                 .leader = leader ? std::optional(nodes_->room_for(*leader->spec)) : std::nullopt,
-                 .layers = goal->layers,
-                 .constraints = workers.spec->nodes},
-                table);
-  const std::optional<Portions> leaves = Descent(candidate_index, *goal).run(workers.count);
-  if (!leaves) return false;
+  const PlacementMemo& memo = find_leaves(table, workers, leader, view);
+  if (!memo.leaves) return false;
 
+  const CandidateIndex& candidate_index = *memo.index;
+  placement.charges.reserve(placement.charges.size() +
+                            (memo.leaves->size() * candidate_index.question().worker.size()));
   const auto assign = [&](const PlacementRequest& request, const PodRoom& pod, DomainId leaf,
                           std::int64_t count) {
     placement.pods.push_back({request.pod_set, request.flavor, leaf, static_cast<std::int32_t>(count)});
     add_charges(placement.charges, candidate_index.layout().domains[leaf].room, pod,
                 placement.pods.back().count);
   };
-  for (const Portion& leaf : *leaves) {
+  for (const Portion& leaf : *memo.leaves) {
     if (leaf.has_leader) assign(*leader, *candidate_index.question().leader, leaf.domain, 1);
     if (leaf.pods > 0) assign(workers, candidate_index.question().worker, leaf.domain, leaf.pods);
   }
   return true;
 }
 
-CandidateIndex& Placer::index_for(CandidateIndex::Question question, const Table& table) {
-  if (std::exchange(epoch_, nodes_->epoch()) != nodes_->epoch()) indexes_.clear();
+std::list<CandidateIndex>::iterator Placer::index_for(CandidateIndex::Question question, const Table& table) {
   const auto known = std::ranges::find(indexes_, question, &CandidateIndex::question);
-  if (known != indexes_.end()) {
-    indexes_.splice(indexes_.begin(), indexes_, known);
-    known->catch_up(*nodes_);
-    return *known;
+  if (known != indexes_.end()) return known;
+  if (indexes_.size() == max_indexes) {
+    indexes_.pop_back();
+    ++generation_;
   }
-  if (indexes_.size() == max_indexes) indexes_.pop_back();
-  return indexes_.emplace_front(std::move(question), table, *nodes_);
+  return indexes_.emplace(indexes_.begin(), std::move(question), table, *nodes_);
 }
 
 }  // namespace kueuec::engine

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/engine/candidate_index.h"
+#include "runtime/engine/placement_memo.h"
 
 namespace kueuec::engine {
 
@@ -17,6 +17,8 @@ struct PlacementRequest {
   const PodSetSpec* spec;
   std::int32_t count;
   FlavorId flavor;
+  /// Where to keep what is learnt about `spec`, if it will be asked about again.
+  PlacementMemos* memos = nullptr;
 };
 
 struct Placement {
@@ -27,7 +29,7 @@ struct Placement {
     std::int32_t count;
   };
 
-  std::vector<Pods> pods;
+  llvm::SmallVector<Pods, 2> pods;
   std::vector<NodeCharge> charges;
 };
 
@@ -39,18 +41,28 @@ class Placer {
   /// a request that could not be met.
   std::expected<Placement, std::size_t> place(const Table& table, std::span<const PlacementRequest> requests,
                                               View view);
+  /// Whether `place` would succeed.
+  bool fits(const Table& table, std::span<const PlacementRequest> requests, View view);
   /// Gives each pod set that was placed its domains, in order.
   void record(const Table& table, const Placement& placement, Admission& admission) const;
 
  private:
   bool place_group(const Table& table, const PlacementRequest& workers, const PlacementRequest* leader,
                    View view, Placement& placement);
-  CandidateIndex& index_for(CandidateIndex::Question question, const Table& table);
+  /// Where the pods of one group would go now. It is valid until the next call.
+  const PlacementMemo& find_leaves(const Table& table, const PlacementRequest& workers,
+                                   const PlacementRequest* leader, View view);
+  PlacementMemo& memo_for(const PlacementRequest& workers, const PlacementRequest* leader, View view);
+  std::list<CandidateIndex>::iterator index_for(CandidateIndex::Question question, const Table& table);
 
   Nodes* nodes_;
   /// The most recently used first.
   std::list<CandidateIndex> indexes_;
   std::uint64_t epoch_ = 0;
+  /// Changes whenever an index is dropped.
+  std::uint64_t generation_ = 1;
+  /// For a request that has no memo.
+  PlacementMemo scratch_{};
 };
 
 }  // namespace kueuec::engine

@@ -25,28 +25,26 @@ class Proposer {
     Counts counts;
     for (std::size_t index = 0; index < shape_.pod_sets.size(); ++index)
       counts.push_back(shape_.unreclaimed_count(index));
-    Proposal full = propose_for(turn_, counts);
-    if (full.is_viable()) return full;
-    std::optional<Proposal> smaller = shrink();
-    return smaller ? std::move(*smaller) : std::move(full);
+    Proposal proposal = propose_for(turn_, counts);
+    if (!proposal.is_viable()) shrink(proposal);
+    return proposal;
   }
 
   Proposal run_as_pinned() { return propose_for(turn_, turn_.pinned->counts); }
 
  private:
   /// Bisects over the sizes. A smaller size does not always fit where a larger one did, so the sizes that are
-  /// tried, and their order, are part of the outcome.
-  std::optional<Proposal> shrink() {
+  /// tried, and their order, are part of the outcome. It leaves `best` alone unless one is viable.
+  void shrink(Proposal& best) {
     const auto slack_of = [](const PodSetSpec& pod_set) -> std::int64_t {
       return std::max(pod_set.count - pod_set.min_count.value_or(pod_set.count), 0);
     };
     std::int64_t slack = 0;
     for (const PodSetSpec& pod_set : shape_.pod_sets) slack += slack_of(pod_set);
-    if (slack == 0) return std::nullopt;
+    if (slack == 0) return;
 
     Turn quiet = turn_;
     quiet.explanation = nullptr;
-    std::optional<Proposal> best;
     for (std::int64_t low = 0, high = slack + 1; low < high;) {
       const std::int64_t step = (low + high) / 2;
       Counts counts;
@@ -59,7 +57,6 @@ class Proposer {
         low = step + 1;
       }
     }
-    return best;
   }
 
   Proposal propose_for(const Turn& turn, const Counts& counts) {
@@ -73,9 +70,11 @@ class Proposer {
 
     proposal.victims = find_victims_for(assignment, *requests);
     if (!proposal.victims.empty() && !requests->empty()) {
-      for (const Victim& victim : proposal.victims) state_.give_back(state_.holding_of(victim.workload));
+      for (const Victim& victim : proposal.victims)
+        state_.nodes.give_back(state_.holding_of(victim.workload).nodes, View::Actual);
       proposal.placement = *state_.placer.place(table_, *requests, View::Actual);
-      for (const Victim& victim : proposal.victims) state_.take(state_.holding_of(victim.workload));
+      for (const Victim& victim : proposal.victims)
+        state_.nodes.take(state_.holding_of(victim.workload).nodes, View::Actual);
     }
     return proposal;
   }
@@ -111,7 +110,8 @@ class Proposer {
         return std::nullopt;
       }
       if (!queue_.delays_placement(flavors.front()))
-        requests.push_back({index, &pod_set, assignment.counts[index], flavors.front()});
+        requests.push_back(
+            {index, &pod_set, assignment.counts[index], flavors.front(), &shape_.pods[index].placements});
     }
     return requests;
   }
@@ -120,7 +120,7 @@ class Proposer {
   void place(const Turn& turn, const PlacementRequests& requests, Proposal& proposal) {
     Assignment& assignment = proposal.assignment;
     if (turn.is_alone) {
-      if (!state_.placer.place(table_, requests, View::Vacated)) assignment.mode = Mode::NoFit;
+      if (!state_.placer.fits(table_, requests, View::Vacated)) assignment.mode = Mode::NoFit;
       return;
     }
     if (assignment.mode == Mode::Fit) {

@@ -26,7 +26,7 @@ void ReadyQueues::stir(QueueId queue) {
 }
 
 void ReadyQueues::set_ready(QueueId queue, bool has_head) {
-  std::set<QueueId>& ready = zones_[zone_of(queue)].ready;
+  std::flat_set<QueueId>& ready = zones_[zone_of(queue)].ready;
   if (has_head) {
     ready.insert(queue);
   } else {
@@ -44,10 +44,13 @@ void ReadyQueues::note_inadmissible(QueueId queue) {
   inadmissible_[table_->quota_node_of(queue).root].insert(queue);
 }
 
-std::vector<QueueId> ReadyQueues::take_requeues() {
-  std::vector<QueueId> queues;
-  for (const QuotaNodeId root : std::exchange(trees_to_requeue_, {}))
-    queues.append_range(std::exchange(inadmissible_[root], {}));
+llvm::SmallVector<QueueId, 16> ReadyQueues::take_requeues() {
+  llvm::SmallVector<QueueId, 16> queues;
+  for (const QuotaNodeId root : trees_to_requeue_) {
+    queues.append(inadmissible_[root].begin(), inadmissible_[root].end());
+    inadmissible_[root].clear();
+  }
+  trees_to_requeue_.clear();
   return queues;
 }
 
@@ -56,8 +59,9 @@ bool ReadyQueues::is_at_rest() const {
   return busy_.empty() && (are_requeues_delayed_ || std::ranges::all_of(trees_to_requeue_, has_nobody));
 }
 
-void ReadyQueues::end_cycle(ZoneId zone, std::uint64_t heads) {
-  if (!zones_[zone].has_turns() || std::ranges::contains(zones_[zone].seen, heads)) busy_.erase(zone);
+void ReadyQueues::end_cycle(ZoneId zone, llvm::function_ref<std::uint64_t()> heads) {
+  const std::vector<std::uint64_t>& seen = zones_[zone].seen;
+  if (!zones_[zone].has_turns() || (!seen.empty() && std::ranges::contains(seen, heads()))) busy_.erase(zone);
 }
 
 }  // namespace kueuec::engine

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
+#include <flat_set>
 #include <span>
 #include <vector>
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/SmallVector.h>
 
 #include "compiler/table/table.h"
 
@@ -43,20 +46,20 @@ class ReadyQueues {
   bool are_requeues_delayed() const { return are_requeues_delayed_; }
   /// The queues with inadmissible workloads in the trees that are to be requeued, which are then no longer
   /// noted as such.
-  std::vector<QueueId> take_requeues();
+  llvm::SmallVector<QueueId, 16> take_requeues();
 
   bool is_at_rest() const;
-  const std::set<ZoneId>& busy_zones() const { return busy_; }
-  const std::set<QueueId>& ready_queues(ZoneId zone) const { return zones_[zone].ready; }
+  const std::flat_set<ZoneId>& busy_zones() const { return busy_; }
+  const std::flat_set<QueueId>& ready_queues(ZoneId zone) const { return zones_[zone].ready; }
   /// Notes the heads and cursors with which a zone starts a cycle.
   void begin_cycle(ZoneId zone, std::uint64_t heads) { zones_[zone].seen.push_back(heads); }
   /// Lets the zone rest if it has no heads, or has started a cycle with these since it was last stirred.
-  void end_cycle(ZoneId zone, std::uint64_t heads);
+  void end_cycle(ZoneId zone, llvm::function_ref<std::uint64_t()> heads);
 
  private:
   struct Zone {
     std::vector<QueueId> queues;
-    std::set<QueueId> ready;
+    std::flat_set<QueueId> ready;
     std::vector<std::uint64_t> seen;
     bool is_reserved = false;
 
@@ -66,10 +69,10 @@ class ReadyQueues {
   const Table* table_;
   Store<QueueId, ZoneId> zone_of_;
   Store<ZoneId, Zone> zones_;
-  std::set<ZoneId> busy_;
+  std::flat_set<ZoneId> busy_;
   /// By the root of their tree.
-  Store<QuotaNodeId, std::set<QueueId>> inadmissible_;
-  std::set<QuotaNodeId> trees_to_requeue_;
+  Store<QuotaNodeId, std::flat_set<QueueId>> inadmissible_;
+  std::flat_set<QuotaNodeId> trees_to_requeue_;
   bool are_requeues_delayed_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "runtime/engine/engine.h"
@@ -27,6 +28,10 @@ struct Cursors {
   void set(std::size_t scan, std::size_t flavor) {
     if (scan >= next_flavor.size()) next_flavor.resize(scan + 1);
     next_flavor[scan] = static_cast<std::uint8_t>(flavor);
+  }
+  void forget_from(std::size_t scan) {
+    while (!next_flavor.empty() && (next_flavor.size() > scan || next_flavor.back() == 0))
+      next_flavor.pop_back();
   }
   bool is_unfinished() const { return !next_flavor.empty(); }
 };
@@ -56,8 +61,9 @@ struct Plan {
 };
 
 struct Reservation {
-  /// By name, so that it means the same under any table.
-  Admission admission;
+  /// By name, so that it means the same under any table. Names cost as much as the rest of an admission, so
+  /// one without domains stays a plan until somebody asks `State::admission_of`.
+  std::variant<Admission, Plan> granted;
   Instant at;
   bool evicted = false;
   /// What the workload becomes once it has stopped, if it was changed in a way that running pods cannot

@@ -18,7 +18,7 @@ FlavorId flavor_with_topology(const PodSetAssignment& assignment, const Table& t
 
 void hold(State& state, WorkloadId workload, const Admission& admission) {
   state.vacate(workload);
-  state.records[workload].reservation->admission = admission;
+  state.records[workload].reservation->granted = admission;
   state.occupy(workload);
 }
 
@@ -72,11 +72,11 @@ class Repair {
   std::optional<Labels> domain_of(const DomainAssignment& place, const std::string& level) const {
     const Table& table = *state_.table;
     const Layout& layout = state_.nodes.layout(table, flavor_);
-    const auto leaf = layout.leaves.find(state_.nodes.room_of(table, flavor_, place.values));
-    if (leaf == layout.leaves.end()) return std::nullopt;
+    const DomainId leaf = layout.leaf_of(state_.nodes.room_of(table, flavor_, place.values));
+    if (!is_set(leaf)) return std::nullopt;
     Labels labels;
     for (const std::string& key : table.topologies[table.flavors[flavor_].topology].levels) {
-      labels[key] = layout.domains[leaf->second].host->labels.at(key);
+      labels[key] = layout.domains[leaf].host->labels.at(key);
       if (key == level) break;
     }
     return labels;
@@ -150,7 +150,7 @@ class Repair {
 }  // namespace
 
 bool replace_host(State& state, WorkloadId workload, std::string_view host) {
-  const Admission before = state.records[workload].reservation->admission;
+  const Admission before = state.admission_of(workload);
   Admission after = before;
   for (PodSetAssignment& assignment : after.pod_sets) {
     const bool is_mended = Repair(state, state.shape_of(workload), after, assignment, host).run();
@@ -162,7 +162,7 @@ bool replace_host(State& state, WorkloadId workload, std::string_view host) {
 }
 
 bool place_late(State& state, WorkloadId workload, const std::map<std::string, Labels>& pod_sets) {
-  Admission admission = state.records[workload].reservation->admission;
+  Admission admission = state.admission_of(workload);
   std::vector<PodSetSpec> specs = state.shape_of(workload).pod_sets;
   std::vector<PlacementRequest> requests;
   for (std::size_t index = 0; index < admission.pod_sets.size(); ++index) {

@@ -9,6 +9,7 @@
 
 #include "compiler/base/workload.h"
 #include "compiler/table/table.h"
+#include "runtime/engine/placement_memo.h"
 
 namespace kueuec::engine {
 
@@ -28,6 +29,7 @@ struct Shape {
     llvm::SmallVector<Request, 3> requests;
     /// Whether taints and node selectors let it use a flavor, for those that were asked about.
     mutable llvm::SmallVector<std::pair<FlavorId, bool>, 2> suits;
+    mutable PlacementMemos placements;
   };
 
   /// The positions of pod sets that get their flavors together. Most stand alone.

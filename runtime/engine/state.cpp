@@ -2,15 +2,21 @@
 
 #include <algorithm>
 
+#include "runtime/engine/proposal.h"
+
 namespace kueuec::engine {
 namespace {
 
 PreemptionCandidate as_candidate(const State& state, WorkloadId workload) {
   const Reservation& reservation = *state.records[workload].reservation;
+  std::uint64_t flavors = 0;
+  for (const Charge& charge : reservation.holding.quota)
+    flavors |= PreemptionCandidate::bit_of(state.usage_cache.quota(charge.slot).flavor_resource.flavor);
   return {.evicted = reservation.evicted,
           .priority = state.shape_of(workload).priority,
           .reserved_at = reservation.at,
-          .workload = workload};
+          .workload = workload,
+          .flavors = flavors};
 }
 
 /// What a pod set still holds, now that some of its pods may have finished for good.
@@ -48,6 +54,17 @@ void add_holding(State& state, const PodSetAssignment& assignment, const Shape& 
   }
 }
 
+/// In the order that the plan's names would give.
+void add_holding(const State& state, Plan& plan, const Shape& shape, Reservation& reservation) {
+  std::ranges::sort(plan.grants, {}, [&](const Grant& grant) {
+    return std::pair(grant.pod_set, state.usage_cache.quota(grant.slot).flavor_resource.resource);
+  });
+  for (const Grant& grant : plan.grants) {
+    accumulate(reservation.holding.quota, grant.slot,
+               still_held(grant.amount, plan.counts[grant.pod_set], shape.unreclaimed_count(grant.pod_set)));
+  }
+}
+
 }  // namespace
 
 bool VictimOrder::operator()(const PreemptionCandidate& a, const PreemptionCandidate& b) const {
@@ -72,6 +89,12 @@ State::State(std::shared_ptr<const Table> initial)
       placer(nodes) {
   for (const Table::Queue& queue : table->queues)
     queues[queues.add(make_queue())].line.set_orders_by_usage(queue.orders_by_usage);
+}
+
+const Admission& State::admission_of(WorkloadId workload) const {
+  auto& granted = records[workload].reservation->granted;
+  if (const Plan* plan = std::get_if<Plan>(&granted)) granted = to_admission(*this, workload, *plan);
+  return std::get<Admission>(granted);
 }
 
 WorkloadId State::head_of(QueueId queue) const {
@@ -105,13 +128,13 @@ WorkloadId State::slice_replaced_by(WorkloadId workload) const {
 void State::take(const Holding& holding) {
   usage_cache.add(holding.quota);
   if (!holding.quota.empty()) rankings.touch(usage_cache.quota(holding.quota.front().slot).quota_node);
-  nodes.take(holding.nodes, View::Actual);
+  if (!holding.nodes.empty()) nodes.take(holding.nodes, View::Actual);
 }
 
 void State::give_back(const Holding& holding) {
   usage_cache.subtract(holding.quota);
   if (!holding.quota.empty()) rankings.touch(usage_cache.quota(holding.quota.front().slot).quota_node);
-  nodes.give_back(holding.nodes, View::Actual);
+  if (!holding.nodes.empty()) nodes.give_back(holding.nodes, View::Actual);
 }
 
 void State::enqueue(WorkloadId workload) {
@@ -148,11 +171,17 @@ void State::line_changed(QueueId queue) {
 void State::occupy(WorkloadId workload) {
   records[workload].stage = Record::Stage::Reserved;
   Reservation& reservation = *records[workload].reservation;
-  reservation.queue = table->find_queue(reservation.admission.queue);
-  reservation.holding = {};
+  reservation.holding.quota.clear();
+  reservation.holding.nodes.clear();
   if (reservation.serial == 0) reservation.serial = ++reservations_made;
-  for (const PodSetAssignment& assignment : reservation.admission.pod_sets)
-    add_holding(*this, assignment, shape_of(workload), reservation);
+  if (Plan* plan = std::get_if<Plan>(&reservation.granted)) {
+    reservation.queue = local_queue_of(workload).queue;
+    add_holding(*this, *plan, shape_of(workload), reservation);
+  } else {
+    reservation.queue = table->find_queue(admission_of(workload).queue);
+    for (const PodSetAssignment& assignment : admission_of(workload).pod_sets)
+      add_holding(*this, assignment, shape_of(workload), reservation);
+  }
   take(reservation.holding);
   if (!is_set(reservation.queue)) return;
   queues[reservation.queue].admitted.insert(as_candidate(*this, workload));
@@ -214,6 +243,7 @@ void State::requeue_after(WorkloadId workload) {
 }
 
 void State::requeue_inadmissible() {
+  if (!ready.is_requeue_due()) return;
   for (const QueueId queue : ready.take_requeues()) {
     queues[queue].line.requeue([&](LocalQueueStateId id) { return local_queues[id].is_selected; });
     line_changed(queue);

@@ -22,7 +22,12 @@ struct PreemptionCandidate {
   std::int32_t priority = 0;
   Instant reserved_at;
   WorkloadId workload;
+  /// The `bit_of` each flavor that it holds, by which a search passes over most others.
+  std::uint64_t flavors = 0;
 
+  static std::uint64_t bit_of(FlavorId flavor) {
+    return std::uint64_t{1} << (std::to_underlying(flavor) % 64);
+  }
   EvictionRank eviction_rank() const { return {!evicted, priority, -reserved_at.unix_seconds}; }
 };
 
@@ -71,6 +76,8 @@ struct State {
   const LocalQueueState& local_queue_of(WorkloadId workload) const {
     return local_queues[records[workload].local_queue];
   }
+  /// For one that holds quota. Ask before its shape, its LocalQueue or the table changes.
+  const Admission& admission_of(WorkloadId workload) const;
   const Holding& holding_of(WorkloadId workload) const { return records[workload].reservation->holding; }
   /// Where it holds quota, or else where it waits.
   QueueId queue_of(WorkloadId workload) const {

@@ -158,6 +158,9 @@ void requeue_changed_trees(State& state, const Table& before) {
 }  // namespace
 
 std::vector<WorkloadId> swap_table(State& state, std::shared_ptr<const Table> table) {
+  for (const WorkloadId workload : state.records.ids()) {
+    if (state.records[workload].reservation) state.admission_of(workload);
+  }
   dequeue_rerouted(state, *table);
   const auto promises = forget_rules(state);
   const std::shared_ptr<const Table> before = std::exchange(state.table, std::move(table));

@@ -17,24 +17,25 @@ Amount amount_at(std::span<const Charge> charges, SlotId slot) {
   return charge == charges.end() ? Amount() : charge->amount;
 }
 
-UsageCache::UsageCache(const Table& table) : table_(&table) {
+UsageCache::UsageCache(const Table& table) : table_(&table), named_(table.quota_nodes.size()) {
   slots_.items().reserve(table.slots.size());
   for (const Table::Slot& slot : table.slots) slots_.add({slot});
-}
-
-SlotId UsageCache::find(QuotaNodeId quota_node, FlavorResource flavor_resource) const {
-  const SlotId declared = table_->find_slot(quota_node, flavor_resource);
-  if (is_set(declared)) return declared;
-  const auto added = undeclared_.find({quota_node, flavor_resource});
-  return added == undeclared_.end() ? no_id<SlotId> : added->second;
+  for (const QuotaNodeId quota_node : table.quota_nodes.ids()) {
+    for (const SlotId slot : table.quota_nodes[quota_node].slots)
+      named_[quota_node].push_back({key_of(quota(slot).flavor_resource), slot});
+  }
 }
 
 SlotId UsageCache::find_or_add(QuotaNodeId quota_node, FlavorResource flavor_resource) {
   if (const SlotId slot = find(quota_node, flavor_resource); is_set(slot)) return slot;
   const QuotaNodeId parent = table_->quota_nodes[quota_node].parent;
   const SlotId parent_slot = is_set(parent) ? find_or_add(parent, flavor_resource) : no_id<SlotId>;
-  return undeclared_[{quota_node, flavor_resource}] = slots_.add(
-             {{.quota_node = quota_node, .flavor_resource = flavor_resource, .parent = parent_slot}});
+  const NamedSlot added{
+      key_of(flavor_resource),
+      slots_.add({{.quota_node = quota_node, .flavor_resource = flavor_resource, .parent = parent_slot}})};
+  NamedSlots& named = named_[quota_node];
+  named.insert(std::ranges::lower_bound(named, added.key, {}, &NamedSlot::key), added);
+  return added.slot;
 }
 
 /// The innermost loop of a search for victims. Usage is never unlimited, so plain integers give the same.
@@ -79,10 +80,6 @@ bool UsageCache::borrows_any(QuotaNodeId quota_node, std::span<const FlavorResou
     const SlotId slot = find(quota_node, flavor_resource);
     return is_set(slot) && borrows(slot);
   });
-}
-
-Amount UsageCache::available(SlotId slot) const {
-  return available(slot, [&](SlotId at) { return usage(at); });
 }
 
 bool UsageCache::has_room_for(std::span<const Charge> charges) const {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <map>
 #include <span>
 #include <vector>
 
@@ -37,7 +37,11 @@ class UsageCache {
   explicit UsageCache(const Table& table);
 
   /// Unset if the quota node neither declares the flavor resource nor has ever been charged for it.
-  SlotId find(QuotaNodeId quota_node, FlavorResource flavor_resource) const;
+  SlotId find(QuotaNodeId quota_node, FlavorResource flavor_resource) const {
+    const NamedSlots& named = named_[quota_node];
+    const auto* found = std::ranges::lower_bound(named, key_of(flavor_resource), {}, &NamedSlot::key);
+    return found != named.end() && found->key == key_of(flavor_resource) ? found->slot : no_id<SlotId>;
+  }
   /// A workload can hold a flavor resource that its queue no longer declares, which then has a slot with no
   /// quota.
   SlotId find_or_add(QuotaNodeId quota_node, FlavorResource flavor_resource);
@@ -55,7 +59,9 @@ class UsageCache {
     return (quota(slot).local_quota - usage(slot)).or_zero_if_negative();
   }
   /// What more the quota node could use right now.
-  Amount available(SlotId slot) const;
+  Amount available(SlotId slot) const {
+    return available(slot, [&](SlotId at) { return usage(at); });
+  }
   /// The same, if each slot's usage were what `usage_at` says.
   Amount available(SlotId slot, auto usage_at) const {
     return available_or_overdrawn(slot, usage_at).or_zero_if_negative();
@@ -89,11 +95,24 @@ class UsageCache {
     std::size_t position = 0;
   };
 
+  struct NamedSlot {
+    std::uint64_t key;
+    SlotId slot;
+  };
+  /// Sorted by key.
+  using NamedSlots = llvm::SmallVector<NamedSlot, 6>;
+
+  /// In the order of flavor resources.
+  static std::uint64_t key_of(FlavorResource flavor_resource) {
+    return (std::uint64_t{std::to_underlying(flavor_resource.flavor)} << 32U) |
+           std::to_underlying(flavor_resource.resource);
+  }
+
   void note_borrowing(SlotId slot, bool borrowing);
 
   const Table* table_;
   Store<SlotId, SlotUsage> slots_;
-  std::map<std::pair<QuotaNodeId, FlavorResource>, SlotId> undeclared_;
+  Store<QuotaNodeId, NamedSlots> named_;
 };
 
 }  // namespace kueuec::engine

@@ -59,13 +59,16 @@ class Candidates {
   const Need* need_;
   QueueId queue_;
   const Decision* decision_;
+  /// The bits of the contested flavors.
+  std::uint64_t flavors_ = 0;
   /// A copy in another order, for a queue that admits by usage.
   std::shared_ptr<PreemptionCandidates> by_usage_;
   const PreemptionCandidates* admitted_;
   PreemptionCandidates::const_iterator next_;
 };
 
-/// Victims that are taken out of the state one by one, and put back at the end of the scope.
+/// Victims that are taken out of the state one by one, and put back at the end of the scope. The rankings
+/// are not told, and the nodes only once there is quota.
 class Eviction {
  public:
   enum class Borrowing : std::uint8_t { Allowed, Forbidden };
@@ -80,15 +83,21 @@ class Eviction {
   bool contains(WorkloadId workload) const {
     return std::ranges::contains(victims_, workload, &Victim::workload);
   }
-  bool makes_room() const;
+  bool makes_room();
   /// Spares each victim, from the second last to the first, without whom there is still room.
   Victims finish();
 
  private:
+  bool has_quota() const;
+  /// If so, that victim is left on its nodes.
+  bool has_nodes_beside(const Holding& spared);
+
   State& state_;
   const Need& need_;
   Borrowing borrowing_;
   Victims victims_;
+  /// So many of the first victims have left their nodes.
+  std::size_t off_nodes_ = 0;
 };
 
 }  // namespace kueuec::engine

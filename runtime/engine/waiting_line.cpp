@@ -9,7 +9,7 @@ namespace {
 template <class Set>
 void move_all(Set& from, Set& to) {
   if (from.size() > to.size()) from.swap(to);
-  to.merge(from);
+  if (!from.empty()) to.merge(from);
 }
 
 }  // namespace
@@ -29,23 +29,32 @@ WaitingLine::Buckets::iterator WaitingLine::bucket_of(WorkloadId workload) {
   return buckets_.try_emplace(key_of(workload), QueueEntries(order_), QueueEntries(order_)).first;
 }
 
-void WaitingLine::list_front(const Buckets::value_type& bucket) {
-  const QueueEntries& ready = bucket.second.ready;
-  if (!ready.empty()) fronts_.try_emplace(lane_of(bucket.first), order_).first->second.insert(*ready.begin());
+void WaitingLine::list_front(Buckets::value_type& bucket) {
+  auto& [key, tickets] = bucket;
+  if (tickets.ready.empty()) return;
+  const Front front{lane_of(key), *tickets.ready.begin()};
+  if (tickets.spare.empty()) {
+    tickets.front = fronts_.insert(front).first;
+    return;
+  }
+  tickets.spare.value() = front;
+  tickets.front = fronts_.insert(fronts_.end(), std::move(tickets.spare));
 }
 
-void WaitingLine::edit(Buckets::iterator bucket, llvm::function_ref<void(Bucket&)> change) {
-  auto& [key, tickets] = *bucket;
-  if (!tickets.ready.empty()) {
-    const auto lane = fronts_.find(lane_of(key));
-    lane->second.erase(*tickets.ready.begin());
-    if (lane->second.empty()) fronts_.erase(lane);
-  }
+void WaitingLine::edit(Buckets::iterator bucket, auto change) {
+  Bucket& tickets = bucket->second;
+  if (!tickets.ready.empty()) tickets.spare = fronts_.extract(tickets.front);
   const bool had_inadmissible = !tickets.inadmissible.empty();
   change(tickets);
   list_front(*bucket);
-  if (had_inadmissible && tickets.inadmissible.empty()) with_inadmissible_.erase(key);
-  if (!had_inadmissible && !tickets.inadmissible.empty()) with_inadmissible_.insert(key);
+  if (had_inadmissible && tickets.inadmissible.empty()) {
+    with_inadmissible_.back()->second.position = tickets.position;
+    with_inadmissible_[tickets.position] = with_inadmissible_.back();
+    with_inadmissible_.pop_back();
+  } else if (!had_inadmissible && !tickets.inadmissible.empty()) {
+    tickets.position = with_inadmissible_.size();
+    with_inadmissible_.push_back(bucket);
+  }
   if (tickets.ready.empty() && tickets.inadmissible.empty()) buckets_.erase(bucket);
 }
 
@@ -95,17 +104,17 @@ void WaitingLine::fail(ShapeId shape, bool with_synonyms) {
 
 void WaitingLine::requeue(llvm::function_ref<bool(LocalQueueStateId)> may_requeue) {
   failed_.clear();
-  for (auto next = with_inadmissible_.begin(); next != with_inadmissible_.end();) {
-    const Key key = *next++;
-    if (may_requeue(key.second))
-      edit(buckets_.find(key), [](Bucket& tickets) { move_all(tickets.inadmissible, tickets.ready); });
+  // From the back, since one that leaves gives its place to the last.
+  for (std::size_t position = with_inadmissible_.size(); position-- > 0;) {
+    if (const auto bucket = with_inadmissible_[position]; may_requeue(bucket->first.second))
+      edit(bucket, [](Bucket& tickets) { move_all(tickets.inadmissible, tickets.ready); });
   }
 }
 
 void WaitingLine::set_orders_by_usage(bool on) {
   if (std::exchange(orders_by_usage_, on) == on) return;
   fronts_.clear();
-  for (const auto& bucket : buckets_) list_front(bucket);
+  for (auto& bucket : buckets_) list_front(bucket);
 }
 
 bool WaitingLine::is_ready(WorkloadId workload) const {
@@ -115,16 +124,17 @@ bool WaitingLine::is_ready(WorkloadId workload) const {
 
 WorkloadId WaitingLine::head(llvm::function_ref<double(LocalQueueStateId)> usage_of) const {
   const auto usage_in = [&](LocalQueueStateId lane) { return orders_by_usage_ ? usage_of(lane) : 0; };
-  const QueueEntry* first = nullptr;
-  double least = 0;
-  for (const auto& [lane, tickets] : fronts_) {
-    const double usage = usage_in(lane);
-    if (first == nullptr || usage < least || (usage == least && order_(*tickets.begin(), *first))) {
-      first = &*tickets.begin();
+  assert(has_ready());
+  const QueueEntry* first = &fronts_.begin()->entry;
+  double least = usage_in(fronts_.begin()->lane);
+  for (auto front = fronts_.begin(); orders_by_usage_ && front != fronts_.end();
+       front = fronts_.upper_bound(front->lane)) {
+    const double usage = usage_in(front->lane);
+    if (usage < least || (usage == least && order_(front->entry, *first))) {
+      first = &front->entry;
       least = usage;
     }
   }
-  assert(first != nullptr);
   return is_set(sticky_) && is_ready(sticky_) && usage_in(record(sticky_).local_queue) == least
              ? sticky_
              : first->workload;

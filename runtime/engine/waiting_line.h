@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <flat_set>
 #include <map>
 #include <set>
 #include <vector>
@@ -16,7 +17,8 @@ namespace kueuec::engine {
 /// Workloads of one shape and LocalQueue are kept together, so that parking or waking them all is one step.
 class WaitingLine {
  public:
-  WaitingLine(const Records& records, const Shapes& shapes) : order_{&records}, shapes_(&shapes) {}
+  WaitingLine(const Records& records, const Shapes& shapes)
+      : order_{&records}, shapes_(&shapes), fronts_(FrontOrder{order_}) {}
 
   /// It is inadmissible at once if its shape has failed since the last requeue.
   void add(WorkloadId workload);
@@ -61,10 +63,32 @@ class WaitingLine {
     bool operator()(const QueueEntry& a, const QueueEntry& b) const;
   };
   using QueueEntries = std::set<QueueEntry, Order>;
+  /// The first ready workload of a bucket. Its lane is its LocalQueue if usage counts, and otherwise the same
+  /// for all.
+  struct Front {
+    LocalQueueStateId lane;
+    QueueEntry entry;
+  };
+  struct FrontOrder {
+    using is_transparent = void;
+
+    Order order;
+    bool operator()(const Front& a, const Front& b) const {
+      return a.lane != b.lane ? a.lane < b.lane : order(a.entry, b.entry);
+    }
+    bool operator()(LocalQueueStateId lane, const Front& front) const { return lane < front.lane; }
+  };
+  using Fronts = std::set<Front, FrontOrder>;
   using Key = std::pair<ShapeId, LocalQueueStateId>;
   struct Bucket {
     QueueEntries ready;
     QueueEntries inadmissible;
+    /// While it has ready workloads.
+    Fronts::iterator front;
+    /// The node of its last front, since a bucket that cannot start loses its front at each try.
+    Fronts::node_type spare;
+    /// In `with_inadmissible_`, while it is there.
+    std::size_t position = 0;
   };
   using Buckets = std::map<Key, Bucket>;
 
@@ -75,18 +99,18 @@ class WaitingLine {
   LocalQueueStateId lane_of(const Key& key) const {
     return orders_by_usage_ ? key.second : LocalQueueStateId{};
   }
-  void list_front(const Buckets::value_type& bucket);
+  void list_front(Buckets::value_type& bucket);
   /// Makes a change to a bucket, and brings the indexes up to date with it.
-  void edit(Buckets::iterator bucket, llvm::function_ref<void(Bucket&)> change);
+  void edit(Buckets::iterator bucket, auto change);
 
   Order order_;
   const Shapes* shapes_;
   Buckets buckets_;
-  /// The first ready workload of each bucket: by LocalQueue if usage counts, and otherwise all in one lane.
-  std::map<LocalQueueStateId, QueueEntries> fronts_;
-  std::set<Key> with_inadmissible_;
+  Fronts fronts_;
+  /// In no order.
+  std::vector<Buckets::iterator> with_inadmissible_;
   /// By serial number, since an id may have passed to another shape by now.
-  std::set<std::uint64_t> failed_;
+  std::flat_set<std::uint64_t> failed_;
   WorkloadId sticky_ = no_id<WorkloadId>;
   bool orders_by_usage_ = false;
 };

@@ -32,7 +32,7 @@ fault("reserves though it can reclaim" cycle.cpp
 fault("reserves nothing" cycle.cpp "limit - usage" "Amount()")
 fault("sets an overtaken head aside" cycle.cpp "entry.result != TurnResult::Overtaken" "true")
 fault("resumes scans after preempting" cycle.cpp "entry.result == TurnResult::Preempted || is_held_up" "is_held_up")
-fault("takes the last flavor" assignment.cpp "choice.fit.rank(queue_.preference) > best.fit.rank(queue_.preference)" "true")
+fault("takes the last flavor" assignment.cpp "choice.fit.rank(queue_.preference) > best->fit.rank(queue_.preference)" "true")
 fault("ends a scan on any flavor" assignment.cpp "choice.fit.stops_scan(queue_)" "true")
 fault("takes one victim from a queue" classical_victims.cpp "source.candidates.empty()" "true")
 fault("takes its own victims first" classical_victims.cpp "a.relation > b.relation" "a.relation < b.relation")
