@@ -1,6 +1,7 @@
 // A history with one job in each row.
 
 #include <set>
+#include <unordered_map>
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
@@ -13,9 +14,6 @@
 
 namespace kueuec::simulator {
 namespace {
-
-constexpr std::size_t max_cells = 20'000'000;
-constexpr std::size_t max_errors = 100;
 
 enum class Column : std::uint8_t { Submitted, Duration, Queue, Namespace, LocalQueue, Priority, Pods, Name };
 constexpr auto spellings(Column) {
@@ -71,13 +69,29 @@ class Reader {
                  fmt::format("this row ends before the column `{}`", header_[row.size()].value))
           .with_help("if the file is whole, end the row with a separator for each empty cell");
     }
+    // Most jobs are like an earlier one, and that is much quicker to see from their cells.
+    std::string description;
+    for (const std::size_t index : describing_)
+      description.append(index < row.size() ? row[index].value : "") += '\0';
+    const auto [kind, is_new] = kinds_.try_emplace(std::move(description));
+    if (is_new) kind->second = history.kind_of(read_workload());
+    std::optional<std::int64_t> seconds;
+    if (const std::optional<Reference> text = cell(Column::Duration)) {
+      seconds = parse_exported_seconds(text->value);
+      if (!seconds) refuse(*text, "a number of seconds, or a time such as `1h30m`");
+    }
+    history.add(kind->second, read_time(), seconds);
+  }
+
+ private:
+  Workload read_workload() {
     Workload workload{
         .meta = {.namespace_name = name_in(Column::Namespace).value_or(Reference{"default"}).value},
         .local_queue = name_in(Column::LocalQueue),
         .queue = name_in(Column::Queue),
         .pod_sets = {read_pods()}};
     if (!workload.local_queue && !workload.queue)
-      diagnostics_.error(Code::MissingField, row.front().span, "this job has no queue");
+      diagnostics_.error(Code::MissingField, row_.front().span, "this job has no queue");
     std::int32_t priority = 0;
     if (const std::optional<Reference> text = cell(Column::Priority);
         !text || parse_whole(text->value, priority)) {
@@ -85,15 +99,9 @@ class Reader {
     } else {
       workload.priority_class = text;
     }
-    std::optional<std::int64_t> seconds;
-    if (const std::optional<Reference> text = cell(Column::Duration)) {
-      seconds = parse_exported_seconds(text->value);
-      if (!seconds) refuse(*text, "a number of seconds, or a time such as `1h30m`");
-    }
-    history.add(std::move(workload), read_time(), seconds);
+    return workload;
   }
 
- private:
   void note_column(std::size_t index) {
     const Reference& name = header_[index];
     const std::string key = column_key(name.value);
@@ -102,7 +110,10 @@ class Reader {
     } else if (const std::optional<Column> column = parse_spelling<Column>(key)) {
       columns_[*column] = index;
       if (*column != Column::Name) columns_read_ = index + 1;
+      if (*column != Column::Name && *column != Column::Submitted && *column != Column::Duration)
+        describing_.push_back(index);
     } else if (is_resource(key)) {
+      describing_.push_back(index);
       resources_.emplace_back(index, key);
       columns_read_ = index + 1;
     } else {
@@ -160,6 +171,8 @@ class Reader {
       diagnostics_.error(Code::MissingField, row_.front().span, "this job has no time of submission");
       return {};
     }
+    // The usual form first, since finding that it is no length takes long.
+    if (const std::optional<Instant> standard = Instant::parse(text->value)) return *standard;
     if (const std::optional<std::int64_t> seconds = parse_exported_seconds(text->value)) return {*seconds};
     const std::optional<Instant> instant = parse_exported_time(text->value);
     if (!instant) refuse(*text, "a time such as `2026-03-01T09:00:00Z`, or a number of seconds");
@@ -173,6 +186,9 @@ class Reader {
   /// Those that have been checked.
   std::set<std::string> names_;
   std::vector<std::pair<std::size_t, std::string>> resources_;
+  /// The columns that say what kind of job it is, and the kinds by their cells.
+  std::vector<std::size_t> describing_;
+  std::unordered_map<std::string, KindId> kinds_;
   /// Up to the last that matters.
   std::size_t columns_read_ = 0;
   std::span<const Reference> row_;
@@ -182,12 +198,12 @@ class Reader {
 
 void read_csv_history(const Sources& sources, FileId file, HistoryBuilder& history,
                       Diagnostics& diagnostics) {
-  const std::vector<std::vector<Reference>> rows = read_csv(sources, file, diagnostics, max_cells);
+  const std::vector<std::vector<Reference>> rows = read_csv(sources, file, diagnostics, max_history_cells);
   if (rows.empty()) return;
   Reader reader(rows.front(), diagnostics);
   if (diagnostics.has_errors()) return;
   for (const std::vector<Reference>& row : std::span(rows).subspan(1)) {
-    if (diagnostics.error_count() < max_errors) reader.read(row, history);
+    if (diagnostics.error_count() < max_history_errors) reader.read(row, history);
   }
 }
 

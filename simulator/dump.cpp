@@ -4,22 +4,10 @@
 #include "compiler/base/yaml.h"
 #include "compiler/driver/manifests.h"
 #include "compiler/policy/validate.h"
+#include "simulator/recording.h"
 
 namespace kueuec::simulator {
 namespace {
-
-std::optional<Instant> time_of(const Value& condition) {
-  return condition["status"].text() == "True" ? Instant::parse(condition["lastTransitionTime"].text())
-                                              : std::nullopt;
-}
-
-std::string_view workload_class_of(const Value& spec) {
-  if (spec["priorityClassRef"]["kind"].text() == "WorkloadPriorityClass")
-    return spec["priorityClassRef"]["name"].text();
-  return spec["priorityClassSource"].text() == "kueue.x-k8s.io/workloadpriorityclass"
-             ? spec["priorityClassName"].text()
-             : "";
-}
 
 void add(const Value& manifest, Dump& dump, Diagnostics& diagnostics) {
   const std::size_t earlier_errors = diagnostics.error_count();
@@ -32,10 +20,10 @@ void add(const Value& manifest, Dump& dump, Diagnostics& diagnostics) {
                        .required("creationTimestamp")
                        .instant()
                        .value_or(Instant());
-  dumped.started = time_of(find_condition(manifest, "Admitted")).value_or(dumped.object.reserved_at);
+  dumped.started = true_since(manifest, "Admitted").value_or(dumped.object.reserved_at);
   if (const Value& owner = controller_of(manifest); !owner.is_null())
     dumped.job = workload.meta.namespace_name + '/' + std::string(owner["name"].text());
-  dumped.ended = time_of(find_condition(manifest, "Finished"));
+  dumped.ended = true_since(manifest, "Finished");
   dump.latest = std::max(dump.latest, dumped.created);
   for (const Value& condition : manifest["status"]["conditions"].items())
     dump.latest =
@@ -59,6 +47,20 @@ void infer_queues(Dump& dump) {
 
 }  // namespace
 
+std::optional<Instant> true_since(const Value& workload, std::string_view type) {
+  const Value& condition = find_condition(workload, type);
+  return condition["status"].text() == "True" ? Instant::parse(condition["lastTransitionTime"].text())
+                                              : std::nullopt;
+}
+
+std::string_view workload_class_of(const Value& spec) {
+  if (spec["priorityClassRef"]["kind"].text() == "WorkloadPriorityClass")
+    return spec["priorityClassRef"]["name"].text();
+  return spec["priorityClassSource"].text() == "kueue.x-k8s.io/workloadpriorityclass"
+             ? spec["priorityClassName"].text()
+             : "";
+}
+
 const DumpedWorkload* Dump::find(std::string_view key) const {
   const auto found = std::ranges::find_if(workloads, [&](const DumpedWorkload& dumped) {
     return !dumped.object.finished && (dumped.object.workload.meta.key() == key || dumped.job == key);
@@ -68,7 +70,10 @@ const DumpedWorkload* Dump::find(std::string_view key) const {
 
 Dump read_dump(const Sources& sources, FileId file, Diagnostics& diagnostics) {
   Dump dump;
-  for (const Value& document : read_documents(sources, file, diagnostics, limits_of_a_record)) {
+  const std::vector<Value> documents = sources.text(file).starts_with(recorded_line_start)
+                                           ? read_recording(sources, file, diagnostics)
+                                           : read_documents(sources, file, diagnostics, limits_of_a_record);
+  for (const Value& document : documents) {
     for (const Value* object : objects_in(document)) {
       if (is_workload_object(*object)) add(*object, dump, diagnostics);
     }

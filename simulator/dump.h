@@ -28,6 +28,11 @@ struct Dump {
   const DumpedWorkload* find(std::string_view key) const;
 };
 
+/// When a condition became true, if it is.
+std::optional<Instant> true_since(const Value& workload, std::string_view type);
+/// The WorkloadPriorityClass that a Workload's `spec` names, or nothing.
+std::string_view workload_class_of(const Value& spec);
+
 /// Other objects are passed over.
 Dump read_dump(const Sources& sources, FileId file, Diagnostics& diagnostics);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The jobs that a simulation runs. docs/how-to/simulate.md says where they come from.
+// The jobs that a simulation runs. docs/reference/histories.md says how a history is read.
 
 #include <chrono>
 #include <optional>
@@ -49,18 +49,29 @@ struct LoadOptions {
 /// Nothing if no queue can be given jobs.
 std::optional<Load> generate_load(const Policy& policy, const LoadOptions& load_options);
 
-/// From a CSV file or a dump of Workloads. Nothing if there is a mistake, which is then reported.
+/// From CSV, `sacct`, or a dump or a recording of Workloads. Nothing if there is a mistake, which is then
+/// reported.
 std::optional<Load> read_history(Sources& sources, FileId file, Diagnostics& diagnostics);
 
 /// A recorded workload as a policy would take it: by its LocalQueue and its priority class if the policy has
 /// those, and otherwise by the queue and the priority that it had.
 Workload bind(Workload workload, const Policy& policy);
 
+/// A reader stops after so many.
+inline constexpr std::size_t max_history_errors = 100;
+inline constexpr std::size_t max_history_cells = 20'000'000;
+
 /// Gathers the jobs of a history.
 class HistoryBuilder {
  public:
   /// A job whose length is not known gets the median of those that are.
   void add(Workload workload, Instant submitted, std::optional<std::int64_t> seconds);
+  /// The same in two steps, for a reader that can tell more cheaply that two jobs are alike.
+  KindId kind_of(Workload workload);
+  void add(KindId kind, Instant submitted, std::optional<std::int64_t> seconds);
+  void note(std::string text) { load_.notes.push_back(std::move(text)); }
+  /// So many of the jobs had not ended when the history was taken.
+  void note_running(std::size_t jobs);
   /// Nothing if it has no job.
   std::optional<Load> finish() &&;
 
