@@ -1,13 +1,49 @@
 #include "cli/arguments.h"
 #include "cli/cluster_commands.h"
+#include "cli/policy_options.h"
 
 namespace kueuec::cli {
 namespace {
 
-void add_kubeconfig(CLI::App& command, std::string& path) {
-  command
+CLI::Option* add_kubeconfig(CLI::App& command, std::string& path) {
+  return command
       .add_option("--kubeconfig", path, "Instead of $KUBECONFIG, ~/.kube/config or the pod's service account")
       ->type_name("FILE");
+}
+
+void add_init(CLI::App& app, ExitStatus& status) {
+  auto [command, arguments] = add_command(
+      app, "init", "Write a first policy that fits a cluster's nodes and namespaces", init_command, status);
+  CLI::Option* dumps = command
+                           .add_option("PATH", arguments.paths,
+                                       "Dumps of nodes, namespaces and pods, instead of the cluster itself")
+                           ->type_name("");
+  add_kubeconfig(command, arguments.kubeconfig)->excludes(dumps);
+  add_repeatable(command, "--namespace", arguments.namespaces,
+                 "One that gets a queue, instead of all that are not the system's")
+      ->type_name("NAME")
+      ->delimiter(',');
+  add_output(command, arguments.output);
+  command
+      .add_option_function<std::string>(
+          "--emit",
+          [&emit = arguments.emit](const std::string& text) { emit = parse_spelling<InitEmit>(text); },
+          "The policy language, or Kueue's objects, which are the default for a .yaml file")
+      ->check(is_one_of<InitEmit>());
+  command.add_flag("--force", arguments.overwrites, "Replace the output file if it exists");
+}
+
+void add_record(CLI::App& app, ExitStatus& status) {
+  auto [command, arguments] =
+      add_command(app, "record", "Append a cluster's finished Workloads to a history, until interrupted",
+                  record_command, status);
+  command.add_option("FILE,-o,--output", arguments.file, "The history, which `--trace` reads")
+      ->type_name("FILE")
+      ->required();
+  add_kubeconfig(command, arguments.kubeconfig);
+  command.add_option("--namespace", arguments.namespace_name, "Only this one, instead of all")
+      ->type_name("NAME");
+  command.add_flag("--once", arguments.is_once, "Append those that have finished by now, and stop");
 }
 
 void add_run(CLI::App& app, ExitStatus& status) {
@@ -134,6 +170,8 @@ void add_uninstall(CLI::App& app, ExitStatus& status) {
 }  // namespace
 
 void add_cluster_commands(CLI::App& app, ExitStatus& status) {
+  add_init(app, status);
+  add_record(app, status);
   add_run(app, status);
   add_status(app, status);
   add_install(app, status);

@@ -19,6 +19,30 @@ struct RunArguments {
 };
 ExitStatus run_command(const RunArguments& arguments);
 
+enum class InitEmit : std::uint8_t { Language, Kueue };
+constexpr auto spellings(InitEmit) { return spelled_as("kq", "kueue"); }
+
+struct InitArguments {
+  /// Dumps. Without any, the cluster is asked.
+  std::vector<std::string> paths;
+  std::string kubeconfig;
+  std::vector<std::string> namespaces;
+  std::string output = "-";
+  /// Unset to go by the name of the output.
+  std::optional<InitEmit> emit;
+  bool overwrites = false;
+};
+ExitStatus init_command(const InitArguments& arguments);
+
+struct RecordArguments {
+  std::string file;
+  std::string kubeconfig;
+  /// Empty for all.
+  std::string namespace_name;
+  bool is_once = false;
+};
+ExitStatus record_command(const RecordArguments& arguments);
+
 struct StatusArguments {
   controller::ClusterStatusOptions options;
   Format format = Format::Text;

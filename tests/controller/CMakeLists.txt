@@ -21,5 +21,8 @@ kueuec_cluster_test(defaults access_test.cpp escapes_test.cpp outage_test.cpp)
 kueuec_cluster_test(faults faults_test.cpp)
 # So one suite, which takes Workloads through their whole life, always runs under the CRDs that we install.
 set_tests_properties(faults PROPERTIES ENVIRONMENT_MODIFICATION KUEUEC_CORPUS=unset:)
+kueuec_test(observers AS_ONE SOURCES init_test.cpp record_test.cpp observed_cluster.cpp USES test_cluster)
+set_tests_properties(observers PROPERTIES LABELS cluster)
+add_dependencies(observers_test kueuec)
 kueuec_cluster_test(multikueue multikueue_test.cpp)
 kueuec_test(handover AS_ONE SOURCES handover_test.cpp USES test_controller)
