@@ -1,6 +1,9 @@
 #include "simulator/runner.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
+#include <llvm/ADT/SmallVector.h>
 
 namespace kueuec::simulator {
 namespace {
@@ -18,8 +21,7 @@ constexpr std::int64_t max_stops_per_turn = 4;
 
 }  // namespace
 
-void Meter::set(Amount held, Instant now, const Load& load) {
-  if (held == held_) return;
+void Meter::change(Amount held, Instant now, const Load& load) {
   const auto length = static_cast<double>(load.end.unix_seconds - load.start().unix_seconds);
   const double from = std::exchange(
       since_, std::min(static_cast<double>(now.unix_seconds - load.start().unix_seconds) / length, 1.0));
@@ -63,6 +65,7 @@ bool Runner::advance() {
   while (!endings_.empty() && jobs_[endings_.top().workload].run != endings_.top().run) endings_.pop();
   Instant next = endings_.empty() ? never : endings_.top().at;
   if (!coming_.empty()) next = std::min(next, coming_.front()->at);
+  const Instant next_of_jobs = next;
   if (const std::optional<Instant> wake = engine().next_wake())
     next = std::min(next, std::max(*wake, now_.plus_seconds(1)));
   if (next == never && stops_.empty()) return false;
@@ -72,8 +75,13 @@ bool Runner::advance() {
     return true;
   }
   ++events_;
-  for (const WorkloadId victim : paused_) stops_.push_back({now_.plus_seconds(delays_.stop.count()), victim});
-  paused_.clear();
+  std::erase_if(paused_, [&](WorkloadId victim) {
+    // Rules may end a loop as its jobs age. Their running times start over, and would wake it again and
+    // again.
+    if (now_ < next_of_jobs && table_.rules_around(sample_of(jobs_[victim]).queue).ages.empty()) return false;
+    stops_.push_back({now_.plus_seconds(delays_.stop.count()), victim});
+    return true;
+  });
   return true;
 }
 
@@ -130,7 +138,10 @@ bool Runner::settle() {
     if (!is_looping) continue;
     note_loop();
     // Where victims take time to stop, the one that is paused holds up the loop, and all else goes on.
-    if (paused_.empty()) break;
+    if (!paused_.empty()) continue;
+    // Rules review a victim that is queued again, and that would wake the loop every second.
+    engine().advance(now_);
+    break;
   }
   return has_preempted;
 }
@@ -190,19 +201,13 @@ bool Runner::preempt(WorkloadId victim) {
 /// All the time for which it held its quota is lost.
 void Runner::release(WorkloadId victim) {
   const Job& job = jobs_[victim];
-  const std::int64_t seconds = now_.unix_seconds - job.admitted.unix_seconds;
-  const QuotaNodeId quota_node = table_.queues[sample_of(job).queue].quota_node;
-  const Admission admission = *engine().admission(victim);
-  for (const PodSetAssignment& pods : admission.pod_sets) {
-    for (const auto& [resource, flavor] : pods.flavors) {
-      const SlotId slot =
-          table_.find_slot(quota_node, {table_.find_flavor(flavor), table_.find_resource(resource)});
-      if (const auto held = pods.usage.find(resource); is_set(slot) && held != pods.usage.end())
-        records_.meters[slot].usage.lost +=
-            static_cast<double>(held->second.units()) * static_cast<double>(seconds);
-    }
-  }
+  const auto seconds = static_cast<double>(now_.unix_seconds - job.admitted.unix_seconds);
+  const std::vector<SlotId>& slots = table_.quota_node_of(sample_of(job).queue).slots;
+  llvm::SmallVector<Amount, 16> before;
+  for (const SlotId slot : slots) before.push_back(engine().usage(slot));
   engine().release(victim);
+  for (const auto [slot, held] : std::views::zip(slots, before))
+    records_.meters[slot].usage.lost += static_cast<double>((held - engine().usage(slot)).units()) * seconds;
   touched_.push_back(sample_of(job).queue);
 }
 

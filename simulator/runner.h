@@ -17,11 +17,15 @@ namespace kueuec::simulator {
 /// Adds up what one queue holds of one flavor resource over time.
 class Meter {
  public:
-  void set(Amount held, Instant now, const Load& load);
+  void set(Amount held, Instant now, const Load& load) {
+    if (held != held_) change(held, now, load);
+  }
 
   Usage usage;
 
  private:
+  void change(Amount held, Instant now, const Load& load);
+
   Amount held_;
   /// As a part of the whole time.
   double since_ = 0;
@@ -49,8 +53,7 @@ struct RunRecords {
 /// once waits for no time, and each preemption adds both delays to the wait.
 class Runner {
  public:
-  Runner(const verifier::VerificationContext& context, const Load& load, RunRecords& records,
-         Delays delays = no_delays)
+  Runner(const verifier::VerificationContext& context, const Load& load, RunRecords& records, Delays delays)
       : context_(context), table_(context.table()), load_(load), records_(records), delays_(delays) {}
 
   /// Calls `on_progress` now and then.

@@ -46,10 +46,10 @@ std::string simulating_header() {
 
 bool simulate_teams(const std::string& name, Teams teams) {
   const ScratchFile file("policy.kq", simulated_policy);
-  const Measured run =
-      measure_kueuec({"simulate", file.path(), "--jobs", "1000000", "--format", "json", "--load",
-                      std::to_string(teams.percent), "--set", fmt::format("size={}", teams.per_cohort),
-                      "--set", fmt::format("by-priority={}", teams.preempts_by_priority)});
+  const Measured run = measure_kueuec({"simulate", file.path(), "--jobs", "1000000", "--replications", "1",
+                                       "--format", "json", "--load", std::to_string(teams.percent), "--set",
+                                       fmt::format("size={}", teams.per_cohort), "--set",
+                                       fmt::format("by-priority={}", teams.preempts_by_priority)});
   if (run.status != 0) return false;
   const Value cluster = parse_json(run.output).value()["result"]["cluster"];
   fmt::print(simulation_row, name, cluster["jobs"].text(), cluster["preemptions"].text(),

@@ -57,6 +57,15 @@ TEST_CASE("a loop of preemptions ends the simulation, and is reported as the job
   CHECK(std::ranges::none_of(snapshot, [](const auto& job) { return job.second.has_value(); }));
 }
 
+TEST_CASE("a rule that has no say in a loop does not make it go round more often") {
+  const Delays delays = GENERATE(Delays(), no_delays);
+  const std::vector<Submission> jobs = {{"rival", 0, 3600}, {"rival", 1, 3600}, {"other", 5000, 10}};
+  const Simulated plain(rivals, jobs, delays);
+  const Simulated timed(std::string(rivals) + "\nextend queue b { protect when victim.running < 2h }", jobs,
+                        delays);
+  CHECK(timed["rival"].preemptions == plain["rival"].preemptions);
+}
+
 TEST_CASE("a loop is seen among other events, and holds up nobody else") {
   std::vector<Submission> jobs = {{"rival", 0, 3600}, {"rival", 1, 3600}};
   for (std::int64_t at = 0; at < 2000; at += 23) jobs.push_back({"other", at, 7});
