@@ -1,7 +1,9 @@
 // Preemption under fair sharing: victims come from whoever has the highest share.
 
 #include <algorithm>
-#include <memory>
+#include <array>
+#include <forward_list>
+#include <memory_resource>
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -21,7 +23,7 @@ struct Branch {
   /// For a queue.
   std::optional<Candidates> candidates;
   /// For a cohort: the children looked at so far, and how far that went down its ranking.
-  std::vector<std::unique_ptr<Branch>> children;
+  llvm::SmallVector<Branch*, 6> children;
   Rankings::Ranking::const_iterator next_ranked;
   /// What is left of each tier above that point.
   llvm::SmallVector<Rankings::Tier, 2> tiers;
@@ -52,8 +54,9 @@ class FairSearch {
     state_.usage_cache.add(need_.demand);
     is_entitled_ = !state_.usage_cache.borrows_any(own_, need_.contested);
     const std::span<const FairStrategy> strategies = table_.fair_strategies;
-    bool found = sweep(strategies.front());
-    if (!found && strategies.size() > 1 && may_reclaim_ && !is_entitled_) {
+    const bool is_worth_trying = has_any_source();
+    bool found = is_worth_trying && sweep(strategies.front());
+    if (is_worth_trying && !found && strategies.size() > 1 && may_reclaim_ && !is_entitled_) {
       is_second_sweep_ = true;
       found = sweep(strategies.back());
     }
@@ -62,6 +65,18 @@ class FairSearch {
   }
 
  private:
+  /// False if its own queue has no candidate, and each side on its path has a higher share than all its
+  /// rivals. That is how most borrowers stand.
+  bool has_any_source() const {
+    if (may_reclaim_ && is_entitled_) return true;
+    for (QuotaNodeId side = own_; may_reclaim_ && is_set(table_.quota_nodes[side].parent);
+         side = table_.quota_nodes[side].parent) {
+      const Rankings::Ranking& rivals = state_.rankings.below(table_.quota_nodes[side].parent);
+      if (!rivals.empty() && rivals.begin()->share >= state_.shares.of(side, state_.usage_cache)) return true;
+    }
+    return !Candidates(state_, need_, need_.queue).empty();
+  }
+
   /// Shares count the demand, but whether it fits is measured without it.
   bool makes_room() {
     state_.usage_cache.subtract(need_.demand);
@@ -72,7 +87,7 @@ class FairSearch {
 
   bool sweep(FairStrategy strategy) {
     strategy_ = strategy;
-    const std::unique_ptr<Branch> root = open_path();
+    Branch* const root = open_path();
     for (Target target; descend(*root, target); target = {}) {
       if (!evict_one(target)) continue;
       if (makes_room()) return true;
@@ -81,20 +96,20 @@ class FairSearch {
     return false;
   }
 
-  std::unique_ptr<Branch> open_path() {
-    std::unique_ptr<Branch> below;
+  Branch* open_path() {
+    Branch* below = nullptr;
     for (QuotaNodeId quota_node = own_; is_set(quota_node);
          quota_node = table_.quota_nodes[quota_node].parent) {
-      std::unique_ptr<Branch> branch = open(quota_node, true);
-      branch->side = below.get();
-      if (below) branch->children.push_back(std::move(below));
-      below = std::move(branch);
+      Branch* branch = open(quota_node, true);
+      branch->side = below;
+      if (below) branch->children.push_back(below);
+      below = branch;
     }
     return below;
   }
 
-  std::unique_ptr<Branch> open(QuotaNodeId quota_node, bool is_on_path) {
-    auto branch = std::make_unique<Branch>(quota_node, is_on_path);
+  Branch* open(QuotaNodeId quota_node, bool is_on_path) {
+    Branch* branch = &branches_.emplace_front(quota_node, is_on_path);
     const Rankings::Ranking& ranking = state_.rankings.below(quota_node);
     branch->next_ranked = may_reclaim_ ? ranking.begin() : ranking.end();
     if (const QueueId queue = table_.quota_nodes[quota_node].queue; is_set(queue)) {
@@ -160,10 +175,10 @@ class FairSearch {
           consider(*cohort.children.emplace_back(open(tier.front().quota_node, false)));
       }
     };
-    std::erase_if(cohort.children,
-                  [](const auto& child) { return child->is_exhausted && !child->is_on_path; });
+    llvm::erase_if(cohort.children,
+                   [](const Branch* child) { return child->is_exhausted && !child->is_on_path; });
     llvm::erase_if(cohort.tiers, std::ranges::empty);
-    for (const auto& child : cohort.children) consider(*child);
+    for (Branch* child : cohort.children) consider(*child);
     std::ranges::for_each(cohort.tiers, open_from);
 
     const Branch* rival = is_entitled_ ? nullptr : cohort.side;
@@ -235,6 +250,10 @@ class FairSearch {
   bool is_second_sweep_ = false;
   llvm::SmallVector<QuotaNodeId, 4> sources_;
   Eviction eviction_;
+  /// Enough for the branches of most searches.
+  std::array<std::byte, 4096> buffer_;
+  std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
+  std::pmr::forward_list<Branch> branches_{&memory_};
 };
 
 }  // namespace

@@ -47,14 +47,17 @@ Shares::Shares(const Table& table) : table_(&table) {
   }
 }
 
-Share Shares::of(QuotaNodeId quota_node, const UsageCache& usage_cache,
-                 std::span<const Charge> without) const {
+Share Shares::of(QuotaNodeId quota_node, const UsageCache& usage_cache, std::span<const Charge> without,
+                 std::span<const Charge> with) const {
   double ratio = 0;
   for (const Resource& resource : quota_nodes_[quota_node].resources) {
     Amount borrowed;
-    for (const SlotId slot : resource.slots)
-      borrowed += (usage_cache.usage(slot) - amount_at(without, slot) - usage_cache.quota(slot).total)
-                      .or_zero_if_negative();
+    for (const SlotId slot : resource.slots) {
+      Amount usage = usage_cache.usage(slot);
+      if (!without.empty()) usage -= amount_at(without, slot);
+      if (!with.empty()) usage += amount_at(with, slot);
+      if (usage > usage_cache.quota(slot).total) borrowed += usage - usage_cache.quota(slot).total;
+    }
     // The order of these operations decides which shares tie.
     if (borrowed.is_positive()) ratio = std::max(ratio, to_double(borrowed) * 1000.0 / resource.lendable);
   }

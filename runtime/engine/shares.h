@@ -22,8 +22,10 @@ class Shares {
  public:
   explicit Shares(const Table& table);
 
-  /// `without` is taken off the quota node's own slots, so it can only be given for a queue.
-  Share of(QuotaNodeId quota_node, const UsageCache& usage_cache, std::span<const Charge> without = {}) const;
+  /// `without` is taken off the quota node's own slots and `with` is added, so they can only be given for a
+  /// queue.
+  Share of(QuotaNodeId quota_node, const UsageCache& usage_cache, std::span<const Charge> without = {},
+           std::span<const Charge> with = {}) const;
   /// Whether it borrows any flavor resource that is declared at or below it.
   bool borrows(QuotaNodeId quota_node, const UsageCache& usage_cache) const;
 

@@ -112,10 +112,7 @@ std::vector<WorkloadId> State::in_order_of_start(QueueId queue) const {
 }
 
 bool State::is_served_before(WorkloadId a, WorkloadId b) const {
-  const auto rank = [&](WorkloadId workload) {
-    return shape_of(workload).priority + records[workload].boost;
-  };
-  return rank(a) != rank(b) ? rank(a) > rank(b) : Reservers::ByAge{&records}(a, b);
+  return rank_of(a) != rank_of(b) ? rank_of(a) > rank_of(b) : Reservers::ByAge{&records}(a, b);
 }
 
 WorkloadId State::slice_replaced_by(WorkloadId workload) const {

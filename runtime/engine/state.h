@@ -86,6 +86,9 @@ struct State {
   }
   WorkloadId head_of(QueueId queue) const;
   std::vector<WorkloadId> in_order_of_start(QueueId queue) const;
+  std::int64_t rank_of(WorkloadId workload) const {
+    return shape_of(workload).priority + records[workload].boost;
+  }
   /// The order of two heads that nothing else tells apart: by priority and boost, then by age.
   bool is_served_before(WorkloadId a, WorkloadId b) const;
   /// Unset unless it is the next slice of one that holds quota in the same queue.

@@ -32,9 +32,13 @@ class Tournament {
   struct Bid {
     bool borrows;
     Share share;
+    /// The first keys of `State::is_served_before`, which decide most ties.
+    std::int64_t rank;
+    Instant queued;
     std::size_t contender;
   };
 
+  Bid bid_of(QuotaNodeId quota_node, std::size_t contender);
   bool loses_to(const Bid& a, const Bid& b) const;
   /// Enters a quota node's best contender in its parent's match.
   void promote(QuotaNodeId quota_node, std::size_t contender);

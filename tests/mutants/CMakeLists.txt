@@ -42,8 +42,8 @@ fault("passes over victims that are stopping" victims.cpp "says_yes(*state_, *de
       "!next_->evicted && says_yes(*state_, *decision_, question)")
 fault("never reclaims under fair sharing" fair_victims.cpp
       "table_.decision(need.queue, PreemptionScope::Borrowers).allows_anything()" "false")
-fault("serves the highest share first" tournament.cpp "std::ranges::any_of(request, is_borrowed)"
-      "std::ranges::none_of(request, is_borrowed)")
+fault("serves the highest share first" tournament.cpp "usage_cache.would_borrow(request)"
+      "!usage_cache.would_borrow(request)")
 fault("draws local quota from the cohort" usage_cache.cpp "std::max(after, kept) - std::max(before, kept)" "after - before")
 
 mutate(verifier/model/tree_model.cpp "Contract /*contract*/, Term holds) {"
