@@ -180,18 +180,25 @@ class Assigner {
     // for a head that reserves quota.
     const bool is_level_read = !table_.has_fair_sharing() ||
                                !table_.decision(turn_.queue, PreemptionScope::Borrowers).allows_everything;
+    const auto rank = [&](FlavorFit fit) { return fit.rank(queue_.preference); };
+    // Each flavor starts as the best that it could be, and is left once it cannot beat an earlier one.
+    FlavorFit to_beat;
     for (Choice& choice : choices) {
-      choice.fit = {FlavorFit::Kind::Fit};
-      for (std::size_t index = 0; index < wants.size(); ++index) {
+      choice.fit = {FlavorFit::Kind::EvictsBorrowers};
+      for (std::size_t index = 0; index < wants.size() && rank(choice.fit) > rank(to_beat); ++index) {
         auto& [slot, fit] = choice.slots[index];
-        if (fit.kind == FlavorFit::Kind::Blocked && (choices.size() > 1 || (is_level_read && fit.level > 0)))
+        if (fit.kind != FlavorFit::Kind::Blocked) continue;
+        const bool may_change_choice = choices.size() > 1 && choice.fit.kind != FlavorFit::Kind::Blocked;
+        if (may_change_choice || (fit.level > 0 && (is_level_read || choices.size() > 1)))
           fit = judge_victims({slot, *amount_for(unit, choice.flavor, wants[index], slot)}, fit);
         choice.fit = worse_of(choice.fit, fit);
       }
+      if (rank(choice.fit) > rank(to_beat)) to_beat = choice.fit;
     }
   }
 
   FlavorFit worse_of(FlavorFit a, FlavorFit b) const {
+    if (a.kind == b.kind && a.kind != FlavorFit::Kind::NoFit) return a.level < b.level ? b : a;
     return b.rank(queue_.preference) < a.rank(queue_.preference) ? b : a;
   }
 
@@ -255,13 +262,20 @@ class Assigner {
     const Table::Slot& quota = usage_cache.quota(charge.slot);
     if (charge.amount > quota.potential_available) return fall_short(charge, Shortage::Kind::AboveCeiling);
     if (turn_.is_alone) return {FlavorFit::Kind::Fit, charge.amount > quota.total ? 1U : 0U};
-    if (!turn_.held.empty() && usage_cache.eats_into(turn_.held, {&charge, 1}))
-      return fall_short(charge, Shortage::Kind::Held);
+    if (turn_.held.keeps_out(charge, usage_cache)) return fall_short(charge, Shortage::Kind::Held);
     const BorrowingLevel reach = usage_cache.borrowing_level(charge.slot, charge.amount);
     if (charge.amount <= usage_cache.available(charge.slot)) return {FlavorFit::Kind::Fit, reach.level};
     if (charge.amount > quota.total && !reach.is_below_root && !table_.may_evict_to_borrow(turn_.queue))
       return fall_short(charge, Shortage::Kind::MustBorrow);
     return {FlavorFit::Kind::Blocked, reach.level};
+  }
+
+  std::uint32_t level_without(const Victims& victims, const Charge& charge) {
+    UsageCache& usage_cache = state_.usage_cache;
+    for (const Victim& victim : victims) usage_cache.subtract(state_.holding_of(victim.workload).quota);
+    const std::uint32_t level = usage_cache.borrowing_level(charge.slot, charge.amount).level;
+    for (const Victim& victim : victims) usage_cache.add(state_.holding_of(victim.workload).quota);
+    return level;
   }
 
   FlavorFit judge_victims(const Charge& charge, FlavorFit blocked) {
@@ -273,9 +287,7 @@ class Assigner {
                                                   {},
                                                   usage_cache.would_borrow({&charge, 1})});
     if (victims.empty()) return fall_short(charge, Shortage::Kind::NoVictims, blocked);
-    for (const Victim& victim : victims) usage_cache.subtract(state_.holding_of(victim.workload).quota);
-    const std::uint32_t level = usage_cache.borrowing_level(charge.slot, charge.amount).level;
-    for (const Victim& victim : victims) usage_cache.add(state_.holding_of(victim.workload).quota);
+    const std::uint32_t level = blocked.level == 0 ? 0 : level_without(victims, charge);
     const bool evicts_own = std::ranges::contains(victims, PreemptionReason::InQueue, &Victim::reason);
     return fall_short(charge, Shortage::Kind::Preemptable,
                       {evicts_own ? FlavorFit::Kind::EvictsOwn : FlavorFit::Kind::EvictsBorrowers, level});

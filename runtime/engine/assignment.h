@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/engine/holds.h"
 #include "runtime/engine/victims.h"
 
 namespace kueuec::engine {
@@ -30,8 +31,7 @@ struct Turn {
   Cursors cursors;
   /// The running slice that it replaces, if any.
   WorkloadId replaced = no_id<WorkloadId>;
-  /// What is held for others, and must be left to them.
-  Charges held;
+  Held held;
   /// An earlier choice whose flavors must be kept.
   const Plan* pinned = nullptr;
   /// Whether to ask what it would get if nothing ran.

@@ -81,9 +81,9 @@ class Cycle {
     return found == holds_.end() || found->second.all().empty() ? nullptr : &found->second;
   }
 
-  Charges held_against(WorkloadId workload, QueueId queue) {
+  Held held_against(WorkloadId workload, QueueId queue) {
     Holds* holds = holds_around(queue);
-    return holds != nullptr ? holds->against(workload) : Charges();
+    return holds != nullptr ? holds->against(workload) : Held();
   }
 
   /// One whose promise was restored, and whose victims have left it short, takes more before others move in.
@@ -157,19 +157,37 @@ class Cycle {
 
   void serve_by_level() {
     llvm::SmallVector<Entry*, 16> order;
-    for (Entry& entry : heads()) order.push_back(&entry);
+    for (Entry& entry : heads()) {
+      if (!is_idle(entry)) order.push_back(&entry);
+    }
     std::ranges::sort(order, [&](const Entry* a, const Entry* b) {
       const std::uint32_t level_a = a->proposal.assignment.level;
       const std::uint32_t level_b = b->proposal.assignment.level;
       return level_a != level_b ? level_a < level_b
                                 : state_.is_served_before(a->turn.workload, b->turn.workload);
     });
-    for (Entry* entry : order) serve(*entry);
+    for (Entry* entry : order) serve(*entry, entry == order.back());
+  }
+
+  /// Whether serving it would do nothing, whatever is served before it.
+  bool is_idle(const Entry& entry) const {
+    const Proposal& proposal = entry.proposal;
+    return !is_set(entry.turn.replaced) && proposal.placement.charges.empty() &&
+           (proposal.assignment.mode == Mode::NoFit || (!proposal.is_viable() && !keeps_quota(entry)));
+  }
+
+  /// A queue that can always take its quota back has no need to hold it.
+  bool keeps_quota(const Entry& entry) const {
+    return !table_.decision(entry.turn.queue, PreemptionScope::Borrowers).allows_everything;
   }
 
   void serve_by_share() {
     std::map<QuotaNodeId, std::vector<Entry*>> trees;
-    for (Entry& entry : heads()) trees[table_.quota_node_of(entry.turn.queue).root].push_back(&entry);
+    for (Entry& entry : heads()) {
+      // Deeper in a tree, even an idle head stands for its cohort until it has been served.
+      const Table::QuotaNode& quota_node = table_.quota_node_of(entry.turn.queue);
+      if (quota_node.depth > 1 || !is_idle(entry)) trees[quota_node.root].push_back(&entry);
+    }
     for (const auto& [root, entries] : trees) {
       std::vector<Tournament::Contender> contenders;
       contenders.reserve(entries.size());
@@ -191,16 +209,23 @@ class Cycle {
   struct Room {
     bool in_quota;
     bool on_nodes;
+
+    bool suffices() const { return in_quota && on_nodes; }
   };
 
-  /// With this cycle's bookings counted, and without its victims so far or the entry's own.
-  Room recheck(const Entry& entry) {
+  /// With this cycle's bookings counted, and without its victims so far or the entry's own. With `claims`,
+  /// the entry's victims are claimed if there is room.
+  Room recheck(const Entry& entry, bool claims = false) {
     llvm::SmallVector<WorkloadId, 4> leaving = claims_of(entry);
     llvm::erase_if(leaving, [&](WorkloadId workload) { return claimed_.contains(workload); });
     for (const WorkloadId workload : leaving) forecast_.leave(state_.holding_of(workload));
     const Room room{forecast_.has_quota_for(entry.proposal.assignment.charges),
                     forecast_.has_room_for(entry.proposal.placement.charges)};
-    for (const WorkloadId workload : leaving) forecast_.stay(state_.holding_of(workload));
+    if (claims && room.suffices()) {
+      claimed_.insert_range(leaving);
+    } else {
+      for (const WorkloadId workload : leaving) forecast_.stay(state_.holding_of(workload));
+    }
     return room;
   }
 
@@ -221,6 +246,7 @@ class Cycle {
   }
 
   bool shares_a_victim(const Entry& entry) const {
+    if (claimed_.empty()) return false;
     return std::ranges::any_of(claims_of(entry),
                                [&](WorkloadId workload) { return claimed_.contains(workload); });
   }
@@ -231,7 +257,8 @@ class Cycle {
     return bookings_.empty() && holds_.empty() && pod_sets.size() == 1 && !pod_sets.front().min_count;
   }
 
-  void serve(Entry& entry) {
+  /// Nobody would see what the last to be served has booked.
+  void serve(Entry& entry, bool is_last = false) {
     const Proposal& proposal = entry.proposal;
     // A slice that is being replaced must stay where the scan can see it.
     const bool has_lost_slice = is_set(entry.turn.replaced) && claimed_.contains(entry.turn.replaced);
@@ -242,22 +269,17 @@ class Cycle {
     }
     if (proposal.assignment.mode == Mode::NoFit) return;
     if (!proposal.is_viable()) {
-      // A queue that can always take its quota back has no need to hold it.
-      if (table_.decision(entry.turn.queue, PreemptionScope::Borrowers).allows_everything) return;
-      book({reservation_for(proposal.assignment), proposal.placement.charges});
+      if (!keeps_quota(entry)) return;
+      if (!is_last) book({reservation_for(proposal.assignment), proposal.placement.charges});
       entry.result = TurnResult::Reserved;
       return;
     }
 
     entry.result = TurnResult::Overtaken;
     if (shares_a_victim(entry)) return;
-    if (const Room room = recheck(entry); !room.in_quota || !room.on_nodes) return;
-    if (!passes_holds(entry)) return;
-    for (const WorkloadId workload : claims_of(entry)) {
-      claimed_.insert(workload);
-      forecast_.leave(state_.holding_of(workload));
-    }
-    book({proposal.assignment.charges, proposal.placement.charges});
+    if (is_kept_out(entry) || !recheck(entry, true).suffices()) return;
+    note_booked(entry);
+    if (!is_last) book({proposal.assignment.charges, proposal.placement.charges});
     if (proposal.assignment.mode == Mode::NeedsPreemption || entry.is_deferred) {
       entry.result = TurnResult::Preempted;
     } else {
@@ -265,14 +287,19 @@ class Cycle {
     }
   }
 
-  /// Heads that each leave enough of what is held may not do so together. One that passes is then booked.
-  bool passes_holds(const Entry& entry) {
+  /// Heads that each leave enough of what is held may not do so together.
+  bool is_kept_out(const Entry& entry) {
+    if (holds_around(entry.turn.queue) == nullptr) return false;
+    const Held held = held_against(entry.turn.workload, entry.turn.queue);
+    return std::ranges::any_of(entry.proposal.assignment.charges, [&](const Charge& charge) {
+      return held.keeps_out(charge, state_.usage_cache);
+    });
+  }
+
+  void note_booked(const Entry& entry) {
     Holds* holds = holds_around(entry.turn.queue);
-    if (holds == nullptr) return true;
-    if (state_.usage_cache.eats_into(holds->against(entry.turn.workload), entry.proposal.assignment.charges))
-      return false;
+    if (holds == nullptr) return;
     for (Holds::Hold& hold : holds->all()) hold.is_booked |= hold.workload == entry.turn.workload;
-    return true;
   }
 
   /// What a head that cannot get its quota keeps from those behind it, for the rest of the cycle.

@@ -5,6 +5,12 @@
 
 namespace kueuec::engine {
 
+bool Held::keeps_out(const Charge& charge, UsageCache& usage_cache) const {
+  if (from_borrowing.empty()) return false;
+  return usage_cache.eats_into(usage_cache.borrows(charge.slot, charge.amount) ? from_borrowing : always,
+                               charge);
+}
+
 Holds::Holds(State& state, QuotaNodeId root, const Reservers& reservers) : state_(&state), root_(root) {
   for (const auto& [workload, plan] : reservers.promised) holds_.push_back({workload, plan, true});
   for (const WorkloadId workload : reservers.waiting) {
@@ -18,13 +24,23 @@ Holds::Holds(State& state, QuotaNodeId root, const Reservers& reservers) : state
   }
 }
 
-Charges Holds::against(WorkloadId workload) {
-  Charges held;
+Held Holds::against(WorkloadId workload) {
+  const QueueId queue = state_->queue_of(workload);
+  Held held;
   for (const Hold& hold : holds_) {
     // Each promise was made in the knowledge of the others.
-    if (hold.workload == workload) return hold.is_promise ? Charges() : held;
+    if (hold.workload == workload) return hold.is_promise ? Held() : held;
     if (hold.is_booked || (!hold.is_promise && may_backfill(workload, hold))) continue;
-    for (const Charge& charge : hold.plan.charges) accumulate(held, charge.slot, charge.amount);
+    // Another queue evicts to take back its own quota, and the holder's queue when that is used up.
+    const bool is_own = state_->queue_of(hold.workload) == queue;
+    const Question question{
+        .workload = workload, .victim = hold.workload, .borrows = is_own, .victim_borrows = !is_own};
+    const bool yields = !hold.is_promise && may_evict(*state_, queue, question);
+    if (yields && is_own) continue;
+    for (const Charge& charge : hold.plan.charges) {
+      accumulate(held.from_borrowing, charge.slot, charge.amount);
+      if (!yields) accumulate(held.always, charge.slot, charge.amount);
+    }
   }
   return held;
 }
@@ -57,7 +73,7 @@ std::optional<Instant> Holds::find_latest_start(const Hold& hold) {
   std::ranges::sort(endings);
 
   UsageCache& usage_cache = state_->usage_cache;
-  const Charges promised = against(hold.workload);
+  const Charges promised = against(hold.workload).always;
   usage_cache.add(promised);
   std::size_t ended = 0;
   for (; ended < endings.size() && !usage_cache.has_room_for(hold.plan.charges); ++ended)

@@ -7,10 +7,21 @@
 
 namespace kueuec::engine {
 
+/// What is held for others, and one workload must leave to them.
+struct Held {
+  Charges from_borrowing;
+  /// The part of that which it must leave even to take its own queue's quota.
+  Charges always;
+
+  /// It leaves the usage cache as it was.
+  bool keeps_out(const Charge& charge, UsageCache& usage_cache) const;
+};
+
 /// The quota that `reserve` rules hold in one tree, for the length of a cycle.
 ///
 /// Each workload that has preempted holds what it made room for. Of the others, only the oldest holds
-/// anything: two that each held a part of what they need could wait for each other.
+/// anything: two that each held a part of what they need could wait for each other. That one does not keep
+/// out a workload which could evict it as soon as it had started.
 class Holds {
  public:
   struct Hold {
@@ -26,7 +37,7 @@ class Holds {
   /// The promises first.
   std::vector<Hold>& all() { return holds_; }
   /// What a workload must leave alone.
-  Charges against(WorkloadId workload);
+  Held against(WorkloadId workload);
   /// Whether some workload of the tree has been evicted, and still holds its quota.
   bool is_anyone_stopping() const;
 

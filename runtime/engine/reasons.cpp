@@ -69,11 +69,11 @@ Explanation find_obstacle(State& state, WorkloadId workload) {
   return {};
 }
 
-Charges held_against(State& state, WorkloadId workload) {
+Held held_against(State& state, WorkloadId workload) {
   const QueueId queue = state.queue_of(workload);
   const QuotaNodeId root = state.table->quota_node_of(queue).root;
   const auto tree = state.reservers.find({state.ready.zone_of(queue), root});
-  return tree == state.reservers.end() ? Charges() : Holds(state, root, tree->second).against(workload);
+  return tree == state.reservers.end() ? Held() : Holds(state, root, tree->second).against(workload);
 }
 
 void conclude(Explanation& explanation, Cause cause, std::string summary, Span span = {}) {

@@ -36,6 +36,10 @@ bool answer(const State& state, const Trait& trait, const Question& question) {
   const bool is_victim = trait.party == RuleSubject::Victim;
   const WorkloadId workload = is_victim ? question.victim : question.workload;
   const Record& record = state.records[workload];
+  if (is_victim && !record.reservation) {
+    if (trait.attribute == Attribute::Running) return true;
+    if (trait.attribute == Attribute::Borrowing) return question.victim_borrows;
+  }
   if (trait.is_timed()) return seconds_of(state, record, trait.attribute) >= trait.least;
   switch (trait.attribute) {
     case Attribute::Evictions: return record.evictions >= trait.least;
@@ -93,6 +97,13 @@ bool says_yes(const State& state, const Decision& decision, const Question& ques
   }
   return decision.allows(
       decision.with_traits(facts, [&](const Trait& trait) { return answer(state, trait, question); }));
+}
+
+bool may_evict(const State& state, QueueId queue, const Question& question) {
+  const QueueId other = state.queue_of(question.victim);
+  const PreemptionScope scope = other == queue ? PreemptionScope::Own : PreemptionScope::Borrowers;
+  return says_yes(state, state.table->decision(queue, scope), question) &&
+         find_rule(state, other, Verb::Protect, question) == nullptr;
 }
 
 const Table::Rule* find_rejection(State& state, WorkloadId workload) {

@@ -13,6 +13,8 @@ struct Question {
   bool borrows = false;
   bool is_admissible = true;
   bool is_preempting = false;
+  /// For a victim that has yet to start. It is asked about as it will be once it has run for good.
+  bool victim_borrows = false;
 };
 
 bool says_yes(const State& state, const Decision& decision, const Question& question);
@@ -24,6 +26,9 @@ inline const Table::Rule* find_rule(const State& state, QueueId queue, Verb verb
   }
   return nullptr;
 }
+
+/// Whether the `preempt` and `protect` rules would let a workload of one queue evict the victim.
+bool may_evict(const State& state, QueueId queue, const Question& question);
 
 /// The rule that keeps out a queued workload, or null.
 const Table::Rule* find_rejection(State& state, WorkloadId workload);

@@ -48,7 +48,7 @@ void UsageCache::add(SlotId slot, Amount amount) {
     const Int128 kept = slot_usage.quota.local_quota.units();
     slot_usage.usage = Amount(after);
     if ((after > total) != (before > total)) note_borrowing(slot, after > total);
-    more = std::max(after, kept) - std::max(before, kept);
+    if (kept != 0 || after < 0 || before < 0) more = std::max(after, kept) - std::max(before, kept);
     slot = slot_usage.quota.parent;
   }
 }
@@ -93,7 +93,7 @@ bool UsageCache::would_borrow(std::span<const Charge> charges) const {
   });
 }
 
-bool UsageCache::eats_into(std::span<const Charge> held, std::span<const Charge> charges) {
+bool UsageCache::eats_into(std::span<const Charge> held, const Charge& more) {
   if (held.empty()) return false;
   add(held);
   Charges before;
@@ -101,7 +101,7 @@ bool UsageCache::eats_into(std::span<const Charge> held, std::span<const Charge>
     for (SlotId slot = charge.slot; is_set(slot) && charge.amount.is_positive(); slot = quota(slot).parent)
       before.push_back({slot, usage(slot)});
   }
-  add(charges);
+  add(more.slot, more.amount);
   const bool is_in_the_way = std::ranges::any_of(before, [&](const Charge& was) {
     const Table::Slot& limits = quota(was.slot);
     const Amount used = usage(was.slot);
@@ -109,7 +109,7 @@ bool UsageCache::eats_into(std::span<const Charge> held, std::span<const Charge>
            (is_set(limits.parent) ? usage_in_parent(was.slot, used) > limits.max_usage_in_parent
                                   : used > limits.total);
   });
-  subtract(charges);
+  add(more.slot, -more.amount);
   subtract(held);
   return is_in_the_way;
 }

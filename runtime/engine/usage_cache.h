@@ -73,9 +73,9 @@ class UsageCache {
   bool has_room_for(std::span<const Charge> charges) const;
   /// Whether the charges would put their queue above its quota.
   bool would_borrow(std::span<const Charge> charges) const;
-  /// Whether the charges would add to the usage of some queue or cohort whose limit keeps out what is `held`,
+  /// Whether a charge would add to the usage of some queue or cohort whose limit keeps out what is `held`,
   /// or would then do so. It leaves the usage cache as it was.
-  bool eats_into(std::span<const Charge> held, std::span<const Charge> charges);
+  bool eats_into(std::span<const Charge> held, const Charge& more);
   BorrowingLevel borrowing_level(SlotId slot, Amount amount) const;
   /// The slots directly below that borrow, in no particular order.
   std::span<const SlotId> borrowers_below(SlotId slot) const { return slots_[slot].borrowers; }

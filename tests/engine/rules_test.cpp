@@ -68,6 +68,29 @@ TEST_CASE("quota that frees up is held across the cohort") {
   CHECK(admitted(cluster.finish("b/two")) == Names{"a/wide"});
 }
 
+TEST_CASE("a hold keeps an owner from its quota only if the holder is protected from it") {
+  const bool is_protected = GENERATE(false, true);
+  TestCluster cluster(fmt::format(R"(cohort c {{
+    queue a {{ namespaces = ["a"]; quota f {{ gpu = 2 }}; reserve; {} }}
+    queue b {{ namespaces = ["b"]; quota f {{ gpu = 2 }}; preempt borrowers }}
+    queue d {{ namespaces = ["d"]; quota f {{ gpu = 0 }}; preempt borrowers }} }})",
+                                  is_protected ? "protect" : "protect when victim.running < 10m"));
+  cluster.run({job("b/first", 1)});
+  cluster.run({job("a/wide", 4)});
+  CHECK(admitted(cluster.run({job("d/borrows", 1)})).empty());
+  CHECK(admitted(cluster.run({job("b/owns", 1)})) == (is_protected ? Names() : Names{"b/owns"}));
+  CHECK(admitted(cluster.run({job("b/borrows", 1)})).empty());
+}
+
+TEST_CASE("in its own queue, a hold keeps out only those that could not preempt the holder") {
+  TestCluster cluster(
+      lone_queue("preempt own when victim.priority < workload.priority\n"
+                 "reserve when workload.requests.gpu >= 4; protect when workload.priority < 10"));
+  cluster.run({job("a/running", 1)});
+  cluster.run({job("a/wide", 4)});
+  CHECK(admitted(cluster.run({job("a/higher", 1, 9), job("a/urgent", 1, 10)})) == Names{"a/urgent"});
+}
+
 TEST_CASE("only a workload that cannot delay the holder backfills") {
   TestCluster cluster(lone_queue("reserve when workload.requests.gpu >= 4"));
   const bool has_end = GENERATE(false, true);

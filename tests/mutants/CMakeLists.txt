@@ -24,7 +24,7 @@ endmacro()
 fault("serves borrowers first" cycle.cpp "level_a < level_b" "level_a > level_b")
 fault("serves the newest first" cycle.cpp "state_.is_served_before(a->turn.workload, b->turn.workload)"
       "state_.is_served_before(b->turn.workload, a->turn.workload)")
-fault("does not recheck" cycle.cpp "!room.in_quota || !room.on_nodes" "false")
+fault("does not recheck" cycle.cpp "in_quota && on_nodes" "true")
 fault("rechecks with the victims" cycle.cpp "forecast_.has_quota_for(entry.proposal.assignment.charges)"
       "state_.usage_cache.has_room_for(entry.proposal.assignment.charges)")
 fault("reserves though it can reclaim" cycle.cpp

@@ -22,6 +22,18 @@ bool end_up_yielding_only_to_owners(const VerificationContext& context, QueueId 
   });
 }
 
+/// Whether, in the end, what is held for a workload of the queue keeps out all others. One that could evict
+/// it may pass, and a holder that never starts is never evicted, so its evictions do not count.
+bool hold_against_all(const VerificationContext& context, QuotaNodeId root, QueueId queue) {
+  const auto is_protected = [&](const Profile& holder) {
+    return must_apply(context.table(), queue, Verb::Protect, {}, holder.aged());
+  };
+  return std::ranges::all_of(profiles_in(context, queue), is_protected) ||
+         (!may_be_preempted(context, queue, nullptr) &&
+          std::ranges::none_of(context.live_queues(root),
+                               [&](QueueId other) { return may_evict(context, other, queue); }));
+}
+
 }  // namespace
 
 bool rules_end_preemption(const VerificationContext& context, QuotaNodeId root,
@@ -43,9 +55,9 @@ bool rules_end_preemption(const VerificationContext& context, QuotaNodeId root,
 
 bool holders_get_through(const VerificationContext& context, QuotaNodeId root) {
   return std::ranges::all_of(context.live_queues(root), [&](QueueId queue) {
+    // Either way, none of them is evicted for ever.
     return !context.places_on_given_nodes(queue) &&
-           (!may_hold_quota(context, queue) || all_end_up_protected(context, queue) ||
-            !may_be_preempted(context, queue, nullptr));
+           (!may_hold_quota(context, queue) || hold_against_all(context, root, queue));
   });
 }
 
