@@ -4,7 +4,7 @@ kueuec_test(engine
   USES scenario embed)
 
 # The engine on the simulator's clock.
-kueuec_test(runner SOURCES delays_test.cpp simulated.cpp test_cluster.cpp USES simulator)
+kueuec_test(runner SOURCES delays_test.cpp library_test.cpp simulated.cpp test_cluster.cpp USES simulator)
 
 add_test(NAME "package: the example builds against the installed package"
   COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DEXAMPLE=${PROJECT_SOURCE_DIR}/examples/embed

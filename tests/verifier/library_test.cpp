@@ -98,6 +98,18 @@ TEST_CASE("no-starvation gets a wide job and a low one their turn, which aging d
   CHECK(turn("use aging", wide, urgent).starts_with("violated"));
 }
 
+TEST_CASE("a holder that is protected only once it has been evicted may never start") {
+  const auto turn = [](std::string_view rules) {
+    return pair(owning(fmt::format("only samples; use preempt-lower-priority; {}", rules)), "",
+                "workload w in a { requests = { cpu: 4 } }\n"
+                "workload rival in a { requests = { cpu: 1 }; priority = 2000 }")
+        .answer(Check::Starvation, "a/w");
+  };
+  CHECK(turn("use no-starvation") == "proved");
+  CHECK(turn("reserve when workload.waiting >= 1h; protect when victim.waiting >= 1h") == "proved");
+  CHECK(turn("reserve when workload.waiting >= 1h; protect when victim.evictions >= 1") != "proved");
+}
+
 TEST_CASE("no-preemption-loops ends a loop, and keeps each queue's guarantee") {
   constexpr std::string_view looping =
       "quota f { cpu = 4; memory = 4 }; use reclaim-from-borrowers; use preempt-lower-priority";
