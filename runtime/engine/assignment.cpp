@@ -140,7 +140,8 @@ class Assigner {
       if (turn_.explanation) note_left_out(*turn_.explanation, state_, turn_, unit, group, *flavors_rule_);
     }
     const bool defers_victims = queue_.when_preempting == ScanChoice::TryNext &&
-                                queue_.preference == FlavorPreference::Borrowing && !turn_.explanation;
+                                queue_.preference == FlavorPreference::Borrowing &&
+                                turn_.explanation == nullptr;
     llvm::SmallVector<Choice, 4> choices;
     for (std::size_t index = turn_.cursors.at(cursor); index < flavors.size(); ++index) {
       const FlavorId flavor = flavors[index];

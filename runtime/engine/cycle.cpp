@@ -17,7 +17,7 @@ struct Entry {
   Entry(Turn its_turn, Proposal its_proposal)
       : turn(std::move(its_turn)), proposal(std::move(its_proposal)) {}
   /// Has the proposal made in place, since it is large.
-  Entry(const Turn& its_turn, State& state) : turn(its_turn), proposal(propose(state, turn)) {}
+  Entry(Turn its_turn, State& state) : turn(std::move(its_turn)), proposal(propose(state, turn)) {}
 
   Turn turn;
   Proposal proposal;
@@ -148,9 +148,8 @@ class Cycle {
       return;
     }
     if (!was_head && record.cursors_changes != queue.changes) record.cursors = {};
-    const Turn turn{head, queue_id, record.cursors, state_.slice_replaced_by(head),
-                    held_against(head, queue_id)};
-    entries_.emplace_back(turn, state_);
+    Turn turn{head, queue_id, record.cursors, state_.slice_replaced_by(head), held_against(head, queue_id)};
+    entries_.emplace_back(std::move(turn), state_);
   }
 
   std::span<Entry> heads() { return std::span(entries_).subspan(holders_); }

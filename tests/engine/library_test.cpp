@@ -12,8 +12,8 @@
 namespace kueuec::testing {
 namespace {
 
-constexpr std::int32_t minute = 60;
-constexpr std::int32_t hour = 60 * minute;
+constexpr std::int64_t minute = 60;
+constexpr std::int64_t hour = 60 * minute;
 constexpr std::int64_t to_stop = simulator::Delays().stop.count();
 constexpr std::int64_t to_start = simulator::Delays().start.count();
 
@@ -44,7 +44,7 @@ Simulated in_cohort(std::string_view body, const std::vector<Kind>& kinds, std::
 
 /// With one job of that length at each interval, up to a time.
 std::vector<Submission> with_stream(std::vector<Submission> jobs, std::string_view workload,
-                                    std::int64_t interval, std::int32_t length, std::int64_t until) {
+                                    std::int64_t interval, std::int64_t length, std::int64_t until) {
   for (std::int64_t at = 0; at < until; at += interval) jobs.push_back({workload, at, length});
   return jobs;
 }
@@ -202,7 +202,7 @@ TEST_CASE("an owner that reserves is not kept out by short jobs, each protected 
 }
 
 TEST_CASE("spot-first waits for the cheap flavor, but only for so long") {
-  const auto run = [](std::int32_t busy_for) {
+  const auto run = [](std::int64_t busy_for) {
     return in_cohort("queue a { quota f { gpu = 8 }; quota g { gpu = 8 }; use spot-first([g], [f], 30m) }",
                      {{"train", "a", 8}}, {{"train", 0, busy_for}, {"train", 1, 2 * hour}});
   };
@@ -280,10 +280,10 @@ TEST_CASE("no-preemption-loops lets two rivals finish") {
 /// either's own quota, and serving with a peak each day.
 Simulated mixed_load(std::string_view statements, std::string_view objects) {
   std::mt19937 random(1);
-  const auto up_to = [&](std::int32_t most) { return 1 + static_cast<std::int32_t>(random() % most); };
-  constexpr std::int32_t day = 24 * hour;
+  const auto up_to = [&](std::int64_t most) { return 1 + static_cast<std::int64_t>(random() % most); };
+  constexpr std::int64_t day = 24 * hour;
   std::vector<Submission> jobs;
-  const auto add = [&](std::string_view workload, int count, std::int32_t longest) {
+  const auto add = [&](std::string_view workload, int count, std::int64_t longest) {
     while (count-- > 0) jobs.push_back({workload, up_to(4 * day), up_to(longest)});
   };
   add("sweep-a", 500, 2 * hour);
@@ -291,7 +291,7 @@ Simulated mixed_load(std::string_view statements, std::string_view objects) {
   add("run-a", 100, 6 * hour);
   add("run-b", 100, 6 * hour);
   add("wide", 4, 6 * hour);
-  for (std::int64_t at = 0; at < std::int64_t{4} * day; at += day) {
+  for (std::int64_t at = 0; at < 4 * day; at += day) {
     for (std::int64_t replica = 0; replica < 4; ++replica)
       jobs.push_back({"serve", at + replica * hour, 8 * hour});
   }

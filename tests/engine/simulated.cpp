@@ -11,7 +11,8 @@ Simulated::Simulated(std::string_view policy, std::vector<Submission> jobs, simu
   for (const Workload& sample : built_.policy.samples) load.kinds.add(sample);
   std::ranges::stable_sort(jobs, {}, &Submission::at);
   for (const Submission& submission : jobs) {
-    load.arrivals.push_back({Instant{submission.at}, submission.length, kind_of(submission.workload)});
+    load.arrivals.push_back(
+        {Instant{submission.at}, static_cast<std::int32_t>(submission.length), kind_of(submission.workload)});
     load.end = std::max(load.end, Instant{submission.at + submission.length});
   }
   std::vector<const simulator::Arrival*> arrivals;

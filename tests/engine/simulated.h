@@ -12,7 +12,7 @@ namespace kueuec::testing {
 struct Submission {
   std::string_view workload;
   std::int64_t at = 0;
-  std::int32_t length = 0;
+  std::int64_t length = 0;
 };
 
 /// What became of some jobs on the simulator's clock. The policy is as for `build`.
