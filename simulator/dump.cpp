@@ -70,13 +70,15 @@ const DumpedWorkload* Dump::find(std::string_view key) const {
 
 Dump read_dump(const Sources& sources, FileId file, Diagnostics& diagnostics) {
   Dump dump;
-  const std::vector<Value> documents = sources.text(file).starts_with(recorded_line_start)
-                                           ? read_recording(sources, file, diagnostics)
-                                           : read_documents(sources, file, diagnostics, limits_of_a_record);
-  for (const Value& document : documents) {
+  const auto add_objects = [&](const Value& document) {
     for (const Value* object : objects_in(document)) {
       if (is_workload_object(*object)) add(*object, dump, diagnostics);
     }
+  };
+  if (sources.text(file).starts_with(recorded_line_start)) {
+    read_recording(sources, file, diagnostics, add_objects);
+  } else {
+    std::ranges::for_each(read_documents(sources, file, diagnostics, limits_of_a_record), add_objects);
   }
   infer_queues(dump);
   return dump;

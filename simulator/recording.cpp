@@ -1,6 +1,7 @@
 #include "simulator/recording.h"
 
 #include "compiler/base/json.h"
+#include "compiler/base/json_stream.h"
 #include "compiler/jobs/workload_object.h"
 #include "compiler/policy/validate.h"
 #include "simulator/dump.h"
@@ -64,9 +65,10 @@ bool is_cut_short(std::string_view line) {
          !parse_json(line);
 }
 
-std::vector<Value> read_recording(const Sources& sources, FileId file, Diagnostics& diagnostics) {
+void read_recording(const Sources& sources, FileId file, Diagnostics& diagnostics,
+                    const std::function<void(Value)>& visit) {
   Diagnostics problems;
-  std::vector<Value> documents = read_json(sources, file, problems, limits_of_a_record);
+  for_each_json(sources, file, problems, limits_of_a_record, visit);
   const std::string_view text = sources.text(file);
   const std::size_t last_line = text.rfind('\n') + 1;
   const Span span = sources.span_at(file, last_line, 1);
@@ -78,7 +80,6 @@ std::vector<Value> read_recording(const Sources& sources, FileId file, Diagnosti
       diagnostics.report(problem);
     }
   }
-  return documents;
 }
 
 }  // namespace kueuec::simulator

@@ -3,6 +3,7 @@
 // What `kueuec record` writes: a dump in JSON Lines, with one Workload that has ended on each line.
 
 #include <expected>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,7 +29,8 @@ std::expected<std::string, std::string> recorded_line(const Value& workload, Ins
 /// Whether this last line, which has no line end, is one that a recorder did not finish writing.
 bool is_cut_short(std::string_view line);
 
-/// The documents of a recording. A last line that is cut short is left out, with a warning.
-std::vector<Value> read_recording(const Sources& sources, FileId file, Diagnostics& diagnostics);
+/// Visits each document. A last line that is cut short is left out, with a warning.
+void read_recording(const Sources& sources, FileId file, Diagnostics& diagnostics,
+                    const std::function<void(Value)>& visit);
 
 }  // namespace kueuec::simulator

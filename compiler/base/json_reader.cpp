@@ -2,6 +2,7 @@
 #include <simdjson.h>
 
 #include "compiler/base/json.h"
+#include "compiler/base/json_stream.h"
 #include "compiler/base/text.h"
 #include "compiler/base/yaml_scalar.h"
 
@@ -201,10 +202,9 @@ std::expected<Value, std::string> parse_unlocated(std::string_view text, bool sk
 
 }  // namespace
 
-std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics,
-                             ReadLimits limits) {
+void for_each_json(const Sources& sources, FileId file, Diagnostics& diagnostics, ReadLimits limits,
+                   const std::function<void(Value)>& visit) {
   const std::string_view text = sources.text(file);
-  std::vector<Value> values;
   std::size_t values_left = limits.values;
   for (std::size_t begin = text.find_first_not_of(white_space); begin != std::string_view::npos;) {
     const std::string_view part = text.substr(begin, length_of_first_value(text.substr(begin)));
@@ -217,9 +217,15 @@ std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& d
                         "invalid JSON: " + value.error().cause);
       break;
     }
-    values.push_back(std::move(*value));
+    visit(std::move(*value));
     begin = text.find_first_not_of(white_space, begin + part.size());
   }
+}
+
+std::vector<Value> read_json(const Sources& sources, FileId file, Diagnostics& diagnostics,
+                             ReadLimits limits) {
+  std::vector<Value> values;
+  for_each_json(sources, file, diagnostics, limits, [&](Value value) { values.push_back(std::move(value)); });
   return values;
 }
 

@@ -212,6 +212,7 @@ std::expected<FirstPolicy, std::string> write_first_policy(const Policy& cluster
   FirstPolicy policy;
   NodeGroups nodes = group_nodes(cluster.nodes);
   std::vector<std::string> reasons;
+  reasons.reserve(nodes.left_out.size());
   for (const auto& [reason, count] : nodes.left_out)
     reasons.push_back(
         fmt::format("{} that {} {}", count_of(count, "node"), count == 1 ? "is" : "are", reason));

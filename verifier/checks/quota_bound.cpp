@@ -50,8 +50,10 @@ const External* unseen_part(const Policy& policy, const Result& result) {
   return found == policy.externals.end() ? nullptr : &*found;
 }
 
-/// Indexed by whether the bound is a lower one, and whether it is strict.
-constexpr std::string_view within_bound[2][2] = {{"at most", "less than"}, {"at least", "more than"}};
+std::string_view words_for_bound(const kueuec::Claim& claim) {
+  if (claim.is_lower_bound) return claim.is_strict ? "more than" : "at least";
+  return claim.is_strict ? "less than" : "at most";
+}
 
 }  // namespace
 
@@ -76,8 +78,7 @@ void check_quota_bound(const VerificationContext& context, const Assertion& asse
       fmt::format("{} has a nominal quota of {} {}{}, {} {} {}", assertion.noun,
                   show_amount(declared.total, subject.resource), subject.resource,
                   subject.flavor.empty() ? "" : fmt::format(" on `{}`", subject.flavor),
-                  holds ? "which is" : "but must have",
-                  within_bound[claim.is_lower_bound ? 1 : 0][claim.is_strict ? 1 : 0], claim.bound.str());
+                  holds ? "which is" : "but must have", words_for_bound(claim), claim.bound.str());
   if (holds) {
     result.evidence = Proof(Proof::Method::Enumeration);
   } else {
