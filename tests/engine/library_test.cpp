@@ -278,8 +278,8 @@ TEST_CASE("no-preemption-loops lets two rivals finish") {
 
 /// Four days at about four fifths of the quota: two teams with sweeps, runs and a few jobs too wide for
 /// either's own quota, and serving with a peak each day.
-Simulated mixed_load(std::string_view statements, std::string_view objects) {
-  std::mt19937 random(1);
+Simulated mixed_load(std::string_view statements, std::string_view objects, unsigned seed = 1) {
+  std::mt19937 random(seed);
   const auto up_to = [&](std::int64_t most) { return 1 + static_cast<std::int64_t>(random() % most); };
   constexpr std::int64_t day = 24 * hour;
   std::vector<Submission> jobs;
