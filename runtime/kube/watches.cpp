@@ -21,10 +21,10 @@ void Watches::on_failure(Watch& watch, const Reply& reply) {
   const std::string& server = client_->loop().server();
   const bool is_undefined = reply.outcome == Outcome::NotFound;
   if (is_undefined && watch.need != Need::Required) {
-    watch.is_undefined = true;
+    watch.is_skipped = true;
   } else if (watch.need == Need::IfReadable && !watch.cache->is_filled()) {
     // An API server that has just started fails for a moment, and does not know its roles yet.
-    if (Clock::now() > watch.since + std::chrono::seconds(10) && !std::exchange(watch.is_undefined, true))
+    if (Clock::now() > watch.since + std::chrono::seconds(10) && !std::exchange(watch.is_skipped, true))
       log::warning("{} are left alone until they can be listed: {}", resource.str(), reply.message);
   } else if (watch.has_started() || !is_starting_) {
     log::warning("cannot watch {}, and will try again: {}", resource.str(), reply.message);

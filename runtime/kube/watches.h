@@ -35,11 +35,12 @@ class Watches {
  private:
   struct Watch {
     Need need;
-    bool is_undefined = false;
+    /// The start does not wait for it, since it is not defined or cannot be read.
+    bool is_skipped = false;
     std::optional<Cache> cache;
     Clock::time_point since = Clock::now();
 
-    bool has_started() const { return is_undefined || cache->is_filled(); }
+    bool has_started() const { return is_skipped || cache->is_filled(); }
   };
 
   void on_failure(Watch& watch, const Reply& reply);

@@ -31,22 +31,8 @@ TEST_CASE("a controller that is started by hand takes the Lease, and a second st
 TEST_CASE("a kind whose CRD arrives after the installation is queued") {
   InstalledLab lab;
   lab.add_queue("main", 1);
-  const Scratch scratch;
-  lab.cluster().install(scratch.write("crd.yaml", R"(
-    apiVersion: apiextensions.k8s.io/v1
-    kind: CustomResourceDefinition
-    metadata:
-      name: jobsets.jobset.x-k8s.io
-    spec:
-      group: jobset.x-k8s.io
-      scope: Namespaced
-      names: {kind: JobSet, plural: jobsets}
-      versions:
-        - name: v1alpha2
-          served: true
-          storage: true
-          schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}})"));
   constexpr kube::Resource job_sets{"jobset.x-k8s.io", "v1alpha2", "jobsets", "JobSet"};
+  define_without_schema(lab.cluster(), job_sets);
   lab.create(job_sets, "large", R"(
     metadata: {labels: {kueue.x-k8s.io/queue-name: main}}
     spec:

@@ -3,21 +3,8 @@
 namespace kueuec::testing {
 
 Installed::Cluster::Cluster() {
-  const Scratch scratch;
   install(crds_under_test());
-  install(scratch.write("monitors.yaml", R"(
-    apiVersion: apiextensions.k8s.io/v1
-    kind: CustomResourceDefinition
-    metadata: {name: servicemonitors.monitoring.coreos.com}
-    spec:
-      group: monitoring.coreos.com
-      scope: Namespaced
-      names: {kind: ServiceMonitor, plural: servicemonitors}
-      versions:
-        - name: v1
-          served: true
-          storage: true
-          schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}})"));
+  define_without_schema(*this, {"monitoring.coreos.com", "v1", "servicemonitors", "ServiceMonitor"});
 }
 
 Installed::Installed(std::string_view configuration, std::vector<std::string> arguments)

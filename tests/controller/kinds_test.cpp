@@ -203,29 +203,10 @@ TEST_CASE("each kind waits, starts, is preempted and restored, starts again and 
   live_through(lab, kind_case);
 }
 
-void define_without_schema(const AllKindsLab& lab, const kube::Resource& resource) {
-  const Scratch scratch;
-  lab.cluster().install(scratch.write(
-      "crd.yaml", fmt::format(R"(
-    apiVersion: apiextensions.k8s.io/v1
-    kind: CustomResourceDefinition
-    metadata: {{name: {2}.{0}, annotations: {{api-approved.kubernetes.io: unapproved}}}}
-    spec:
-      group: {0}
-      names: {{kind: {3}, plural: {2}}}
-      scope: Namespaced
-      versions:
-        - name: {1}
-          served: true
-          storage: true
-          subresources: {{status: {{}}}}
-          schema: {{openAPIV3Schema: {{type: object, x-kubernetes-preserve-unknown-fields: true}}}})",
-                              resource.group, resource.version, resource.plural, resource.kind)));
-}
-
 TEST_CASE("a SparkApplication waits, starts, is preempted and restored, starts again and finishes") {
   LabWithMemory lab;
-  define_without_schema(lab, {"sparkoperator.k8s.io", "v1beta2", "sparkapplications", "SparkApplication"});
+  define_without_schema(lab.cluster(),
+                        {"sparkoperator.k8s.io", "v1beta2", "sparkapplications", "SparkApplication"});
   Value application = yaml(R"(
     apiVersion: sparkoperator.k8s.io/v1beta2
     kind: SparkApplication
@@ -249,7 +230,7 @@ TEST_CASE("a SparkApplication waits, starts, is preempted and restored, starts a
 
 TEST_CASE("a kind that an administrator describes is queued, once its definition appears") {
   AllKindsLab lab(cpus);
-  define_without_schema(lab, {"example.com", "v1", "renders", "Render"});
+  define_without_schema(lab.cluster(), {"example.com", "v1", "renders", "Render"});
   const Value render = yaml(contents_of(source_path("examples/further-kind/render.yaml")));
   live_through(lab, {render, "running: 4", "running: 0", "phase: Done"});
   CHECK(pod_sets_of(lab.workload("trailer")) == "director:1 frames:3");
@@ -321,6 +302,8 @@ std::string owned_by(const Value& owner) {
 TEST_CASE("only the topmost owner that is queued gets a Workload") {
   Trainers lab;
   const Value train = lab.offer(train_job()).body;
+  // While it waits, its parts are rightly suspended.
+  AWAIT(lab, lab.condition("train", "Admitted") == "True/Admitted");
   Value job_set = corpus_jobs("jobset-basic.yaml").front();
   merge(job_set, yaml(owned_by(train)));
   Value job = lab.job_manifest({"part", 1, "main", "spec: {suspend: false}"});

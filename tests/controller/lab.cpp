@@ -68,6 +68,26 @@ void define_from_corpus(const ControlPlane& cluster, std::string_view name) {
   cluster.install(scratch.write("crd.yaml", read_file(packed).value()));
 }
 
+void define_without_schema(const ControlPlane& cluster, const kube::Resource& resource) {
+  const Scratch scratch;
+  cluster.install(scratch.write(
+      "crd.yaml", fmt::format(R"(
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {{name: {2}.{0}, annotations: {{api-approved.kubernetes.io: unapproved}}}}
+    spec:
+      group: {0}
+      names: {{kind: {3}, plural: {2}}}
+      scope: Namespaced
+      versions:
+        - name: {1}
+          served: true
+          storage: true
+          subresources: {{status: {{}}}}
+          schema: {{openAPIV3Schema: {{type: object, x-kubernetes-preserve-unknown-fields: true}}}})",
+                              resource.group, resource.version, resource.plural, resource.kind)));
+}
+
 void merge(Value& target, const Value& changes) {
   for (const Member& member : changes.members()) {
     if (member.value.is_null()) {

@@ -57,6 +57,8 @@ std::string condition_of(const Value& object, std::string_view type);
 
 /// Installs another project's definition, by the name of its file in the corpus.
 void define_from_corpus(const ControlPlane& cluster, std::string_view name);
+/// Installs a definition that takes any object.
+void define_without_schema(const ControlPlane& cluster, const kube::Resource& resource);
 
 /// Where the shared control plane's controllers keep a table's ConfigMap.
 inline constexpr std::string_view table_config_map = "tables/kueuec-table";

@@ -22,33 +22,30 @@ using kube::Client;
 struct Guarded : InstalledLab {
   explicit Guarded(Launch launch = {}, const Installed& where = default_installation())
       : InstalledLab(where, std::move(launch)) {
-    const kube::Resource old_queues{api::kueue_group, "v1beta1", "clusterqueues", "ClusterQueue"};
-    Value probe = kube::new_object(old_queues, "", expand("@-probe"));
-    probe.at("spec") = yaml("{cohort: converted}");
-    probe.at("metadata").at("annotations").at(api::override_annotation) = "a probe";
-    AWAIT(
-        *this, controller().is_ready() && [&] {
-          const bool is_converted = api().call(&Client::create, old_queues, probe).ok() &&
-                                    get(api::cluster_queues, "@-probe")["spec"]["cohortName"] == "converted";
-          api().call(&Client::remove, old_queues, probe);
-          return is_converted;
-        }());
-    // Each definition is told of new certificates on its own.
+    // Each definition is told of the webhook, and of new certificates, on its own.
+    AWAIT(*this, controller().is_ready() &&
+                     converted(api::cluster_queues, "{cohort: c}")["spec"]["cohortName"] == "c");
+    AWAIT(*this, !converted(api::cohorts, "{}").is_null());
     AWAIT(*this,
-          takes_old("cohorts", "Cohort", "", "{}") &&
-              takes_old("localqueues", "LocalQueue", "default", "{clusterQueue: probe}") &&
-              takes_old("workloads", "Workload", "default",
-                        "{podSets: [{name: main, count: 1, template: {spec: {containers: [{name: c}]}}}]}"));
+          get(api::crds, "localqueues.kueue.x-k8s.io")["spec"]["conversion"]["strategy"] == "Webhook" &&
+              !converted(api::local_queues, "{clusterQueue: probe}").is_null());
+    AWAIT(*this, converted(api::workloads, R"({
+                   priority: 1, priorityClassName: c, priorityClassSource: scheduling.k8s.io/priorityclass,
+                   podSets: [{name: main, count: 1, template: {spec: {containers: [{name: c}]}}}]})")
+                         ["spec"]["priorityClassRef"]["name"] == "c");
   }
 
-  bool takes_old(std::string_view plural, std::string_view kind, std::string_view space,
-                 std::string_view spec) {
-    const kube::Resource old{api::kueue_group, "v1beta1", plural, kind};
+  /// What becomes of an object that is written as v1beta1. Null if that is refused.
+  Value converted(const kube::Resource& resource, std::string_view spec) {
+    const kube::Resource old{api::kueue_group, "v1beta1", resource.plural, resource.kind};
+    const bool is_namespaced = &resource == &api::workloads || &resource == &api::local_queues;
+    const std::string space = is_namespaced ? "default" : "";
     Value probe = kube::new_object(old, space, expand("@-probe"));
     probe.at("spec") = yaml(spec);
     probe.at("metadata").at("annotations").at(api::override_annotation) = "a probe";
     const bool is_taken = api().call(&Client::create, old, probe).ok();
-    return api().call(&Client::remove, old, probe).ok() && is_taken;
+    Value stored = api().call(&Client::get, resource, space, expand("@-probe")).body;
+    return api().call(&Client::remove, old, probe).ok() && is_taken ? stored : Value();
   }
 
   std::string refusal_of_job(const JobShape& shape) {

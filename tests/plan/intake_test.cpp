@@ -4,6 +4,7 @@
 
 #include "compiler/base/owners.h"
 #include "runtime/controller/plan/compose.h"
+#include "runtime/kube/client.h"
 #include "tests/plan/planned_job.h"
 
 namespace kueuec::controller {
@@ -36,6 +37,17 @@ TEST_CASE("a job that names no queue is left alone, unless all jobs are managed"
 TEST_CASE("a job that runs without an admission is suspended before anything else") {
   PlannedJob planned;
   planned.job.at("spec").at("suspend") = false;
+  CHECK(planned.settle().front() == "suspend the job");
+}
+
+TEST_CASE("a job whose owner's kind may have just been defined runs on until that is listed again") {
+  PlannedJob planned;
+  planned.job.at("metadata").at("creationTimestamp") = planned.now.str();
+  planned.job.at("spec").at("suspend") = false;
+  planned.ancestor = QueuedAncestor::Unlisted;
+  planned.wait(kube::Selection(api::workloads).longest_backoff.count());
+  CHECK(planned.settle().empty());
+  planned.now = planned.next().look_again.value();
   CHECK(planned.settle().front() == "suspend the job");
 }
 

@@ -29,6 +29,27 @@ TEST_CASE("a victim keeps its quota until its pods are gone and its template is 
   CHECK_FALSE(is_true(planned.workload, "QuotaReserved"));
 }
 
+TEST_CASE("a victim whose companions cannot be read is stopped, and keeps its quota until they can") {
+  PlannedJob planned;
+  planned.admit();
+  planned.lacks_companions = true;
+  planned.internal.decision.eviction = {.message = "Preempted"};
+  CHECK(planned.settle() == Writes{"evict it: Preempted", "suspend the job"});
+  CHECK(planned.next().look_again);
+  planned.lacks_companions = false;
+  CHECK(planned.settle() == Writes{"restore the job's pod templates", "release its quota"});
+}
+
+TEST_CASE("the room that a preemptor has made stays recorded while its grant waits for other victims") {
+  PlannedJob planned;
+  planned.internal.decision.promise = Admission{"main"};
+  CHECK(planned.settle().back() == "record the room that it has made");
+  planned.internal.decision = {.is_grant_deferred = true};
+  CHECK(planned.settle().empty());
+  planned.internal.decision = {};
+  CHECK(planned.settle() == Writes{"record that no room is held for it"});
+}
+
 TEST_CASE("a victim in a preemption loop keeps its quota until the scheduler says") {
   PlannedJob planned;
   planned.admit();

@@ -40,6 +40,8 @@ Step PlannedJob::next() const {
                          .workload = share(workload),
                          .kind = &kind,
                          .job = share(job),
+                         .lacks_companions = lacks_companions,
+                         .ancestor = ancestor,
                          .now = now};
   if (Diagnostics ignored; observed.workload) observed.object = read_workload_object(workload, ignored);
   if (observed.job) observed.state = kind.state(job, Value::null());

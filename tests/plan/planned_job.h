@@ -31,6 +31,8 @@ class PlannedJob {
   /// Either is null while it does not exist.
   Value job;
   Value workload;
+  QueuedAncestor ancestor = QueuedAncestor::None;
+  bool lacks_companions = false;
   InternalState internal;
   Settings settings{.readiness = std::nullopt};
   Instant now{.unix_seconds = 1'800'000'000};

@@ -69,22 +69,7 @@ void Informers::on_object(kube::Change change, const Value& object) {
     }
     if (std::ranges::any_of(description.companions,
                             [&](const ResourceName& name) { return name.is_type_of(object); }))
-      on_companion(*kind, change, object);
-  }
-}
-
-void Informers::on_companion(const JobKind& kind, kube::Change change, const Value& companion) {
-  if (const Value& owner = controller_of(companion); kind.description().resource.is_type_of(owner)) {
-    const std::pair entry(std::string(owner["uid"].text()), kube::key_of(companion));
-    dependents_.erase(entry);
-    if (change == kube::Change::Stored) dependents_.insert(entry);
-  }
-  const kube::Cache& jobs = cache_of(kind.resource());
-  if (kind.description().adapter->takes_templates_from_companion()) {
-    for (const std::string& key : jobs.keys()) owner_index_.on_job(kind, *jobs.find(key));
-  } else if (const kube::Object owner = jobs.find(
-                 kube::key_of(kube::namespace_of(companion), controller_of(companion)["name"].text()))) {
-    owner_index_.on_job(kind, *owner);
+      owner_index_.on_companion(*kind, change, object);
   }
 }
 
@@ -134,15 +119,6 @@ bool Informers::take_change_of_checks() {
   return (provisioning_ && provisioning_->take_change()) || have_workers_changed;
 }
 
-bool Informers::lacks_companions(const std::string& key) const {
-  const OwnerIndex::Owner* owner = owner_index_.owner_of(key);
-  return owner != nullptr &&
-         std::ranges::any_of(owner->kind->description().companions, [&](const ResourceName& name) {
-           const kube::Cache& cache = cache_of(as_resource(name));
-           return !cache.is_filled() && cache.list_outcome() != kube::Outcome::NotFound;
-         });
-}
-
 void Informers::sync(Engine& engine) {
   if (nodes_) nodes_->sync(engine);
 }
@@ -189,34 +165,32 @@ ObservedState Informers::observed_of(const std::string& key) const {
 
   const JobKind& kind = *observed.kind;
   const Value& job = *observed.job;
-  if (const std::optional<CompanionName> name = companion_of(kind.description(), job))
-    observed.companion =
-        cache_of(as_resource(*name->resource)).find(kube::key_of(name->namespace_name, name->name));
+  add_companions(observed);
   observed.state = kind.is_gated() ? state_of_pods(observed) : kind.state(job, or_null(observed.companion));
-  add_dependents(observed);
+  for (const kube::Object& dependent : observed.dependents)
+    observed.state.has_pods |= kind.may_have_pods(*dependent);
   if (!observed.workload && !observed.is_group) {
     observed.prebuilt = workloads.find(kube::key_of(space, prebuilt_workload_of(job)));
-    if (!kind.is_gated()) observed.ancestor = queued_ancestor_of(job);
+    if (!kind.is_gated()) observed.ancestor = owner_index_.queued_ancestor_of(job);
     observed.is_queued_otherwise =
-        observed.ancestor != QueuedAncestor::None ||
+        observed.ancestor >= QueuedAncestor::Waits ||
         (!has_slices(kind, job) && !owner_index_.other_workload_of(kind, job).empty());
   }
   if (has_slices(kind, job)) add_slices(observed);
   return observed;
 }
 
-void Informers::add_dependents(ObservedState& observed) const {
-  const std::string uid(kube::uid_of(*observed.job));
-  for (auto next = dependents_.lower_bound({uid, ""}); next != dependents_.end() && next->first == uid;
-       ++next) {
-    kube::Object dependent =
-        cache_of(as_resource(observed.kind->description().companions.front())).find(next->second);
-    if (!dependent || controller_of(*dependent)["uid"].text() != uid ||
-        kube::namespace_of(*dependent) != kube::namespace_of(*observed.job))
-      continue;
-    observed.state.has_pods |= observed.kind->may_have_pods(*dependent);
-    observed.dependents.push_back(std::move(dependent));
-  }
+void Informers::add_companions(ObservedState& observed) const {
+  const KindDescription& kind = observed.kind->description();
+  if (kind.companions.empty()) return;
+  if (const std::optional<CompanionName> name = companion_of(kind, *observed.job))
+    observed.companion =
+        cache_of(as_resource(*name->resource)).find(kube::key_of(name->namespace_name, name->name));
+  observed.dependents = owner_index_.dependents_of(*observed.kind, *observed.job);
+  observed.lacks_companions = std::ranges::any_of(kind.companions, [&](const ResourceName& name) {
+    const kube::Cache& cache = cache_of(as_resource(name));
+    return !cache.is_filled() && cache.list_outcome() != kube::Outcome::NotFound;
+  });
 }
 
 void Informers::add_slices(ObservedState& observed) const {
@@ -267,35 +241,6 @@ bool Informers::is_plain_group(const ObservedState& observed) const {
   const auto is_pod = [](const Value& owner) { return owner["kind"].text() == api::pods.kind; };
   return !observed.foreign_pods.empty() ||
          (settings_->queues_plain_pods && !owners.empty() && std::ranges::all_of(owners, is_pod));
-}
-
-/// The topmost that is queued is the one that counts.
-QueuedAncestor Informers::queued_ancestor_of(const Value& job) const {
-  const std::string_view space = kube::namespace_of(job);
-  QueuedAncestor found = QueuedAncestor::None;
-  kube::Object parent;
-  for (int depth = 0; depth < max_ancestors; ++depth) {
-    const Value& reference = controller_of(parent ? *parent : job);
-    const std::string uid(reference["uid"].text());
-    const bool has_workload = !owner_index_.others_of(space, uid).empty();
-    const JobKind* kind = settings_->kind_of(reference);
-    parent = kind == nullptr || kind->is_gated()
-                 ? nullptr
-                 : owner_index_.find_job({kind, std::string(reference["name"].text()), uid}, space);
-    const bool may_be_unseen = kind != nullptr && !kind->is_gated() &&
-                               !cache_of(kind->resource()).is_filled() &&
-                               cache_of(kind->resource()).list_outcome() == kube::Outcome::Unknown;
-    if (!parent) return has_workload || may_be_unseen ? QueuedAncestor::MayRun : found;
-    if (!has_workload && !settings_->managed_jobs.includes_unlabelled &&
-        kube::label_of(*parent, queue_name_label).empty())
-      continue;
-    // Our copy of the parent can lag behind its start, but we have seen the admission that led to that.
-    const auto is_admitted = [](const kube::Object& workload) { return is_true(*workload, "Admitted"); };
-    const bool waits = kind->is_suspended(*parent) && !kube::is_being_deleted(*parent) &&
-                       std::ranges::none_of(owner_index_.workloads_of(*kind, *parent), is_admitted);
-    found = waits ? QueuedAncestor::Waits : QueuedAncestor::MayRun;
-  }
-  return found;
 }
 
 WorkloadObject Informers::read_workload(const Value& workload, const ObservedState& observed,

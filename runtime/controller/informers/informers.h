@@ -50,8 +50,6 @@ class Informers {
 
   /// Whether a Workload names a job that we have not seen, which may be only the cache lagging.
   bool is_job_in_doubt(const std::string& key) const { return owner_index_.is_job_in_doubt(key); }
-  /// Whether its job may depend on an object of a kind that we cannot read.
-  bool lacks_companions(const std::string& key) const;
   /// Asks the server for that job.
   void look_up_job(const std::string& key, kube::Client::Done done) {
     owner_index_.look_up_job(key, watches_->client(), std::move(done));
@@ -61,14 +59,12 @@ class Informers {
   void watch(const kube::Resource& resource, kube::Need need);
   void watch_pods();
   void on_object(kube::Change change, const Value& object);
-  void on_companion(const JobKind& kind, kube::Change change, const Value& companion);
   void on_pod(kube::Change change, const Value& pod);
 
-  void add_dependents(ObservedState& observed) const;
+  void add_companions(ObservedState& observed) const;
   void add_slices(ObservedState& observed) const;
   void add_pods(const std::string& key, ObservedState& observed) const;
   bool is_plain_group(const ObservedState& observed) const;
-  QueuedAncestor queued_ancestor_of(const Value& job) const;
   WorkloadObject read_workload(const Value& workload, const ObservedState& observed,
                                Diagnostics& diagnostics) const;
 
@@ -81,8 +77,6 @@ class Informers {
   std::optional<ProvisioningInformer> provisioning_;
   std::optional<WorkerClusters> worker_clusters_;
   std::set<std::string> placed_;
-  /// The key of each companion that a job controls, after that job's UID.
-  std::set<std::pair<std::string, std::string>> dependents_;
   const Policy* policy_ = nullptr;
   const Table* table_ = nullptr;
   bool lends_job_labels_ = false;

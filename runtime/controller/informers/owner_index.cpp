@@ -5,7 +5,10 @@
 #include <fmt/format.h>
 
 #include "compiler/base/owners.h"
+#include "compiler/jobs/job.h"
+#include "runtime/controller/api/conditions.h"
 #include "runtime/controller/api/pod_templates.h"
+#include "runtime/controller/config/managed_jobs_filter.h"
 #include "runtime/controller/plan/compose.h"
 
 namespace kueuec::controller {
@@ -160,6 +163,22 @@ void OwnerIndex::on_job(const JobKind& kind, const Value& job) {
   }
 }
 
+void OwnerIndex::on_companion(const JobKind& kind, kube::Change change, const Value& companion) {
+  const std::string_view space = kube::namespace_of(companion);
+  const Value& reference = controller_of(companion);
+  if (kind.description().resource.is_type_of(reference)) {
+    const std::pair entry(kube::key_of(space, reference["uid"].text()), kube::key_of(companion));
+    dependents_.erase(entry);
+    if (change == kube::Change::Stored) dependents_.insert(entry);
+  }
+  const kube::Cache& jobs = cache_of(kind.resource());
+  if (kind.description().adapter->takes_templates_from_companion()) {
+    for (const std::string& key : jobs.keys()) on_job(kind, *jobs.find(key));
+  } else if (const kube::Object job = jobs.find(kube::key_of(space, reference["name"].text()))) {
+    on_job(kind, *job);
+  }
+}
+
 void OwnerIndex::on_member(const std::string& home, const Pod& pod) {
   if (pod.ownership != Ownership::Replica) {
     changed_(home);
@@ -224,6 +243,45 @@ std::string OwnerIndex::other_workload_of(const JobKind& kind, const Value& job)
       chosen = key;
   }
   return chosen;
+}
+
+std::vector<kube::Object> OwnerIndex::dependents_of(const JobKind& kind, const Value& job) const {
+  const kube::Cache& companions = cache_of(as_resource(kind.description().companions.front()));
+  std::vector<kube::Object> dependents;
+  for (const std::string& key :
+       listed_after(dependents_, kube::key_of(kube::namespace_of(job), kube::uid_of(job)))) {
+    kube::Object dependent = companions.find(key);
+    if (dependent && controller_of(*dependent)["uid"].text() == kube::uid_of(job))
+      dependents.push_back(std::move(dependent));
+  }
+  return dependents;
+}
+
+QueuedAncestor OwnerIndex::queued_ancestor_of(const Value& job) const {
+  const std::string_view space = kube::namespace_of(job);
+  QueuedAncestor found = QueuedAncestor::None;
+  kube::Object parent;
+  for (int depth = 0; depth < max_ancestors; ++depth) {
+    const Value& reference = controller_of(parent ? *parent : job);
+    const Owner owner = from_reference(settings_->kind_of(reference), reference);
+    const bool has_workload = !others_of(space, owner.uid).empty();
+    if (owner.kind == nullptr || owner.kind->is_gated()) return has_workload ? QueuedAncestor::MayRun : found;
+    parent = find_job(owner, space);
+    if (!parent) {
+      const kube::Cache& cache = cache_of(owner.kind->resource());
+      if (has_workload || (!cache.is_filled() && cache.list_outcome() == kube::Outcome::Unknown))
+        return QueuedAncestor::MayRun;
+      return cache.is_filled() ? found : std::max(found, QueuedAncestor::Unlisted);
+    }
+    const JobFacts facts{.names_queue = !kube::label_of(*parent, queue_name_label).empty()};
+    if (!has_workload && !is_managed(management_of(facts, settings_->managed_jobs))) continue;
+    // Our copy of the parent can lag behind its start, but we have seen the admission that led to that.
+    const auto is_admitted = [](const kube::Object& workload) { return is_true(*workload, "Admitted"); };
+    const bool waits = owner.kind->is_suspended(*parent) && !kube::is_being_deleted(*parent) &&
+                       std::ranges::none_of(workloads_of(*owner.kind, *parent), is_admitted);
+    found = waits ? QueuedAncestor::Waits : QueuedAncestor::MayRun;
+  }
+  return found;
 }
 
 bool OwnerIndex::is_job_in_doubt(const std::string& key) const {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/controller/plan/pod.h"
+#include "runtime/controller/plan/observed_state.h"
 #include "runtime/kube/cache.h"
 
 namespace kueuec::controller {
@@ -41,6 +41,8 @@ class OwnerIndex {
   void on_job(const JobKind& kind, const Value& job);
   /// One of the pods of that `PodInformer` home has changed.
   void on_member(const std::string& home, const Pod& pod);
+  /// An object of the kind's companions has changed.
+  void on_companion(const JobKind& kind, kube::Change change, const Value& companion);
   void forget(const std::string& key) { owners_.erase(key); }
 
   /// Null if the Workload is for no job of a kind that we run.
@@ -54,6 +56,10 @@ class OwnerIndex {
   /// The key of a job's Workload if that is not its default Workload: it was prebuilt, or Kueue named it
   /// otherwise.
   std::string other_workload_of(const JobKind& kind, const Value& job) const;
+  /// The companions that a job controls.
+  std::vector<kube::Object> dependents_of(const JobKind& kind, const Value& job) const;
+  /// The topmost that is queued is the one that counts.
+  QueuedAncestor queued_ancestor_of(const Value& job) const;
 
   /// The key of a Workload with an older form of name that a StatefulSet has instead of this one, if it does.
   std::string legacy_key_in_place_of(const std::string& key) const;
@@ -81,6 +87,8 @@ class OwnerIndex {
   std::map<std::string, std::string, std::less<>> controller_uids_;
   /// Each slice, after the key of its job's first.
   std::set<std::pair<std::string, std::string>> slices_;
+  /// The key of each companion, after the namespace and the UID of the job that controls it.
+  std::set<std::pair<std::string, std::string>> dependents_;
 };
 
 }  // namespace kueuec::controller

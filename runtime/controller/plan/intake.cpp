@@ -13,6 +13,8 @@ namespace {
 
 /// How long a job waits for its parent's Workload to be seen, or between looks for a prebuilt one.
 constexpr std::int64_t patience_seconds = 5;
+/// A kind that was not defined is listed again within this time.
+constexpr std::int64_t relisting_seconds = 20;
 
 Instant creation_of(const Value& job) {
   return Instant::parse(job["metadata"]["creationTimestamp"].text()).value_or(Instant());
@@ -90,6 +92,7 @@ Step first_step_of_gated(const ObservedState& observed, const Driver& driver, co
 Step first_step(const ObservedState& observed, const PlanContext& context) {
   if (observed.ancestor == QueuedAncestor::Waits) return suspend_with_ancestor(observed, context);
   if (!observed.job || observed.is_queued_otherwise) return {};
+  if (observed.lacks_companions) return {.look_again = observed.now.plus_seconds(patience_seconds)};
   const std::unique_ptr<Driver> driver =
       observed.kind->is_gated() ? make_driver(observed, *context.policy) : nullptr;
   if (std::optional<Write> write = driver ? driver->tidy() : std::nullopt) return {std::move(write)};
@@ -108,8 +111,10 @@ Step first_step(const ObservedState& observed, const PlanContext& context) {
     if (takes_default_queue(observed, context)) return put_in_default_queue(observed);
     if (!context.settings->managed_jobs.includes_unlabelled) return {};
   }
-  if (const Instant due = creation_of(job).plus_seconds(patience_seconds);
-      may_be_a_part && due > observed.now)
+  const bool is_owner_unlisted = observed.ancestor == QueuedAncestor::Unlisted;
+  if (const Instant due =
+          creation_of(job).plus_seconds(is_owner_unlisted ? relisting_seconds : patience_seconds);
+      (may_be_a_part || is_owner_unlisted) && due > observed.now)
     return {.look_again = due};
 
   const JobDriver suspender(observed, *context.policy);

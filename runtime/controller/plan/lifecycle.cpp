@@ -24,6 +24,7 @@ using Next = std::optional<Write>;
 
 /// A node that changes has a delayed placement tried again at once, but a pod that ends does not.
 constexpr std::int64_t placement_retry_seconds = 5;
+constexpr std::int64_t companion_retry_seconds = 5;
 
 std::string check_said(const Value& check) {
   const std::string_view message = check["message"].text();
@@ -76,6 +77,7 @@ class Planner {
       // The controller of another kind of job knows when that has stopped, and we do not.
       return observed_->kind != nullptr || !kube::has_owner(workload()) ? clear_away() : expire();
     }
+    if (observed_->lacks_companions) return without_companions();
     if (observed_->state.is_on_hold) return while_on_hold();
     for (std::string& limit : limits_met_by(*observed_)) warn(std::move(limit));
     if (Next write = driver_ ? follow_job(*observed_, *driver_, context_) : Next()) return write;
@@ -111,6 +113,15 @@ class Planner {
     return is_in_the_way ? discard_workload(*observed_, "the job needs a new one") : Next();
   }
 
+  /// It can be stopped. To start it, or to give its quota to another, would be to guess.
+  Next without_companions() {
+    is_due(observed_->now.plus_seconds(companion_retry_seconds));
+    if (!object().admission) return {};
+    if (object().evicted) return observed_->state.suspended ? Next() : driver_->stop("It is evicted");
+    const std::optional<Eviction>& eviction = internal_->decision.eviction;
+    return eviction ? evict(*eviction) : follow_activation();
+  }
+
   Next while_on_hold() const {
     if (!is_at_rest()) return driver_->stop("It is scaled to zero");
     if (observed_->replica) return discard_workload(*observed_, "its replica is no longer wanted");
@@ -139,7 +150,9 @@ class Planner {
     const SchedulerDecision& decision = internal_->decision;
     const std::string promise = decision.promise ? to_json(write_admission(*decision.promise)) : "";
     // The room stays held until its grant has been written.
-    if (decision.grant || promise == kube::annotation_of(workload(), api::promise_annotation)) return {};
+    if (decision.grant || decision.is_grant_deferred ||
+        promise == kube::annotation_of(workload(), api::promise_annotation))
+      return {};
     Value recorded = workload();
     Value& annotations = recorded.at("metadata").at("annotations");
     annotations.erase(api::promise_annotation);
@@ -424,6 +437,7 @@ SchedulerCache::Observation observation_of(const ObservedState& observed) {
     observation.is_blocked = !observed.job || state.end || state.is_being_deleted || state.is_on_hold ||
                              observed.slice > SliceRole::Successor;
     observation.is_running = !observation.is_blocked && observed.governs_job() && !state.is_stopped();
+    observation.is_blocked |= observed.lacks_companions;
   }
   if (!observed.workload || observed.slice == SliceRole::Superseded) return observation;
   if (observed.predecessor) observation.predecessor = &*observed.predecessor;

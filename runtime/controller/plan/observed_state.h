@@ -54,7 +54,13 @@ struct Dispatch {
   std::vector<RemoteWorkload> remotes;
 };
 
-enum class QueuedAncestor : std::uint8_t { None, Waits, MayRun };
+enum class QueuedAncestor : std::uint8_t {
+  None,
+  /// It has an owner of a kind that could not be listed when we last tried, and that may be there by now.
+  Unlisted,
+  Waits,
+  MayRun,
+};
 
 /// How one Workload and its job stand on the cluster. It is good until the next event.
 struct ObservedState {
@@ -75,6 +81,8 @@ struct ObservedState {
   kube::Object companion;
   /// The objects of its companion's kind that the job controls.
   std::vector<kube::Object> dependents;
+  /// Its companions' kind cannot be read, so neither what it asks for nor whether it has stopped is known.
+  bool lacks_companions = false;
   JobState state;
 
   // For a job that has no Workload of its own.

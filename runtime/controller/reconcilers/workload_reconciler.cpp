@@ -180,10 +180,6 @@ void WorkloadReconciler::act(const std::string& key) {
     wake(key, item, pause);
     return;
   }
-  if (informers_.lacks_companions(key)) {
-    wake(key, item, 5s);
-    return;
-  }
   if (informers_.is_job_in_doubt(key)) {
     look_up_job(key, item);
     return;

@@ -220,7 +220,8 @@ SchedulerDecision SchedulerCache::decision(std::string_view key) const {
     decision.release_at = std::max(info.release_at, now_.plus_seconds(1));
   if (std::optional<Admission> held = engine_.admission(info.id); !info.shows(held))
     (info.recorded ? decision.relocation : decision.grant) = std::move(held);
-  if (overdrawn_.contains(key)) decision.grant.reset();
+  decision.is_grant_deferred = overdrawn_.contains(key);
+  if (decision.is_grant_deferred) decision.grant.reset();
   if (!decision.eviction && engine_.is_evicted(info.id)) {
     decision.eviction = {EvictionReason::QueueStopped, "Its ClusterQueue is being drained"};
   }

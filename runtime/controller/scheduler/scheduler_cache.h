@@ -30,6 +30,8 @@ struct SchedulerDecision {
   Instant release_at;
   /// The room that is held for it as a preemptor, whether or not its object says so.
   std::optional<Admission> promise;
+  /// It has a grant, which must wait until victims have released the quota that it counts on.
+  bool is_grant_deferred = false;
 };
 
 /// What one cycle of the engine decided. Workloads are named by their keys.

@@ -30,17 +30,18 @@ std::expected<Value, std::string> JobDefaulter::defaulted(const JobKind& kind, V
   const bool is_resumed = !is_new && !kind.is_gated() && kind.is_suspended(old) && !kind.is_suspended(job);
   const bool is_remarked = kind.is_gated() && !kind.is_pod();
   if ((!is_new && !is_resumed && !is_remarked) || !is_ours(kind, job)) return job;
-  const bool takes_default = is_new && kube::label_of(job, queue_name_label).empty() &&
-                             managed_jobs_->default_queue_since(kube::namespace_of(job));
-  if (!takes_default && kube::label_of(job, queue_name_label).empty() &&
-      !settings_->managed_jobs.includes_unlabelled)
-    return job;
+  const Management management = management_of(
+      {.names_queue = !kube::label_of(job, queue_name_label).empty(),
+       .has_default_queue = is_new && managed_jobs_->default_queue_since(kube::namespace_of(job))},
+      settings_->managed_jobs);
+  if (!is_managed(management)) return job;
 
   const std::expected<bool, std::string> is_queued = is_queued_itself(job);
   if (!is_queued) return std::unexpected(is_queued.error());
   if (!*is_queued) return job;
   if (is_resumed) return held_unless_admitted(kind, std::move(job));
-  if (takes_default) job.at("metadata").at("labels").at(queue_name_label) = default_local_queue;
+  if (management == Management::QueuedByDefault)
+    job.at("metadata").at("labels").at(queue_name_label) = default_local_queue;
   kind.hold(job);
   if (is_new && managed_jobs_->is_for_workers(job)) leave_to_workers(kind.description(), job);
   return job;

@@ -25,13 +25,16 @@ bool pays_for(const JobKind& owner, const Value& job) {
   return !owner.is_pod() && !(owner.is_gated() && job["kind"].text() == api::pods.kind);
 }
 
+kube::Reply list(kube::Client& client, const kube::Selection& selection) {
+  return kube::call_from_thread(client, [=](kube::Client& own, kube::Client::Done done) {
+    own.list(selection, 0, "", std::move(done));
+  });
+}
+
 }  // namespace
 
 std::expected<bool, std::string> JobLookup::is_in_managed_namespace(const Value& job) const {
-  const kube::Selection its_own(api::namespaces, "", kube::namespace_of(job));
-  const kube::Reply found = kube::call_from_thread(
-      *client_,
-      [=](kube::Client& client, kube::Client::Done done) { client.list(its_own, 1, "", std::move(done)); });
+  const kube::Reply found = list(*client_, {api::namespaces, "", kube::namespace_of(job)});
   if (!found.ok()) return std::unexpected("cannot read its namespace: " + found.message);
   return std::ranges::any_of(found.body["items"].items(), [this](const Value& space) {
     Diagnostics ignored;
@@ -61,10 +64,9 @@ std::expected<bool, std::string> JobLookup::has_queued_ancestor(const Value& job
     if (!owner.ok()) return std::unexpected(fmt::format("cannot read its owner {}: {}", name, owner.message));
     if (kube::uid_of(owner.body) != reference["uid"].text()) return false;
 
-    if (kind != nullptr && pays_for(*kind, job) &&
-        (settings_->managed_jobs.includes_unlabelled ||
-         !kube::label_of(owner.body, queue_name_label).empty()))
-      return true;
+    const JobFacts facts{.has_integration = kind != nullptr && pays_for(*kind, job),
+                         .names_queue = !kube::label_of(owner.body, queue_name_label).empty()};
+    if (is_managed(management_of(facts, settings_->managed_jobs))) return true;
     reference = controller_of(owner.body);
   }
   return false;
@@ -73,9 +75,7 @@ std::expected<bool, std::string> JobLookup::has_queued_ancestor(const Value& job
 std::expected<bool, std::string> JobLookup::is_admitted(const Value& job) const {
   kube::Selection its_own(api::workloads, kube::namespace_of(job), "");
   its_own.labels = fmt::format("{}={}", api::job_uid_label, kube::uid_of(job));
-  const kube::Reply workloads = kube::call_from_thread(
-      *client_,
-      [=](kube::Client& client, kube::Client::Done done) { client.list(its_own, 0, "", std::move(done)); });
+  const kube::Reply workloads = list(*client_, its_own);
   if (!workloads.ok()) return std::unexpected("cannot read its Workload: " + workloads.message);
   return std::ranges::any_of(workloads.body["items"].items(), [](const Value& workload) {
     return is_true(workload, "Admitted") && !is_true(workload, "Evicted") && !is_true(workload, "Finished");
