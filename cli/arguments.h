@@ -13,6 +13,7 @@ namespace kueuec::cli {
 
 // The command that runs leaves its result in `status`.
 void add_policy_commands(CLI::App& app, ExitStatus& status);
+void add_fix_command(CLI::App& app, ExitStatus& status);
 void add_cluster_commands(CLI::App& app, ExitStatus& status);
 
 /// A command, and the arguments with which it is run once its options have filled them in.

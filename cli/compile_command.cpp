@@ -74,8 +74,11 @@ ExitStatus compile_command(const CompileArguments& arguments) {
   if (!output) return ExitStatus::BadInput;
   if (!arguments.skip_verification) {
     Diagnostics diagnostics;
+    // Whether a policy compiles does not depend on last month's jobs.
+    ClusterInputs without_history = *cluster;
+    without_history.history.clear();
     const std::optional<verifier::Report> report =
-        verify_at_gate(*policy, inputs, *cluster, arguments.gate, sources, diagnostics);
+        verify_at_gate(*policy, inputs, without_history, arguments.gate, sources, diagnostics);
     print_diagnostics(diagnostics, sources);
     if (!report) return ExitStatus::BadInput;
     print_message(reports::as_text(*report, renderer_for(Stream::Messages, sources), arguments.gate.length));

@@ -6,6 +6,7 @@
 #include "cli/progress.h"
 #include "compiler/base/text.h"
 #include "reports/verdicts.h"
+#include "simulator/history_samples.h"
 #include "verifier/baseline.h"
 #include "verifier/fixes/fix.h"
 
@@ -41,23 +42,48 @@ std::optional<verifier::Baseline> read_baseline(const std::string& path, Sources
   });
 }
 
-std::optional<verifier::Report> verify_at_gate(const Policy& policy, std::span<const InputFile> inputs,
-                                               const ClusterInputs& cluster, GateArguments gate,
-                                               Sources& sources, Diagnostics& diagnostics) {
-  std::optional<verifier::Baseline> baseline;
-  if (!cluster.baseline.empty()) {
-    baseline = read_baseline(cluster.baseline, sources, diagnostics);
-    if (!baseline) return std::nullopt;
-    gate.options.baseline = &*baseline;
+std::optional<GateInputs> GateInputs::read(const ClusterInputs& cluster, const GateArguments& gate,
+                                           Sources& sources, Diagnostics& diagnostics) {
+  GateInputs inputs;
+  if (!cluster.history.empty()) {
+    inputs.history = read_source(cluster.history, sources, diagnostics).and_then([&](FileId file) {
+      return simulator::read_history(sources, file, diagnostics);
+    });
+    if (!inputs.history) return std::nullopt;
   }
-  const std::optional<std::vector<verifier::Worker>> workers =
+  if (!cluster.baseline.empty()) {
+    inputs.baseline = read_baseline(cluster.baseline, sources, diagnostics);
+    if (!inputs.baseline) return std::nullopt;
+  }
+  std::optional<std::vector<verifier::Worker>> workers =
       read_workers(gate.workers, cluster, sources, diagnostics);
   if (!workers) return std::nullopt;
-  gate.options.workers = *workers;
-  gate.options.cluster = cluster.name;
-  verifier::Report report =
-      verifier::verify_and_fix(policy, sources, inputs, ProgressLine().watch(gate.options));
-  if (const std::size_t count = baseline ? baseline->count_outdated(report, gate.options) : 0; count > 0) {
+  inputs.workers = std::move(*workers);
+  return inputs;
+}
+
+GatedPolicy::GatedPolicy(Policy policy, const std::string& cluster, const GateArguments& gate,
+                         const GateInputs& inputs)
+    : policy_(std::move(policy)),
+      options_(gate.options),
+      history_(inputs.history ? &*inputs.history : nullptr) {
+  if (history_ != nullptr) loops_ = simulator::add_history(policy_, *history_, options_.threads);
+  options_.observed_loops = loops_;
+  options_.baseline = inputs.baseline ? &*inputs.baseline : nullptr;
+  options_.workers = inputs.workers;
+  options_.cluster = cluster;
+}
+
+std::optional<verifier::Report> verify_at_gate(const Policy& policy, std::span<const InputFile> inputs,
+                                               const ClusterInputs& cluster, const GateArguments& gate,
+                                               Sources& sources, Diagnostics& diagnostics) {
+  const std::optional<GateInputs> more = GateInputs::read(cluster, gate, sources, diagnostics);
+  if (!more) return std::nullopt;
+  const GatedPolicy gated(policy, cluster.name, gate, *more);
+  verifier::Report report = verifier::verify_and_fix(gated.policy(), sources, inputs,
+                                                     ProgressLine().watch(gated.options()), gated.history());
+  if (const std::size_t count = more->baseline ? more->baseline->count_outdated(report, gated.options()) : 0;
+      count > 0) {
     report.notes.push_back(
         fmt::format("the baseline has {} that no longer {}; write it again, or {} can come back unseen",
                     count_of(count, "finding"), count == 1 ? "occurs" : "occur", count == 1 ? "it" : "they"));

@@ -72,8 +72,10 @@ void report_no_policy(const std::string& cluster, Diagnostics& diagnostics) {
 }
 
 std::optional<Policy> read_objects(const PolicyArguments& arguments, Sources& sources,
-                                   Diagnostics& diagnostics, std::vector<InputFile>* inputs) {
+                                   Diagnostics& diagnostics, std::vector<InputFile>* inputs,
+                                   const fixes::EditedFiles& edited) {
   Loader loader(sources, diagnostics);
+  edited.substitute_in(loader);
   loader.use(arguments.early_renderings.get());
   substitute_pipes(arguments.paths, loader);
   substitute_pipes(arguments.context, loader);

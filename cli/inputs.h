@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "compiler/driver/loader.h"
+#include "verifier/fixes/edited_files.h"
 
 namespace kueuec::cli {
 
@@ -16,7 +17,8 @@ bool has_kueue_objects(const Policy& policy);
 
 /// Whatever the arguments of one cluster lead to, which may be nothing at all.
 std::optional<Policy> read_objects(const PolicyArguments& arguments, Sources& sources,
-                                   Diagnostics& diagnostics, std::vector<InputFile>* inputs = nullptr);
+                                   Diagnostics& diagnostics, std::vector<InputFile>* inputs = nullptr,
+                                   const fixes::EditedFiles& edited = {});
 /// The same, but it must be a policy.
 std::optional<Policy> read_policy(const PolicyArguments& arguments, Sources& sources,
                                   Diagnostics& diagnostics, std::vector<InputFile>* inputs = nullptr);

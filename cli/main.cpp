@@ -43,6 +43,7 @@ ExitStatus run(int argc, char** argv) {
 
   ExitStatus status = ExitStatus::Fine;
   add_policy_commands(app, status);
+  add_fix_command(app, status);
   add_cluster_commands(app, status);
   Shell shell = Shell::Bash;
   CLI::App& completion =

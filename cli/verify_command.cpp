@@ -13,7 +13,6 @@
 #include "compiler/base/text.h"
 #include "reports/timeline.h"
 #include "reports/verdicts.h"
-#include "simulator/history_samples.h"
 #include "verifier/baseline.h"
 #include "verifier/clusters.h"
 #include "verifier/findings.h"
@@ -95,19 +94,10 @@ std::optional<std::string> render(const VerifyArguments& arguments, const report
 }
 
 /// Empty after an error.
-verifier::Report verify_cluster(const PolicyArguments& cluster, GateArguments gate, Sources& sources,
+verifier::Report verify_cluster(const PolicyArguments& cluster, const GateArguments& gate, Sources& sources,
                                 Diagnostics& diagnostics) {
   std::vector<InputFile> inputs;
-  std::optional<Policy> policy = read_policy(cluster, sources, diagnostics, &inputs);
-  std::vector<verifier::ObservedLoop> loops;
-  if (policy && !cluster.history.empty()) {
-    const std::optional<simulator::Load> load =
-        read_source(cluster.history, sources, diagnostics).and_then([&](FileId file) {
-          return simulator::read_history(sources, file, diagnostics);
-        });
-    if (load) loops = simulator::add_history(*policy, *load, gate.options.threads);
-    gate.options.observed_loops = loops;
-  }
+  const std::optional<Policy> policy = read_policy(cluster, sources, diagnostics, &inputs);
   return policy && !diagnostics.has_errors()
              ? verify_at_gate(*policy, inputs, cluster, gate, sources, diagnostics)
                    .value_or(verifier::Report())

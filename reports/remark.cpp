@@ -5,6 +5,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/base/text.h"
 #include "verifier/findings.h"
@@ -41,9 +42,28 @@ std::string Remark::str() const {
   add("covered:", covered);
   add("help:", help);
   if (!fix) return text;
-  add("fix:", fix->words + " (verified)");
-  for (const std::string& caveat : fix->caveats) add("note:", caveat);
+  add(std::string(fix->title()) + ':', fix->words + " (verified)");
+  for (const auto& [title, line] : notes_on(*fix, true)) add(std::string(title) + ':', line);
   return text;
+}
+
+std::string in_brief(const verifier::Fix& fix) {
+  std::vector<std::string> asides;
+  if (fix.is_trade) asides.emplace_back("a trade");
+  if (fix.stops_sharing) asides.emplace_back("a last resort");
+  if (fix.price) asides.push_back(fix.price->str());
+  return asides.empty() ? fix.words : fmt::format("{} ({})", fix.words, fmt::join(asides, "; "));
+}
+
+std::vector<std::pair<std::string_view, std::string>> notes_on(const verifier::Fix& fix,
+                                                               bool with_alternatives) {
+  std::vector<std::pair<std::string_view, std::string>> lines;
+  if (fix.price) lines.emplace_back("price", fix.price->str());
+  for (const std::string& caveat : fix.caveats) lines.emplace_back("note", caveat);
+  for (const verifier::Fix& other : fix.alternatives) {
+    if (with_alternatives) lines.emplace_back("or", in_brief(other));
+  }
+  return lines;
 }
 
 Remark remark_on(const Result& result) {

@@ -33,6 +33,12 @@ struct Remark {
   std::string str() const;
 };
 
+/// A fix with its price, on one line.
+std::string in_brief(const verifier::Fix& fix);
+/// The lines that follow a fix, each with its title.
+std::vector<std::pair<std::string_view, std::string>> notes_on(const verifier::Fix& fix,
+                                                               bool with_alternatives);
+
 Remark remark_on(const verifier::Result& result);
 /// One for each cause of whatever is neither proved nor silenced, the worst first.
 std::vector<Remark> remarks_on(std::span<const verifier::Result> results);

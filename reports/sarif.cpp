@@ -10,7 +10,6 @@
 #include "compiler/base/label_fields.h"
 #include "compiler/base/text.h"
 #include "reports/verdicts.h"
-#include "verifier/fixes/fix.h"
 
 namespace kueuec::reports {
 namespace {
@@ -72,7 +71,7 @@ Value write_place(const Label& label, const Sources& sources) {
   return place;
 }
 
-Value write_fix(const verifier::Fix& fix, const Sources& sources) {
+Value write_suggestion(const verifier::Fix& fix, const Sources& sources) {
   std::map<FileId, Value> changes;
   for (const TextEdit& edit : fix.edits) {
     Value& change = changes[edit.file];
@@ -83,7 +82,7 @@ Value write_fix(const verifier::Fix& fix, const Sources& sources) {
     replacement.at("insertedContent").at("text") = edit.text;
   }
   return Value::object(
-      {{"description", write_message(printable(fix.words))},
+      {{"description", write_message(printable(in_brief(fix)))},
        {"artifactChanges", write_list(changes, [](const auto& entry) { return entry.second; })}});
 }
 
@@ -109,8 +108,10 @@ class Log {
     if (!remark.identity.empty())
       result.at("partialFingerprints").at("finding/v1") = printable(remark.identity);
     // A thousand results can share a fix of a thousand edits.
-    if (remark.fix && !remark.fix->edits.empty() && fixes_.insert(remark.fix.get()).second)
-      result.at("fixes") = Value::Array{write_fix(*remark.fix, sources_)};
+    if (!remark.fix || !fixes_.insert(remark.fix.get()).second) return;
+    for (const verifier::Fix* fix : remark.fix->choices()) {
+      if (!fix->edits.empty()) result.at("fixes").mutable_items().push_back(write_suggestion(*fix, sources_));
+    }
   }
 
   std::string finish(const Verdicts& verdicts) && {

@@ -7,6 +7,7 @@
 
 #include "compiler/base/diagnostic_text.h"
 #include "reports/remark.h"
+#include "verifier/fixes/fix.h"
 
 namespace kueuec::reports {
 
@@ -52,6 +53,9 @@ std::string summarise(const verifier::Report& report);
 std::string small_print(std::span<const std::string> notes, std::span<const std::string> assumptions);
 std::string small_print_as_markdown(std::string_view text);
 
+/// Without its edits and its alternatives.
+Value write_fix(const verifier::Fix& fix);
+Value write_price(const fixes::Price& price);
 Value write_location(Span span, const Sources& sources);
 Value::Array write_results(std::span<const verifier::Result> results, const Sources& sources);
 

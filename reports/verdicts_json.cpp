@@ -1,9 +1,10 @@
 #include <set>
 
+#include <fmt/format.h>
+
 #include "compiler/base/json.h"
 #include "compiler/base/label_fields.h"
 #include "reports/verdicts.h"
-#include "verifier/fixes/fix.h"
 
 namespace kueuec::reports {
 namespace {
@@ -23,15 +24,17 @@ Value write_edit(const TextEdit& edit, const Sources& sources) {
 
 using FixSet = std::set<const verifier::Fix*>;
 
-void write_fix(const verifier::Fix& fix, const Sources& sources, FixSet& fixes_written, Value& result) {
-  std::string words = fix.words;
-  for (const std::string& caveat : fix.caveats) words += "; " + caveat;
-  result.at("fix") = std::move(words);
+void add_fix(const verifier::Fix& fix, const Sources& sources, FixSet& fixes_written, Value& result) {
+  const Value described = write_fix(fix);
+  for (const Member& member : described.members()) result.at(member.key) = member.value;
   // A thousand results can share a fix of a thousand edits.
   constexpr std::size_t max_repeated_edits = 50;
-  if (!fixes_written.insert(&fix).second && fix.edits.size() > max_repeated_edits) return;
-  for (const TextEdit& edit : fix.edits)
-    result.at("edits").mutable_items().push_back(write_edit(edit, sources));
+  if (fixes_written.insert(&fix).second || fix.edits.size() <= max_repeated_edits) {
+    for (const TextEdit& edit : fix.edits)
+      result.at("edits").mutable_items().push_back(write_edit(edit, sources));
+  }
+  for (const verifier::Fix& other : fix.alternatives)
+    add_fix(other, sources, fixes_written, result.at("alternatives").mutable_items().emplace_back());
 }
 
 Value write_result(const Result& result, const Sources& sources, FixSet& fixes_written) {
@@ -61,12 +64,36 @@ Value write_result(const Result& result, const Sources& sources, FixSet& fixes_w
     if (counterexample->needs_real_timing()) written.at("timing") = spell(verifier::Timing::Any);
     if (counterexample->needs_coincidence) written.at("coincidence") = true;
   }
-  if (result.fix) write_fix(*result.fix, sources, fixes_written, written);
+  if (result.fix) add_fix(*result.fix, sources, fixes_written, written);
   if (!result.trace.is_null()) written.at("trace") = result.trace;
   return written;
 }
 
 }  // namespace
+
+Value write_price(const fixes::Price& price) {
+  const auto write_outcome = [](const fixes::Price::Outcome& outcome) {
+    const auto part = [](double number) { return Value(Value::Number{fmt::format("{:.3f}", number)}); };
+    return Value::object({{"use", part(outcome.use)},
+                          {"workLost", part(outcome.work_lost)},
+                          {"wait95", outcome.wait_95},
+                          {"neverRan", outcome.never_ran}});
+  };
+  return Value::object({{"resource", price.resource},
+                        {"load", price.is_of_history ? "history" : "generated"},
+                        {"before", write_outcome(price.before)},
+                        {"after", write_outcome(price.after)}});
+}
+
+Value write_fix(const verifier::Fix& fix) {
+  std::string words = fix.words;
+  for (const std::string& caveat : fix.caveats) words += "; " + caveat;
+  Value written = Value::object({{"fix", std::move(words)}});
+  if (fix.is_trade) written.at("trade") = true;
+  if (fix.stops_sharing) written.at("lastResort") = true;
+  if (fix.price) written.at("price") = write_price(*fix.price);
+  return written;
+}
 
 Value write_location(Span span, const Sources& sources) {
   if (!span.is_known()) return {};

@@ -4,7 +4,6 @@
 #include "compiler/base/text.h"
 #include "reports/markup.h"
 #include "reports/verdicts.h"
-#include "verifier/fixes/fix.h"
 
 namespace kueuec::reports {
 namespace {
@@ -27,8 +26,9 @@ std::string render(const Remark& remark, const Sources& sources) {
   add("Help", remark.help);
   std::string lines = remark.is_brief ? "" : renderer.excerpts(remark.labels);
   if (remark.fix) {
-    add("Verified fix", remark.fix->words);
-    for (const std::string& caveat : remark.fix->caveats) add("Note", caveat);
+    add(fmt::format("Verified {}", remark.fix->title()), remark.fix->words);
+    for (const auto& [title, line] : notes_on(*remark.fix, true))
+      add(llvm::toUpper(title.front()) + std::string(title.substr(1)), line);
     if (!remark.fix->edits.empty()) lines += "\nThe fix:\n" + renderer.diff(remark.fix->edits);
   }
   if (!lines.empty())

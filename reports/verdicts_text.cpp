@@ -7,7 +7,6 @@
 
 #include "compiler/base/text.h"
 #include "reports/verdicts.h"
-#include "verifier/fixes/fix.h"
 
 namespace kueuec::reports {
 namespace {
@@ -20,10 +19,11 @@ enum class Detail : std::uint8_t { All, WithoutEdits, WithoutStory, Headline };
 /// `shown` has the text of the fixes so far, since one change can mend findings of several causes.
 std::string render(const verifier::Fix& fix, Detail detail, const TextRenderer& renderer,
                    std::set<std::string>& shown) {
-  std::string text = renderer.footnote("fix", fix.words + " (verified)") +
+  std::string text = renderer.footnote(fix.title(), fix.words + " (verified)") +
                      (detail == Detail::All ? renderer.diff(fix.edits) : "");
-  for (const std::string& caveat : fix.caveats) text += renderer.footnote("note", caveat);
-  return shown.insert(text).second ? text : renderer.footnote("fix", fix.words + " (as above)");
+  for (const auto& [title, line] : notes_on(fix, detail < Detail::WithoutStory))
+    text += renderer.footnote(title, line);
+  return shown.insert(text).second ? text : renderer.footnote(fix.title(), fix.words + " (as above)");
 }
 
 std::string render(std::span<const Remark> remarks, std::span<const Detail> details,

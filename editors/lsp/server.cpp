@@ -78,6 +78,23 @@ json::Value write_diagnostic(const reports::Remark& remark, Span place, const So
   return written;
 }
 
+/// Null if a file that it edits has no path.
+json::Value write_action(const verifier::Fix& fix, bool is_first, const Sources& sources) {
+  protocol::WorkspaceEdit edits;
+  for (const TextEdit& edit : fix.edits) {
+    const auto uri = uri_of(sources.name(edit.file));
+    if (!uri) return nullptr;
+    const auto position = [&](std::size_t offset) {
+      return range_of(sources.span_at(edit.file, offset, 0), sources).start;
+    };
+    edits.changes[uri->uri().str()].push_back({{position(edit.begin), position(edit.end)}, edit.text});
+  }
+  return json::Object{{"title", printable(reports::in_brief(fix))},
+                      {"kind", "quickfix"},
+                      {"isPreferred", is_first && !fix.is_trade},
+                      {"edit", toJSON(edits)}};
+}
+
 class Server {
  public:
   Server(protocol::JSONTransport& transport, ClusterInputs given)
@@ -95,6 +112,7 @@ class Server {
     handler.method("textDocument/definition", this, &Server::find_definition);
     handler.method("textDocument/completion", this, &Server::complete);
     handler.method("textDocument/formatting", this, &Server::format);
+    handler.method("textDocument/codeAction", this, &Server::offer_fixes);
     handler.notification("textDocument/didOpen", this, &Server::open);
     handler.notification("textDocument/didChange", this, &Server::change);
     handler.notification("textDocument/didSave", this, &Server::save);
@@ -112,6 +130,12 @@ class Server {
     std::set<std::string> published;
   };
 
+  /// A fix, where its finding is shown.
+  struct Action {
+    protocol::Range range;
+    json::Value action;
+  };
+
   void initialize(const AnyParams& params, Reply reply) {
     const json::Object* object = params.value.getAsObject();
     const std::optional<llvm::StringRef> root = object ? object->getString("rootUri") : std::nullopt;
@@ -124,6 +148,7 @@ class Server {
                       {"hoverProvider", true},
                       {"definitionProvider", true},
                       {"completionProvider", json::Object{{"triggerCharacters", json::Array{"."}}}},
+                      {"codeActionProvider", true},
                       {"documentFormattingProvider", true}}}});
   }
 
@@ -143,6 +168,8 @@ class Server {
     const auto buffer = buffers_.find(params.textDocument.uri.file().str());
     if (buffer == buffers_.end() || params.contentChanges.empty()) return;
     buffer->second = params.contentChanges.back().text;
+    // An edit may be to any file, and is right only for the text that was verified.
+    actions_.clear();
     refresh(buffer->first, false);
   }
 
@@ -154,6 +181,7 @@ class Server {
   void close(const protocol::DidCloseTextDocumentParams& params) {
     const std::string path = params.textDocument.uri.file().str();
     buffers_.erase(path);
+    actions_.clear();
     const auto closed = documents_.extract(path);
     if (!closed) return;
     for (const std::string& file : closed.mapped().published) {
@@ -189,6 +217,8 @@ class Server {
       remarks.append_range(reports::remarks_on(
           verifier::verify_and_fix(*analysis.policy, analysis.sources, analysis.inputs, {}).results));
 
+    if (verifies) note_actions(remarks, analysis);
+
     std::map<std::string, json::Array> by_file = {{path, {}}};
     for (const reports::Remark& remark : remarks) {
       const Span place = visible_place_of(remark, analysis.sources);
@@ -209,6 +239,29 @@ class Server {
       if (!diagnostics.empty()) documents_[path].published.insert(file);
       publish(file, std::move(diagnostics));
     }
+  }
+
+  void note_actions(std::span<const reports::Remark> remarks, const Analysis& analysis) {
+    const Sources& sources = analysis.sources;
+    for (const InputFile& input : analysis.inputs) actions_.erase(sources.name(input.file));
+    for (const reports::Remark& remark : remarks) {
+      const Span place = visible_place_of(remark, sources);
+      if (!remark.fix || !place.is_known()) continue;
+      for (const verifier::Fix* fix : remark.fix->choices()) {
+        json::Value action = write_action(*fix, fix == remark.fix.get(), sources);
+        if (!fix->edits.empty() && !action.getAsNull())
+          actions_[sources.name(place.file)].push_back({range_of(place, sources), std::move(action)});
+      }
+    }
+  }
+
+  void offer_fixes(const protocol::CodeActionParams& params, Reply reply) {
+    json::Array offered;
+    for (const auto& [range, action] : actions_[params.textDocument.uri.file().str()]) {
+      if (params.range.start.line <= range.end.line && range.start.line <= params.range.end.line)
+        offered.push_back(action);
+    }
+    reply(std::move(offered));
   }
 
   Cursor cursor_at(const protocol::TextDocumentPositionParams& params) const {
@@ -280,6 +333,8 @@ class Server {
   std::string root_;
   Buffers buffers_;
   std::map<std::string, Document> documents_;
+  /// By file.
+  std::map<std::string, std::vector<Action>> actions_;
   bool was_shut_down_ = false;
 };
 

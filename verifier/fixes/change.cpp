@@ -118,6 +118,10 @@ std::optional<Policy> with_changes(Policy policy, std::span<const Change> change
   return policy;
 }
 
+bool has_rules(const Policy& policy) {
+  return std::ranges::any_of(policy.queues, [](const Queue& queue) { return !queue.rules.empty(); });
+}
+
 std::set<Target> targets_of(std::span<const Change> changes) {
   std::set<Target> targets;
   for (const Change& change : changes) targets.insert(change.target);
@@ -128,6 +132,26 @@ Policy only(const Target& target, const Policy& policy) {
   Policy part;
   with_list(target.kind, [&](auto list) { (part.*list).push_back(*find_named(policy.*list, target.name)); });
   return part;
+}
+
+std::vector<SetQuota> quota_settings_of(const Policy& policy) {
+  std::vector<SetQuota> settings;
+  for (const ResourceGroup& group :
+       policy.queues.empty() ? policy.cohorts.front().groups : policy.queues.front().groups) {
+    for (const FlavorQuota& flavor : group.flavors) {
+      for (const ResourceQuota& quota : flavor.resources) {
+        const std::string& resource = quota.resource.value;
+        const auto add = [&](QuotaField field, const std::optional<Spanned<Quantity>>& number) {
+          if (number)
+            settings.push_back({flavor.flavor.value, resource, field, number->value.as_quota(resource)});
+        };
+        add(QuotaField::Nominal, quota.nominal);
+        add(QuotaField::BorrowingLimit, quota.borrowing_limit);
+        add(QuotaField::LendingLimit, quota.lending_limit);
+      }
+    }
+  }
+  return settings;
 }
 
 const Metadata* find_metadata(const Target& target, const Policy& policy) {

@@ -94,10 +94,15 @@ struct Change {
 /// Nothing if an object is missing or is only context, or if Kueue would refuse what becomes of it.
 std::optional<Policy> with_changes(Policy policy, std::span<const Change> changes);
 
+/// Whether some queue has a rule that Kueue lacks.
+bool has_rules(const Policy& policy);
+
 std::set<Target> targets_of(std::span<const Change> changes);
 
 /// A policy of that one object, which must exist.
 Policy only(const Target& target, const Policy& policy);
+/// Each quota and limit of a policy that has one queue or cohort, as the change that would set it.
+std::vector<SetQuota> quota_settings_of(const Policy& policy);
 /// Null if there is no such object.
 const Metadata* find_metadata(const Target& target, const Policy& policy);
 

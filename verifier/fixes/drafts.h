@@ -23,6 +23,12 @@ struct Revision {
   Span name;
 };
 
+/// The object of a policy that has only one, as Kueue's API has it, with numbers as people write them.
+Value as_manifest(const Policy& policy, bool quotes_numbers = false);
+
+/// Turns the whole of a document into `wanted`, which may only change and add to it.
+std::vector<TextEdit> draft_in_document(const Sources& sources, const Value& document, const Value& wanted);
+
 /// `document` is the one of YAML or JSON that holds the object. Line ends are `\n`.
 std::vector<TextEdit> draft_in_manifest(const Sources& sources, const Value& document, const Value& object,
                                         const Revision& revision, Shared shared);

@@ -1,5 +1,6 @@
 #include "verifier/fixes/editor.h"
 
+#include <filesystem>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include "compiler/language/print.h"
 #include "compiler/language/standard_library.h"
 #include "compiler/policy/schema.h"
+#include "verifier/fixes/patch_edits.h"
 
 namespace kueuec::fixes {
 namespace {
@@ -62,16 +64,36 @@ std::vector<TextEdit> tidy(std::vector<TextEdit> drafts, const Sources& sources)
   return edits;
 }
 
+bool uses_policy(const Change& change) { return std::holds_alternative<UsePolicy>(change.action); }
+
+std::set<Target> objects_changed_by(std::span<const Change> changes) {
+  return {std::from_range,
+          changes | std::views::filter(std::not_fn(uses_policy)) | std::views::transform(&Change::target)};
+}
+
+Revision revision_of(const Target& target, const Policy& before, const Policy& after) {
+  return {only(target, before), only(target, after), find_metadata(target, before)->span};
+}
+
 }  // namespace
 
-Editor::Editor(const Policy& policy, const Sources& sources, std::span<const InputFile> inputs)
+Editor::Editor(const Policy& policy, const Sources& sources, std::span<const InputFile> inputs, Loads loads)
     : policy_(policy), sources_(sources), inputs_(inputs) {
   // The work of loading follows the size of the input, so a large one is loaded only a few times.
   constexpr std::size_t min_loads = 2;
   constexpr std::size_t bytes_to_load = 1U << 20U;
   std::size_t bytes = 1;
   for (const InputFile& input : inputs) bytes += sources.text(input.file).size();
-  loads_left_ = std::max(min_loads, bytes_to_load / bytes);
+  loads_left_ = loads == Loads::Few ? std::max(min_loads, bytes_to_load / bytes) : SIZE_MAX;
+
+  for (const InputFile& rendering : inputs) {
+    if (rendering.role != InputFile::Role::Rendered || rendering.is_context) continue;
+    const auto own = std::ranges::find_if(inputs, [&](const InputFile& input) {
+      const std::filesystem::path path = sources.name(input.file);
+      return is_kustomization(path) && real_path(path.parent_path() / ".") == real_path(rendering.folder);
+    });
+    if (own != inputs.end()) overlays_.push_back(own->file);
+  }
 
   for (const Queue& queue : policy.queues) {
     for (const ResourceGroup& group : queue.groups) {
@@ -90,19 +112,51 @@ std::vector<TextEdit> Editor::edits_for(std::span<const Change> changes) {
   // Editing a shared value is the shorter, and is right if all who share it are to change.
   for (const Shared shared : {Shared::EditAtItsSource, Shared::Override}) {
     if (is_spent()) break;
-    std::vector<TextEdit> edits;
-    if (std::holds_alternative<UsePolicy>(changes.front().action)) {
-      edits = draft_uses(changes);
-    } else {
-      for (const Target& target : targets_of(changes)) edits.append_range(draft(target, changed, shared));
-    }
-    edits = tidy(std::move(edits), sources_);
+    std::vector<TextEdit> edits = draft_all(changes, changed, shared);
     if (edits.empty() || edits == refused) continue;
-    --loads_left_;
     if (loads_as(edits, changed)) return edits;
     refused = std::move(edits);
   }
-  return {};
+  return patches_for(changes);
+}
+
+std::vector<TextEdit> Editor::patches_for(std::span<const Change> changes) {
+  if (overlays_.size() != 1 || is_spent() || std::ranges::any_of(changes, uses_policy)) return {};
+  const Policy changed = with_changes(policy_, changes).value();
+  std::vector<Revision> revisions;
+  for (const Target& target : targets_of(changes)) revisions.push_back(revision_of(target, policy_, changed));
+  const std::vector<Value>& documents = manifests_in(overlays_.front()).documents;
+  if (documents.size() != 1) return {};
+  std::vector<TextEdit> edits = tidy(draft_patches(sources_, documents.front(), revisions), sources_);
+  return !edits.empty() && loads_as(edits, changed) ? edits : std::vector<TextEdit>();
+}
+
+std::vector<Change> Editor::implied_by(std::span<const Change> changes) {
+  const Policy changed = with_changes(policy_, changes).value();
+  const std::vector<TextEdit> edits = draft_all(changes, changed, Shared::Override);
+  const bool is_in_language = std::ranges::any_of(
+      inputs_, [&](const InputFile& input) { return is_language_file(sources_.name(input.file)); });
+  const std::optional<Policy> loaded = is_in_language && !edits.empty() ? load_with(edits) : std::nullopt;
+  std::vector<Change> implied;
+  if (!loaded) return implied;
+  for (const Target& target : objects_changed_by(changes)) {
+    if (!target.holds_quota() || find_metadata(target, *loaded) == nullptr) continue;
+    std::vector<SetQuota> known = quota_settings_of(only(target, policy_));
+    known.append_range(quota_settings_of(only(target, changed)));
+    for (const SetQuota& now : quota_settings_of(only(target, *loaded))) {
+      if (!std::ranges::contains(known, now)) implied.push_back({target, now});
+    }
+  }
+  return implied;
+}
+
+std::vector<TextEdit> Editor::draft_all(std::span<const Change> changes, const Policy& changed,
+                                        Shared shared) {
+  std::vector<TextEdit> edits;
+  for (const Target& target : objects_changed_by(changes)) edits.append_range(draft(target, changed, shared));
+  const std::vector<Change> uses(std::from_range, changes | std::views::filter(uses_policy));
+  if (!uses.empty()) edits.append_range(draft_uses(uses));
+  return tidy(std::move(edits), sources_);
 }
 
 std::vector<TextEdit> Editor::draft_uses(std::span<const Change> changes) const {
@@ -112,32 +166,54 @@ std::vector<TextEdit> Editor::draft_uses(std::span<const Change> changes) const 
   });
   if (file == inputs_.end()) return {};
   const std::string_view text = sources_.text(file->file);
-  const std::string import =
-      "import " + in_quotes(module_of(std::get<UsePolicy>(changes.front().action).policy));
-  std::string added = text.contains(import) ? "" : import + '\n';
+  std::string imports;
+  std::string extensions;
   for (const Change& change : changes) {
     const auto& use = std::get<UsePolicy>(change.action);
-    added += fmt::format("extend {} {} {{ use {} }}\n", spell(use.tree.kind), print_name(use.tree.name),
-                         use.policy);
+    const std::string import = "import " + in_quotes(module_of(use.policy));
+    if (!text.contains(import) && !imports.contains(import)) imports += import + '\n';
+    extensions += fmt::format("extend {} {} {{ use {} }}\n", spell(use.tree.kind), print_name(use.tree.name),
+                              use.policy);
   }
-  return {append_to(sources_, file->file, added)};
+  return {append_to(sources_, file->file, imports + extensions)};
 }
 
 std::vector<TextEdit> Editor::draft(const Target& target, const Policy& changed, Shared shared) {
-  const Revision revision{only(target, policy_), only(target, changed), find_metadata(target, policy_)->span};
+  Revision revision = revision_of(target, policy_, changed);
   const FileId file = revision.name.file;
   // What comes from a compiled table has no text.
   if (!revision.name.is_known() || sources_.text(file).empty()) return {};
   if (is_language_file(sources_.name(file))) return draft_in_language(sources_, aliases_, revision, shared);
 
-  Diagnostics ignored;
-  const Value kind = write_kueue_objects(revision.before, ContextObjects::Include, ignored).front()["kind"];
+  const Value kind = as_manifest(revision.before)["kind"];
   const auto [first, last] = manifests_in(file).objects.equal_range(revision.name);
   for (const auto& [document, object] : std::ranges::subrange(first, last) | std::views::values) {
-    if ((*object)["kind"].is_null() || (*object)["kind"] == kind)
-      return draft_in_manifest(sources_, *document, *object, revision, shared);
+    if (!(*object)["kind"].is_null() && (*object)["kind"] != kind) continue;
+    if (const Manifests::Object* patch = find_patch(*object, revision))
+      return draft_in_manifest(sources_, *patch->document, *patch->object, revision, shared);
+    std::vector<TextEdit> edits = draft_in_patched_numbers(sources_, revision);
+    edits.append_range(draft_in_manifest(sources_, *document, *object, revision, shared));
+    return edits;
   }
   return {};
+}
+
+const Editor::Manifests::Object* Editor::find_patch(const Value& object, const Revision& revision) {
+  const Value before = as_manifest(revision.before);
+  const Value after = as_manifest(revision.after);
+  const auto is_revised = [&](const Member& part) {
+    return before["spec"][part.key] != after["spec"][part.key];
+  };
+  for (const InputFile& input : inputs_ | std::views::reverse) {
+    if (input.role != InputFile::Role::Ingredient || input.file == revision.name.file) continue;
+    for (const Manifests::Object& patch : manifests_in(input.file).objects | std::views::values) {
+      const Value& part = *patch.object;
+      if (part["kind"] == object["kind"] && part["metadata"]["name"] == object["metadata"]["name"] &&
+          std::ranges::any_of(part["spec"].members(), is_revised))
+        return &patch;
+    }
+  }
+  return nullptr;
 }
 
 const Editor::Manifests& Editor::manifests_in(FileId file) {
@@ -153,21 +229,30 @@ const Editor::Manifests& Editor::manifests_in(FileId file) {
   return manifests;
 }
 
-bool Editor::loads_as(std::span<const TextEdit> edits, const Policy& changed) const {
+std::optional<Policy> Editor::load_with(std::span<const TextEdit> edits) {
+  --loads_left_;
   Sources sources;
   Diagnostics diagnostics;
   Loader loader(sources, diagnostics);
   loader.set_kueue_version(policy_.kueue_version);
-  std::size_t applied = 0;
+  std::set<FileId> editable;
   for (const InputFile& input : inputs_) {
     const std::span<const TextEdit> own = std::ranges::equal_range(edits, input.file, {}, &TextEdit::file);
-    if (!input.is_context && input.role != InputFile::Role::Setting) applied += own.size();
+    if (!input.is_context && input.role != InputFile::Role::Setting) editable.insert(input.file);
     loader.add_input(input, sources_.name(input.file), apply_edits(sources_.text(input.file), own));
   }
-  const std::optional<Policy> loaded = std::move(loader).finish();
-  return applied == edits.size() && loaded &&
-         std::ranges::equal(loaded->queues, changed.queues, have_like_rules) &&
-         content_of(*loaded) == content_of(changed);
+  if (!std::ranges::all_of(edits, [&](const TextEdit& edit) { return editable.contains(edit.file); }))
+    return std::nullopt;
+  return std::move(loader).finish();
+}
+
+bool Editor::loads_as(std::span<const TextEdit> edits, Policy changed) {
+  const std::optional<Policy> loaded = load_with(edits);
+  if (!loaded) return false;
+  // The jobs of a history come after the samples that the files have.
+  changed.samples.resize(std::min(changed.samples.size(), loaded->samples.size()));
+  return std::ranges::equal(loaded->queues, changed.queues, have_like_rules) &&
+         content_of(*loaded) == content_of(std::move(changed));
 }
 
 }  // namespace kueuec::fixes

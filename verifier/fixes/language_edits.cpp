@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/base/text.h"
+#include "compiler/language/language.h"
 #include "compiler/language/print.h"
 #include "compiler/language/symbols.h"
 #include "verifier/fixes/drafts.h"
@@ -85,6 +86,13 @@ class LanguageDrafter {
   bool is_own(Span span) const {
     return !is_shared_block() && span.file == name_.file && range_of(span).begin >= declaration_.begin &&
            range_of(span).begin < declaration_.end;
+  }
+
+  /// Whether it is computed, for other objects too. It then changes only with what it is computed from.
+  bool is_shared_formula(Span value) const {
+    const Range range = range_of(value);
+    return shared_ == Shared::Override && !is_own(value) && is_language_file(sources_.name(value.file)) &&
+           !Quantity::parse(text_of(value).substr(range.begin, range.end - range.begin));
   }
 
   bool may_edit(Span span) const {
@@ -255,7 +263,7 @@ class LanguageDrafter {
     // A value may be written far from its statement: in a `let`, an argument or a table.
     const Span span = before.resource.span;
     const bool nominal_changes = before.nominal.value != after.nominal.value;
-    if (nominal_changes)
+    if (nominal_changes && !is_shared_formula(before.nominal.span))
       replace(before.nominal.span, range_of(before.nominal.span), print(after.nominal.value, resource));
     for (const auto& [keyword, limit] : {std::pair("borrow", &ResourceQuota::borrowing_limit),
                                          std::pair("lend", &ResourceQuota::lending_limit)}) {

@@ -104,6 +104,10 @@ struct Style {
   // In block style, text is to start at `column`, and its later lines are indented to match.
 
   std::string after_colon(const Value& value, std::size_t column) const {
+    if (llvm::StringRef lines = value.text(); lines.consume_back("\n")) {
+      const std::string start = new_line(column + indent);
+      return " |" + start + llvm::join(llvm::split(lines, '\n'), start);
+    }
     if (value.items().empty() && value.members().empty()) return " " + flow(value);
     column += value.type() == Type::Array ? dash_indent : indent;
     return new_line(column) + block(value, column);
@@ -135,8 +139,12 @@ class ManifestDrafter {
     learn_style(object);
   }
 
-  std::vector<TextEdit> run(const Value& object, const Revision& revision) && {
-    const Value wanted = carry_over(object, write(revision.before), write(revision.after), "");
+  Value revised(const Value& object, const Revision& revision) const {
+    return carry_over(object, as_manifest(revision.before, style_.quotes_numbers),
+                      as_manifest(revision.after, style_.quotes_numbers), "");
+  }
+
+  std::vector<TextEdit> run(const Value& object, const Value& wanted) && {
     if (!revise_collection(object, wanted, at(object))) edits_.clear();
     return std::move(edits_);
   }
@@ -153,13 +161,6 @@ class ManifestDrafter {
   std::size_t column_of(std::size_t offset) const { return offset - line_start(text_, offset); }
   void replace(Range range, std::string text) {
     edits_.push_back({file_, range.begin, range.end, std::move(text)});
-  }
-
-  Value write(const Policy& policy) const {
-    Diagnostics ignored;
-    Value object = write_kueue_objects(policy, ContextObjects::Include, ignored).front();
-    if (!object["spec"].is_null()) respell_quantities(object.at("spec"), style_.quotes_numbers);
-    return object;
   }
 
   void learn_style(const Value& value) {
@@ -343,7 +344,20 @@ class ManifestDrafter {
 
 std::vector<TextEdit> draft_in_manifest(const Sources& sources, const Value& document, const Value& object,
                                         const Revision& revision, Shared shared) {
-  return ManifestDrafter(sources, document, object, shared).run(object, revision);
+  ManifestDrafter drafter(sources, document, object, shared);
+  const Value wanted = drafter.revised(object, revision);
+  return std::move(drafter).run(object, wanted);
+}
+
+std::vector<TextEdit> draft_in_document(const Sources& sources, const Value& document, const Value& wanted) {
+  return ManifestDrafter(sources, document, document, Shared::Override).run(document, wanted);
+}
+
+Value as_manifest(const Policy& policy, bool quotes_numbers) {
+  Diagnostics ignored;
+  Value object = write_kueue_objects(policy, ContextObjects::Include, ignored).front();
+  if (!object["spec"].is_null()) respell_quantities(object.at("spec"), quotes_numbers);
+  return object;
 }
 
 }  // namespace kueuec::fixes

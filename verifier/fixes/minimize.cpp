@@ -61,7 +61,7 @@ class RepairMinimizer {
   void bisect(RepairOperator& repair_operator) {
     constexpr Int128 growth = 64;
     Int128 fails = 0;
-    for (Int128 stride = repair_operator.sets_nominal_quota() ? growth * growth : 1;
+    for (Int128 stride = repair_operator.moves_nominal_quota() ? growth * growth : 1;
          repair_operator.notch() - fails > 1 && is_complete_;) {
       const Int128 step = std::min(stride, (repair_operator.notch() - fails) / 2);
       const Int128 notch = repair_operator.notch() - step;

@@ -1,4 +1,4 @@
-// The levers that set a choice. Those that set a quota are in quota_levers.cpp.
+// The operators that set a choice. Those that set a quota are in quota_operators.cpp.
 
 #include "verifier/fixes/operators.h"
 
@@ -86,6 +86,13 @@ RepairOperators reclaim_if_strict(const RepairScope& scope, const QuotaNodes& qu
                   });
 }
 
+RepairOperators reclaim_from_anyone(const RepairScope& scope, const QuotaNodes& quota_nodes) {
+  return switches(
+      scope, quota_nodes, SetVictims{PreemptionScope::Borrowers, Victims::Anyone}, [](const Queue& queue) {
+        return lacks_reclaim(queue) && !evicts(queue, PreemptionScope::Borrowers, Victims::Nobody);
+      });
+}
+
 RepairOperators reclaim_only_from_lower(const RepairScope& scope, const QuotaNodes& quota_nodes) {
   return switches(
       scope, quota_nodes, SetVictims{PreemptionScope::Borrowers, Victims::LowerPriority},
@@ -102,6 +109,14 @@ RepairOperators stop_preempting_to_borrow(const RepairScope& scope, const QuotaN
 
 RepairOperators preempt_own_lower(const RepairScope& scope, const QuotaNodes& quota_nodes) {
   return set_victims(scope, quota_nodes, PreemptionScope::Own, Victims::LowerPriority);
+}
+
+RepairOperators stop_preempting_equals(const RepairScope& scope, const QuotaNodes& quota_nodes) {
+  return switches(scope, quota_nodes, SetVictims{PreemptionScope::Own, Victims::LowerPriority},
+                  [](const Queue& queue) {
+                    return !evicts(queue, PreemptionScope::Own, Victims::Nobody) &&
+                           !evicts(queue, PreemptionScope::Own, Victims::LowerPriority);
+                  });
 }
 
 RepairOperators stop_preempting_own(const RepairScope& scope, const QuotaNodes& quota_nodes) {

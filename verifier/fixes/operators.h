@@ -14,10 +14,14 @@ using OperatorFactory = RepairOperators (*)(const RepairScope&, const QuotaNodes
 RepairOperators reclaim(const RepairScope& scope, const QuotaNodes& quota_nodes);
 /// Only in queues whose waiting head reserves quota in every cycle, which it does not if it can reclaim.
 RepairOperators reclaim_if_strict(const RepairScope& scope, const QuotaNodes& quota_nodes);
+/// Only in queues that reclaim from some already.
+RepairOperators reclaim_from_anyone(const RepairScope& scope, const QuotaNodes& quota_nodes);
 RepairOperators reclaim_only_from_lower(const RepairScope& scope, const QuotaNodes& quota_nodes);
 RepairOperators stop_reclaiming(const RepairScope& scope, const QuotaNodes& quota_nodes);
 RepairOperators stop_preempting_to_borrow(const RepairScope& scope, const QuotaNodes& quota_nodes);
 RepairOperators preempt_own_lower(const RepairScope& scope, const QuotaNodes& quota_nodes);
+/// Only in queues that let an older workload evict a newer one of its own priority.
+RepairOperators stop_preempting_equals(const RepairScope& scope, const QuotaNodes& quota_nodes);
 RepairOperators stop_preempting_own(const RepairScope& scope, const QuotaNodes& quota_nodes);
 
 // The order of admission.
@@ -50,5 +54,11 @@ RepairOperators borrow_enough(const RepairScope& scope, const QuotaNodes& quota_
 RepairOperators own_enough(const RepairScope& scope, const QuotaNodes& quota_nodes);
 /// Takes the quota from the neighbour that has most, so that the sum stays the same.
 RepairOperators take_enough(const RepairScope& scope, const QuotaNodes& quota_nodes);
+
+// Quota for the `cpu` or `memory` that a queue does not cover.
+/// On each flavor, the part of what its nodes allocate that the queue has of their devices.
+RepairOperators cover_from_nodes(const RepairScope& scope, const QuotaNodes& quota_nodes);
+/// More than any job asks for, and neither lent nor borrowed, so that only its other quota limits the queue.
+RepairOperators cover_amply(const RepairScope& scope, const QuotaNodes& quota_nodes);
 
 }  // namespace kueuec::fixes

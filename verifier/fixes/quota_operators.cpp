@@ -1,4 +1,4 @@
-// The levers that set a quota or a limit.
+// The operators that set a quota or a limit.
 
 #include "verifier/context/jobs.h"
 #include "verifier/fixes/operators.h"

@@ -18,9 +18,9 @@ void RepairOperator::add(Change change, Amount origin, std::optional<Amount> len
   notch_ = notches_ = std::max({notches_, distance(part), -distance(part)});
 }
 
-bool RepairOperator::sets_nominal_quota() const {
+bool RepairOperator::moves_nominal_quota() const {
   const auto* quota = std::get_if<SetQuota>(&first_change().action);
-  return quota != nullptr && quota->field == QuotaField::Nominal;
+  return !unit_.is_zero() && quota != nullptr && quota->field == QuotaField::Nominal;
 }
 
 Int128 RepairOperator::distance(const Part& part) const {

@@ -16,6 +16,9 @@ class RepairOperator {
  public:
   /// A switch, with one notch.
   explicit RepairOperator(Change change) : parts_({{std::move(change)}}) {}
+  explicit RepairOperator(std::span<const Change> changes) {
+    for (const Change& change : changes) parts_.push_back({change});
+  }
   explicit RepairOperator(Amount unit) : unit_(unit), notch_(0) {}
 
   /// A number that goes from `origin` to what `change` sets it to. A queue's lending limit, if it has one,
@@ -27,7 +30,7 @@ class RepairOperator {
   Int128 notch() const { return notch_; }
   void turn_to(Int128 notch) { notch_ = notch; }
   const Change& first_change() const { return parts_.front().change; }
-  bool sets_nominal_quota() const;
+  bool moves_nominal_quota() const;
   void add_changes(std::vector<Change>& changes) const;
 
  private:

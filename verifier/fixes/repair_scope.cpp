@@ -1,5 +1,7 @@
 #include "verifier/fixes/repair_scope.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace kueuec::fixes {
 
 using verifier::Result;
@@ -17,6 +19,12 @@ RepairScope::RepairScope(const verifier::VerificationContext& context, Subjects 
     const Claim::Subject& about = assertion_of(*subjects.front(), context.given()).subject;
     if (!about.resource.empty()) resources_.insert(table().find_resource(about.resource));
     if (!about.flavor.empty()) flavors_.insert(table().find_flavor(about.flavor));
+  }
+  if (subjects.front()->check == Check::NeverAdmitted &&
+      subjects.front()->subject_kind == SubjectKind::Resource) {
+    for (const llvm::StringRef resource :
+         llvm::split(llvm::StringRef(subjects.front()->subject).split(':').second, ','))
+      uncovered_.push_back(resource.str());
   }
   for (const Result* result : subjects) {
     QuotaNodes members;
@@ -109,6 +117,12 @@ bool RepairScope::concerns(FlavorResource flavor_resource) const {
 Target RepairScope::target(QuotaNodeId quota_node) const {
   const Table::QuotaNode& described = table().quota_nodes[quota_node];
   return {is_set(described.queue) ? Target::Kind::Queue : Target::Kind::Cohort, described.name};
+}
+
+std::set<std::string> RepairScope::root_names() const {
+  std::set<std::string> names;
+  for (const QuotaNodeId root : roots_) names.insert(table().quota_nodes[root].name);
+  return names;
 }
 
 Policy RepairScope::trees() const {

@@ -48,6 +48,9 @@ class RepairScope {
   /// Whether a change to this flavor resource can matter.
   bool concerns(FlavorResource flavor_resource) const;
   Target target(QuotaNodeId quota_node) const;
+  /// Those of `cpu` and `memory` that the first subject does not cover, if that is what is wrong with it.
+  const std::vector<std::string>& uncovered() const { return uncovered_; }
+  std::set<std::string> root_names() const;
 
   /// The policy without the other trees, which cannot change what happens in these.
   Policy trees() const;
@@ -63,6 +66,7 @@ class RepairScope {
   /// Empty for all.
   std::set<FlavorId> flavors_;
   std::set<ResourceId> resources_;
+  std::vector<std::string> uncovered_;
 };
 
 }  // namespace kueuec::fixes

@@ -1,95 +1,177 @@
 #include "verifier/fixes/search.h"
 
-#include "verifier/fixes/strategies.h"
+#include <ranges>
 
 namespace kueuec::fixes {
+namespace {
+
+using verifier::SameCause;
+
+constexpr std::size_t max_remedies = 3;
+
+/// Which settings some changes touch, whatever their objects and numbers.
+using Kinds = std::set<std::pair<std::size_t, int>>;
+
+Kinds kinds_of(std::span<const Change> changes) {
+  Kinds kinds;
+  for (const Change& change : changes) {
+    int variety = 0;
+    if (const auto* quota = std::get_if<SetQuota>(&change.action)) variety = std::to_underlying(quota->field);
+    if (const auto* rule = std::get_if<SetVictims>(&change.action))
+      variety = 2 * std::to_underlying(rule->scope) + (rule->victims == Victims::Nobody ? 1 : 0);
+    kinds.emplace(change.action.index(), variety);
+  }
+  return kinds;
+}
+
+/// Whether `changes` only add to what `known` do.
+bool is_variation_of(std::span<const Change> changes, std::span<const Change> known) {
+  return std::ranges::includes(kinds_of(changes), kinds_of(known));
+}
+
+bool is_unknown(const SameCause& finding) { return finding.front()->verdict() == verifier::Verdict::Unknown; }
+
+}  // namespace
+
+std::vector<SameCause> findings_to_mend(const verifier::Report& report) {
+  std::vector<SameCause> findings = group_by_cause(report.results);
+  // No change helps with what is not modelled.
+  std::erase_if(findings, [](const SameCause& finding) {
+    return is_unknown(finding) ? finding.front()->covered.empty() : finding.front()->level == Level::Note;
+  });
+  std::ranges::stable_partition(findings, std::not_fn(is_unknown));
+  return findings;
+}
+
+bool has_attempts(const SameCause& finding, const verifier::VerificationContext& context) {
+  return !strategies_for(*finding.front(), context).empty() || !remedy_for(finding.front()->check).empty();
+}
+
+Search::Search(const verifier::VerificationContext& context, Subjects subjects, Trials& trials)
+    : context_(&context),
+      subjects_(subjects),
+      trials_(&trials),
+      scope_of_all_(context, subjects),
+      scope_of_first_(context, subjects.first(1)) {
+  for (const Aim aim : {Aim::AtAll, Aim::AtTheFirst}) {
+    if (aim == Aim::AtAll && subjects.size() == 1) continue;
+    for (const RepairStrategy& strategy : strategies_for(*subjects.front(), context))
+      attempts_.push_back({aim, &strategy});
+    // Where rules that Kueue lacks are in use already, they are the gentlest cure.
+    if (remedy_for(subjects.front()->check).empty()) continue;
+    const auto first = std::ranges::find(attempts_, aim, &Attempt::aim);
+    attempts_.insert(has_rules(context.given()) ? first : attempts_.end(), {aim, nullptr});
+  }
+  std::ranges::reverse(attempts_);
+}
 
 bool Search::find(Effort reserve) {
   was_cut_short_ = trials_->left() <= 0;
   if (was_cut_short_) return false;
-  const RepairScope of_all(*context_, subjects_);
-  trials_->turn_to(of_all);
-  if (subjects_.size() > 1) try_strategies(of_all, Aim::AtAll, reserve);
-  if (!has_free_candidate())
-    try_strategies(RepairScope(*context_, subjects_.first(1)), Aim::AtTheFirst, reserve);
-  tried_.clear();
+  trials_->turn_to(scope_of_all_);
+  widen(1, reserve);
+  // A change may cost something only because it goes further than it must.
+  for (Candidate& candidate : candidates_) {
+    if (!best().is_free() && trials_->left() > reserve) minimize_if_no_worse(candidate, reserve);
+  }
   return !candidates_.empty();
 }
 
-std::optional<Remedy> Search::finish(Effort reserve) {
-  trials_->turn_to(RepairScope(*context_, subjects_));
-  ease_if_no_worse(*std::ranges::min_element(candidates_, {}, &Candidate::rank), reserve);
-  if (best().side_effects.shuts_out) return std::nullopt;
-  Remedy remedy{changes_of(best().repair_operators), {}, best().side_effects};
-  remedy.mended = trials_->confirm(remedy.changes, best().mended);
-  if (!std::ranges::contains(remedy.mended, subjects_.front())) return std::nullopt;
-  return remedy;
-}
-
-/// A candidate that loses more is of no use, so its losses need not all be counted.
-std::size_t Search::max_losses() const {
-  return candidates_.empty() || best().side_effects.shuts_out ? std::numeric_limits<std::size_t>::max()
-                                                              : best().side_effects.loss_count;
-}
-
-void Search::try_strategies(const RepairScope& scope, Aim aim, Effort reserve) {
-  for (const RepairStrategy& strategy : strategies_for(*subjects_.front(), *context_)) {
-    if (has_free_candidate() && (has_too_many_subjects_ || best().mended.size() == subjects_.size())) return;
-    was_cut_short_ |= trials_->left() <= reserve;
-    if (was_cut_short_ || (has_too_many_subjects_ && aim == Aim::AtAll)) return;
-    try_repair_operators(repair_operators_for(strategy, scope), aim);
-  }
-  // Rules that Kueue lacks are for those who write the language, or have no other way.
-  const std::string_view remedy = remedy_for(subjects_.front()->check);
-  if (!remedy.empty() && !has_free_candidate() && trials_->left() > reserve &&
-      (context_->options().welcomes_rules || candidates_.empty()))
-    try_repair_operators(repair_operators_for(remedy, scope), aim);
-  // A change may cost something only because it goes further than it must.
+std::vector<Remedy> Search::finish(Effort reserve) {
+  trials_->turn_to(scope_of_all_);
+  widen(max_remedies, reserve + (trials_->left() - reserve) / 2);
+  std::erase_if(candidates_, [](const Candidate& candidate) { return candidate.side_effects.shuts_out; });
+  std::ranges::stable_sort(candidates_, {}, &Candidate::rank);
+  // Only so many can come first once they have a price.
+  if (candidates_.size() > max_remedies + 1) candidates_.resize(max_remedies + 1);
   for (Candidate& candidate : candidates_) {
-    if (!has_free_candidate() && trials_->left() > reserve) ease_if_no_worse(candidate, reserve);
+    minimize_if_no_worse(candidate, reserve);
+    candidate.price = trials_->price_of(changes_of(candidate.repair_operators));
+  }
+  std::ranges::stable_sort(candidates_, {}, &Candidate::rank);
+
+  std::vector<Remedy> remedies;
+  for (const Candidate& candidate : candidates_) {
+    Remedy remedy{changes_of(candidate.repair_operators), {}, candidate.side_effects, candidate.price};
+    const auto is_no_news = [&](const Remedy& better) {
+      return is_variation_of(remedy.changes, better.changes) &&
+             candidate.mended.size() <= better.mended.size();
+    };
+    if (remedies.size() == max_remedies || std::ranges::any_of(remedies, is_no_news)) continue;
+    remedy.mended = trials_->confirm(remedy.changes, candidate.mended);
+    if (std::ranges::contains(remedy.mended, subjects_.front())) remedies.push_back(std::move(remedy));
+  }
+  return remedies;
+}
+
+void Search::widen(std::size_t wanted, Effort reserve) {
+  const auto count_if = [&](auto test) {
+    return static_cast<std::size_t>(std::ranges::count_if(candidates_, test));
+  };
+  while (!attempts_.empty() &&
+         count_if([&](const Candidate& candidate) { return leaves_nothing_to_mend(candidate); }) < wanted) {
+    if (trials_->left() <= reserve) {
+      was_cut_short_ = true;
+      return;
+    }
+    const Attempt next = attempts_.back();
+    attempts_.pop_back();
+    const bool is_of_use = next.aim == Aim::AtAll ? !has_too_many_subjects_
+                                                  : subjects_.size() == 1 || has_too_many_subjects_ ||
+                                                        count_if(&Candidate::is_free) == 0;
+    if (is_of_use) attempt(next);
   }
 }
 
-void Search::try_repair_operators(RepairOperators repair_operators, Aim aim) {
-  std::vector<Change> changes = changes_of(repair_operators);
-  if (changes.empty() || std::ranges::contains(tried_, changes)) return;
+void Search::attempt(Attempt attempt) {
+  const RepairScope& scope = attempt.aim == Aim::AtAll ? scope_of_all_ : scope_of_first_;
+  Candidate candidate{attempt.strategy != nullptr
+                          ? repair_operators_for(*attempt.strategy, scope)
+                          : repair_operators_for(remedy_for(subjects_.front()->check), scope),
+                      {subjects_.front()}};
+  std::vector<Change> changes = changes_of(candidate.repair_operators);
+  const auto makes_it_needless = [&](const Candidate& known) {
+    return leaves_nothing_to_mend(known) && is_variation_of(changes, changes_of(known.repair_operators));
+  };
+  if (changes.empty() || std::ranges::contains(tried_, changes) ||
+      std::ranges::any_of(candidates_, makes_it_needless))
+    return;
   tried_.push_back(changes);
   if (!trials_->prove(changes, subjects_.first(1))) return;
-  Candidate candidate{std::move(repair_operators), {subjects_.front()}};
   const std::optional<Mended> others =
       has_too_many_subjects_ ? std::nullopt : trials_->mended_by(changes, subjects_.subspan(1));
   has_too_many_subjects_ = !others;
   if (others) {
     candidate.mended.append_range(*others);
-  } else if (aim == Aim::AtAll) {
+  } else if (attempt.aim == Aim::AtAll) {
     tried_.pop_back();
     return;
   }
   // A limit of 0 is a fix as it stands, but nobody would want a quota at the far end of its operator.
   // Stopping halfway would waste what was spent, so this may use up the reserve.
-  if (std::ranges::any_of(candidate.repair_operators, &RepairOperator::sets_nominal_quota)) {
-    candidate.is_eased = minimize_repair(candidate.repair_operators, candidate.mended, *trials_, 0);
-    was_cut_short_ |= !candidate.is_eased;
-    if (!candidate.is_eased) return;
+  if (std::ranges::any_of(candidate.repair_operators, &RepairOperator::moves_nominal_quota)) {
+    candidate.is_minimal = minimize_repair(candidate.repair_operators, candidate.mended, *trials_, 0);
+    was_cut_short_ |= !candidate.is_minimal;
+    if (!candidate.is_minimal) return;
     changes = changes_of(candidate.repair_operators);
   }
-  candidate.side_effects = trials_->side_effects_of(changes, max_losses());
+  candidate.side_effects = trials_->side_effects_of(changes);
   candidates_.push_back(std::move(candidate));
 }
 
-void Search::ease_if_no_worse(Candidate& candidate, Effort reserve) {
+void Search::minimize_if_no_worse(Candidate& candidate, Effort reserve) {
   // Each operator takes a trial or two, so the budget would end long before so many did.
   constexpr std::size_t max_repair_operators = 500;
-  if (candidate.is_eased || candidate.repair_operators.size() > max_repair_operators) return;
-  Candidate eased = candidate;
-  candidate.is_eased = eased.is_eased =
-      minimize_repair(eased.repair_operators, eased.mended, *trials_, reserve);
-  const std::vector<Change> changes = changes_of(eased.repair_operators);
+  if (candidate.is_minimal || candidate.repair_operators.size() > max_repair_operators) return;
+  Candidate smaller = candidate;
+  candidate.is_minimal = smaller.is_minimal =
+      minimize_repair(smaller.repair_operators, smaller.mended, *trials_, reserve);
+  const std::vector<Change> changes = changes_of(smaller.repair_operators);
   if (changes == changes_of(candidate.repair_operators)) return;
-  eased.side_effects = trials_->side_effects_of(changes, max_losses());
-  if (eased.rank() <= best().rank() &&
-      eased.side_effects.unchecked.size() <= candidate.side_effects.unchecked.size())
-    candidate = std::move(eased);
+  smaller.side_effects = trials_->side_effects_of(changes);
+  if (smaller.rank() <= candidate.rank() &&
+      smaller.side_effects.unchecked.size() <= candidate.side_effects.unchecked.size())
+    candidate = std::move(smaller);
 }
 
 }  // namespace kueuec::fixes

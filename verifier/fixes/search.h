@@ -1,64 +1,76 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "verifier/fixes/minimize.h"
+#include "verifier/fixes/strategies.h"
 
 namespace kueuec::fixes {
 
-struct Remedy {
-  std::vector<Change> changes;
-  /// The subjects that are proved after them, on the whole policy. The first is always among them.
-  Mended mended;
-  SideEffects side_effects;
-};
+/// The errors and warnings, and then the unknowns that a change could settle.
+std::vector<verifier::SameCause> findings_to_mend(const verifier::Report& report);
+/// Whether there is anything to try against a finding.
+bool has_attempts(const verifier::SameCause& finding, const verifier::VerificationContext& context);
 
-/// Looks for the least change that mends some violations with one cause, and loses nothing that was proved.
+/// Looks for the cheapest changes that mend some violations with one cause, and make nothing worse.
 ///
-/// It has two steps, so that a budget can pay for a fix to every cause before it pays for a smaller one. Each
+/// It has two steps, so that a budget can pay for a fix to every cause before it pays for a better one. Each
 /// leaves `reserve` of the budget to the other searches.
 class Search {
  public:
-  Search(const verifier::VerificationContext& context, Subjects subjects, Trials& trials)
-      : context_(&context), subjects_(subjects), trials_(&trials) {}
+  Search(const verifier::VerificationContext& context, Subjects subjects, Trials& trials);
 
   /// Returns whether any change works.
   bool find(Effort reserve);
-  /// Makes the best of them as small as it can.
-  std::optional<Remedy> finish(Effort reserve);
+  /// Looks for others, makes each as small as it can, and gives up to three that differ in kind, the best
+  /// first.
+  std::vector<Remedy> finish(Effort reserve);
 
   /// Whether the budget ended it while there was more to try.
   bool was_cut_short() const { return was_cut_short_; }
 
  private:
-  /// Dials whose changes are proved to mend these subjects.
+  /// Operators whose changes are proved to mend these subjects.
   struct Candidate {
     RepairOperators repair_operators;
     Mended mended;
     SideEffects side_effects;
-    bool is_eased = false;
+    std::optional<Price> price;
+    bool is_minimal = false;
 
+    bool is_free() const { return side_effects.loss_count == 0; }
     /// Lower is better.
     auto rank() const {
-      return std::tuple(side_effects.shuts_out, side_effects.loss_count, -std::ssize(mended));
+      return std::tuple(side_effects.shuts_out, !is_free(), !side_effects.sharing_stopped.empty(),
+                        -std::ssize(mended), price ? price->grade() : 0, side_effects.loss_count);
     }
   };
 
   /// A change that is aimed at the first subject may mend others too.
   enum class Aim : std::uint8_t { AtAll, AtTheFirst };
+  struct Attempt {
+    Aim aim;
+    /// Null for the policy of the standard library.
+    const RepairStrategy* strategy;
+  };
 
   const Candidate& best() const { return *std::ranges::min_element(candidates_, {}, &Candidate::rank); }
-  bool has_free_candidate() const { return !candidates_.empty() && best().side_effects.loss_count == 0; }
-  std::size_t max_losses() const;
-  void try_strategies(const RepairScope& scope, Aim aim, Effort reserve);
-  void try_repair_operators(RepairOperators repair_operators, Aim aim);
-  void ease_if_no_worse(Candidate& candidate, Effort reserve);
+  bool leaves_nothing_to_mend(const Candidate& candidate) const {
+    return candidate.is_free() && (has_too_many_subjects_ || candidate.mended.size() == subjects_.size());
+  }
+  /// Goes on with the attempts until so many candidates leave nothing to mend.
+  void widen(std::size_t wanted, Effort reserve);
+  void attempt(Attempt attempt);
+  void minimize_if_no_worse(Candidate& candidate, Effort reserve);
 
   const verifier::VerificationContext* context_;
   Subjects subjects_;
   Trials* trials_;
+  RepairScope scope_of_all_;
+  RepairScope scope_of_first_;
+  /// Those that are left, from the last.
+  std::vector<Attempt> attempts_;
   std::vector<Candidate> candidates_;
   std::vector<std::vector<Change>> tried_;
   bool was_cut_short_ = false;

@@ -18,6 +18,12 @@ RepairStrategies against_never_admitted() {
   return strategies;
 }
 
+RepairStrategies against_uncovered() {
+  static const std::vector<RepairStrategy> strategies = {{{cover_from_nodes, Subject}},
+                                                         {{cover_amply, Subject}}};
+  return strategies;
+}
+
 RepairStrategies against_unschedulable() {
   static const std::vector<RepairStrategy> strategies = {{{tolerate_nodes, Subject}}};
   return strategies;
@@ -35,19 +41,26 @@ RepairStrategies against_over_commit() {
 RepairStrategies against_preemption_cycle() {
   static const std::vector<RepairStrategy> strategies = {
       {{stop_preempting_to_borrow, Story}},
-      {{borrow_less_if_preempting, Story}},
+      {{stop_preempting_equals, Story}},
       {{take_enough, Story}},
+      {{reclaim_from_anyone, Story}},
       {{reclaim_only_from_lower, Story}},
       {{preempt_own_lower, Story}},
+      {{stop_preempting_to_borrow, Everyone},
+       {reclaim_from_anyone, Everyone},
+       {stop_preempting_equals, Everyone}},
+      {{borrow_less_if_preempting, Story}},
       {{stop_preempting_own, Story}},
       {{borrow_less_if_preempting, Everyone}},
       {{stop_preempting_to_borrow, Everyone}, {stop_preempting_own, Everyone}},
+      {{borrow_less_if_preempting, Everyone}, {reclaim_from_anyone, Everyone}},
       {{borrow_less_if_preempting, Everyone}, {stop_preempting_own, Everyone}},
       {{stop_reclaiming, Story}},
       {{borrow_less, Everyone}},
       {{stop_reclaiming, Everyone}},
       {{stop_reclaiming, Everyone}, {stop_preempting_own, Everyone}},
       {{borrow_less, Everyone}, {stop_preempting_own, Everyone}},
+      {{stop_reclaiming, Everyone}, {stop_preempting_own, Everyone}, {lend_less, Everyone}},
   };
   return strategies;
 }
@@ -57,16 +70,21 @@ RepairStrategies against_guarantee() {
       {{reclaim, Members}},
       {{reclaim_if_strict, Rivals}},
       {{scan_past_preempting, Members}, {scan_past_borrowing, Members}},
+      {{serve_best_effort, Rivals}},
+      {{reclaim, Members}, {reclaim_if_strict, Neighbours}},
+      {{reclaim, Members}, {serve_best_effort, Neighbours}},
+      {{reclaim, Members}, {stop_preempting_to_borrow, Everyone}, {stop_preempting_equals, Everyone}},
+      {{reclaim, Members}, {borrow_less, Subject}},
       {{lend_less, Subject}},
       {{borrow_less, Subject}},
-      {{serve_best_effort, Rivals}},
-      {{reclaim, Members}, {borrow_less, Subject}},
-      {{reclaim, Members}, {reclaim_if_strict, Neighbours}},
+      {{reclaim, Members}, {stop_preempting_own, Members}},
+      {{reclaim, Members}, {borrow_less, Subject}, {borrow_less_if_preempting, Neighbours}},
       {{lend_less, Subject}, {borrow_less, Subject}},
       {{lend_less, Subject}, {serve_best_effort, Neighbours}},
       {{lend_less, Members}, {borrow_less, Members}, {serve_best_effort, Neighbours}},
       {{lend_less, Members}, {borrow_less, Members}, {lend_less, Neighbours}},
       {{borrow_less, Members}, {borrow_less, Neighbours}},
+      {{lend_less, Members}, {borrow_less, Members}, {stop_preempting_own, Members}},
   };
   return strategies;
 }
@@ -144,7 +162,8 @@ std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
   if (result.counterexample() != nullptr && result.counterexample()->is_static) return {};
   switch (result.check) {
     case Check::NeverAdmitted:
-      // The other subjects exist only while they are at fault, so nothing is ever proved of them.
+      if (result.subject_kind == SubjectKind::Resource) return against_uncovered();
+      // The fault of a LocalQueue is in a name, which no search can guess.
       if (result.subject_kind != SubjectKind::Queue && result.subject_kind != SubjectKind::Workload)
         return {};
       return against_never_admitted();

@@ -16,8 +16,11 @@ constexpr Effort effort_per_run = 100;
 constexpr Effort effort_per_object = 4;
 constexpr Effort effort_per_flavor_resource = 2;
 constexpr Effort effort_per_subject = 300;
+constexpr Effort effort_per_violation = 5'000;
+constexpr Effort effort_per_search_in_vain = 50'000;
 constexpr Effort effort_per_node = 2;
 constexpr Effort effort_per_cycle = 3;
+constexpr Effort effort_per_job = 4;
 constexpr Effort effort_for_any_trial = 400'000;
 
 Effort effort_to_set_up(const Policy& policy) {
@@ -36,50 +39,70 @@ bool is_vital(Check check) { return check == Check::NeverAdmitted; }
 /// Unwinds out of a run, which has no other way to stop.
 struct TooMuchWork {};
 
-std::set<std::string_view> resources_within_reach(const Table& table, QueueId queue) {
-  std::set<std::string_view> resources;
-  for (const SlotId id : table.quota_node_of(queue).slots) {
-    if (table.slots[id].potential_available.is_positive())
-      resources.insert(table.resources[table.slots[id].flavor_resource.resource]);
-  }
-  return resources;
-}
-
 /// From the cheapest. An `unused` setting is nothing to lose.
 constexpr std::array surveyed = {Check::NeverAdmitted, Check::Unschedulable, Check::PreemptionCycle,
                                  Check::OverCommit,    Check::Assert,        Check::Guarantee,
                                  Check::Reclaim,       Check::KeepsQuota,    Check::PriorityInversion,
                                  Check::Starvation,    Check::Dispatch};
 
-/// Reclaiming nearly always costs `keeps-quota`, which must not make a fix prefer to stop lending.
-bool matters_only_on_demand(Check check) {
-  return check == Check::KeepsQuota || check == Check::PriorityInversion;
+/// What a queue does not cover is a subject only while it is at fault.
+bool is_uncovered(const Result& result) {
+  return result.check == Check::NeverAdmitted && result.subject_kind == SubjectKind::Resource;
+}
+
+std::string_view queue_in(const Result& result) {
+  return std::string_view(result.subject).substr(0, result.subject.find(':'));
+}
+
+/// What tells the results of one check apart: a cohort can have the name of a queue, and a queue can be the
+/// subject of several assertions.
+auto key_of(const Result& result) {
+  return std::tuple(std::string_view(result.subject), result.subject_kind,
+                    result.check == Check::Assert ? result.span : Span());
+}
+
+/// A warning may become an error only in a tree's loops or on a flavor's nodes.
+bool can_get_worse(const Result& result) {
+  if (result.check == Check::PreemptionCycle || result.check == Check::OverCommit) return true;
+  const bool is_optional = result.check == Check::KeepsQuota || result.check == Check::PriorityInversion;
+  return severity_of(result) < Severity::Warning && !result.is_commonplace() &&
+         (!is_optional || result.level != Level::Note);
 }
 
 }  // namespace
 
-Trials::Trials(const verifier::VerificationContext& context, const verifier::Report& report, Effort budget)
-    : context_(context), left_(budget) {
-  const std::vector<Check>& asked = context.options().checks;
-  for (const Check check : surveyed) {
-    if (asked.empty() || std::ranges::contains(asked, check) || matters_only_on_demand(check))
-      proved_before_[check].emplace();
-  }
-  for (const Result& result : report.results) {
-    if (matters_only_on_demand(result.check) && !is_demanded(result, context)) continue;
-    // Of a check that ran only for its assertions, the report has only some results.
-    if (result.verdict() == Verdict::Proved && proved_before_.contains(result.check))
-      proved_before_[result.check]->insert(key_of(result));
-  }
+Effort budget_for(const Policy& policy, const verifier::Options& options, Patience patience) {
+  constexpr Effort least = 200'000;
+  constexpr Effort ample = 6 * least;
+  constexpr Effort for_each_queue = 800;
+  // A small policy is verified in the blink of an eye, and its fixes must not spoil that.
+  constexpr Effort queues_of_a_small_one = 12;
+  const Effort queues = std::ssize(policy.queues);
+  // A cycle graph has victims that are still stopping, and so a trial among samples can take half of `ample`.
+  const Effort patient = options.only_samples && options.timing == verifier::Timing::Any ? 4 * ample : ample;
+  const Effort fixed = patience == Patience::Ample
+                           ? patient
+                           : std::clamp(least * queues / queues_of_a_small_one, least, ample);
+  return fixed + for_each_queue * queues;
 }
 
-Trials::Key Trials::key_of(const Result& result) {
-  return {result.subject, result.subject_kind, result.check == Check::Assert ? result.span : Span()};
+Trials::Trials(const verifier::VerificationContext& context, const verifier::Report& report,
+               const simulator::Load* history, Effort budget)
+    : context_(context), history_(history), standing_(report.results), left_(budget) {
+  // Under `--check`, the others still must not get worse.
+  const std::vector<Check>& asked = context.options().checks;
+  for (const Check check : surveyed) {
+    if (asked.empty() || std::ranges::contains(asked, check)) is_in_standing_[check] = true;
+  }
+  for (const Result& result : report.results) {
+    if (can_get_worse(result)) at_risk_[result.check].insert(result.subject);
+  }
 }
 
 void Trials::turn_to(const RepairScope& scope) {
   left_ -= effort_to_set_up(context_.given());
   trees_ = scope.trees();
+  pricer_.emplace(trees_, history_, context_.options().only_samples);
 }
 
 /// Nodes, workers, flavors and priorities are shared among trees, and an assertion may name any of them.
@@ -90,20 +113,24 @@ const Policy& Trials::policy_for(Check check, std::span<const Change> changes) c
   return stays_in_trees ? trees_ : context_.given();
 }
 
-std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<const Change> changes,
-                                            Check check, const Keys* wanted) {
-  left_ -= effort_to_set_up(policy) + effort_per_flavor_resource * std::ssize(changes);
-  const std::optional<Policy> changed = with_changes(policy, changes);
-  if (!changed) return Verdicts();
+std::optional<Trials::Results> Trials::ask(Policy policy, const Question& question) {
+  const Check check = question.check;
+  left_ -= effort_to_set_up(policy);
   verifier::Options options = context_.options();
-  options.checks = {check};
-  if (wanted) {
-    options.is_of_interest = [&](std::string_view subject) {
-      const auto found = wanted->lower_bound({std::string(subject), {}, {FileId{}}});
-      return found != wanted->end() && found->subject == subject;
-    };
+  if (question.refutes && !std::ranges::contains(options.checks, check)) {
+    // Naming the check would raise its level.
+    options.checks.clear();
+    for (std::size_t other = 0; other < spellings(Check{}).size(); ++other) {
+      if (static_cast<Check>(other) != check) options.levels[static_cast<Check>(other)] = std::nullopt;
+    }
+  } else {
+    options.checks = {check};
   }
-  options.refutes = options.traces = options.heeds_claims = false;
+  std::erase_if(policy.claims, [&](const Claim& claim) { return claim.check != check; });
+  if (question.subjects)
+    options.is_of_interest = [&](std::string_view subject) { return question.subjects->contains(subject); };
+  options.refutes = options.heeds_claims = question.refutes;
+  options.traces = false;
   options.threads = 1;
 
   const std::size_t nodes = options.solver_cache->nodes_read();
@@ -120,7 +147,8 @@ std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<cons
   constexpr std::size_t few = 2 * first;
   Effort for_the_first = 0;
   options.on_progress = [&](const verifier::Progress& progress) {
-    const std::size_t in_all = wanted ? std::min(wanted->size(), progress.total) : progress.total;
+    const std::size_t in_all =
+        question.subjects ? std::min(question.subjects->size(), progress.total) : progress.total;
     const Effort effort = effort_for(in_all * progress.done / progress.total);
     if (progress.done == first) for_the_first = effort;
     if (progress.done < few || in_all <= few || is_vital(check)) return;
@@ -130,17 +158,22 @@ std::optional<Trials::Verdicts> Trials::run(const Policy& policy, std::span<cons
     left_ -= effort;
     throw TooMuchWork();
   };
+  std::optional<Results> results;
   try {
-    const verifier::Report report = verify(*changed, options);
+    verifier::Report report = verify(policy, options);
     left_ -=
         effort_for(report.results.size()) + effort_per_cycle * static_cast<Effort>(report.cycles_explored);
-    Verdicts verdicts;
-    for (const Result& result : report.results)
-      verdicts[key_of(result)] = result.verdict() == Verdict::Proved;
-    return verdicts;
+    results = std::move(report.results);
+    std::erase_if(*results, [&](const Result& result) { return result.check != check; });
+    for (const Result& result : *results) {
+      if (question.refutes && !is_vital(check) && result.verdict() != Verdict::Proved)
+        left_ -= result.verdict() == Verdict::Violated ? effort_per_violation : effort_per_search_in_vain;
+    }
   } catch (const TooMuchWork&) {
-    return std::nullopt;
+    results.reset();
   }
+  options.solver_cache->stop_at(std::numeric_limits<std::size_t>::max());
+  return results;
 }
 
 bool Trials::prove(std::span<const Change> changes, Subjects subjects) {
@@ -166,66 +199,106 @@ Mended Trials::confirm(std::span<const Change> changes, Subjects subjects) {
 
 std::optional<Mended> Trials::mended_in(const Policy& policy, std::span<const Change> changes,
                                         Subjects subjects) {
-  const Keys wanted(std::from_range,
-                    subjects | std::views::transform([](const Result* result) { return key_of(*result); }));
-  std::optional<Verdicts> verdicts = run(policy, changes, subjects.front()->check, &wanted);
-  if (!verdicts) return std::nullopt;
+  left_ -= effort_per_flavor_resource * std::ssize(changes);
+  std::optional<Policy> changed = with_changes(policy, changes);
+  if (!changed) return Mended();
+  Names names;
+  for (const Result* subject : subjects)
+    names.emplace(is_uncovered(*subject) ? queue_in(*subject) : subject->subject);
+  const std::optional<Results> results = ask(std::move(*changed), {subjects.front()->check, &names});
+  if (!results) return std::nullopt;
+  std::set<decltype(key_of(*subjects.front()))> proved;
+  std::set<std::string_view> uncovered;
+  for (const Result& result : *results) {
+    if (result.verdict() == Verdict::Proved) proved.insert(key_of(result));
+    if (is_uncovered(result)) uncovered.insert(queue_in(result));
+  }
   Mended mended;
-  for (const Result* result : subjects) {
-    if ((*verdicts)[key_of(*result)]) mended.push_back(result);
+  for (const Result* subject : subjects) {
+    if (is_uncovered(*subject) ? !uncovered.contains(queue_in(*subject)) : proved.contains(key_of(*subject)))
+      mended.push_back(subject);
   }
   return mended;
 }
 
-/// Nothing if it is too much work to find out.
-const std::optional<Trials::Keys>& Trials::proved_before(Check check) {
-  const auto [entry, is_new] = proved_before_.try_emplace(check);
-  const std::optional<Verdicts> verdicts = is_new ? run(context_.given(), {}, check, nullptr) : std::nullopt;
-  if (!verdicts) return entry->second;
-  Keys& keys = entry->second.emplace();
-  for (const auto& [key, is_proved] : *verdicts) {
-    if (is_proved) keys.insert(key);
+bool Trials::learn_standing(Check check) {
+  const auto [entry, is_new] = is_in_standing_.try_emplace(check, false);
+  if (!is_new) return entry->second;
+  const std::optional<Results> results = ask(context_.given(), {.check = check, .refutes = true});
+  if (!results) return false;
+  standing_.add(*results);
+  for (const Result& result : *results) {
+    if (can_get_worse(result)) at_risk_[check].insert(result.subject);
   }
-  return entry->second;
+  return entry->second = true;
 }
 
-/// A queue that only borrowed its GPUs still admits something once it cannot, and no check would object.
-void Trials::add_resources_cut_off(std::span<const Change> changes, SideEffects& effects) {
-  const Policy& policy = policy_for(Check::NeverAdmitted, changes);
-  left_ -= effort_to_set_up(policy);
-  const Table after = lower(with_changes(policy, changes).value());
-  for (const QueueId queue : after.queues.ids()) {
-    const QueueId before = context_.table().find_queue(after.name_of(queue));
-    if (!context_.traffic(before).is_live) continue;
-    const std::set<std::string_view> kept = resources_within_reach(after, queue);
-    for (const std::string_view resource : resources_within_reach(context_.table(), before)) {
-      if (!kept.contains(resource))
-        effects.add_loss(std::string(resource) + " is out of the reach of", after.name_of(queue));
-    }
+std::optional<Trials::Results> Trials::survey(const Policy& changed, Check check) {
+  if (is_vital(check)) return ask(changed, {.check = check, .refutes = true});
+  // A queue is a subject of `reclaim` only once it has a rule for that.
+  const bool gains_subjects = check == Check::Reclaim || check == Check::Unschedulable;
+  if (!gains_subjects && at_risk_[check].empty()) return Results();
+  std::optional<Results> results = ask(changed, {check, gains_subjects ? nullptr : &at_risk_[check]});
+  if (!results) return std::nullopt;
+
+  // Only a search tells whether what is not proved is a mere note. One loss makes a trade, so the rest need
+  // not be told apart.
+  std::vector<std::string> open;
+  for (const Result& result : *results) {
+    if (result.verdict() != Verdict::Proved &&
+        (standing_.counterpart_of(result) == nullptr || at_risk_[check].contains(result.subject)))
+      open.push_back(result.subject);
   }
+  std::erase_if(*results, [](const Result& result) { return result.verdict() != Verdict::Proved; });
+  for (std::size_t done = 0, count = 2; done < open.size(); done += std::exchange(count, 4 * count)) {
+    if (done > 0 && left_ <= 0) return std::nullopt;
+    const Names some(std::from_range, open | std::views::drop(done) | std::views::take(count));
+    const std::optional<Results> refuted = ask(changed, {check, &some, true});
+    if (!refuted) return std::nullopt;
+    results->append_range(*refuted);
+    SideEffects so_far;
+    standing_.compare(*refuted, so_far);
+    if (so_far.loss_count > 0) break;
+  }
+  return results;
 }
 
-SideEffects Trials::side_effects_of(std::span<const Change> changes, std::size_t max_losses) {
+SideEffects Trials::side_effects_of(std::span<const Change> changes) {
   SideEffects effects;
-  add_resources_cut_off(changes, effects);
+  Results all;
   for (const Check check : surveyed) {
-    if (effects.shuts_out || effects.loss_count > max_losses) break;
     if (check == Check::Dispatch && context_.options().workers.empty()) continue;
-    const std::optional<Keys>& before = proved_before(check);
-    if (before && before->empty()) continue;
-    const std::optional<Verdicts> after =
-        before ? run(policy_for(check, changes), changes, check, &*before) : std::nullopt;
-    if (!after) {
+    const Policy changed = with_changes(policy_for(check, changes), changes).value();
+    std::optional<Results> results = learn_standing(check) ? survey(changed, check) : std::nullopt;
+    if (!results) {
       effects.unchecked.push_back(check);
       continue;
     }
-    for (const auto& [key, is_proved] : *after) {
-      if (is_proved || !before->contains(key)) continue;
-      effects.add_loss(std::string(spell(check)) + " is no longer proved for", key.subject);
-      effects.shuts_out |= is_vital(check);
-    }
+    standing_.compare(*results, effects);
+    if (effects.shuts_out) return effects;
+    all.append_range(std::views::as_rvalue(*results));
   }
+  const Policy& policy = policy_for(Check::Guarantee, changes);
+  const Policy changed = with_changes(policy, changes).value();
+  // Of those that stop reclaiming, the guarantee may have been broken before, and so not been surveyed.
+  Names owners;
+  for (const Change& change : changes) {
+    if (change.action == Change::Action(SetVictims{PreemptionScope::Borrowers, Victims::Nobody}))
+      owners.insert(change.target.name);
+  }
+  if (!owners.empty()) all.append_range(ask(changed, {Check::Guarantee, &owners}).value_or(Results()));
+  compare_capabilities(context_, lower(changed), all, effects);
+  if (has_rules(changed) && !has_rules(context_.given()))
+    effects.add_loss("Kueue cannot run the policy: it takes a `.kq` file and", "kueuec run --table");
   return effects;
+}
+
+std::optional<Price> Trials::price_of(std::span<const Change> changes) {
+  const Effort effort = effort_per_job * static_cast<Effort>(pricer_->jobs());
+  if (effort > std::max(left_, effort_for_any_trial)) return std::nullopt;
+  left_ -= effort;
+  const std::optional<Policy> changed = with_changes(trees_, changes);
+  return changed ? pricer_->price_of(*changed) : std::nullopt;
 }
 
 }  // namespace kueuec::fixes

@@ -1,6 +1,6 @@
 #pragma once
 
-// Verifying changed policies, within a budget.
+// Verifying and simulating changed policies, within a budget.
 
 #include <cstdint>
 #include <map>
@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "verifier/fixes/change.h"
+#include "verifier/fixes/remedy.h"
 #include "verifier/fixes/repair_scope.h"
 
 namespace kueuec::fixes {
@@ -16,33 +16,21 @@ namespace kueuec::fixes {
 /// Counts work and never reads a clock, so that no fix depends on the machine.
 using Effort = std::int64_t;
 
-/// What a change does to the results that were proved.
-struct SideEffects {
-  /// Subjects, by the words that say what becomes of them.
-  std::map<std::string, std::vector<std::string>> losses;
-  std::size_t loss_count = 0;
-  /// A queue or a sample is no longer admitted at all, which would make any claim about it hollow.
-  bool shuts_out = false;
-  /// Those that the budget did not reach.
-  std::vector<Check> unchecked;
-
-  void add_loss(const std::string& what, std::string subject) {
-    losses[what].push_back(std::move(subject));
-    ++loss_count;
-  }
-};
-
-/// Some of the subjects that were asked about.
-using Mended = std::vector<const verifier::Result*>;
+enum class Patience : std::uint8_t { Little, Ample };
+Effort budget_for(const Policy& policy, const verifier::Options& options, Patience patience);
 
 class Trials {
  public:
-  /// `report` is of the context's policy and options, which must have a solver cache.
-  Trials(const verifier::VerificationContext& context, const verifier::Report& report, Effort budget);
+  /// `report` is of the context's policy and options, which must have a solver cache. `history` may be null.
+  Trials(const verifier::VerificationContext& context, const verifier::Report& report,
+         const simulator::Load* history, Effort budget);
+  Trials(const Trials&) = delete;
+  Trials& operator=(const Trials&) = delete;
+  ~Trials() = default;
 
   /// The last trial may overdraw it.
   Effort left() const { return left_; }
-  /// Later trials are about this event.
+  /// Later trials are about the trees of this scope.
   void turn_to(const RepairScope& scope);
 
   /// Whether each subject is proved after the changes.
@@ -51,37 +39,41 @@ class Trials {
   std::optional<Mended> mended_by(std::span<const Change> changes, Subjects subjects);
   /// Of subjects that were mended in a trial, which may leave out other trees, those that are in the whole.
   Mended confirm(std::span<const Change> changes, Subjects subjects);
-  /// Stops once it has found more than `max_losses`.
-  SideEffects side_effects_of(std::span<const Change> changes, std::size_t max_losses);
+  SideEffects side_effects_of(std::span<const Change> changes);
+  /// Nothing if there is no job to simulate, or if there are too many.
+  std::optional<Price> price_of(std::span<const Change> changes);
 
  private:
-  /// What tells the results of one check apart: a cohort can have the name of a queue, and a queue can be the
-  /// subject of several assertions.
-  struct Key {
-    std::string subject;
-    SubjectKind kind;
-    Span assertion;
+  using Results = std::vector<verifier::Result>;
+  using Names = std::set<std::string, std::less<>>;
 
-    auto operator<=>(const Key&) const = default;
+  /// One run of one check.
+  struct Question {
+    Check check;
+    /// Null for every subject.
+    const Names* subjects = nullptr;
+    /// Whether what is not proved is to get the verdict and the level that `verify` would give it.
+    bool refutes = false;
   };
-  using Keys = std::set<Key>;
-  /// Whether each was proved.
-  using Verdicts = std::map<Key, bool>;
-
-  static Key key_of(const verifier::Result& result);
 
   const Policy& policy_for(Check check, std::span<const Change> changes) const;
-  /// Empty if the changes cannot be made. Nothing if it was given up, for having more subjects than the
-  /// budget can pay for. Without `wanted`, it is for all of them.
-  std::optional<Verdicts> run(const Policy& policy, std::span<const Change> changes, Check check,
-                              const Keys* wanted);
+  /// Nothing if it was given up, for having more subjects than the budget can pay for.
+  std::optional<Results> ask(Policy policy, const Question& question);
   std::optional<Mended> mended_in(const Policy& policy, std::span<const Change> changes, Subjects subjects);
-  const std::optional<Keys>& proved_before(Check check);
-  void add_resources_cut_off(std::span<const Change> changes, SideEffects& effects);
+  /// Returns whether the standing has the check's results.
+  bool learn_standing(Check check);
+  /// The results that bear on side effects. Nothing if they are too much work to find.
+  std::optional<Results> survey(const Policy& changed, Check check);
 
   const verifier::VerificationContext& context_;
+  const simulator::Load* history_;
   Policy trees_;
-  std::map<Check, std::optional<Keys>> proved_before_;
+  std::optional<Pricer> pricer_;
+  Standing standing_;
+  /// Whether the standing has the results of a check, once that has been tried.
+  std::map<Check, bool> is_in_standing_;
+  /// By check, the subjects that a change could make worse.
+  std::map<Check, Names> at_risk_;
   Effort left_;
 };
 

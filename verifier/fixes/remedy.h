@@ -1,0 +1,31 @@
+#pragma once
+
+// What a search finds, and how that is told.
+
+#include <optional>
+#include <vector>
+
+#include "verifier/findings.h"
+#include "verifier/fixes/fix.h"
+#include "verifier/fixes/side_effects.h"
+
+namespace kueuec::fixes {
+
+/// Some of the subjects that were asked about.
+using Mended = std::vector<const verifier::Result*>;
+
+struct Remedy {
+  std::vector<Change> changes;
+  /// The subjects that are proved after them, on the whole policy. The first is always among them.
+  Mended mended;
+  SideEffects side_effects;
+  std::optional<Price> price;
+};
+
+/// "in return, ...", for each kind of loss.
+std::vector<std::string> losses_in_words(const SideEffects& effects);
+
+/// It has no edits yet.
+verifier::Fix describe(const Remedy& remedy, const verifier::SameCause& finding);
+
+}  // namespace kueuec::fixes

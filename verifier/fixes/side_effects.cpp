@@ -1,0 +1,138 @@
+#include "verifier/fixes/side_effects.h"
+
+#include <set>
+
+#include <fmt/format.h>
+
+namespace kueuec::fixes {
+namespace {
+
+using verifier::Result;
+using verifier::Verdict;
+
+/// From the gravest.
+constexpr std::array by_gravity = {Check::Assert,     Check::NeverAdmitted,     Check::Unschedulable,
+                                   Check::OverCommit, Check::Dispatch,          Check::PreemptionCycle,
+                                   Check::Starvation, Check::Guarantee,         Check::Reclaim,
+                                   Check::KeepsQuota, Check::PriorityInversion, Check::Unused};
+
+/// A violation of these would be a warning or an error for any policy, so a doubt about them counts even as a
+/// note.
+bool is_basic(Check check) {
+  return check == Check::NeverAdmitted || check == Check::OverCommit || check == Check::PreemptionCycle ||
+         check == Check::Guarantee;
+}
+
+/// The resources for which some slot of a quota node passes a test.
+std::set<std::string_view> resources_where(const Table& table, const Table::QuotaNode& quota_node,
+                                           bool (*test)(const Table::Slot&)) {
+  std::set<std::string_view> resources;
+  for (const SlotId id : quota_node.slots) {
+    if (test(table.slots[id])) resources.insert(table.resources[table.slots[id].flavor_resource.resource]);
+  }
+  return resources;
+}
+
+bool is_within_reach(const Table::Slot& slot) { return slot.potential_available.is_positive(); }
+bool can_be_borrowed(const Table::Slot& slot) { return slot.potential_available > slot.total; }
+bool can_be_lent(const Table::Slot& slot) { return slot.total > slot.local_quota; }
+
+}  // namespace
+
+Severity severity_of(const Result& result) {
+  if (result.verdict() == Verdict::Proved || !result.allowed.empty()) return Severity::None;
+  if (result.level == Level::Error) return Severity::Error;
+  if (result.verdict() == Verdict::Violated)
+    return result.level == Level::Note ? Severity::None : Severity::Warning;
+  return result.level != Level::Note || is_basic(result.check) ? Severity::Unknown : Severity::None;
+}
+
+void Standing::add(std::span<const Result> results) {
+  for (const Result& result : results) {
+    Result& known = by_identity_.try_emplace(result.identity(), result).first->second;
+    if (severity_of(result) > severity_of(known)) known = result;
+  }
+}
+
+const Result* Standing::counterpart_of(const Result& result) const {
+  const auto known = by_identity_.find(result.identity());
+  return known == by_identity_.end() ? nullptr : &known->second;
+}
+
+void Standing::compare(std::span<const Result> after, SideEffects& effects) const {
+  std::set<std::pair<Check, std::string_view>> noted;
+  for (const Result& result : after) {
+    const Result* before = counterpart_of(result);
+    const bool was_proved = before != nullptr && before->verdict() == Verdict::Proved;
+    const bool is_proof_in_doubt = was_proved && before->level != Level::Note &&
+                                   result.verdict() == Verdict::Unknown && result.allowed.empty();
+    if (is_proof_in_doubt || severity_of(result) > (before ? severity_of(*before) : Severity::None)) {
+      const std::string_view fate = was_proved ? "no longer proved" : spell(result.verdict());
+      effects.add_loss(fmt::format("{} is {} for", spell(result.check), fate), result.subject);
+      effects.shuts_out |= was_proved && result.check == Check::NeverAdmitted;
+    } else if (result.is_finding() && severity_of(result) == Severity::None &&
+               (before == nullptr || !before->is_finding() || before->level != Level::Note) &&
+               noted.emplace(result.check, result.cause.empty() ? result.message : result.cause).second) {
+      effects.notes.push_back(result.message);
+    }
+  }
+}
+
+bool is_improvement(std::span<const Result> before, std::span<const Result> after) {
+  const auto tally = [](std::span<const Result> results) {
+    // An error that is undecided is less than one that is shown.
+    constexpr std::size_t ranks = 4;
+    std::array<std::array<std::size_t, by_gravity.size()>, ranks> counts{};
+    for (const Result& result : results) {
+      const Severity severity = severity_of(result);
+      if (severity == Severity::None) continue;
+      const std::size_t rank =
+          (severity == Severity::Error ? 0 : 2) + (result.verdict() == Verdict::Unknown ? 1 : 0);
+      ++counts[rank][std::ranges::find(by_gravity, result.check) - by_gravity.begin()];
+    }
+    return counts;
+  };
+  return tally(after) < tally(before);
+}
+
+void compare_capabilities(const verifier::VerificationContext& before, const Table& after,
+                          std::span<const Result> results_after, SideEffects& effects) {
+  const Table& old_table = before.table();
+  std::map<std::pair<bool, std::string_view>, const Table::QuotaNode*> old_nodes;
+  for (const Table::QuotaNode& old : old_table.quota_nodes) old_nodes[{is_set(old.queue), old.name}] = &old;
+  std::set<std::string_view> guaranteed;
+  for (const Result& result : results_after) {
+    if (result.check == Check::Guarantee && result.proof() != nullptr) guaranteed.insert(result.subject);
+  }
+
+  for (const Table::QuotaNode& now : after.quota_nodes) {
+    const Table::QuotaNode& old = *old_nodes.at({is_set(now.queue), now.name});
+    const auto lost = [&](bool (*test)(const Table::Slot&)) {
+      std::set<std::string_view> resources = resources_where(old_table, old, test);
+      for (const std::string_view kept : resources_where(after, now, test)) resources.erase(kept);
+      return resources;
+    };
+    const bool is_live = !is_set(old.queue) || before.traffic(old.queue).is_live;
+    const bool is_member = is_set(now.parent);
+    if (is_member && !lost(can_be_lent).empty()) effects.sharing_stopped["lending"].push_back(now.name);
+    if (is_member && is_live && !lost(can_be_borrowed).empty())
+      effects.sharing_stopped["borrowing"].push_back(now.name);
+    if (!is_set(now.queue) || !is_live) continue;
+
+    // A queue that only borrowed its GPUs still admits something once it cannot.
+    for (const std::string_view resource : lost(is_within_reach))
+      effects.add_loss(std::string(resource) + " is out of the reach of", now.name);
+    const auto stops = [&](PreemptionScope scope) {
+      return old_table.decision(old.queue, scope).allows_anything() &&
+             !after.decision(now.queue, scope).allows_anything();
+    };
+    if (stops(PreemptionScope::Own) || stops(PreemptionScope::Borrowers))
+      effects.sharing_stopped["preemption"].push_back(now.name);
+    // A guarantee that is broken for rare jobs has the same verdict as one that is broken for all.
+    if (stops(PreemptionScope::Borrowers) && is_member && !guaranteed.contains(now.name) &&
+        !resources_where(after, now, can_be_lent).empty())
+      effects.add_loss("lent quota cannot be taken back by", now.name);
+  }
+}
+
+}  // namespace kueuec::fixes

@@ -1,0 +1,66 @@
+#pragma once
+
+// What a change to a policy does beside what it is for.
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "verifier/context/context.h"
+#include "verifier/fixes/change.h"
+
+namespace kueuec::fixes {
+
+/// How bad a result is. A violation that is only a note, or is allowed, is as good as a proof.
+enum class Severity : std::uint8_t { None, Unknown, Warning, Error };
+Severity severity_of(const verifier::Result& result);
+
+/// Names, by the words that say what becomes of them.
+using Consequences = std::map<std::string, std::vector<std::string>>;
+
+struct SideEffects {
+  /// Any of these makes the change a trade.
+  Consequences losses;
+  std::size_t loss_count = 0;
+  /// A queue or a sample is no longer admitted at all, which would make any claim about it hollow.
+  bool shuts_out = false;
+  /// Borrowing, lending and preemption that stop altogether.
+  Consequences sharing_stopped;
+  /// The messages of the notes that appear, one for each cause.
+  std::vector<std::string> notes;
+  /// Those that the budget did not reach.
+  std::vector<Check> unchecked;
+
+  void add_loss(const std::string& what, std::string subject) {
+    losses[what].push_back(std::move(subject));
+    ++loss_count;
+  }
+};
+
+/// The results of a policy, to hold those of a changed one against.
+class Standing {
+ public:
+  Standing() = default;
+  explicit Standing(std::span<const verifier::Result> results) { add(results); }
+
+  void add(std::span<const verifier::Result> results);
+  /// Null if there is no such result.
+  const verifier::Result* counterpart_of(const verifier::Result& result) const;
+  /// Adds what is worse in `after` as a loss, and what is a new note as a note.
+  void compare(std::span<const verifier::Result> after, SideEffects& effects) const;
+
+ private:
+  std::map<std::string, verifier::Result> by_identity_;
+};
+
+/// Whether `after` has fewer findings at the gravest level, and of the gravest check, in which the two
+/// differ. That is a well-founded order, so no sequence of trades can undo itself.
+bool is_improvement(std::span<const verifier::Result> before, std::span<const verifier::Result> after);
+
+/// Adds what no check would object to, but the owner of a queue would. `after` may lack other trees.
+void compare_capabilities(const verifier::VerificationContext& before, const Table& after,
+                          std::span<const verifier::Result> results_after, SideEffects& effects);
+
+}  // namespace kueuec::fixes
