@@ -56,10 +56,13 @@ RepairOperators cover(const RepairScope& scope, const QuotaNodes& quota_nodes, S
   RepairOperators repair_operators;
   for (const QuotaNodeId id : quota_nodes) {
     const Table::QuotaNode& quota_node = table.quota_nodes[id];
-    const Table::Group& group = group_to_extend(table, table.queues[quota_node.queue]);
+    const Table::Queue& queue = table.queues[quota_node.queue];
+    if (queue.groups.empty()) continue;
+    const Table::Group& group = group_to_extend(table, queue);
     std::vector<Change> changes;
     for (const FlavorId flavor : group.flavors) {
-      for (const std::string& resource : scope.uncovered()) {
+      for (const std::string& resource : scope.usual_resources()) {
+        if (queue.group_of(table.find_resource(resource)) != nullptr) continue;
         const auto set = [&](QuotaField field, Amount amount) {
           changes.push_back(
               {scope.target(id), SetQuota{table.flavors[flavor].name, resource, field, amount}});
@@ -72,7 +75,7 @@ RepairOperators cover(const RepairScope& scope, const QuotaNodes& quota_nodes, S
         set(QuotaField::LendingLimit, {});
       }
     }
-    repair_operators.emplace_back(std::span<const Change>(changes));
+    if (!changes.empty()) repair_operators.emplace_back(std::span<const Change>(changes));
   }
   return repair_operators;
 }

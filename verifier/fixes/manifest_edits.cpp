@@ -20,6 +20,8 @@ using Type = Value::Type;
 
 bool is_collection(const Value& value) { return value.type() == Type::Object || value.type() == Type::Array; }
 
+bool is_text_block(const Value& value) { return value.text().ends_with('\n'); }
+
 /// What Kueue takes a member to be if it is left out, as the writer does leave it.
 Value default_of(std::string_view key) {
   if (key == "queueingStrategy") return spell(QueueingStrategy::BestEffortFifo);
@@ -104,9 +106,9 @@ struct Style {
   // In block style, text is to start at `column`, and its later lines are indented to match.
 
   std::string after_colon(const Value& value, std::size_t column) const {
-    if (llvm::StringRef lines = value.text(); lines.consume_back("\n")) {
+    if (is_text_block(value)) {
       const std::string start = new_line(column + indent);
-      return " |" + start + llvm::join(llvm::split(lines, '\n'), start);
+      return " |" + start + llvm::join(llvm::split(llvm::StringRef(value.text()).drop_back(), '\n'), start);
     }
     if (value.items().empty() && value.members().empty()) return " " + flow(value);
     column += value.type() == Type::Array ? dash_indent : indent;
@@ -283,8 +285,13 @@ class ManifestDrafter {
     for (std::size_t index = 0; index < wanted.items().size(); ++index) {
       const Value& item = wanted.items()[index];
       if (index >= old.items().size()) {
+        const bool has_flow_items =
+            char_at(text_, skip_spaces(text_, list.entries.back().begin + 1)) == '{' &&
+            std::ranges::none_of(item.members(), is_text_block, &Member::value);
         insert_after(list.entries.back(), list,
-                     list.is_flow ? style_.flow(item) : "- " + style_.block(item, column_of(list.open) + 2));
+                     list.is_flow ? style_.flow(item)
+                                  : "- " + (has_flow_items ? style_.flow(item)
+                                                           : style_.block(item, column_of(list.open) + 2)));
       } else if (!revise(old.items()[index], item,
                          {list.entries[index].begin + (list.is_flow ? 0 : 1), list.is_flow})) {
         return false;

@@ -111,7 +111,11 @@ class Planner {
     Search search(context, finding, trials);
     Advice advice{*finding.front(), finding.size()};
     if (!search.find(0)) return advice;
-    for (const Remedy& remedy : search.finish(0)) advice.fixes.push_back(describe(remedy, finding));
+    for (Remedy& remedy : search.finish(0)) {
+      // No fix is taken without every check.
+      remedy.side_effects.unchecked.clear();
+      advice.fixes.push_back(describe(remedy, finding));
+    }
     return advice;
   }
 

@@ -1,6 +1,7 @@
 #include "verifier/fixes/remedy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/base/text.h"
 
@@ -26,7 +27,8 @@ std::vector<std::string> caveats_of(const Remedy& remedy, const verifier::SameCa
   std::vector<std::string> stopped;
   for (const auto& [what, names] : effects.sharing_stopped)
     stopped.push_back(fmt::format("{} in {}", what, some_of(names)));
-  if (!stopped.empty()) caveats.push_back("this is a last resort: it switches off " + join_words(stopped));
+  if (!stopped.empty())
+    caveats.push_back(fmt::format("this is a last resort: it switches off {}", fmt::join(stopped, ", and ")));
   for (const std::string& note : effects.notes) caveats.push_back("a note appears: " + note);
   std::vector<std::string> unchecked;
   unchecked.reserve(effects.unchecked.size());

@@ -1,6 +1,6 @@
 #include "verifier/fixes/repair_scope.h"
 
-#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringRef.h>
 
 namespace kueuec::fixes {
 
@@ -22,9 +22,8 @@ RepairScope::RepairScope(const verifier::VerificationContext& context, Subjects 
   }
   if (subjects.front()->check == Check::NeverAdmitted &&
       subjects.front()->subject_kind == SubjectKind::Resource) {
-    for (const llvm::StringRef resource :
-         llvm::split(llvm::StringRef(subjects.front()->subject).split(':').second, ','))
-      uncovered_.push_back(resource.str());
+    const std::string_view named = llvm::StringRef(subjects.front()->subject).split(':').second;
+    std::erase_if(usual_resources_, [&](const std::string& resource) { return !named.contains(resource); });
   }
   for (const Result* result : subjects) {
     QuotaNodes members;

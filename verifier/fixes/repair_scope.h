@@ -48,8 +48,8 @@ class RepairScope {
   /// Whether a change to this flavor resource can matter.
   bool concerns(FlavorResource flavor_resource) const;
   Target target(QuotaNodeId quota_node) const;
-  /// Those of `cpu` and `memory` that the first subject does not cover, if that is what is wrong with it.
-  const std::vector<std::string>& uncovered() const { return uncovered_; }
+  /// Those of `cpu` and `memory` that a queue should cover: both, unless the subject names one.
+  const std::vector<std::string>& usual_resources() const { return usual_resources_; }
   std::set<std::string> root_names() const;
 
   /// The policy without the other trees, which cannot change what happens in these.
@@ -66,7 +66,7 @@ class RepairScope {
   /// Empty for all.
   std::set<FlavorId> flavors_;
   std::set<ResourceId> resources_;
-  std::vector<std::string> uncovered_;
+  std::vector<std::string> usual_resources_{std::string(cpu_resource), "memory"};
 };
 
 }  // namespace kueuec::fixes

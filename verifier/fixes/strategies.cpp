@@ -14,6 +14,9 @@ RepairStrategies against_never_admitted() {
       {{own_enough, Subject}},
       {{take_enough, Subject}},
       {{select_namespaces, Subject}, {resume, Subject}, {own_enough, Subject}},
+      // What a queue does not cover comes to light only once it admits something.
+      {{select_namespaces, Subject}, {resume, Subject}, {cover_from_nodes, Subject}},
+      {{select_namespaces, Subject}, {resume, Subject}, {cover_amply, Subject}},
   };
   return strategies;
 }

@@ -233,20 +233,33 @@ bool Trials::learn_standing(Check check) {
   return entry->second = true;
 }
 
-std::optional<Trials::Results> Trials::survey(const Policy& changed, Check check) {
-  if (is_vital(check)) return ask(changed, {.check = check, .refutes = true});
-  // A queue is a subject of `reclaim` only once it has a rule for that.
-  const bool gains_subjects = check == Check::Reclaim || check == Check::Unschedulable;
-  if (!gains_subjects && at_risk_[check].empty()) return Results();
-  std::optional<Results> results = ask(changed, {check, gains_subjects ? nullptr : &at_risk_[check]});
+std::optional<Trials::Results> Trials::survey(const Policy& changed, std::span<const Change> changes,
+                                              Check check) {
+  if (is_vital(check) || check == Check::Unschedulable)
+    return ask(changed, {.check = check, .refutes = true});
+  Names subjects = at_risk_[check];
+  // A queue becomes a subject once it has quota, or a rule for reclaiming.
+  for (const Target& target :
+       check == Check::Guarantee || check == Check::Reclaim ? targets_of(changes) : std::set<Target>()) {
+    if (!target.holds_quota()) continue;
+    for (const SetQuota& quota : quota_settings_of(only(target, changed))) {
+      const bool is_queue = target.kind == Target::Kind::Queue;
+      const Result like =
+          check == Check::Reclaim
+              ? Result{check, SubjectKind::Resource, target.name + ':' + quota.resource}
+              : Result{check, is_queue ? SubjectKind::Queue : SubjectKind::Cohort, target.name};
+      if (standing_.counterpart_of(like) == nullptr) subjects.insert(like.subject);
+    }
+  }
+  if (subjects.empty()) return Results();
+  std::optional<Results> results = ask(changed, {check, &subjects});
   if (!results) return std::nullopt;
 
   // Only a search tells whether what is not proved is a mere note. One loss makes a trade, so the rest need
   // not be told apart.
   std::vector<std::string> open;
   for (const Result& result : *results) {
-    if (result.verdict() != Verdict::Proved &&
-        (standing_.counterpart_of(result) == nullptr || at_risk_[check].contains(result.subject)))
+    if (result.verdict() != Verdict::Proved && subjects.contains(result.subject))
       open.push_back(result.subject);
   }
   std::erase_if(*results, [](const Result& result) { return result.verdict() != Verdict::Proved; });
@@ -269,7 +282,7 @@ SideEffects Trials::side_effects_of(std::span<const Change> changes) {
   for (const Check check : surveyed) {
     if (check == Check::Dispatch && context_.options().workers.empty()) continue;
     const Policy changed = with_changes(policy_for(check, changes), changes).value();
-    std::optional<Results> results = learn_standing(check) ? survey(changed, check) : std::nullopt;
+    std::optional<Results> results = learn_standing(check) ? survey(changed, changes, check) : std::nullopt;
     if (!results) {
       effects.unchecked.push_back(check);
       continue;

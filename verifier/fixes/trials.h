@@ -63,7 +63,7 @@ class Trials {
   /// Returns whether the standing has the check's results.
   bool learn_standing(Check check);
   /// The results that bear on side effects. Nothing if they are too much work to find.
-  std::optional<Results> survey(const Policy& changed, Check check);
+  std::optional<Results> survey(const Policy& changed, std::span<const Change> changes, Check check);
 
   const verifier::VerificationContext& context_;
   const simulator::Load* history_;
