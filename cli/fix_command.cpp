@@ -210,7 +210,7 @@ ExitStatus fix_command(const FixArguments& arguments) {
   fixer.run();
 
   const EditedFiles& files = fixer.files();
-  reports::Mending mending{fixer.plans(), files.unified_diff(), files.names()};
+  reports::Mending mending{fixer.plans(), files.unified_diff(), files.names(), arguments.accepts_trades};
   if (const std::vector<std::string> outside = files_outside(arguments.policy, files); !outside.empty())
     mending.notes.push_back(fmt::format(
         "the edits reach {}, outside the paths that were given; whatever else reads that was not verified",

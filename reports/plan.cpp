@@ -84,12 +84,13 @@ std::string as_text(const Mending& mending, Length length) {
   for (const ClusterPlan& cluster : mending.plans) {
     for (const fixes::Advice& advice : cluster.plan.advice) {
       text += tell(advice, length);
-      has_trade_left |= !advice.taken && std::ranges::any_of(advice.fixes, &verifier::Fix::is_trade);
+      has_trade_left |= !advice.taken && !advice.fixes.empty() && !mending.accepts_trades;
     }
     text += conclude(cluster) + (&cluster == &mending.plans.back() ? "" : "\n");
   }
   for (const std::string& note : mending.notes) text += plain_line("", "note:", note);
-  if (has_trade_left) text += "note: a trade is taken only with `--accept-trades`\n";
+  if (has_trade_left)
+    text += "note: `--accept-trades` also takes trades, and last resorts for what is only unknown\n";
   return text;
 }
 

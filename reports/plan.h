@@ -22,6 +22,7 @@ struct Mending {
   std::span<const ClusterPlan> plans;
   std::string diff;
   std::vector<std::string> files;
+  bool accepts_trades = false;
   std::vector<std::string> notes;
 };
 

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "verifier/fixes/follow_up.h"
 #include "verifier/fixes/search.h"
 
 namespace kueuec::fixes {
@@ -111,7 +112,14 @@ class Planner {
     Search search(context, finding, trials);
     Advice advice{*finding.front(), finding.size()};
     if (!search.find(0)) return advice;
-    for (Remedy& remedy : search.finish(0)) {
+    std::vector<Remedy> remedies = search.finish(0);
+    if (!remedies.empty() && remedies.front().side_effects.loss_count > 0 &&
+        severity_of(advice.result) > Severity::Unknown) {
+      if (std::optional<Remedy> free =
+              follow_up(remedies.front(), context, plan_.after, plan_options_.history))
+        remedies.front() = std::move(*free);
+    }
+    for (Remedy& remedy : remedies) {
       // No fix is taken without every check.
       remedy.side_effects.unchecked.clear();
       advice.fixes.push_back(describe(remedy, finding));
@@ -122,13 +130,12 @@ class Planner {
   std::optional<std::size_t> first_to_try(const Offer& offer, bool with_trades) const {
     const std::vector<Fix>& fixes = offer.advice.fixes;
     const bool is_chosen = plan_options_.choice > 0 && plan_options_.choice < fixes.size();
-    // Nobody has seen it go wrong, so a proof is not worth giving anything up.
+    // Nobody has seen it go wrong, so to give up sharing for a proof is a trade.
     const bool is_mere_doubt = severity_of(offer.advice.result) <= Severity::Unknown;
     for (std::size_t index = 0; index < fixes.size() && !offer.is_stale; ++index) {
       const Fix& fix = fixes[index];
       if (offer.refused.contains(index) || (is_chosen && index != plan_options_.choice) ||
-          (fix.is_trade && !with_trades) ||
-          (is_mere_doubt && !is_chosen && (fix.is_trade || fix.stops_sharing)))
+          (!with_trades && (fix.is_trade || (is_mere_doubt && fix.stops_sharing))))
         continue;
       return index;
     }

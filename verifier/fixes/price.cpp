@@ -97,7 +97,7 @@ Pricer::Pricer(const Policy& policy, const simulator::Load* history, bool only_s
   // Enough for each queue to see a day or two.
   constexpr std::size_t jobs_for_each_queue = 100;
   load_options_.jobs = std::clamp<std::size_t>(jobs_for_each_queue * policy.queues.size(), 1'000, 20'000);
-  load_options_.only_samples = only_samples;
+  load_options_.only_samples = only_samples && !policy.samples.empty();
 }
 
 std::optional<Price> Pricer::price_of(const Policy& changed) {

@@ -25,8 +25,11 @@ std::vector<std::string> caveats_of(const Remedy& remedy, const verifier::SameCa
   }
   caveats.append_range(losses_in_words(effects));
   std::vector<std::string> stopped;
-  for (const auto& [what, names] : effects.sharing_stopped)
-    stopped.push_back(fmt::format("{} in {}", what, some_of(names)));
+  std::map<std::vector<std::string>, std::vector<std::string>> by_names;
+  for (const auto& [what, names] : effects.sharing_stopped) by_names[names].push_back(what);
+  stopped.reserve(by_names.size());
+  for (const auto& [names, whats] : by_names)
+    stopped.push_back(fmt::format("{} in {}", join_words(whats), some_of(names)));
   if (!stopped.empty())
     caveats.push_back(fmt::format("this is a last resort: it switches off {}", fmt::join(stopped, ", and ")));
   for (const std::string& note : effects.notes) caveats.push_back("a note appears: " + note);

@@ -69,7 +69,9 @@ bool Search::find(Effort reserve) {
   was_cut_short_ = trials_->left() <= 0;
   if (was_cut_short_) return false;
   trials_->turn_to(scope_of_all_);
+  const Effort at_first = trials_->left();
   widen(1, reserve);
+  spent_ = at_first - trials_->left();
   // A change may cost something only because it goes further than it must.
   for (Candidate& candidate : candidates_) {
     if (!best().is_free() && trials_->left() > reserve) minimize_if_no_worse(candidate, reserve);
@@ -79,13 +81,19 @@ bool Search::find(Effort reserve) {
 
 std::vector<Remedy> Search::finish(Effort reserve) {
   trials_->turn_to(scope_of_all_);
-  widen(max_remedies, reserve + (trials_->left() - reserve) / 2);
+  // A choice is worth half as much again as the first fix took.
+  constexpr Effort for_any_choice = 60'000;
+  widen(max_remedies,
+        trials_->left() - std::min((trials_->left() - reserve) / 2, std::max(spent_ / 2, for_any_choice)));
   std::erase_if(candidates_, [](const Candidate& candidate) { return candidate.side_effects.shuts_out; });
   std::ranges::stable_sort(candidates_, {}, &Candidate::rank);
   // Only so many can come first once they have a price.
   if (candidates_.size() > max_remedies + 1) candidates_.resize(max_remedies + 1);
   for (Candidate& candidate : candidates_) {
-    minimize_if_no_worse(candidate, reserve);
+    // The first may well be taken as it stands. Of the others, an outline will do.
+    minimize_if_no_worse(candidate, &candidate == candidates_.data()
+                                        ? reserve
+                                        : std::max(reserve, trials_->left() - for_any_choice));
     candidate.price = trials_->price_of(changes_of(candidate.repair_operators));
   }
   std::ranges::stable_sort(candidates_, {}, &Candidate::rank);

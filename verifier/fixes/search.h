@@ -73,6 +73,8 @@ class Search {
   std::vector<Attempt> attempts_;
   std::vector<Candidate> candidates_;
   std::vector<std::vector<Change>> tried_;
+  /// By `find`.
+  Effort spent_ = 0;
   bool was_cut_short_ = false;
   bool has_too_many_subjects_ = false;
 };

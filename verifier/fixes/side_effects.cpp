@@ -59,14 +59,21 @@ const Result* Standing::counterpart_of(const Result& result) const {
   return known == by_identity_.end() ? nullptr : &known->second;
 }
 
+bool Standing::is_worse(const Result& result) const {
+  const Result* before = counterpart_of(result);
+  if (before == nullptr) return severity_of(result) > Severity::None;
+  return severity_of(result) > severity_of(*before) ||
+         (before->verdict() == Verdict::Proved && before->level != Level::Note &&
+          result.verdict() == Verdict::Unknown && result.allowed.empty());
+}
+
 void Standing::compare(std::span<const Result> after, SideEffects& effects) const {
   std::set<std::pair<Check, std::string_view>> noted;
   for (const Result& result : after) {
     const Result* before = counterpart_of(result);
     const bool was_proved = before != nullptr && before->verdict() == Verdict::Proved;
-    const bool is_proof_in_doubt = was_proved && before->level != Level::Note &&
-                                   result.verdict() == Verdict::Unknown && result.allowed.empty();
-    if (is_proof_in_doubt || severity_of(result) > (before ? severity_of(*before) : Severity::None)) {
+    if (is_worse(result)) {
+      ++effects.worse_results;
       const std::string_view fate = was_proved ? "no longer proved" : spell(result.verdict());
       effects.add_loss(fmt::format("{} is {} for", spell(result.check), fate), result.subject);
       effects.shuts_out |= was_proved && result.check == Check::NeverAdmitted;

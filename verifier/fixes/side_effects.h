@@ -24,6 +24,8 @@ struct SideEffects {
   /// Any of these makes the change a trade.
   Consequences losses;
   std::size_t loss_count = 0;
+  /// How many of the losses are results of checks.
+  std::size_t worse_results = 0;
   /// A queue or a sample is no longer admitted at all, which would make any claim about it hollow.
   bool shuts_out = false;
   /// Borrowing, lending and preemption that stop altogether.
@@ -48,6 +50,8 @@ class Standing {
   void add(std::span<const verifier::Result> results);
   /// Null if there is no such result.
   const verifier::Result* counterpart_of(const verifier::Result& result) const;
+  /// Whether it is graver than its counterpart, or is a doubt where an error or a warning was ruled out.
+  bool is_worse(const verifier::Result& result) const;
   /// Adds what is worse in `after` as a loss, and what is a new note as a note.
   void compare(std::span<const verifier::Result> after, SideEffects& effects) const;
 
