@@ -67,7 +67,8 @@ Report add_fixes(Report report, const Policy& policy, const Sources& sources,
   std::vector<std::shared_ptr<Fix>> found;
   for (Effort sharers = std::ssize(fruitful); auto& [finding, search] : fruitful) {
     const Effort left = std::max<Effort>(trials.left(), 0);
-    const std::vector<fixes::Remedy> remedies = search.finish(left - left / sharers--);
+    const std::vector<fixes::Remedy> remedies =
+        search.finish(left - left / sharers--, fixes::Patience::Little);
     if (remedies.empty()) continue;
     const std::shared_ptr<Fix> fix =
         found.emplace_back(std::make_shared<Fix>(describe(remedies.front(), *finding)));

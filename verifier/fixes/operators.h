@@ -49,7 +49,8 @@ RepairOperators borrow_less_if_preempting(const RepairScope& scope, const QuotaN
 RepairOperators shrink_largest(const RepairScope& scope, const QuotaNodes& quota_nodes);
 RepairOperators shrink_in_proportion(const RepairScope& scope, const QuotaNodes& quota_nodes);
 
-// Room for the samples, on the flavors where that takes least. These also tolerate those flavors' taints.
+// Room for the samples, on the flavors where that takes least, or for an asserted least quota. These also
+// tolerate those flavors' taints.
 RepairOperators borrow_enough(const RepairScope& scope, const QuotaNodes& quota_nodes);
 RepairOperators own_enough(const RepairScope& scope, const QuotaNodes& quota_nodes);
 /// Takes the quota from the neighbour that has most, so that the sum stays the same.

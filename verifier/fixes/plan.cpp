@@ -112,7 +112,7 @@ class Planner {
     Search search(context, finding, trials);
     Advice advice{*finding.front(), finding.size()};
     if (!search.find(0)) return advice;
-    std::vector<Remedy> remedies = search.finish(0);
+    std::vector<Remedy> remedies = search.finish(0, Patience::Ample);
     if (!remedies.empty() && remedies.front().side_effects.loss_count > 0 &&
         severity_of(advice.result) > Severity::Unknown) {
       if (std::optional<Remedy> free =

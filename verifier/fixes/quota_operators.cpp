@@ -132,7 +132,29 @@ std::optional<std::size_t> add_needs(const Table& table, const Sample& sample, c
   return obstacles;
 }
 
+/// What a queue lacks of an asserted least quota, on the flavor of which it has most.
+Needs needs_for(const Claim& assertion, const RepairScope& scope, QueueId queue) {
+  const Table& table = scope.table();
+  const Table::Quota* largest = nullptr;
+  Amount total;
+  for (const Table::Quota& quota : table.quota_node_of(queue).quotas) {
+    if (!scope.concerns(quota.flavor_resource)) continue;
+    total += quota.nominal.value;
+    if (largest == nullptr || quota.nominal.value > largest->nominal.value) largest = &quota;
+  }
+  if (largest == nullptr || assertion.is_met_by(total)) return {};
+  const std::string& resource = assertion.subject.resource;
+  const Amount least =
+      assertion.bound.as_quota(resource) + (assertion.is_strict ? round_unit(resource) : Amount());
+  if (least >= Amount::largest_request()) return {};
+  Needs needs;
+  needs.amounts[{table.flavors[largest->flavor_resource.flavor].name, resource}] =
+      largest->nominal.value + least - total;
+  return needs;
+}
+
 Needs needs_of(const RepairScope& scope, QueueId queue) {
+  if (scope.assertion() != nullptr) return needs_for(*scope.assertion(), scope, queue);
   const Table& table = scope.table();
   Needs needs;
   for (const Sample* sample : scope.samples_of(queue)) {

@@ -16,7 +16,8 @@ const Claim& assertion_of(const Result& result, const Policy& policy) {
 RepairScope::RepairScope(const verifier::VerificationContext& context, Subjects subjects)
     : context_(&context) {
   if (subjects.front()->check == Check::Assert) {
-    const Claim::Subject& about = assertion_of(*subjects.front(), context.given()).subject;
+    assertion_ = &assertion_of(*subjects.front(), context.given());
+    const Claim::Subject& about = assertion_->subject;
     if (!about.resource.empty()) resources_.insert(table().find_resource(about.resource));
     if (!about.flavor.empty()) flavors_.insert(table().find_flavor(about.flavor));
   }

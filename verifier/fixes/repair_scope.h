@@ -30,7 +30,7 @@ enum class Selection : std::uint8_t {
   Cohorts,
 };
 
-/// The `usage` or `never-preempted` that a violation of `assert` is about.
+/// The `usage`, `quota` or `never-preempted` that a violation of `assert` is about.
 const Claim& assertion_of(const verifier::Result& result, const Policy& policy);
 
 /// Where some violations with one cause take place: what the search for their fix is aimed by.
@@ -50,6 +50,8 @@ class RepairScope {
   Target target(QuotaNodeId quota_node) const;
   /// Those of `cpu` and `memory` that a queue should cover: both, unless the subject names one.
   const std::vector<std::string>& usual_resources() const { return usual_resources_; }
+  /// Null unless the subjects violate one.
+  const Claim* assertion() const { return assertion_; }
   std::set<std::string> root_names() const;
 
   /// The policy without the other trees, which cannot change what happens in these.
@@ -62,6 +64,7 @@ class RepairScope {
   const verifier::VerificationContext* context_;
   std::array<QuotaNodes, std::to_underlying(Selection::Cohorts) + 1> quota_nodes_;
   QuotaNodes roots_;
+  const Claim* assertion_ = nullptr;
   std::set<const verifier::Sample*> samples_;
   /// Empty for all.
   std::set<FlavorId> flavors_;

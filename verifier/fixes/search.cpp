@@ -69,9 +69,7 @@ bool Search::find(Effort reserve) {
   was_cut_short_ = trials_->left() <= 0;
   if (was_cut_short_) return false;
   trials_->turn_to(scope_of_all_);
-  const Effort at_first = trials_->left();
   widen(1, reserve);
-  spent_ = at_first - trials_->left();
   // A change may cost something only because it goes further than it must.
   for (Candidate& candidate : candidates_) {
     if (!best().is_free() && trials_->left() > reserve) minimize_if_no_worse(candidate, reserve);
@@ -79,12 +77,10 @@ bool Search::find(Effort reserve) {
   return !candidates_.empty();
 }
 
-std::vector<Remedy> Search::finish(Effort reserve) {
+std::vector<Remedy> Search::finish(Effort reserve, Patience patience) {
   trials_->turn_to(scope_of_all_);
-  // A choice is worth half as much again as the first fix took.
-  constexpr Effort for_any_choice = 60'000;
-  widen(max_remedies,
-        trials_->left() - std::min((trials_->left() - reserve) / 2, std::max(spent_ / 2, for_any_choice)));
+  const Effort for_a_choice = patience == Patience::Ample ? 400'000 : 50'000;
+  widen(max_remedies, trials_->left() - std::min((trials_->left() - reserve) / 2, for_a_choice));
   std::erase_if(candidates_, [](const Candidate& candidate) { return candidate.side_effects.shuts_out; });
   std::ranges::stable_sort(candidates_, {}, &Candidate::rank);
   // Only so many can come first once they have a price.
@@ -93,7 +89,7 @@ std::vector<Remedy> Search::finish(Effort reserve) {
     // The first may well be taken as it stands. Of the others, an outline will do.
     minimize_if_no_worse(candidate, &candidate == candidates_.data()
                                         ? reserve
-                                        : std::max(reserve, trials_->left() - for_any_choice));
+                                        : std::max(reserve, trials_->left() - for_a_choice / 2));
     candidate.price = trials_->price_of(changes_of(candidate.repair_operators));
   }
   std::ranges::stable_sort(candidates_, {}, &Candidate::rank);

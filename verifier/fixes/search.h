@@ -25,7 +25,7 @@ class Search {
   bool find(Effort reserve);
   /// Looks for others, makes each as small as it can, and gives up to three that differ in kind, the best
   /// first.
-  std::vector<Remedy> finish(Effort reserve);
+  std::vector<Remedy> finish(Effort reserve, Patience patience);
 
   /// Whether the budget ended it while there was more to try.
   bool was_cut_short() const { return was_cut_short_; }
@@ -73,8 +73,6 @@ class Search {
   std::vector<Attempt> attempts_;
   std::vector<Candidate> candidates_;
   std::vector<std::vector<Change>> tried_;
-  /// By `find`.
-  Effort spent_ = 0;
   bool was_cut_short_ = false;
   bool has_too_many_subjects_ = false;
 };

@@ -77,8 +77,8 @@ RepairStrategies against_guarantee() {
       {{reclaim, Members}, {reclaim_if_strict, Neighbours}},
       {{reclaim, Members}, {serve_best_effort, Neighbours}},
       {{reclaim, Members}, {stop_preempting_to_borrow, Everyone}, {stop_preempting_equals, Everyone}},
-      {{reclaim, Members}, {borrow_less, Subject}},
       {{lend_less, Subject}},
+      {{reclaim, Members}, {borrow_less, Subject}},
       {{borrow_less, Subject}},
       {{reclaim, Members}, {stop_preempting_own, Members}},
       {{reclaim, Members}, {borrow_less, Subject}, {borrow_less_if_preempting, Neighbours}},
@@ -158,6 +158,13 @@ RepairStrategies against_being_preempted() {
   return strategies;
 }
 
+RepairStrategies against(const Claim& assertion) {
+  static const std::vector<RepairStrategy> for_more_quota = {{{take_enough, Subject}},
+                                                             {{own_enough, Subject}}};
+  if (assertion.is_lower_bound) return for_more_quota;
+  return assertion.has_bound() ? against_usage() : against_being_preempted();
+}
+
 }  // namespace
 
 std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
@@ -177,9 +184,7 @@ std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
     case Check::Reclaim: return against_reclaim();
     case Check::Starvation:
       return is_open_to_any_priority(result, context) ? RepairStrategies() : against_starvation();
-    case Check::Assert:
-      return assertion_of(result, context.given()).kind == Claim::Kind::Usage ? against_usage()
-                                                                              : against_being_preempted();
+    case Check::Assert: return against(assertion_of(result, context.given()));
     case Check::PriorityInversion:
     case Check::KeepsQuota:
     case Check::Dispatch:

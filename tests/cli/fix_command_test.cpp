@@ -1,0 +1,291 @@
+// `kueuec fix`, on files as people keep them.
+
+#include <set>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+#include <fmt/format.h>
+
+#include "compiler/base/json.h"
+#include "tests/support/shell.h"
+#include "tests/verifier/generator.h"
+
+namespace kueuec::testing {
+namespace {
+
+struct Project : Scratch {
+  Finished run(std::string_view command) const { return shell(path(), command); }
+  std::string read(std::string_view name) const { return contents_of(path() / name); }
+
+  /// Applies the fixes, after which nothing is left to find or to do.
+  Finished mend(std::string_view arguments) const {
+    Finished fixed = run(fmt::format("kueuec fix --apply {}", arguments));
+    INFO(fixed.messages << fixed.output);
+    CHECK(fixed.status == 0);
+    CHECK(run(fmt::format("kueuec verify --fail-on warning {}", arguments)).status == 0);
+    CHECK(run(fmt::format("kueuec fix --check {}", arguments)).status == 0);
+    return fixed;
+  }
+};
+
+constexpr std::string_view pool_flavor =
+    "apiVersion: kueue.x-k8s.io/v1beta2\nkind: ResourceFlavor\nmetadata: {name: pool}\n";
+
+std::string team_manifest(std::string_view name, int cores, std::string_view more = "") {
+  return fmt::format(R"(---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata:
+  name: {}
+spec:
+  namespaceSelector: {{}}  # everybody
+{}  resourceGroups:
+  - coveredResources: [cpu, memory]
+    flavors:
+    - name: pool
+      resources:
+      - name: cpu
+        nominalQuota: {}  # agreed in March
+      - name: memory
+        nominalQuota: 8Gi
+)",
+                     name, more, cores);
+}
+
+std::string two_lenders() {
+  return std::string(pool_flavor) + team_manifest("a", 8, "  cohortName: lab\n") +
+         team_manifest("b", 8, "  cohortName: lab\n");
+}
+
+std::string node_with(int cores) {
+  return fmt::format(
+      "apiVersion: v1\nkind: Node\nmetadata: {{name: n}}\nstatus: {{allocatable: {{cpu: {}, memory: "
+      "1Ti}}}}\n",
+      cores);
+}
+
+TEST_CASE_METHOD(Project, "`fix` prints a diff that git applies, and writes only with `--apply`") {
+  // Without a last line end, which a diff has to say.
+  const std::string original = two_lenders() + "# the end";
+  write("my queues.yaml", original);
+  const Finished shown = run("kueuec fix . > mend.diff");
+  CHECK(shown.status == 0);
+  CHECK(shown.messages.contains("price: "));
+  CHECK(run("kueuec fix . --check").status == 1);
+  CHECK(run("kueuec fix --check --apply .").status == 2);
+  CHECK(read("my queues.yaml") == original);
+
+  REQUIRE(run("git apply mend.diff && mv 'my queues.yaml' patched.txt").status == 0);
+  write("my queues.yaml", original);
+  mend("'my queues.yaml'");
+  CHECK(read("my queues.yaml") == read("patched.txt"));
+  CHECK(read("my queues.yaml").contains("nominalQuota: 8  # agreed in March\n"));
+}
+
+TEST_CASE_METHOD(Project, "`fix` mends what one of its fixes brings to light") {
+  write("policy.kq", R"(flavor f
+cohort lab {
+  queue open { namespaces = all; quota f { cpu = 8; memory = 8Gi } }
+  queue shut { quota f { cpu = 8 } }
+}
+)");
+  const Finished fixed = mend("policy.kq");
+  CHECK(fixed.messages.contains("mends error[never-admitted]: queue `shut` admits nothing"));
+  CHECK_FALSE(fixed.messages.contains("* trade"));
+}
+
+TEST_CASE_METHOD(Project, "`--choose` takes another alternative") {
+  write("policy.kq", R"(flavor f
+cohort lab {
+  namespaces = all
+  queue a { quota f { cpu = 8; memory = 8Gi borrow 0 lend 0 } }
+  queue b { quota f { cpu = 8; memory = 8Gi borrow 0 lend 0 } }
+}
+)");
+  const auto finding = [&](std::string_view options) {
+    return parse_json(run(fmt::format("kueuec fix policy.kq --format json {}", options)).output)
+        .value()["clusters"]
+        .items()
+        .front()["findings"]
+        .items()
+        .front();
+  };
+  const Value first = finding("");
+  REQUIRE(first["fixes"].items().size() > 1);
+  CHECK(first["taken"] == 1);
+  CHECK(first["fixes"].items()[0]["fix"].text().contains("reclaim quota from borrowers"));
+  CHECK(first["fixes"].items()[1]["lastResort"].is_true());
+  CHECK(finding("--choose 2")["taken"] == 2);
+  CHECK_FALSE(run("kueuec fix policy.kq --choose 2").output.contains("preempt"));
+}
+
+TEST_CASE_METHOD(Project, "a trade is shown, and made only with `--accept-trades`") {
+  // Only `big` has cpu to give, and its own job needs all of that.
+  write("policy.kq", R"(flavor f
+nodes n { allocatable = { cpu: 16, memory: 1Ti } }
+cohort c {
+  namespaces = all
+  queue small { quota f { cpu = 2 lend 0 borrow 0; memory = 1Gi lend 0 borrow 0 } }
+  queue big { quota f { cpu = 14 lend 0 borrow 0; memory = 1Gi lend 0 borrow 0 } }
+}
+workload wide in small { requests = { cpu: 6 } }
+workload full in big { requests = { cpu: 14 } }
+)");
+  const Finished refused = run("kueuec fix policy.kq --apply");
+  CHECK(refused.status == 1);
+  CHECK(refused.output.empty());
+  CHECK(refused.messages.contains("in return, over-commit is no longer proved for `f`"));
+  CHECK(run("kueuec fix policy.kq --apply --accept-trades")
+            .output.contains("+  queue small { quota f { cpu = 6 "));
+  CHECK(run("kueuec fix policy.kq --check --accept-trades").status == 0);
+}
+
+TEST_CASE_METHOD(Project, "`--apply` keeps a file's encoding, line ends, permissions and links") {
+  const auto [save, restore] =
+      GENERATE(std::pair("sed 's/$/\\r/'", "grep -P '\\r$' | tr -d '\\r'"),
+               std::pair("(printf '\\357\\273\\277'; cat)", "tail -c +4"),
+               std::pair("(printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE)", "iconv -f UTF-16 -t UTF-8"));
+  write("node.yaml", node_with(6));
+  write("plain.txt", std::string(pool_flavor) + "# f\xC3\xBCr alle\n" + team_manifest("a", 8));
+  REQUIRE(
+      run(fmt::format("cat plain.txt | {} > saved.txt && chmod 640 saved.txt && ln -s saved.txt queues.yaml",
+                      save))
+          .status == 0);
+  mend("queues.yaml node.yaml");
+  CHECK(run(fmt::format("cat saved.txt | {}", restore)).output ==
+        run("sed 's/Quota: 8 /Quota: 6 /' plain.txt").output);
+  CHECK(run("stat -c %a saved.txt; readlink queues.yaml; ls | grep -c tmp").output == "640\nsaved.txt\n0\n");
+}
+
+TEST_CASE_METHOD(Project, "if one file cannot be written, none is") {
+  write("a.yaml", std::string(pool_flavor) + team_manifest("a", 8, "  cohortName: lab\n"));
+  write("b.yaml", team_manifest("b", 8, "  cohortName: lab\n"));
+  const std::string before = read("a.yaml");
+  const Finished refused = run("gzip b.yaml && kueuec fix a.yaml b.yaml.gz --apply");
+  CHECK(refused.status == 2);
+  CHECK(refused.messages.contains("cannot write `b.yaml.gz`: it is packed"));
+  CHECK(read("a.yaml") == before);
+  CHECK(run("ls").output == "a.yaml\nb.yaml.gz\n");
+}
+
+TEST_CASE_METHOD(Project,
+                 "a number is edited in the table that it comes from, and what follows from it is verified") {
+  write("teams.csv", "name;cores;contact\r\nlarge;\"20\";ops\r\nsmall;4;\r\n");
+  write("policy.kq", R"(flavor f
+nodes n { allocatable = { cpu: 16, memory: 1Ti } }
+for team in table("teams.csv") {
+  queue "${team.name}" { namespaces = all; quota f { cpu = team.cores; memory = team.cores * 4Gi } }
+}
+)");
+  const std::string policy = read("policy.kq");
+  mend("policy.kq");
+  CHECK(read("teams.csv") == "name;cores;contact\r\nlarge;12;ops\r\nsmall;4;\r\n");
+  CHECK(read("policy.kq") == policy);
+}
+
+/// A base with the queue `a` of 8 cores, and an overlay for each cluster.
+struct Overlays : Project {
+  Overlays() {
+    run("mkdir -p base overlays/east overlays/west");
+    write("base/kustomization.yaml", "resources: [queues.yaml]\n");
+    write("base/queues.yaml", base);
+  }
+
+  void add(std::string_view name, int cores, std::string_view more = "") const {
+    write(fmt::format("overlays/{}/kustomization.yaml", name),
+          fmt::format("resources:\n- ../../base\n{}", more));
+    write(fmt::format("{}.yaml", name), node_with(cores));
+  }
+
+  std::string base = std::string(pool_flavor) + team_manifest("a", 8);
+};
+
+TEST_CASE_METHOD(Overlays, "a number is edited where Kustomize takes it from") {
+  constexpr std::string_view east = "overlays/east east.yaml";
+  SECTION("the base") {
+    add("east", 6);
+    CHECK(mend(east).messages.contains("the edits reach `base/queues.yaml`, outside the paths"));
+    CHECK(read("base/queues.yaml").contains("nominalQuota: 6  # agreed in March"));
+  }
+  SECTION("a JSON Patch") {
+    add("east", 16, R"(patches:
+- target: {kind: ClusterQueue, name: a}
+  patch: |
+    - {op: replace, path: /spec/resourceGroups/0/flavors/0/resources/0/nominalQuota, value: "32"}
+)");
+    mend(east);
+    CHECK(read("overlays/east/kustomization.yaml").ends_with("nominalQuota, value: \"16\"}\n"));
+    CHECK(read("base/queues.yaml") == base);
+  }
+  SECTION("a patch in a file") {
+    add("east", 16, "patches: [{path: more.yaml}]\n");
+    write("overlays/east/more.yaml", team_manifest("a", 32));
+    mend(east);
+    CHECK(read("overlays/east/more.yaml") == team_manifest("a", 16));
+    CHECK(read("base/queues.yaml") == base);
+  }
+}
+
+TEST_CASE_METHOD(Overlays, "a base is left alone if its edit would harm another cluster") {
+  add("east", 6);
+  add("west", 8);
+  write("full.kq", "workload full in a { pods = 8; requests = { cpu: 1 } }\n");
+  write("kueuec.yaml", R"(clusters:
+  east: {paths: [overlays/east], nodes: [east.yaml]}
+  west: {paths: [overlays/west, full.kq], nodes: [west.yaml]}
+)");
+  mend("");
+  CHECK(read("base/queues.yaml") == base);
+  CHECK(read("overlays/east/kustomization.yaml") == R"(resources:
+- ../../base
+patches:
+- target:
+    kind: ClusterQueue
+    name: a
+  patch: |
+    - {op: add, path: /spec/resourceGroups/0/flavors/0/resources/0/nominalQuota, value: 6}
+)");
+}
+
+TEST_CASE_METHOD(Project, "with a history, fixes are priced on it and keep its jobs admissible") {
+  write("queues.yaml", two_lenders());
+  std::string history = "submitted,duration,queue,cpu\n0,60,a,12\n";
+  for (int job = 0; job < 100; ++job)
+    history += fmt::format("{},3600,{},2\n", 600 * job, job % 4 == 0 ? "b" : "a");
+  write("history.csv", history);
+  const Finished fixed = run("kueuec fix queues.yaml --trace history.csv --apply");
+  CHECK(fixed.messages.contains("on the history"));
+  CHECK(fixed.messages.contains("mends warning[guarantee]"));
+  CHECK(
+      run("kueuec verify queues.yaml --trace history.csv --check never-admitted --check guarantee").status ==
+      0);
+}
+
+TEST_CASE("on generated policies, `fix` makes nothing worse and a second run changes nothing") {
+  const std::uint64_t seed = GENERATE(Catch::Generators::range<std::uint64_t>(0, 6));
+  const GeneratedPolicy generated = generate_policy(seed);
+  const Project project;
+  project.write("configuration.yaml", generated.configuration);
+  project.write("policy.kq", generated.source);
+  const std::string_view options = generated.only_samples ? "--only-samples" : "";
+  const auto findings = [&] {
+    std::set<std::string> found;
+    const Value report =
+        parse_json(project.run(fmt::format("kueuec verify . --format json {}", options)).output).value();
+    for (const Value& result : report["results"].items()) {
+      if (result["verdict"] != "proved" && result["level"] != "note")
+        found.insert(fmt::format("{} {}", result["check"].text(), result["subject"].text()));
+    }
+    return found;
+  };
+  const std::set<std::string> before = findings();
+  const Finished fixed = project.run(fmt::format("kueuec fix . --apply {}", options));
+  INFO(seed << '\n' << fixed.messages << fixed.output);
+  REQUIRE(fixed.status != 2);
+  CHECK(std::ranges::includes(before, findings()));
+  CHECK(project.run(fmt::format("kueuec fix . --check {}", options)).status == 0);
+}
+
+}  // namespace
+}  // namespace kueuec::testing
