@@ -105,11 +105,12 @@ class Fixer {
     };
     const GatedPolicy gated(cluster.loaded->policy(), cluster.arguments.name, gate_, cluster.inputs);
     ProgressLine progress;
-    fixes::Plan plan = fixes::plan_fixes(gated.policy(), progress.watch(gated.options()),
-                                         {.accepts_trades = arguments_.accepts_trades,
-                                          .choice = arguments_.choice - 1,
-                                          .history = gated.history(),
-                                          .realize = realize});
+    fixes::Plan plan = fixes::plan_fixes(
+        gated.policy(), progress.watch(gated.options()),
+        {.accepts_trades = arguments_.accepts_trades,
+         .choice = arguments_.choice.transform([](std::size_t number) { return number - 1; }),
+         .history = gated.history(),
+         .realize = realize});
     cluster.report = plan.after;
     if (!plan.changes.empty()) {
       adopt(cluster, std::move(std::ranges::find(drafts, plan.changes, [](const auto& entry) {

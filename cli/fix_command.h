@@ -12,7 +12,7 @@ struct FixArguments {
   bool only_checks = false;
   bool accepts_trades = false;
   /// From 1.
-  std::size_t choice = 1;
+  std::optional<std::size_t> choice;
   Format format = Format::Text;
   std::string output = "-";
 };

@@ -81,16 +81,32 @@ Value as_list(std::span<const std::string> texts) { return Value::Array(std::fro
 std::string as_text(const Mending& mending, Length length) {
   std::string text;
   bool has_trade_left = false;
+  bool has_costly_left = false;
   for (const ClusterPlan& cluster : mending.plans) {
+    constexpr std::size_t max_without_fix = 3;
+    std::map<Check, std::size_t> without_fix;
     for (const fixes::Advice& advice : cluster.plan.advice) {
-      text += tell(advice, length);
+      if (!advice.fixes.empty() || length == Length::Full ||
+          ++without_fix[advice.result.check] <= max_without_fix)
+        text += tell(advice, length);
+      has_costly_left |= !advice.taken && std::ranges::any_of(advice.fixes, [](const verifier::Fix& fix) {
+        return fix.is_costly && fix.price->is_of_history;
+      });
       has_trade_left |= !advice.taken && !advice.fixes.empty() && !mending.accepts_trades;
+    }
+    for (const auto& [check, count] : without_fix) {
+      if (count > max_without_fix)
+        text += fmt::format("leaves {} more of {}, for which no fix was found\n\n", count - max_without_fix,
+                            spell(check));
     }
     text += conclude(cluster) + (&cluster == &mending.plans.back() ? "" : "\n");
   }
   for (const std::string& note : mending.notes) text += plain_line("", "note:", note);
   if (has_trade_left)
     text += "note: `--accept-trades` also takes trades, and last resorts for what is only unknown\n";
+  if (has_costly_left)
+    text +=
+        "note: a trade that gets less of the history done is taken only with `--accept-trades --choose N`\n";
   return text;
 }
 

@@ -107,6 +107,39 @@ TEST_CASE_METHOD(Session,
   CHECK(published("policy.kq") == Codes{"guarantee:2 ", "undefined-name:1 ", "", "never-admitted:1 ", ""});
 }
 
+TEST_CASE_METHOD(Session, "each fix is a code action at its finding, until the text changes") {
+  write("policy.kq", R"(flavor f
+cohort lab {
+  namespaces = all
+  queue a { quota f { cpu = 8; memory = 8Gi borrow 0 lend 0 } }
+  queue b { quota f { cpu = 8; memory = 8Gi borrow 0 lend 0 } }
+}
+)");
+  const auto actions_at = [&](int line) {
+    const Value place = Value::object({{"line", line}, {"character", 0}});
+    Value params = document("policy.kq");
+    params.at("range") = Value::object({{"start", place}, {"end", place}});
+    params.at("context") = Value::object({{"diagnostics", Value::Array()}});
+    return ask("textDocument/codeAction", std::move(params));
+  };
+  open("policy.kq");
+  const int at_the_finding = actions_at(3);
+  const int elsewhere = actions_at(0);
+  type("policy.kq", "flavor f\n\n\n\n");
+  const int afterwards = actions_at(3);
+  finish();
+
+  const std::span<const Value> actions = reply(at_the_finding)["result"].items();
+  REQUIRE(actions.size() > 1);
+  CHECK(actions[0]["isPreferred"].is_true());
+  CHECK(actions[1]["title"].text().contains("a last resort; cpu use"));
+  const Value& edit = actions[0]["edit"]["changes"][uri("policy.kq")].items().front();
+  CHECK(edit["newText"] == "; preempt borrowers");
+  CHECK(to_json(edit["range"]["start"]) == R"({"character":61,"line":3})");
+  CHECK(reply(elsewhere)["result"].items().empty());
+  CHECK(reply(afterwards)["result"].items().empty());
+}
+
 TEST_CASE_METHOD(Session, "a document is read with the files that define its names") {
   write("teams/d.kq", "queue d in c { namespaces = all; quota f { cpu = 2 lend 1 } }\n");
   open("teams/d.kq");

@@ -14,7 +14,7 @@
 namespace kueuec::testing {
 namespace {
 
-struct Project : Scratch {
+struct Workspace : Scratch {
   Finished run(std::string_view command) const { return shell(path(), command); }
   std::string read(std::string_view name) const { return contents_of(path() / name); }
 
@@ -65,7 +65,7 @@ std::string node_with(int cores) {
       cores);
 }
 
-TEST_CASE_METHOD(Project, "`fix` prints a diff that git applies, and writes only with `--apply`") {
+TEST_CASE_METHOD(Workspace, "`fix` prints a diff that git applies, and writes only with `--apply`") {
   // Without a last line end, which a diff has to say.
   const std::string original = two_lenders() + "# the end";
   write("my queues.yaml", original);
@@ -83,7 +83,7 @@ TEST_CASE_METHOD(Project, "`fix` prints a diff that git applies, and writes only
   CHECK(read("my queues.yaml").contains("nominalQuota: 8  # agreed in March\n"));
 }
 
-TEST_CASE_METHOD(Project, "`fix` mends what one of its fixes brings to light") {
+TEST_CASE_METHOD(Workspace, "`fix` mends what one of its fixes brings to light") {
   write("policy.kq", R"(flavor f
 cohort lab {
   queue open { namespaces = all; quota f { cpu = 8; memory = 8Gi } }
@@ -95,7 +95,7 @@ cohort lab {
   CHECK_FALSE(fixed.messages.contains("* trade"));
 }
 
-TEST_CASE_METHOD(Project, "`--choose` takes another alternative") {
+TEST_CASE_METHOD(Workspace, "`--choose` takes another alternative") {
   write("policy.kq", R"(flavor f
 cohort lab {
   namespaces = all
@@ -120,7 +120,7 @@ cohort lab {
   CHECK_FALSE(run("kueuec fix policy.kq --choose 2").output.contains("preempt"));
 }
 
-TEST_CASE_METHOD(Project, "a trade is shown, and made only with `--accept-trades`") {
+TEST_CASE_METHOD(Workspace, "a trade is shown, and made only with `--accept-trades`") {
   // Only `big` has cpu to give, and its own job needs all of that.
   write("policy.kq", R"(flavor f
 nodes n { allocatable = { cpu: 16, memory: 1Ti } }
@@ -141,7 +141,7 @@ workload full in big { requests = { cpu: 14 } }
   CHECK(run("kueuec fix policy.kq --check --accept-trades").status == 0);
 }
 
-TEST_CASE_METHOD(Project, "`--apply` keeps a file's encoding, line ends, permissions and links") {
+TEST_CASE_METHOD(Workspace, "`--apply` keeps a file's encoding, line ends, permissions and links") {
   const auto [save, restore] =
       GENERATE(std::pair("sed 's/$/\\r/'", "grep -P '\\r$' | tr -d '\\r'"),
                std::pair("(printf '\\357\\273\\277'; cat)", "tail -c +4"),
@@ -158,7 +158,7 @@ TEST_CASE_METHOD(Project, "`--apply` keeps a file's encoding, line ends, permiss
   CHECK(run("stat -c %a saved.txt; readlink queues.yaml; ls | grep -c tmp").output == "640\nsaved.txt\n0\n");
 }
 
-TEST_CASE_METHOD(Project, "if one file cannot be written, none is") {
+TEST_CASE_METHOD(Workspace, "if one file cannot be written, none is") {
   write("a.yaml", std::string(pool_flavor) + team_manifest("a", 8, "  cohortName: lab\n"));
   write("b.yaml", team_manifest("b", 8, "  cohortName: lab\n"));
   const std::string before = read("a.yaml");
@@ -169,7 +169,7 @@ TEST_CASE_METHOD(Project, "if one file cannot be written, none is") {
   CHECK(run("ls").output == "a.yaml\nb.yaml.gz\n");
 }
 
-TEST_CASE_METHOD(Project,
+TEST_CASE_METHOD(Workspace,
                  "a number is edited in the table that it comes from, and what follows from it is verified") {
   write("teams.csv", "name;cores;contact\r\nlarge;\"20\";ops\r\nsmall;4;\r\n");
   write("policy.kq", R"(flavor f
@@ -185,7 +185,7 @@ for team in table("teams.csv") {
 }
 
 /// A base with the queue `a` of 8 cores, and an overlay for each cluster.
-struct Overlays : Project {
+struct Overlays : Workspace {
   Overlays() {
     run("mkdir -p base overlays/east overlays/west");
     write("base/kustomization.yaml", "resources: [queues.yaml]\n");
@@ -231,9 +231,10 @@ TEST_CASE_METHOD(Overlays, "a base is left alone if its edit would harm another 
   add("east", 6);
   add("west", 8);
   write("full.kq", "workload full in a { pods = 8; requests = { cpu: 1 } }\n");
-  write("kueuec.yaml", R"(clusters:
-  east: {paths: [overlays/east], nodes: [east.yaml]}
-  west: {paths: [overlays/west, full.kq], nodes: [west.yaml]}
+  write("kueuec.yaml", R"(kueuecProject: 1
+clusters:
+- {name: east, paths: [overlays/east], nodes: [east.yaml]}
+- {name: west, paths: [overlays/west, full.kq], nodes: [west.yaml]}
 )");
   mend("");
   CHECK(read("base/queues.yaml") == base);
@@ -248,7 +249,7 @@ patches:
 )");
 }
 
-TEST_CASE_METHOD(Project, "with a history, fixes are priced on it and keep its jobs admissible") {
+TEST_CASE_METHOD(Workspace, "with a history, fixes are priced on it and keep its jobs admissible") {
   write("queues.yaml", two_lenders());
   std::string history = "submitted,duration,queue,cpu\n0,60,a,12\n";
   for (int job = 0; job < 100; ++job)
@@ -265,7 +266,7 @@ TEST_CASE_METHOD(Project, "with a history, fixes are priced on it and keep its j
 TEST_CASE("on generated policies, `fix` makes nothing worse and a second run changes nothing") {
   const std::uint64_t seed = GENERATE(Catch::Generators::range<std::uint64_t>(0, 6));
   const GeneratedPolicy generated = generate_policy(seed);
-  const Project project;
+  const Workspace project;
   project.write("configuration.yaml", generated.configuration);
   project.write("policy.kq", generated.source);
   const std::string_view options = generated.only_samples ? "--only-samples" : "";

@@ -68,6 +68,7 @@ TEST_CASE("a lender in a wide cohort is told to reclaim") {
 
 TEST_CASE("an unknown says what was covered, and which lines would settle it") {
   const Fixed fixed(R"(
+    configuration { resources = { excludeResourcePrefixes: ["cpu", "memory"] } }
     cohort all-teams {
       namespaces = all
       preempt borrowers
@@ -113,7 +114,7 @@ TEST_CASE("a fix that keeps sharing comes before those that switch it off, and e
 
 TEST_CASE("of two last resorts, the one that costs less on the history comes first") {
   const auto words = [](std::string_view busy) {
-    std::string history = "submitted,duration,queue,gpu\n";
+    std::string history = "submitted,duration,queue,cpu\n";
     for (int job = 0; job < 200; ++job) history += fmt::format("{},3600,{},1\n", job * 300, busy);
     Sources sources;
     Diagnostics diagnostics;
@@ -121,9 +122,9 @@ TEST_CASE("of two last resorts, the one that costs less on the history comes fir
         simulator::read_history(sources, sources.add("h.csv", history), diagnostics).value();
     return Fixed(R"(cohort c {
       namespaces = all
-      queue a { quota f { gpu = 4 }; preempt borrowers; preempt own when victim.priority < workload.priority }
-      queue b { quota f { gpu = 12 lend 8 borrow 0 } }
-      queue guest { quota f { gpu = 2 lend 0 } }
+      queue a { quota f { cpu = 4 }; preempt borrowers; preempt own when victim.priority < workload.priority }
+      queue b { quota f { cpu = 12 lend 8 borrow 0 } }
+      queue guest { quota f { cpu = 2 lend 0 } }
     })",
                  {.checks = {PreemptionCycle}}, "", &load)
         .words(PreemptionCycle, "c");

@@ -25,6 +25,8 @@ struct Fix {
   std::vector<std::string> caveats;
   /// Something gets worse in return.
   bool is_trade = false;
+  /// Its price alone would make it a trade.
+  bool is_costly = false;
   /// It switches borrowing, lending or preemption off somewhere.
   bool stops_sharing = false;
   std::optional<fixes::Price> price;

@@ -24,6 +24,7 @@ std::optional<Remedy> follow_up(Remedy trade, const verifier::VerificationContex
     compare_capabilities(context, lower(*changed), after.results, trade.side_effects);
     if (trade.side_effects.loss_count == 0) {
       trade.price = Pricer(context.given(), history, options.only_samples).price_of(*changed);
+      trade.side_effects.is_costly = is_costly(trade.price, *trade.mended.front());
       return trade;
     }
 
@@ -35,7 +36,7 @@ std::optional<Remedy> follow_up(Remedy trade, const verifier::VerificationContex
     Search search(now, *broken, trials);
     const std::vector<Remedy> remedies =
         search.find(0) ? search.finish(0, Patience::Little) : std::vector<Remedy>();
-    if (remedies.empty() || remedies.front().side_effects.loss_count > 0) return std::nullopt;
+    if (remedies.empty() || remedies.front().side_effects.make_a_trade()) return std::nullopt;
     trade.changes.append_range(remedies.front().changes);
   }
 }

@@ -52,7 +52,7 @@ class Planner {
     }
     for (const SameCause& finding : group_by_cause(plan_.after.results)) {
       const auto offer = offers_.find(finding.front()->identity());
-      if (offer != offers_.end()) {
+      if (offer != offers_.end() && !offer->second.advice.fixes.empty()) {
         plan_.advice.push_back(std::move(offer->second.advice));
       } else if (finding.front()->level != Level::Note) {
         plan_.advice.push_back({*finding.front(), finding.size()});
@@ -85,18 +85,22 @@ class Planner {
       return std::pair(-std::to_underlying(severity_of(result)), result.check == Check::PreemptionCycle);
     });
     const verifier::VerificationContext context(policy_, options_);
+    std::erase_if(findings, [&](const SameCause& finding) { return !has_attempts(finding, context); });
+    std::vector<std::set<std::string>> all_trees;
+    std::map<std::pair<Check, std::set<std::string>>, Effort> sharers;
+    for (const SameCause& finding : findings)
+      ++sharers[{finding.front()->check, all_trees.emplace_back(RepairScope(context, finding).root_names())}];
+
     std::vector<Pick> picks;
     std::set<std::string> taken_trees;
-    for (const SameCause& finding : findings) {
-      if (!has_attempts(finding, context)) continue;
+    for (const auto& [finding, trees] : std::views::zip(findings, all_trees)) {
       if (options_.on_progress)
         options_.on_progress(
             {finding.front()->check, static_cast<std::size_t>(&finding - findings.data()), findings.size()});
-      const std::set<std::string> trees = RepairScope(context, finding).root_names();
       if (overlap(trees, taken_trees)) continue;
       const auto [entry, is_new] = offers_.try_emplace(finding.front()->identity());
       Offer& offer = entry->second;
-      if (is_new) offer = {search(context, finding), trees};
+      if (is_new) offer = {search(context, finding, sharers.at({finding.front()->check, trees})), trees};
       if (const std::optional<std::size_t> index = first_to_try(offer, with_trades)) {
         picks.push_back({&offer, *index});
         taken_trees.insert_range(trees);
@@ -106,9 +110,11 @@ class Planner {
   }
 
   /// Each has a budget of its own, so that what is found for a policy does not depend on the way there.
-  Advice search(const verifier::VerificationContext& context, const SameCause& finding) const {
+  /// Beyond two, the findings of one check in one tree divide it.
+  Advice search(const verifier::VerificationContext& context, const SameCause& finding,
+                Effort sharers) const {
     Trials trials(context, plan_.after, plan_options_.history,
-                  budget_for(policy_, options_, Patience::Ample));
+                  2 * budget_for(policy_, options_, Patience::Ample) / std::max<Effort>(sharers, 2));
     Search search(context, finding, trials);
     Advice advice{*finding.front(), finding.size()};
     if (!search.find(0)) return advice;
@@ -129,7 +135,7 @@ class Planner {
 
   std::optional<std::size_t> first_to_try(const Offer& offer, bool with_trades) const {
     const std::vector<Fix>& fixes = offer.advice.fixes;
-    const bool is_chosen = plan_options_.choice > 0 && plan_options_.choice < fixes.size();
+    const bool is_chosen = plan_options_.choice && *plan_options_.choice < fixes.size();
     // Nobody has seen it go wrong, so to give up sharing for a proof is a trade.
     const bool is_mere_doubt = severity_of(offer.advice.result) <= Severity::Unknown;
     for (std::size_t index = 0; index < fixes.size() && !offer.is_stale; ++index) {
@@ -137,7 +143,8 @@ class Planner {
       if (offer.refused.contains(index) || (is_chosen && index != plan_options_.choice) ||
           (!with_trades && (fix.is_trade || (is_mere_doubt && fix.stops_sharing))))
         continue;
-      return index;
+      // A real history has shown that it does harm, so it takes more than leave for trades in general.
+      if (!fix.is_costly || !fix.price->is_of_history || is_chosen) return index;
     }
     return std::nullopt;
   }

@@ -37,7 +37,7 @@ struct Plan {
 struct PlanOptions {
   bool accepts_trades = false;
   /// Which fix to take, from 0, for each finding that has so many.
-  std::size_t choice = 0;
+  std::optional<std::size_t> choice;
   /// May be null.
   const simulator::Load* history = nullptr;
   /// Gives changes back with whatever else their edits would change, or says why they cannot be made.

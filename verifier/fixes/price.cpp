@@ -50,6 +50,8 @@ Price::Outcome outcome_of(const Figures& figures, const std::string& resource, A
           .never_ran = figures.tally.stranded};
 }
 
+double useful(const Price::Outcome& outcome) { return outcome.use * (1 - outcome.work_lost); }
+
 /// One run does not bear out more digits.
 std::string roughly(std::int64_t seconds) {
   constexpr std::int64_t minute = 60;
@@ -63,11 +65,16 @@ std::string roughly(std::int64_t seconds) {
 
 }  // namespace
 
+bool Price::is_high() const {
+  constexpr double kept = 0.95;
+  return (after.use < kept * before.use && useful(after) < kept * useful(before)) ||
+         after.never_ran > before.never_ran;
+}
+
 std::int64_t Price::grade() const {
   // In hundredths of the work that gets done. Jobs that take twice as long count as a fifth of it.
   constexpr double for_twice_the_turnaround = 20;
   constexpr double noise = 5;
-  const auto useful = [](const Outcome& outcome) { return outcome.use * (1 - outcome.work_lost); };
   const double work = useful(before) > 0 ? 1 - useful(after) / useful(before) : 0;
   const double stranded = (static_cast<double>(after.never_ran) - static_cast<double>(before.never_ran)) /
                           static_cast<double>(jobs);

@@ -30,6 +30,8 @@ struct Price {
   std::size_t jobs = 0;
   bool is_of_history = false;
 
+  /// Whether over a twentieth of the use is lost, other than work that went to waste, or some job never runs.
+  bool is_high() const;
   /// Lower is better. Prices that differ by no more than one run does from another mostly have the same.
   std::int64_t grade() const;
   /// "GPU use 91% -> 89%, 95% wait 20m -> 25m, ..."

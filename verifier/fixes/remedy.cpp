@@ -44,8 +44,13 @@ std::vector<std::string> caveats_of(const Remedy& remedy, const verifier::SameCa
 
 }  // namespace
 
+bool is_costly(const std::optional<Price>& price, const verifier::Result& mended) {
+  return price && price->is_high() && mended.level != Level::Error;
+}
+
 std::vector<std::string> losses_in_words(const SideEffects& effects) {
   std::vector<std::string> lines;
+  if (effects.is_costly) lines.emplace_back("in return, the cluster gets less done");
   for (const auto& [what, names] : effects.losses)
     lines.push_back(fmt::format("in return, {} {}", what, some_of(names)));
   return lines;
@@ -56,7 +61,8 @@ verifier::Fix describe(const Remedy& remedy, const verifier::SameCause& finding)
   return {.changes = remedy.changes,
           .words = in_words(remedy.changes, length_beside_edits),
           .caveats = caveats_of(remedy, finding),
-          .is_trade = remedy.side_effects.loss_count > 0,
+          .is_trade = remedy.side_effects.make_a_trade(),
+          .is_costly = remedy.side_effects.is_costly,
           .stops_sharing = !remedy.side_effects.sharing_stopped.empty(),
           .price = remedy.price};
 }

@@ -22,6 +22,9 @@ struct Remedy {
   std::optional<Price> price;
 };
 
+/// An error has to go at any price.
+bool is_costly(const std::optional<Price>& price, const verifier::Result& mended);
+
 /// "in return, ...", for each kind of loss.
 std::vector<std::string> losses_in_words(const SideEffects& effects);
 

@@ -91,6 +91,7 @@ std::vector<Remedy> Search::finish(Effort reserve, Patience patience) {
                                         ? reserve
                                         : std::max(reserve, trials_->left() - for_a_choice / 2));
     candidate.price = trials_->price_of(changes_of(candidate.repair_operators));
+    candidate.side_effects.is_costly = is_costly(candidate.price, *subjects_.front());
   }
   std::ranges::stable_sort(candidates_, {}, &Candidate::rank);
 

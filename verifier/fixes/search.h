@@ -39,7 +39,7 @@ class Search {
     std::optional<Price> price;
     bool is_minimal = false;
 
-    bool is_free() const { return side_effects.loss_count == 0; }
+    bool is_free() const { return !side_effects.make_a_trade(); }
     /// Lower is better.
     auto rank() const {
       return std::tuple(side_effects.shuts_out, !is_free(), !side_effects.sharing_stopped.empty(),

@@ -21,13 +21,14 @@ Severity severity_of(const verifier::Result& result);
 using Consequences = std::map<std::string, std::vector<std::string>>;
 
 struct SideEffects {
-  /// Any of these makes the change a trade.
   Consequences losses;
   std::size_t loss_count = 0;
   /// How many of the losses are results of checks.
   std::size_t worse_results = 0;
   /// A queue or a sample is no longer admitted at all, which would make any claim about it hollow.
   bool shuts_out = false;
+  /// Its price is high, and what it mends is no error.
+  bool is_costly = false;
   /// Borrowing, lending and preemption that stop altogether.
   Consequences sharing_stopped;
   /// The messages of the notes that appear, one for each cause.
@@ -35,6 +36,7 @@ struct SideEffects {
   /// Those that the budget did not reach.
   std::vector<Check> unchecked;
 
+  bool make_a_trade() const { return loss_count > 0 || is_costly; }
   void add_loss(const std::string& what, std::string subject) {
     losses[what].push_back(std::move(subject));
     ++loss_count;

@@ -169,7 +169,9 @@ RepairStrategies against(const Claim& assertion) {
 
 std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
                                                const verifier::VerificationContext& context) {
-  if (result.counterexample() != nullptr && result.counterexample()->is_static) return {};
+  if (result.check != Check::Assert && result.counterexample() != nullptr &&
+      result.counterexample()->is_static)
+    return {};
   switch (result.check) {
     case Check::NeverAdmitted:
       if (result.subject_kind == SubjectKind::Resource) return against_uncovered();
@@ -184,7 +186,11 @@ std::span<const RepairStrategy> strategies_for(const verifier::Result& result,
     case Check::Reclaim: return against_reclaim();
     case Check::Starvation:
       return is_open_to_any_priority(result, context) ? RepairStrategies() : against_starvation();
-    case Check::Assert: return against(assertion_of(result, context.given()));
+    case Check::Assert:
+      // Otherwise it says that an assertion is about nothing.
+      return assertion_of(result, context.given()).check == Check::Assert
+                 ? against(assertion_of(result, context.given()))
+                 : RepairStrategies();
     case Check::PriorityInversion:
     case Check::KeepsQuota:
     case Check::Dispatch:

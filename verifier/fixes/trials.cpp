@@ -61,8 +61,10 @@ auto key_of(const Result& result) {
                     result.check == Check::Assert ? result.span : Span());
 }
 
-/// A warning may become an error only in a tree's loops or on a flavor's nodes.
+/// A warning may become an error only in a tree's loops or on a flavor's nodes. To search again where a
+/// search has found nothing would take long, and is left to whoever verifies the whole.
 bool can_get_worse(const Result& result) {
+  if (result.verdict() == Verdict::Unknown) return false;
   if (result.check == Check::PreemptionCycle || result.check == Check::OverCommit) return true;
   const bool is_optional = result.check == Check::KeepsQuota || result.check == Check::PriorityInversion;
   return severity_of(result) < Severity::Warning && !result.is_commonplace() &&
