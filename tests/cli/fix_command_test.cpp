@@ -60,7 +60,7 @@ std::string two_lenders() {
 
 std::string node_with(int cores) {
   return fmt::format(
-      "apiVersion: v1\nkind: Node\nmetadata: {{name: n}}\nstatus: {{allocatable: {{cpu: {}, memory: "
+      "apiVersion: v1\nkind: Node\nmetadata: {{name: one}}\nstatus: {{allocatable: {{cpu: {}, memory: "
       "1Ti}}}}\n",
       cores);
 }
