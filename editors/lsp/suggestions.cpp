@@ -51,7 +51,7 @@ Words words_after(const Words& before) {
       {{"extend"}, {"queue", "cohort"}},
       {{"implicit"}, {"cohort"}},
       {{"external"}, join(spellings(ExternalKind{}))},
-      {{"assert"}, join(spellings(Check{}), spelled_as("usage", "never-preempted"))},
+      {{"assert"}, join(spellings(Check{}), spelled_as("usage", "quota", "never-preempted"))},
       {{"allow"}, join(spellings(Check{}))},
       {{"strategy", "="}, join(spellings(QueueingStrategy{}))},
       {{"stop", "="}, join(spellings(StopPolicy{}))},

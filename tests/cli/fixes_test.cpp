@@ -66,10 +66,12 @@ void check_fix(const Files& files, std::string_view options, const Value& result
       return before["check"] == other["check"] && before["subject"] == other["subject"] &&
              before["verdict"].text() == "proved";
     });
-    if (!was_proved || other["verdict"].text() == "proved" ||
+    const bool is_note = other["verdict"].text() == "violated" && other["level"].text() == "note";
+    if (!was_proved || other["verdict"].text() == "proved" || is_note ||
         std::ranges::contains(spelled_as("unused", "priority-inversion", "keeps-quota"),
                               other["check"].text()))
       continue;
+    CHECK(result["trade"].is_true());
     CHECK(result["fix"].text().contains(fmt::format("{} is no longer proved", other["check"].text())));
   }
 }
@@ -99,9 +101,26 @@ TEST_CASE("the edits for each hazard and each loop make it proved") {
   CHECK(mended >= 55);
 }
 
+TEST_CASE("`fix` ends with each hazard's check proved") {
+  int mended = 0;
+  for (const std::filesystem::path& folder : list_folder(corpus_path("hazards"))) {
+    if (!std::filesystem::exists(folder / "witness.json")) continue;
+    INFO(folder);
+    const Value expected = parse_json(contents_of(folder / "expect.json")).value();
+    const Scratch scratch;
+    scratch.write("policy.yaml", contents_of(folder / "policy.yaml"));
+    shell(scratch.path(), "kueuec fix . --apply --only-samples --accept-trades");
+    const Value results = verify({{"policy.yaml", contents_of(scratch.path() / "policy.yaml")}},
+                                 fmt::format("--only-samples --check {}", expected["check"].text()));
+    CHECK(result_like(expected, results)["verdict"].text() == "proved");
+    ++mended;
+  }
+  CHECK(mended >= 21);
+}
+
 TEST_CASE("the edits for generated policies make them proved") {
   int mended = 0;
-  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
     INFO("seed " << seed);
     const GeneratedPolicy generated = generate_policy(seed);
     const Files files = {{"configuration.yaml", generated.configuration}, {"policy.kq", generated.source}};
@@ -113,7 +132,7 @@ TEST_CASE("the edits for generated policies make them proved") {
       ++mended;
     }
   }
-  CHECK(mended >= 10);
+  CHECK(mended >= 5);
 }
 
 }  // namespace

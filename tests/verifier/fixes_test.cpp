@@ -112,25 +112,22 @@ TEST_CASE("a fix that keeps sharing comes before those that switch it off, and e
   }
 }
 
-TEST_CASE("of two last resorts, the one that costs less on the history comes first") {
-  const auto words = [](std::string_view busy) {
+TEST_CASE("of two fixes, the one that costs less on the history comes first") {
+  const auto words = [](std::string_view busy, int cores) {
     std::string history = "submitted,duration,queue,cpu\n";
-    for (int job = 0; job < 200; ++job) history += fmt::format("{},3600,{},1\n", job * 300, busy);
+    for (int job = 0; job < 200; ++job) history += fmt::format("{},{},{},1\n", job * 300, cores * 300, busy);
     Sources sources;
     Diagnostics diagnostics;
     const simulator::Load load =
         simulator::read_history(sources, sources.add("h.csv", history), diagnostics).value();
-    return Fixed(R"(cohort c {
-      namespaces = all
-      queue a { quota f { cpu = 4 }; preempt borrowers; preempt own when victim.priority < workload.priority }
-      queue b { quota f { cpu = 12 lend 8 borrow 0 } }
-      queue guest { quota f { cpu = 2 lend 0 } }
-    })",
-                 {.checks = {PreemptionCycle}}, "", &load)
-        .words(PreemptionCycle, "c");
+    return Fixed(R"(nodes n { labels = f.labels; allocatable = { cpu: 18 } }
+      queue a { namespaces = all; quota f { cpu = 24; memory = 1Gi } }
+      queue b { namespaces = all; quota f { cpu = 6; memory = 1Gi } })",
+                 {}, "", &load)
+        .words(OverCommit, "f");
   };
-  CHECK(words("guest").contains("in queue `a`, set the borrowing limit to 0"));
-  CHECK_FALSE(words("a").contains("in queue `a`, set the borrowing limit"));
+  CHECK(words("b", 6) == "in queue `a`, set the nominal quota to 12 for cpu on `f`");
+  CHECK(words("a", 20).contains("in queue `b`, set the nominal quota to "));
 }
 
 TEST_CASE("a queue gets the cpu and memory that it does not cover") {
@@ -167,7 +164,9 @@ TEST_CASE("a number is moved no further than it must be") {
         .words(OverCommit, "f");
   };
   CHECK(words("queue a { quota f { gpu = 20; memory = 50Gi } }; queue b { quota f { gpu = 10; memory = 1Gi } "
-              "}") == "in queue `a`, set the nominal quota to 14 for gpu on `f`");
+              "}") ==
+        "in queue `a`, set the nominal quota to 16 for gpu on `f`; in queue `b`, set the nominal quota to 8 "
+        "for gpu on `f`");
   CHECK(words("queue a { quota f { memory = unlimited } }") ==
         "in queue `a`, set the nominal quota to 98Gi for memory on `f`");
   CHECK(words("cohort c { queue a { quota f { gpu = 20 lend 15 } }; queue b { quota f { gpu = 20 } } }") ==

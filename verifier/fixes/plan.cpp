@@ -123,9 +123,9 @@ class Planner {
         severity_of(advice.result) > Severity::Unknown) {
       if (std::optional<Remedy> free =
               follow_up(remedies.front(), context, plan_.after, plan_options_.history))
-        remedies.front() = std::move(*free);
+        remedies.insert(remedies.begin(), std::move(*free));
     }
-    for (Remedy& remedy : remedies) {
+    for (Remedy& remedy : remedies | std::views::take(max_remedies)) {
       // No fix is taken without every check.
       remedy.side_effects.unchecked.clear();
       advice.fixes.push_back(describe(remedy, finding));

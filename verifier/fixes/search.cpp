@@ -7,8 +7,6 @@ namespace {
 
 using verifier::SameCause;
 
-constexpr std::size_t max_remedies = 3;
-
 /// Which settings some changes touch, whatever their objects and numbers.
 using Kinds = std::set<std::pair<std::size_t, int>>;
 
@@ -135,8 +133,12 @@ void Search::attempt(Attempt attempt) {
                           : repair_operators_for(remedy_for(subjects_.front()->check), scope),
                       {subjects_.front()}};
   std::vector<Change> changes = changes_of(candidate.repair_operators);
+  // Whose quota is moved is a choice that only the price can make.
+  const bool moves_quota =
+      std::ranges::any_of(candidate.repair_operators, &RepairOperator::moves_nominal_quota);
   const auto makes_it_needless = [&](const Candidate& known) {
-    return leaves_nothing_to_mend(known) && is_variation_of(changes, changes_of(known.repair_operators));
+    return !moves_quota && leaves_nothing_to_mend(known) &&
+           is_variation_of(changes, changes_of(known.repair_operators));
   };
   if (changes.empty() || std::ranges::contains(tried_, changes) ||
       std::ranges::any_of(candidates_, makes_it_needless))
@@ -154,7 +156,7 @@ void Search::attempt(Attempt attempt) {
   }
   // A limit of 0 is a fix as it stands, but nobody would want a quota at the far end of its operator.
   // Stopping halfway would waste what was spent, so this may use up the reserve.
-  if (std::ranges::any_of(candidate.repair_operators, &RepairOperator::moves_nominal_quota)) {
+  if (moves_quota) {
     candidate.is_minimal = minimize_repair(candidate.repair_operators, candidate.mended, *trials_, 0);
     was_cut_short_ |= !candidate.is_minimal;
     if (!candidate.is_minimal) return;

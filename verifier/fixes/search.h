@@ -8,6 +8,9 @@
 
 namespace kueuec::fixes {
 
+/// The most that are offered for one finding.
+inline constexpr std::size_t max_remedies = 3;
+
 /// The errors and warnings, and then the unknowns that a change could settle.
 std::vector<verifier::SameCause> findings_to_mend(const verifier::Report& report);
 /// Whether there is anything to try against a finding.

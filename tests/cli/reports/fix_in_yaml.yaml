@@ -42,6 +42,9 @@ items:
 #> 24 |       <<: *team
 #>    +       preemption:
 #>    +         reclaimWithinCohort: Any
+#>    = price: cpu use 73% -> 74%, 95% wait stays 4h, work lost 0% -> 1%, on generated load
+#>    = or: in queue `serving`, set the lending limit to 0 for cpu and memory on `general` (a last resort; cpu use stays 73%, 95% wait stays 4h, on generated load)
+#>    = or: in queue `batch`, set the borrowing limit to 0 for cpu and memory on `general` (a last resort; cpu use stays 73%, 95% wait stays 4h, on generated load)
 #>
 #> never-admitted: 2 proved; preemption-cycle: 1 proved; guarantee: 1 proved, 1 violated; keeps-quota: 2 proved
 #> note: over-commit was not checked: the input has no nodes; add `kubectl get nodes -o yaml`, or a `nodes` block in a .kq file
