@@ -149,6 +149,14 @@ class Planner {
     return std::nullopt;
   }
 
+  /// One finding for another is a gain only if the cluster then gets more done. Once for each keeps it
+  /// finite.
+  bool is_worth_an_even_trade(const Pick& one) {
+    const Fix& fix = one.fix();
+    return fix.is_trade && fix.price && fix.price->grade() < 0 &&
+           evenly_traded_.insert(one.offer->advice.result.identity()).second;
+  }
+
   /// If it fails for a single pick, that is not picked again in the same way.
   bool take(std::span<const Pick> picks, bool with_trades) {
     const auto refuse = [&](std::string why) {
@@ -175,7 +183,9 @@ class Planner {
       picks.front().fix().caveats.append_range(losses_in_words(effects));
       if (!with_trades) return false;
     }
-    if (!is_improvement(plan_.after.results, after.results))
+    const std::strong_ordering findings = compare_findings(after.results, plan_.after.results);
+    if (std::is_gt(findings) ||
+        (std::is_eq(findings) && (picks.size() > 1 || !is_worth_an_even_trade(picks.front()))))
       return refuse("it is not taken, since it gives up at least as much as it mends");
 
     plan_.changes = std::move(*changes);
@@ -199,6 +209,7 @@ class Planner {
   Plan plan_;
   /// By the identity of a finding's first result.
   std::map<std::string, Offer> offers_;
+  std::set<std::string> evenly_traded_;
 };
 
 }  // namespace

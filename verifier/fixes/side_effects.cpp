@@ -85,7 +85,7 @@ void Standing::compare(std::span<const Result> after, SideEffects& effects) cons
   }
 }
 
-bool is_improvement(std::span<const Result> before, std::span<const Result> after) {
+std::strong_ordering compare_findings(std::span<const Result> a, std::span<const Result> b) {
   const auto tally = [](std::span<const Result> results) {
     // An error that is undecided is less than one that is shown.
     constexpr std::size_t ranks = 4;
@@ -99,7 +99,7 @@ bool is_improvement(std::span<const Result> before, std::span<const Result> afte
     }
     return counts;
   };
-  return tally(after) < tally(before);
+  return tally(a) <=> tally(b);
 }
 
 void compare_capabilities(const verifier::VerificationContext& before, const Table& after,

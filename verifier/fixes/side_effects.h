@@ -2,6 +2,7 @@
 
 // What a change to a policy does beside what it is for.
 
+#include <compare>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -61,9 +62,10 @@ class Standing {
   std::map<std::string, verifier::Result> by_identity_;
 };
 
-/// Whether `after` has fewer findings at the gravest level, and of the gravest check, in which the two
-/// differ. That is a well-founded order, so no sequence of trades can undo itself.
-bool is_improvement(std::span<const verifier::Result> before, std::span<const verifier::Result> after);
+/// Less if `a` has fewer findings at the gravest level, and of the gravest check, in which the two differ.
+/// That order is well-founded, so no sequence of trades that go down it can undo itself.
+std::strong_ordering compare_findings(std::span<const verifier::Result> a,
+                                      std::span<const verifier::Result> b);
 
 /// Adds what no check would object to, but the owner of a queue would. `after` may lack other trees.
 void compare_capabilities(const verifier::VerificationContext& before, const Table& after,
