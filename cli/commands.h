@@ -14,6 +14,7 @@
 #include "reports/verdicts.h"
 #include "simulator/delays.h"
 #include "simulator/load.h"
+#include "tuner/options.h"
 #include "verifier/verifier.h"
 
 namespace kueuec::cli {
@@ -127,6 +128,20 @@ struct SimulateArguments {
   std::string output = "-";
 };
 ExitStatus simulate_command(const SimulateArguments& arguments);
+
+struct TuneArguments {
+  PolicyArguments policy;
+  GateArguments gate;
+  SimulationArguments run;
+  tuner::Options options;
+  bool applies = false;
+  bool edits_bases = false;
+  std::string patch;
+  std::string report;
+  ReviewFormat format = ReviewFormat::Text;
+  std::string output = "-";
+};
+ExitStatus tune_command(const TuneArguments& arguments);
 
 ExitStatus lsp_command(const PolicyArguments& arguments);
 

@@ -1,14 +1,17 @@
 #include "cli/policy_options.h"
+#include "simulator/comparison.h"
 
 namespace kueuec::cli {
 namespace {
 
+std::string without_percent_sign(std::string text) {
+  if (text.ends_with('%')) text.pop_back();
+  return text;
+}
+
 /// Returns the options, all of which need a load.
-std::vector<CLI::Option*> add_run_options(CLI::App& command, SimulationArguments& run) {
-  const auto without_percent_sign = [](std::string text) {
-    if (text.ends_with('%')) text.pop_back();
-    return text;
-  };
+std::vector<CLI::Option*> add_run_options(CLI::App& command, SimulationArguments& run,
+                                          int min_replications = 1) {
   constexpr std::chrono::seconds at_once(0);
   return {
       command.add_option("--growth", run.growth, "Submit this many percent more jobs, or fewer")
@@ -18,7 +21,7 @@ std::vector<CLI::Option*> add_run_options(CLI::App& command, SimulationArguments
       command
           .add_option("--replications", run.replications,
                       "How many slightly perturbed runs to make; the default is 20, or fewer of a large load")
-          ->check(CLI::Range(1, 1000)),
+          ->check(CLI::Range(min_replications, 1000)),
       add_duration(command, "--stop-delay", run.delays.stop, at_once,
                    "How long a preempted job keeps its quota"),
       add_duration(command, "--start-delay", run.delays.start, at_once,
@@ -148,6 +151,61 @@ void add_simulate(CLI::App& app, ExitStatus& status) {
   add_output(command, arguments.output);
 }
 
+void add_tune(CLI::App& app, ExitStatus& status) {
+  auto [command, arguments] =
+      add_command(app, "tune", "Search for numbers under which a history waits less, and every proof holds",
+                  tune_command, status);
+  add_policy_options(command, arguments.policy);
+  add_file(command, "--trace", arguments.policy.history, "A history, as for `simulate`");
+  tuner::Options& options = arguments.options;
+  const auto set_dimensions = [&options](const std::vector<std::string>& names) {
+    options.dimensions.clear();
+    for (const std::string& name : names) options.dimensions.insert(*parse_spelling<tuner::Dimension>(name));
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--vary", set_dimensions,
+                                                     "What may change, with commas between")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(is_one_of<tuner::Dimension>())
+      ->default_str("quotas,limits,weights");
+  command.add_flag("--apply", arguments.applies, "Write the new numbers to the files, if they are advised");
+  add_file(command, "--patch", arguments.patch, "Write the same edits as a unified diff");
+  command.add_flag("--edit-bases", arguments.edits_bases,
+                   "Edit the bases of an overlay, which other clusters may share, instead of patching it");
+  command
+      .add_option(
+          "--budget", options.budget,
+          "About how many simulations the search may run; the default is 1200, or fewer of a long history")
+      ->check(CLI::Range(1, 1'000'000));
+  command
+      .add_option("--hold-out", options.held_out_percent,
+                  "The last part of the jobs, on which the result is tried")
+      ->type_name("PERCENT")
+      ->transform(without_percent_sign)
+      ->check(CLI::Range(10, 90))
+      ->capture_default_str();
+  command.add_option("--max-loss", options.max_loss_percent, "The most that anyone may lose of a quota")
+      ->type_name("PERCENT")
+      ->transform(without_percent_sign)
+      ->check(CLI::Range(0, 100))
+      ->capture_default_str();
+  command.add_flag_callback(
+      "--let-top-priority-wait", [&options] { options.protects_top_priority = false; },
+      "The highest priority may wait longer than it does now");
+  command.add_option("--seed", options.seed, "The same seed gives the same search")->capture_default_str();
+  add_run_options(command, arguments.run, simulator::min_replications_to_compare);
+  command.get_option("--replications")
+      ->description(
+          "How many perturbed runs the result is tried in; the default is 40, or fewer of a long history");
+  add_gate(command, arguments.gate);
+  command.remove_option(command.get_option("--fail-on"));
+  add_file(command, "--report", arguments.report, "Also write an HTML page with charts");
+  add_choice(command, "--format", arguments.format,
+             "For people, for programs, or for a comment on a pull request");
+  add_output(command, arguments.output);
+}
+
 void add_lsp(CLI::App& app, ExitStatus& status) {
   auto [command, arguments] =
       add_command(app, "lsp", "Serve an editor by the Language Server Protocol, on standard input and output",
@@ -209,8 +267,8 @@ void add_replay(CLI::App& app, ExitStatus& status) {
 }  // namespace
 
 void add_policy_commands(CLI::App& app, ExitStatus& status) {
-  for (const auto add : {add_verify, add_diff, add_explain, add_simulate, add_compile, add_import, add_format,
-                         add_replay, add_lsp})
+  for (const auto add : {add_verify, add_diff, add_explain, add_simulate, add_tune, add_compile, add_import,
+                         add_format, add_replay, add_lsp})
     add(app, status);
 }
 

@@ -28,7 +28,9 @@ void ProgressLine::show(std::string_view activity, std::size_t done, std::size_t
   if (now < next_ || isatty(STDERR_FILENO) == 0) return;
   next_ = now + std::chrono::milliseconds(100);
   is_shown_ = true;
-  print_message(fmt::format("{}{}: {} of {}", clear_line, activity, done, total));
+  constexpr std::size_t width = 20;
+  const std::string bar(total == 0 ? 0 : std::min(done, total) * width / total, '#');
+  print_message(fmt::format("{}[{:<{}}] {}: {} of {}", clear_line, bar, width, activity, done, total));
 }
 
 }  // namespace kueuec::cli

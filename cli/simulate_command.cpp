@@ -1,6 +1,3 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "cli/clusters.h"
 #include "cli/console.h"
 #include "cli/sides.h"
@@ -73,9 +70,7 @@ ExitStatus simulate_command(const SimulateArguments& arguments) {
     if (!other_load) return ExitStatus::BadInput;
   }
 
-  const PolicyArguments& own = arguments.policy;
-  std::string name = cluster.name.empty() ? own.render : cluster.name;
-  if (name.empty()) name = fmt::to_string(fmt::join(own.paths.empty() ? cluster.paths : own.paths, " "));
+  std::string name = title_of(arguments.policy, cluster);
   std::vector<Experiment> experiments;
   if (!arguments.against.empty()) {
     experiments.push_back({arguments.against, policies.front(), other_load ? *other_load : *load});

@@ -1,10 +1,19 @@
 #include "cli/simulations.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "cli/inputs.h"
 #include "cli/progress.h"
 #include "simulator/perturbation.h"
 
 namespace kueuec::cli {
+
+std::string title_of(const PolicyArguments& given, const PolicyArguments& cluster) {
+  if (!cluster.name.empty()) return cluster.name;
+  if (!given.render.empty()) return given.render;
+  return fmt::to_string(fmt::join(given.paths.empty() ? cluster.paths : given.paths, " "));
+}
 
 std::optional<simulator::Load> load_history(const std::string& path, const SimulationArguments& run,
                                             Sources& sources) {

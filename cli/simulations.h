@@ -7,6 +7,9 @@
 
 namespace kueuec::cli {
 
+/// What a report calls the policy of a cluster that was chosen by `given`.
+std::string title_of(const PolicyArguments& given, const PolicyArguments& cluster);
+
 /// With its growth. It prints what there is to say about the file.
 std::optional<simulator::Load> load_history(const std::string& path, const SimulationArguments& run,
                                             Sources& sources);

@@ -1,2 +1,2 @@
-kueuec_component(reports USES diff simulator)
+kueuec_component(reports USES diff tuner)
 target_compile_definitions(kueuec_reports PRIVATE KUEUEC_VERSION="${PROJECT_VERSION}")

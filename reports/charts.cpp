@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "compiler/base/text.h"
+#include "reports/markup.h"
 #include "reports/simulation.h"
 
 namespace kueuec::reports {
@@ -124,6 +126,29 @@ std::string gauge(const Usage& usage, double most) {
       R"(<svg class="gauge" viewBox="0 0 200 14" aria-hidden="true"><rect class="now" y="3" width="{0:.1f}" height="8"/>)"
       R"(<line class="quota" x1="{1:.1f}" x2="{1:.1f}" y2="14"/></svg>)",
       width * std::min(usage.mean() / most, 1.0), 1 + width * std::min(limit_of(usage) / most, 1.0));
+}
+
+std::string change_chart(std::span<const ChangeBar> bars) {
+  constexpr double pitch = 14;
+  constexpr double middle = 185;
+  constexpr double reach = 55;
+  constexpr std::size_t max_name_bytes = 18;
+  double most = 1;
+  for (const ChangeBar& bar : bars) most = std::max(most, std::abs(bar.change));
+  std::string content;
+  double y = 2;
+  for (const ChangeBar& bar : bars) {
+    const double width = reach * std::abs(bar.change) / most;
+    content +=
+        label(middle - reach - 4, y + 9, "end", escape_xml(shortened(bar.name, max_name_bytes))) +
+        fmt::format(R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="10"/>)",
+                    bar.change > 0 ? "now" : "was", bar.change > 0 ? middle : middle - width, y, width) +
+        label(right, y + 9, "end", escape_xml(bar.text));
+    y += pitch;
+  }
+  return fmt::format(
+      R"(<svg viewBox="0 0 320 {0}" role="img" aria-label="Gains and losses"><path class="axis" d="M{1} 0V{0}"/>{2}</svg>)",
+      y, middle, content);
 }
 
 }  // namespace kueuec::reports

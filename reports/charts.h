@@ -1,6 +1,6 @@
 #pragma once
 
-// Charts as SVG. Each takes the figures of one run or of two, and draws the last in front.
+// Charts as SVG. Those that take the figures of one run or of two draw the last in front.
 
 #include <span>
 #include <string>
@@ -16,5 +16,13 @@ std::string usage_chart(std::span<const simulator::Usage> runs, std::string_view
 std::string waiting_chart(std::span<const simulator::JobCounts* const> runs);
 /// Mean usage against quota, on a scale that ends at `most`.
 std::string gauge(const simulator::Usage& usage, double most);
+
+struct ChangeBar {
+  std::string name;
+  double change = 0;
+  std::string text;
+};
+/// A row for each, with gains to the right and losses to the left.
+std::string change_chart(std::span<const ChangeBar> bars);
 
 }  // namespace kueuec::reports

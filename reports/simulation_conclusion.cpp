@@ -45,7 +45,7 @@ std::vector<Metric> overall_metrics(const Simulations& simulations) {
   for (const auto& [metric, difference] : simulations.comparison.differences) {
     // A job that is preempted loses all of its resources alike.
     if (metric.is_overall() && difference.effect >= Effect::Better &&
-        !(loses_otherwise && metric.measure == Measure::Lost) && !std::ranges::contains(metrics, metric))
+        (!loses_otherwise || metric.measure != Measure::Lost) && !std::ranges::contains(metrics, metric))
       metrics.push_back(metric);
   }
   return metrics;
@@ -175,7 +175,10 @@ Grid overview_of(const Simulations& simulations) {
     row.push_back(effect == Effect::Unknown ? "-"
                                             : with_interval(comparison.differences.at(metric).estimate,
                                                             std::bind_front(show_difference, metric)));
-    row.emplace_back(spell(effect));
+    const bool is_slight =
+        effect == Effect::None &&
+        comparison.differences.at(metric).estimate.low * comparison.differences.at(metric).estimate.high > 0;
+    row.emplace_back(is_slight ? "slight" : spell(effect));
   }
   return grid;
 }

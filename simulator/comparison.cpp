@@ -15,7 +15,7 @@ namespace kueuec::simulator {
 namespace {
 
 /// The chance of any false alarm among the overall metrics, and again among all the others.
-constexpr double false_alarm_rate = 0.02;
+constexpr double false_alarm_rate = 0.01;
 constexpr std::size_t max_sign_bits = 11;
 
 /// One metric on both sides.
@@ -82,6 +82,25 @@ double critical_value(std::span<const Paired> family, std::size_t count) {
   return (1 + 1e-6) * bound * std::sqrt((n - 1) / std::max(n - bound * bound, 1e-3));
 }
 
+/// The least difference that is worth a word.
+double resolution_of(const Metric& metric) {
+  if (metric.resource.empty()) return is_wait(metric.measure) ? 5 : 0.5;
+  const double amount = 0.1 * static_cast<double>(verifier::round_unit(metric.resource).units());
+  return metric.measure == Measure::Lost ? amount * 3600 : amount;
+}
+
+/// Whether two values are far enough apart for anyone to care.
+bool differ_materially(const Metric& metric, double before, double after) {
+  const double larger = std::max(before, after);
+  const double unit = resolution_of(metric);
+  double least = std::max(0.1 * larger, unit);
+  if (metric.measure == Measure::NeverRan) least = unit;
+  // A count of events varies by its root from one history to the next.
+  if (metric.measure == Measure::Preemptions) least = std::max(least, 0.9 * std::sqrt(larger));
+  if (metric.measure == Measure::Use && metric.jobs.is_cluster()) least = std::max(0.01 * larger, unit);
+  return std::abs(after - before) >= least;
+}
+
 Difference difference_of(const Paired& paired, double critical) {
   const auto n = static_cast<double>(paired.differences.size());
   const double mean = std::accumulate(paired.differences.begin(), paired.differences.end(), 0.0) / n;
@@ -101,30 +120,12 @@ Difference difference_of(const Paired& paired, double critical) {
   return difference;
 }
 
-/// The least difference that is worth a word.
-double resolution_of(const Metric& metric) {
-  if (metric.resource.empty()) return is_wait(metric.measure) ? 5 : 0.5;
-  const double amount = 0.1 * static_cast<double>(verifier::round_unit(metric.resource).units());
-  return metric.measure == Measure::Lost ? amount * 3600 : amount;
-}
-
 Effect together(Effect one, Effect other) {
   const auto [lesser, greater] = std::minmax(one, other);
   return lesser == Effect::Better && greater == Effect::Worse ? Effect::Mixed : greater;
 }
 
 }  // namespace
-
-bool differ_materially(const Metric& metric, double before, double after) {
-  const double larger = std::max(before, after);
-  const double unit = resolution_of(metric);
-  double least = std::max(0.1 * larger, unit);
-  if (metric.measure == Measure::NeverRan) least = unit;
-  // A count of events varies by its root from one history to the next.
-  if (metric.measure == Measure::Preemptions) least = std::max(least, 0.9 * std::sqrt(larger));
-  if (metric.measure == Measure::Use && metric.jobs.is_cluster()) least = std::max(0.01 * larger, unit);
-  return std::abs(after - before) >= least;
-}
 
 Effect Comparison::effect_on(const Metric& metric) const {
   const auto found = differences.find(metric);
@@ -147,7 +148,9 @@ Comparison compare(const Replications& before, const Replications& after) {
     const double critical = critical_value(family, after.count);
     for (const Paired& paired : family) {
       const Difference& difference = comparison.differences[*paired.metric] = difference_of(paired, critical);
-      comparison.effect = together(comparison.effect, difference.effect);
+      // Which of a queue's resources sits on which flavor is a detail, unless it shows in the cluster.
+      if (difference.effect != Effect::Neutral || paired.metric->jobs.is_cluster())
+        comparison.effect = together(comparison.effect, difference.effect);
     }
   }
   return comparison;

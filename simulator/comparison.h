@@ -41,7 +41,4 @@ struct Comparison {
 /// Pairs the replications, of which both sides must have as many.
 Comparison compare(const Replications& before, const Replications& after);
 
-/// Whether two values are far enough apart for anyone to care.
-bool differ_materially(const Metric& metric, double before, double after);
-
 }  // namespace kueuec::simulator

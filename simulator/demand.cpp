@@ -39,30 +39,7 @@ std::map<FlavorId, double> flavor_shares(const Table& table, QueueId queue, cons
   return shares;
 }
 
-}  // namespace
-
-void measure_peak_demand(const verifier::VerificationContext& context, const Load& load,
-                         Simulation& simulation) {
-  const Table& table = context.table();
-  Store<QueueId, const Figures*> queues(table.queues.size());
-  for (const Figures& figures : simulation.tree) {
-    if (figures.is_queue) queues[table.find_queue(figures.name)] = &figures;
-  }
-  std::map<FlavorResource, Demand> demands;
-  Store<KindId, Contributions> kinds(load.kinds.size());
-  for (const KindId kind : simulation.kinds_with_a_queue) {
-    const verifier::Sample& sample = context.samples()[std::to_underlying(kind)];
-    for (const Table::Group& group : table.queues[sample.queue].groups) {
-      const verifier::GroupDemand demand = verifier::demand_on(table, sample.queue, group, sample.spec);
-      if (demand.amounts.empty()) continue;
-      for (const auto [flavor, share] :
-           flavor_shares(table, sample.queue, group, demand, *queues[sample.queue])) {
-        for (const auto& [resource, amount] : demand.amounts)
-          kinds[kind].emplace_back(&demands[{flavor, resource}], share * static_cast<double>(amount.units()));
-      }
-    }
-  }
-
+void find_peaks(const Load& load, const Store<KindId, Contributions>& kinds) {
   using End = std::pair<Instant, KindId>;
   std::priority_queue<End, std::vector<End>, std::greater<>> ends;
   for (const Arrival& job : load.arrivals) {
@@ -73,6 +50,39 @@ void measure_peak_demand(const verifier::VerificationContext& context, const Loa
       demand->peak = std::max(demand->peak, demand->now += units);
     ends.emplace(job.at.plus_seconds(job.seconds), job.kind);
   }
+}
+
+}  // namespace
+
+void measure_demand(const verifier::VerificationContext& context, const Load& load, Simulation& simulation) {
+  const Table& table = context.table();
+  Store<QueueId, Figures*> queues(table.queues.size());
+  for (Figures& figures : simulation.tree) {
+    if (figures.is_queue) queues[table.find_queue(figures.name)] = &figures;
+  }
+  std::map<FlavorResource, Demand> demands;
+  Store<KindId, Contributions> kinds(load.kinds.size());
+  std::vector<bool> occurs(load.kinds.size());
+  for (const Arrival& job : load.arrivals) occurs[std::to_underlying(job.kind)] = true;
+  for (const KindId kind : simulation.kinds_with_a_queue) {
+    if (!occurs[std::to_underlying(kind)]) continue;
+    const verifier::Sample& sample = context.samples()[std::to_underlying(kind)];
+    for (const Table::Group& group : table.queues[sample.queue].groups) {
+      const verifier::GroupDemand demand = verifier::demand_on(table, sample.queue, group, sample.spec);
+      if (demand.amounts.empty()) continue;
+      for (const auto& [resource, amount] : demand.amounts) {
+        Amount& largest = queues[sample.queue]->largest_requests[table.resources[resource]];
+        largest = std::max(largest, amount);
+      }
+      for (const auto [flavor, share] :
+           flavor_shares(table, sample.queue, group, demand, *queues[sample.queue])) {
+        for (const auto& [resource, amount] : demand.amounts)
+          kinds[kind].emplace_back(&demands[{flavor, resource}], share * static_cast<double>(amount.units()));
+      }
+    }
+  }
+
+  find_peaks(load, kinds);
   for (const auto& [where, demand] : demands) {
     simulation.cluster.usage[{table.resources[where.resource], table.flavors[where.flavor].name}]
         .peak_demand = demand.peak;

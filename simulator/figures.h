@@ -57,6 +57,8 @@ struct Figures {
   std::map<std::int32_t, JobCounts, std::greater<>> by_priority;
   /// By resource, and then by flavor.
   std::map<std::pair<std::string, std::string>, Usage> usage;
+  /// Of a queue: the most that one of its jobs asked for, of each resource.
+  Amounts largest_requests;
   /// Why the first of its stranded jobs is.
   std::string obstacle;
 

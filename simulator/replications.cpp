@@ -30,8 +30,11 @@ void read_figures(const Figures& figures, Readings& readings) {
   const JobGroup jobs{figures.name};
   read_tally(jobs, figures.tally, readings);
   for (const auto& [cell, usage] : figures.usage) {
+    Metric metric{.jobs = jobs};
+    std::tie(metric.resource, metric.flavor) = cell;
     const auto add = [&](Measure measure, double value) {
-      readings.emplace_back(Metric{jobs, measure, cell.first, cell.second}, value);
+      metric.measure = measure;
+      readings.emplace_back(metric, value);
     };
     add(Measure::Use, usage.mean());
     add(Measure::Borrowed, usage.borrowed);

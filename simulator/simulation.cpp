@@ -132,7 +132,7 @@ class SimulationRun {
     for (const KindId kind : load_.kinds.ids()) {
       if (is_set(sample_of(kind).queue)) simulation.kinds_with_a_queue.push_back(kind);
     }
-    measure_peak_demand(context_, load_, simulation);
+    measure_demand(context_, load_, simulation);
     return simulation;
   }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tests/cli/folder.h"
+#include "tests/cli/histories.h"
 
 namespace kueuec::testing {
 namespace {
@@ -77,6 +78,16 @@ TEST_CASE_METHOD(Browser, "the page of a simulation draws its charts, and fits a
   CHECK(page["areas"] == 3);
   CHECK(page["lines"] == 3);
   CHECK(page["bars"].integer() > 12);
+}
+
+TEST_CASE_METHOD(Browser, "the page of a tuning draws who gains and who loses") {
+  write("apart.kq",
+        "flavor f\nfor name in [\"a\", \"with-a-name-that-is-much-too-long\"] {\n"
+        "  queue \"${name}\" { namespaces = all; quota f { cpu = 6 } }\n}\n");
+  write("history.csv", random_history(200, {"a,0"}));
+  REQUIRE(run("kueuec tune apart.kq --trace history.csv --budget 30 --report page.html").status == 0);
+  CHECK(look()["headings"].items().front() == "Who gains and who loses");
+  CHECK(contents_of(path() / "page.html").contains(">6 \u2192 9</text>"));
 }
 
 TEST_CASE_METHOD(Browser, "a counterexample is drawn as a timeline") {

@@ -1,0 +1,86 @@
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "cli/clusters.h"
+#include "cli/progress.h"
+#include "cli/rewrite.h"
+#include "cli/simulations.h"
+#include "compiler/base/text.h"
+#include "reports/tuning.h"
+
+namespace kueuec::cli {
+namespace {
+
+bool is_among_paths(const std::string& file, const PolicyArguments& cluster) {
+  return std::ranges::any_of(cluster.paths, [&](const std::string& path) {
+    std::error_code ignored;
+    const std::filesystem::path way = std::filesystem::relative(file, path, ignored);
+    return !way.empty() && *way.begin() != "..";
+  });
+}
+
+/// The numbers suit one cluster's history, and other clusters may have the same bases.
+std::optional<fixes::EditedFiles> edits_for(std::span<const fixes::Change> changes, EditableCluster& editable,
+                                            const PolicyArguments& cluster, bool edits_bases) {
+  std::optional<fixes::EditedFiles> in_place = editable.with(changes);
+  if (in_place && (edits_bases || std::ranges::all_of(in_place->names(),
+                                                      std::bind_back(is_among_paths, std::cref(cluster)))))
+    return in_place;
+  std::optional<fixes::EditedFiles> patches =
+      editable.with(changes, {}, EditableCluster::Place::InTheOverlay);
+  return patches ? patches : in_place;
+}
+
+bool write_edits(const tuner::Tuning& tuning, EditableCluster& editable, const PolicyArguments& cluster,
+                 const TuneArguments& arguments) {
+  if (!arguments.applies && arguments.patch.empty()) return true;
+  const std::optional<fixes::EditedFiles> files =
+      tuning.advises_changes() ? edits_for(tuning.changes, editable, cluster, arguments.edits_bases)
+                               : fixes::EditedFiles();
+  if (!files) {
+    refuse(
+        "no edit of these files is known to give the new numbers and change nothing else; `--format json` "
+        "lists them");
+    return false;
+  }
+  if (!arguments.patch.empty() && !write_result(arguments.patch, files->unified_diff())) return false;
+  return !arguments.applies || write_files(*files);
+}
+
+}  // namespace
+
+ExitStatus tune_command(const TuneArguments& arguments) {
+  Sources sources;
+  const std::optional<PolicyArguments> cluster = choose_cluster(arguments.policy, sources);
+  if (!cluster) return ExitStatus::BadInput;
+  if (cluster->history.empty()) return refuse("there is no history to tune on; give `--trace FILE`");
+  Diagnostics diagnostics;
+  const std::unique_ptr<EditableCluster> editable = EditableCluster::load(*cluster, {}, diagnostics);
+  print_diagnostics(diagnostics, editable->sources());
+  if (diagnostics.has_errors()) return ExitStatus::BadInput;
+  const std::optional<simulator::Load> history = load_history(cluster->history, arguments.run, sources);
+  if (!history) return ExitStatus::BadInput;
+
+  tuner::Options options = arguments.options;
+  options.replications = arguments.run.replications;
+  options.delays = arguments.run.for_history().delays;
+  options.verification = arguments.gate.options;
+  const auto tuning = [&] {
+    ProgressLine progress;
+    options.on_progress = std::bind_front(&ProgressLine::show, &progress);
+    return tuner::tune(editable->policy(), *history, options);
+  }();
+  if (!tuning) {
+    print_message(
+        fmt::format("error: {}\n   = help: {}\n", printable(tuning.error().message), tuning.error().help));
+    return tuning.error().is_bad_input ? ExitStatus::BadInput : ExitStatus::No;
+  }
+  const reports::TuningReport report(title_of(arguments.policy, *cluster), *tuning);
+  return write_reports(report, arguments.report, arguments.format, arguments.output) &&
+                 write_edits(*tuning, *editable, *cluster, arguments)
+             ? ExitStatus::Fine
+             : ExitStatus::BadInput;
+}
+
+}  // namespace kueuec::cli

@@ -1,0 +1,1 @@
+kueuec_component(tuner USES fixes)
