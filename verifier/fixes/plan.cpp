@@ -85,7 +85,9 @@ class Planner {
       return std::pair(-std::to_underlying(severity_of(result)), result.check == Check::PreemptionCycle);
     });
     const verifier::VerificationContext context(policy_, options_);
-    std::erase_if(findings, [&](const SameCause& finding) { return !has_attempts(finding, context); });
+    std::erase_if(findings, [&](const SameCause& finding) {
+      return severity_of(*finding.front()) == Severity::None || !has_attempts(finding, context);
+    });
     std::vector<std::set<std::string>> all_trees;
     std::map<std::pair<Check, std::set<std::string>>, Effort> sharers;
     for (const SameCause& finding : findings)
