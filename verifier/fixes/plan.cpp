@@ -79,15 +79,19 @@ class Planner {
 
   std::vector<Pick> pick(bool with_trades) {
     std::vector<SameCause> findings = findings_to_mend(plan_.after);
+    std::erase_if(findings,
+                  [](const SameCause& finding) { return severity_of(*finding.front()) == Severity::None; });
+    // Among the jobs that are really submitted, even an unlikely loop is worth a trade.
+    for (const verifier::Result& result : plan_.after.results) {
+      if (with_trades && options_.only_samples && is_unlikely_loop(result)) findings.push_back({&result});
+    }
     // Once a guarantee is proved, no cure for a loop can give it up. It often ends the loop as well.
     std::ranges::stable_sort(findings, {}, [](const SameCause& finding) {
       const verifier::Result& result = *finding.front();
       return std::pair(-std::to_underlying(severity_of(result)), result.check == Check::PreemptionCycle);
     });
     const verifier::VerificationContext context(policy_, options_);
-    std::erase_if(findings, [&](const SameCause& finding) {
-      return severity_of(*finding.front()) == Severity::None || !has_attempts(finding, context);
-    });
+    std::erase_if(findings, [&](const SameCause& finding) { return !has_attempts(finding, context); });
     std::vector<std::set<std::string>> all_trees;
     std::map<std::pair<Check, std::set<std::string>>, Effort> sharers;
     for (const SameCause& finding : findings)

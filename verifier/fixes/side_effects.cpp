@@ -47,6 +47,11 @@ Severity severity_of(const Result& result) {
   return result.level != Level::Note || is_basic(result.check) ? Severity::Unknown : Severity::None;
 }
 
+bool is_unlikely_loop(const Result& result) {
+  return result.check == Check::PreemptionCycle && result.is_finding() &&
+         severity_of(result) == Severity::None;
+}
+
 void Standing::add(std::span<const Result> results) {
   for (const Result& result : results) {
     Result& known = by_identity_.try_emplace(result.identity(), result).first->second;
@@ -88,10 +93,11 @@ void Standing::compare(std::span<const Result> after, SideEffects& effects) cons
 std::strong_ordering compare_findings(std::span<const Result> a, std::span<const Result> b) {
   const auto tally = [](std::span<const Result> results) {
     // An error that is undecided is less than one that is shown.
-    constexpr std::size_t ranks = 4;
+    constexpr std::size_t ranks = 5;
     std::array<std::array<std::size_t, by_gravity.size()>, ranks> counts{};
     for (const Result& result : results) {
       const Severity severity = severity_of(result);
+      if (is_unlikely_loop(result)) ++counts.back().front();
       if (severity == Severity::None) continue;
       const std::size_t rank =
           (severity == Severity::Error ? 0 : 2) + (result.verdict() == Verdict::Unknown ? 1 : 0);

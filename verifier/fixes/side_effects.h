@@ -18,6 +18,9 @@ namespace kueuec::fixes {
 enum class Severity : std::uint8_t { None, Unknown, Warning, Error };
 Severity severity_of(const verifier::Result& result);
 
+/// A loop that takes a coincidence or an unusual job.
+bool is_unlikely_loop(const verifier::Result& result);
+
 /// Names, by the words that say what becomes of them.
 using Consequences = std::map<std::string, std::vector<std::string>>;
 
