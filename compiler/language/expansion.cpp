@@ -7,6 +7,7 @@
 #include "compiler/base/text.h"
 #include "compiler/language/catalogue.h"
 #include "compiler/language/interpreter.h"
+#include "compiler/language/language.h"
 #include "compiler/language/parameters.h"
 
 namespace kueuec::language {
@@ -316,8 +317,15 @@ class Expander {
     const auto& [declaration, module] = catalogue_.entries()[id];
     const std::string& policy = declaration->name.value;
     Scope scope = files_[module].inner();
-    std::pair key(id, bind(std::move(arguments), *declaration, use, scope));
-    if (const auto known = instances_.find(key); known != instances_.end()) return known->second;
+    // A finding, and the edit that mends it, must lead to the right row of a table.
+    std::vector<Span> cells;
+    for (const Expression& argument : arguments) {
+      if (argument.kind == Expression::Kind::Number && argument.span.is_known() &&
+          !is_language_file(sources_.name(argument.span.file)))
+        cells.push_back(argument.span);
+    }
+    Instances& alike = instances_[{id, bind(std::move(arguments), *declaration, use, scope)}];
+    if (const auto known = alike.find(cells); known != alike.end()) return known->second;
     if (!declaration->parameters.empty())
       scope.expansion = sources_.add_expansion({use, ticked(policy) + " is expanded here"});
 
@@ -325,7 +333,10 @@ class Expander {
     path_.push_back({id});
     attempt([&] { add_all(declaration->body, scope, instance.body); });
     path_.pop_back();
-    return instances_[std::move(key)] = program_.instances.add(std::move(instance));
+    const ast::InstanceId added = program_.instances.add(std::move(instance));
+    program_.instances[added].original =
+        alike.empty() ? added : program_.instances[alike.begin()->second].original;
+    return alike[std::move(cells)] = added;
   }
 
   const std::deque<Module>& modules_;
@@ -340,7 +351,9 @@ class Expander {
   std::multimap<std::string_view, Variable*> params_;
   /// The policies that are being expanded, from the outermost.
   std::vector<Step> path_;
-  std::map<std::pair<ast::PolicyId, std::string>, ast::InstanceId> instances_;
+  /// By the cells that their arguments are from.
+  using Instances = std::map<std::vector<Span>, ast::InstanceId>;
+  std::map<std::pair<ast::PolicyId, std::string>, Instances> instances_;
   Program program_;
 };
 

@@ -15,6 +15,8 @@ struct Instance {
   ast::PolicyId policy;
   std::string name;
   bool is_standard = false;
+  /// The first with the same arguments. Only the places of their numbers tell the two apart.
+  ast::InstanceId original = no_id<ast::InstanceId>;
   ast::Block body;
 };
 

@@ -37,7 +37,7 @@ class Walk {
       } else if (trail_.size() >= max_depth) {
         budget_->report(too_deep(use->span));
       } else if (const ast::PolicyId policy = policies_->instances[use->instance].policy;
-                 !is_closed(policy) && entered_.insert(use->instance).second) {
+                 !is_closed(policy) && entered_.insert(policies_->instances[use->instance].original).second) {
         used_.push_back(policy);
         trail_.push_back(*use);
         walk(policies_->bodies[use->instance], owner, visit);

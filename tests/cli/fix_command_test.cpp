@@ -184,6 +184,20 @@ for team in table("teams.csv") {
   CHECK(read("policy.kq") == policy);
 }
 
+TEST_CASE_METHOD(Workspace, "rows that give a policy equal numbers are each edited in their own cell") {
+  write("teams.csv", "name,cores,spare\nfirst,8,8\nsecond,8,8\n");
+  write("policy.kq", R"(flavor f
+policy sized(n: integer) { quota f { cpu = n; memory = n * 4Gi } }
+for team in table("teams.csv") {
+  # Used twice with one value, a policy still applies once.
+  queue "${team.name}" { namespaces = all; use sized(team.cores); if team.name == "first" { use sized(team.spare) } }
+}
+assert quota(queue second, cpu) <= 6
+)");
+  mend("policy.kq");
+  CHECK(read("teams.csv") == "name,cores,spare\nfirst,8,8\nsecond,6,8\n");
+}
+
 /// A base with the queue `a` of 8 cores, and an overlay for each cluster.
 struct Overlays : Workspace {
   Overlays() {
