@@ -7,7 +7,6 @@
 #include "compiler/base/text.h"
 #include "compiler/language/catalogue.h"
 #include "compiler/language/interpreter.h"
-#include "compiler/language/language.h"
 #include "compiler/language/parameters.h"
 
 namespace kueuec::language {
@@ -321,7 +320,7 @@ class Expander {
     std::vector<Span> cells;
     for (const Expression& argument : arguments) {
       if (argument.kind == Expression::Kind::Number && argument.span.is_known() &&
-          !is_language_file(sources_.name(argument.span.file)))
+          !positions_.contains(argument.span.file))
         cells.push_back(argument.span);
     }
     Instances& alike = instances_[{id, bind(std::move(arguments), *declaration, use, scope)}];

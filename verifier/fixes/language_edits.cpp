@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/base/text.h"
-#include "compiler/language/language.h"
+#include "compiler/driver/folders.h"
 #include "compiler/language/print.h"
 #include "compiler/language/symbols.h"
 #include "verifier/fixes/drafts.h"
