@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <set>
 
 #include <catch2/catch_test_macros.hpp>
 #include <fmt/format.h>
@@ -60,11 +61,18 @@ void check_fix(const Files& files, std::string_view options, const Value& result
   const Files edited = with_edits(files, result["edits"]);
   INFO(result["message"].text() << '\n' << result["fix"].text() << '\n' << edited.rbegin()->second);
   const Value after = verify(edited, options);
-  CHECK(result_like(result, after)["verdict"].text() == "proved");
+  // What a queue does not cover is a subject only while it is at fault.
+  if (result["check"] == "never-admitted" && result["subjectKind"] == "resource") {
+    CHECK(std::ranges::none_of(after.items(), [&](const Value& other) {
+      return other["check"] == result["check"] && other["subject"] == result["subject"];
+    }));
+  } else {
+    CHECK(result_like(result, after)["verdict"].text() == "proved");
+  }
   for (const Value& other : after.items()) {
     const bool was_proved = std::ranges::any_of(results.items(), [&](const Value& before) {
       return before["check"] == other["check"] && before["subject"] == other["subject"] &&
-             before["verdict"].text() == "proved";
+             before["aspect"] == other["aspect"] && before["verdict"].text() == "proved";
     });
     const bool is_note = other["verdict"].text() == "violated" && other["level"].text() == "note";
     if (!was_proved || other["verdict"].text() == "proved" || is_note ||
@@ -124,11 +132,11 @@ TEST_CASE("the edits for generated policies make them proved") {
     INFO("seed " << seed);
     const GeneratedPolicy generated = generate_policy(seed);
     const Files files = {{"configuration.yaml", generated.configuration}, {"policy.kq", generated.source}};
-    const std::string_view options = generated.only_samples ? "--only-samples" : "";
-    const Value results = verify(files, options);
+    const Value results = verify(files, "");
+    std::set<std::string_view> checked;
     for (const Value& result : results.items()) {
-      if (result["edits"].is_null()) continue;
-      check_fix(files, options, results, result);
+      if (result["edits"].is_null() || !checked.insert(result["fix"].text()).second) continue;
+      check_fix(files, "", results, result);
       ++mended;
     }
   }

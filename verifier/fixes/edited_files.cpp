@@ -54,7 +54,7 @@ std::expected<std::string, std::string> stage(const std::string& path, const std
 
   llvm::SmallString<256> staged;
   fs::createUniquePath(path + ".%%%%%%.tmp", staged, false);
-  const std::string name(staged.str());
+  std::string name(staged.str());
   // It is private until it has the permissions of the file that it replaces.
   int descriptor = -1;
   if (const std::error_code error = fs::openFileForWrite(name, descriptor, fs::CD_CreateNew, fs::OF_None,
@@ -70,6 +70,37 @@ std::expected<std::string, std::string> stage(const std::string& path, const std
   if (!error) return name;
   std::ignore = fs::remove(name);
   return std::unexpected(error.message());
+}
+
+/// A line of either text, after its sign.
+using DiffRow = std::pair<char, std::string_view>;
+
+std::string as_hunks(std::span<const DiffRow> rows) {
+  constexpr std::size_t context = 3;
+  std::vector<bool> is_shown(rows.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (rows[row].first == ' ') continue;
+    for (std::size_t near = row - std::min(row, context); near <= row + context && near < rows.size(); ++near)
+      is_shown[near] = true;
+  }
+  std::string text;
+  for (std::size_t row = 0, from = 1, to = 1; row < rows.size();) {
+    const std::pair start(from, to);
+    const bool is_hunk = is_shown[row];
+    std::string body;
+    for (; row < rows.size() && is_shown[row] == is_hunk; ++row) {
+      const auto& [sign, line] = rows[row];
+      from += sign == '+' ? 0 : 1;
+      to += sign == '-' ? 0 : 1;
+      if (is_hunk)
+        body +=
+            fmt::format("{}{}{}", sign, line, line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
+    }
+    if (is_hunk)
+      text += fmt::format("@@ -{},{} +{},{} @@\n{}", start.first, from - start.first, start.second,
+                          to - start.second, body);
+  }
+  return text;
 }
 
 }  // namespace
@@ -110,9 +141,8 @@ void EditedFiles::File::apply(std::span<const TextEdit> edits) {
 }
 
 std::string EditedFiles::File::hunks() const {
-  constexpr std::size_t context = 3;
   const std::vector<std::string_view> old = lines_of(original);
-  std::vector<std::pair<char, std::string_view>> rows;
+  std::vector<DiffRow> rows;
   for (std::size_t from = 0, to = 0; from < old.size() || to < lines.size();) {
     std::size_t kept = to;
     while (kept < lines.size() && !lines[kept].origin) ++kept;
@@ -124,30 +154,7 @@ std::string EditedFiles::File::hunks() const {
     ++to;
   }
 
-  std::vector<bool> is_shown(rows.size());
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (rows[row].first == ' ') continue;
-    for (std::size_t near = row - std::min(row, context); near <= row + context && near < rows.size(); ++near)
-      is_shown[near] = true;
-  }
-  std::string text;
-  for (std::size_t row = 0, from = 1, to = 1; row < rows.size();) {
-    const std::pair start(from, to);
-    const bool is_hunk = is_shown[row];
-    std::string body;
-    for (; row < rows.size() && is_shown[row] == is_hunk; ++row) {
-      const auto& [sign, line] = rows[row];
-      from += sign == '+' ? 0 : 1;
-      to += sign == '-' ? 0 : 1;
-      if (is_hunk)
-        body +=
-            fmt::format("{}{}{}", sign, line, line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
-    }
-    if (is_hunk)
-      text += fmt::format("@@ -{},{} +{},{} @@\n{}", start.first, from - start.first, start.second,
-                          to - start.second, body);
-  }
-  return text;
+  return as_hunks(rows);
 }
 
 void EditedFiles::apply(std::span<const TextEdit> edits, const Sources& sources) {

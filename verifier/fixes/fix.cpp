@@ -42,6 +42,9 @@ Report add_fixes(Report report, const Policy& policy, const Sources& sources,
                  std::span<const InputFile> inputs, Options options, const simulator::Load* history) {
   std::vector<SameCause> findings = fixes::findings_to_mend(report);
   if (findings.empty()) return report;
+  options.welcomes_rules = std::ranges::any_of(policy.queues, [&](const Queue& queue) {
+    return queue.meta.span.is_known() && is_language_file(sources.name(queue.meta.span.file));
+  });
   const VerificationContext context(policy, options);
   std::erase_if(findings, [&](const SameCause& finding) { return !fixes::has_attempts(finding, context); });
   const fixes::Patience patience = patience_for(options);

@@ -15,17 +15,7 @@ const Claim& assertion_of(const Result& result, const Policy& policy) {
 
 RepairScope::RepairScope(const verifier::VerificationContext& context, Subjects subjects)
     : context_(&context) {
-  if (subjects.front()->check == Check::Assert) {
-    assertion_ = &assertion_of(*subjects.front(), context.given());
-    const Claim::Subject& about = assertion_->subject;
-    if (!about.resource.empty()) resources_.insert(table().find_resource(about.resource));
-    if (!about.flavor.empty()) flavors_.insert(table().find_flavor(about.flavor));
-  }
-  if (subjects.front()->check == Check::NeverAdmitted &&
-      subjects.front()->subject_kind == SubjectKind::Resource) {
-    const std::string_view named = llvm::StringRef(subjects.front()->subject).split(':').second;
-    std::erase_if(usual_resources_, [&](const std::string& resource) { return !named.contains(resource); });
-  }
+  narrow_to(*subjects.front());
   for (const Result* result : subjects) {
     QuotaNodes members;
     for (const QuotaNodeId subject : add_subject(*result)) {
@@ -61,6 +51,20 @@ RepairScope::RepairScope(const verifier::VerificationContext& context, Subjects 
   if (subjects.front()->verdict() == verifier::Verdict::Unknown) {
     quota_nodes(Selection::Story) = quota_nodes(Selection::Everyone);
     quota_nodes(Selection::Rivals) = quota_nodes(Selection::Neighbours);
+  }
+}
+
+/// To the resource and the flavor that it is about, if any.
+void RepairScope::narrow_to(const Result& result) {
+  if (result.check == Check::Assert) {
+    assertion_ = &assertion_of(result, context_->given());
+    const Claim::Subject& about = assertion_->subject;
+    if (!about.resource.empty()) resources_.insert(table().find_resource(about.resource));
+    if (!about.flavor.empty()) flavors_.insert(table().find_flavor(about.flavor));
+  }
+  if (result.check == Check::NeverAdmitted && result.subject_kind == SubjectKind::Resource) {
+    const std::string_view named = llvm::StringRef(result.subject).split(':').second;
+    std::erase_if(usual_resources_, [&](const std::string& resource) { return !named.contains(resource); });
   }
 }
 

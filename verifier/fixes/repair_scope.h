@@ -59,6 +59,7 @@ class RepairScope {
 
  private:
   QuotaNodes& quota_nodes(Selection selection) { return quota_nodes_[std::to_underlying(selection)]; }
+  void narrow_to(const verifier::Result& result);
   QuotaNodes add_subject(const verifier::Result& result);
 
   const verifier::VerificationContext* context_;

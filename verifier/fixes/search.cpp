@@ -67,7 +67,9 @@ bool Search::find(Effort reserve) {
   was_cut_short_ = trials_->left() <= 0;
   if (was_cut_short_) return false;
   trials_->turn_to(scope_of_all_);
+  const Effort at_first = trials_->left();
   widen(1, reserve);
+  spent_ = at_first - trials_->left();
   // A change may cost something only because it goes further than it must.
   for (Candidate& candidate : candidates_) {
     if (!best().is_free() && trials_->left() > reserve) minimize_if_no_worse(candidate, reserve);
@@ -78,7 +80,9 @@ bool Search::find(Effort reserve) {
 std::vector<Remedy> Search::finish(Effort reserve, Patience patience) {
   trials_->turn_to(scope_of_all_);
   const Effort for_a_choice = patience == Patience::Ample ? 400'000 : 50'000;
-  widen(max_remedies, trials_->left() - std::min((trials_->left() - reserve) / 2, for_a_choice));
+  // If the first took long, each further one would overdraw that.
+  if (patience == Patience::Ample || spent_ < 4 * for_a_choice)
+    widen(max_remedies, trials_->left() - std::min((trials_->left() - reserve) / 2, for_a_choice));
   std::erase_if(candidates_, [](const Candidate& candidate) { return candidate.side_effects.shuts_out; });
   std::ranges::stable_sort(candidates_, {}, &Candidate::rank);
   // Only so many can come first once they have a price.
@@ -163,6 +167,8 @@ void Search::attempt(Attempt attempt) {
     changes = changes_of(candidate.repair_operators);
   }
   candidate.side_effects = trials_->side_effects_of(changes);
+  candidate.is_unwelcome =
+      attempt.strategy == nullptr && !context_->options().welcomes_rules && !has_rules(context_->given());
   candidates_.push_back(std::move(candidate));
 }
 

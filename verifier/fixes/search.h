@@ -41,12 +41,15 @@ class Search {
     SideEffects side_effects;
     std::optional<Price> price;
     bool is_minimal = false;
+    /// It takes rules that Kueue lacks, which are for those who write the language or have no other way.
+    bool is_unwelcome = false;
 
     bool is_free() const { return !side_effects.make_a_trade(); }
     /// Lower is better.
     auto rank() const {
-      return std::tuple(side_effects.shuts_out, !is_free(), !side_effects.sharing_stopped.empty(),
-                        -std::ssize(mended), price ? price->grade() : 0, side_effects.loss_count);
+      return std::tuple(side_effects.shuts_out, !is_free(), is_unwelcome,
+                        !side_effects.sharing_stopped.empty(), -std::ssize(mended),
+                        price ? price->grade() : 0, side_effects.loss_count);
     }
   };
 
@@ -76,6 +79,8 @@ class Search {
   std::vector<Attempt> attempts_;
   std::vector<Candidate> candidates_;
   std::vector<std::vector<Change>> tried_;
+  /// By `find`.
+  Effort spent_ = 0;
   bool was_cut_short_ = false;
   bool has_too_many_subjects_ = false;
 };

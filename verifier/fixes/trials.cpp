@@ -71,6 +71,20 @@ bool can_get_worse(const Result& result) {
          (!is_optional || result.level != Level::Note);
 }
 
+/// A queue becomes a subject once it has quota, or a rule for reclaiming.
+std::vector<Result> possible_subjects(const Policy& changed, std::span<const Change> changes, Check check) {
+  std::vector<Result> subjects;
+  for (const Target& target : targets_of(changes)) {
+    if (!target.holds_quota()) continue;
+    const SubjectKind kind = target.kind == Target::Kind::Queue ? SubjectKind::Queue : SubjectKind::Cohort;
+    if (check == Check::Guarantee) subjects.push_back({check, kind, target.name});
+    if (check != Check::Reclaim) continue;
+    for (const SetQuota& quota : quota_settings_of(only(target, changed)))
+      subjects.push_back({check, SubjectKind::Resource, target.name + ':' + quota.resource});
+  }
+  return subjects;
+}
+
 }  // namespace
 
 Effort budget_for(const Policy& policy, const verifier::Options& options, Patience patience) {
@@ -240,18 +254,8 @@ std::optional<Trials::Results> Trials::survey(const Policy& changed, std::span<c
   if (is_vital(check) || check == Check::Unschedulable)
     return ask(changed, {.check = check, .refutes = true});
   Names subjects = at_risk_[check];
-  // A queue becomes a subject once it has quota, or a rule for reclaiming.
-  for (const Target& target :
-       check == Check::Guarantee || check == Check::Reclaim ? targets_of(changes) : std::set<Target>()) {
-    if (!target.holds_quota()) continue;
-    for (const SetQuota& quota : quota_settings_of(only(target, changed))) {
-      const bool is_queue = target.kind == Target::Kind::Queue;
-      const Result like =
-          check == Check::Reclaim
-              ? Result{check, SubjectKind::Resource, target.name + ':' + quota.resource}
-              : Result{check, is_queue ? SubjectKind::Queue : SubjectKind::Cohort, target.name};
-      if (standing_.counterpart_of(like) == nullptr) subjects.insert(like.subject);
-    }
+  for (const Result& subject : possible_subjects(changed, changes, check)) {
+    if (standing_.counterpart_of(subject) == nullptr) subjects.insert(subject.subject);
   }
   if (subjects.empty()) return Results();
   std::optional<Results> results = ask(changed, {check, &subjects});
