@@ -83,7 +83,8 @@ class Planner {
                   [](const SameCause& finding) { return severity_of(*finding.front()) == Severity::None; });
     // Among the jobs that are really submitted, even an unlikely loop is worth a trade.
     for (const verifier::Result& result : plan_.after.results) {
-      if (with_trades && options_.only_samples && is_unlikely_loop(result)) findings.push_back({&result});
+      if (with_trades && options_.only_samples && !policy_.samples.empty() && is_unlikely_loop(result))
+        findings.push_back({&result});
     }
     // Once a guarantee is proved, no cure for a loop can give it up. It often ends the loop as well.
     std::ranges::stable_sort(findings, {}, [](const SameCause& finding) {
