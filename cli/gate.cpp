@@ -46,9 +46,7 @@ std::optional<GateInputs> GateInputs::read(const ClusterInputs& cluster, const G
                                            Sources& sources, Diagnostics& diagnostics) {
   GateInputs inputs;
   if (!cluster.history.empty()) {
-    inputs.history = read_source(cluster.history, sources, diagnostics).and_then([&](FileId file) {
-      return simulator::read_history(sources, file, diagnostics);
-    });
+    inputs.history = read_history_file(cluster.history, sources, diagnostics);
     if (!inputs.history) return std::nullopt;
   }
   if (!cluster.baseline.empty()) {

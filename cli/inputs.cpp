@@ -57,6 +57,13 @@ std::optional<FileId> read_source(const std::string& path, Sources& sources, Dia
   return std::nullopt;
 }
 
+std::optional<simulator::Load> read_history_file(const std::string& path, Sources& sources,
+                                                 Diagnostics& diagnostics) {
+  return read_source(path, sources, diagnostics).and_then([&](FileId file) {
+    return simulator::read_history(sources, file, diagnostics);
+  });
+}
+
 bool has_kueue_objects(const Policy& policy) {
   return !policy.queues.empty() || !policy.cohorts.empty() || !policy.flavors.empty() ||
          !policy.local_queues.empty() || !policy.priorities.empty() || !policy.checks.empty() ||

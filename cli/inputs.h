@@ -13,6 +13,9 @@ namespace kueuec::cli {
 /// Reads a file, or standard input for `-`. Reports why if it cannot.
 std::optional<FileId> read_source(const std::string& path, Sources& sources, Diagnostics& diagnostics);
 
+std::optional<simulator::Load> read_history_file(const std::string& path, Sources& sources,
+                                                 Diagnostics& diagnostics);
+
 bool has_kueue_objects(const Policy& policy);
 
 /// Whatever the arguments of one cluster lead to, which may be nothing at all.

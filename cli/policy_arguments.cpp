@@ -31,6 +31,11 @@ std::vector<CLI::Option*> add_run_options(CLI::App& command, SimulationArguments
           ->each([&run](const std::string&) { run.is_start_delay_given = true; })};
 }
 
+void add_review_output(CLI::App& command, ReviewFormat& format, std::string& output) {
+  add_choice(command, "--format", format, "For people, for programs, or for a comment on a pull request");
+  add_output(command, output);
+}
+
 void add_verify(CLI::App& app, ExitStatus& status) {
   auto [command, arguments] = add_command(app, "verify", "Prove a policy's properties, or show how they fail",
                                           verify_command, status);
@@ -72,9 +77,7 @@ void add_diff(CLI::App& app, ExitStatus& status) {
   CLI::Option* trace = add_file(command, "--trace", arguments.policy.history,
                                 "A history, as for `simulate`, to run under both policies");
   for (CLI::Option* option : add_run_options(command, arguments.run)) option->needs(trace);
-  add_choice(command, "--format", arguments.format,
-             "For people, for programs, or for a comment on a pull request");
-  add_output(command, arguments.output);
+  add_review_output(command, arguments.format, arguments.output);
 }
 
 void add_explain(CLI::App& app, ExitStatus& status) {
@@ -146,9 +149,7 @@ void add_simulate(CLI::App& app, ExitStatus& status) {
   });
   add_threads(command, arguments.threads);
   add_file(command, "--report", arguments.report, "Also write an HTML page with charts");
-  add_choice(command, "--format", arguments.format,
-             "For people, for programs, or for a comment on a pull request");
-  add_output(command, arguments.output);
+  add_review_output(command, arguments.format, arguments.output);
 }
 
 void add_tune(CLI::App& app, ExitStatus& status) {
@@ -201,9 +202,7 @@ void add_tune(CLI::App& app, ExitStatus& status) {
   add_gate(command, arguments.gate);
   command.remove_option(command.get_option("--fail-on"));
   add_file(command, "--report", arguments.report, "Also write an HTML page with charts");
-  add_choice(command, "--format", arguments.format,
-             "For people, for programs, or for a comment on a pull request");
-  add_output(command, arguments.output);
+  add_review_output(command, arguments.format, arguments.output);
 }
 
 void add_lsp(CLI::App& app, ExitStatus& status) {

@@ -6,6 +6,7 @@
 #include "compiler/base/text.h"
 #include "runtime/controller/api/names.h"
 #include "runtime/kube/cache.h"
+#include "runtime/kube/clock.h"
 #include "runtime/kube/stop_signals.h"
 #include "runtime/log/log.h"
 #include "simulator/recording.h"
@@ -87,19 +88,15 @@ class Recorder {
       return;
     }
     log::warning("cannot watch Workloads, and will try again: {}", reply.message);
-    outage_ = {last_contact(), wall_time()};
+    outage_ = {last_contact(), kube::wall_time()};
   }
 
   /// What vanished while the server was out of reach is known to have run only until that began.
   Instant last_contact() const {
-    const Instant now = wall_time();
+    const Instant now = kube::wall_time();
     const std::chrono::seconds between_failures = 2 * (kube::request_timeout + workloads_.longest_backoff);
     return outage_ && now < outage_->last_failure.plus_seconds(between_failures.count()) ? outage_->began
                                                                                          : now;
-  }
-
-  static Instant wall_time() {
-    return {std::chrono::system_clock::to_time_t(std::chrono::system_clock::now())};
   }
 
   std::string cannot(std::string_view verb, const kube::Reply& reply) const {

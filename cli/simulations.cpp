@@ -18,9 +18,7 @@ std::string title_of(const PolicyArguments& given, const PolicyArguments& cluste
 std::optional<simulator::Load> load_history(const std::string& path, const SimulationArguments& run,
                                             Sources& sources) {
   Diagnostics diagnostics;
-  std::optional<simulator::Load> load = read_source(path, sources, diagnostics).and_then([&](FileId file) {
-    return simulator::read_history(sources, file, diagnostics);
-  });
+  std::optional<simulator::Load> load = read_history_file(path, sources, diagnostics);
   print_diagnostics(diagnostics, sources);
   return std::move(load).transform(std::bind_back(simulator::grown, run.growth));
 }
